@@ -1,0 +1,1 @@
+"""The PAMAS hierarchy: auditors, coordinators and the decision-maker."""

@@ -1,0 +1,93 @@
+"""Which auditors exist, what each may see, and which coordinator it reports to."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from pamas.errors import PamasError, suggestion
+from pamas.state.catalogue import CATALOGUE
+
+Names = dict[str, tuple[str, ...]]
+
+DEFAULT_AUDITORS: Names = {
+    "wording": ("words", "characters"),
+    "reputation": ("author_labels", "author_posts"),
+    "tempo": ("posts_1h", "posts_24h", "posts_30d", "gap"),
+    "outlier": ("rating", "rating_deviation", "item_mean_rating", "sentiment_mismatch"),
+    "audience": ("engagement", "shares_per_like", "account_posts"),
+    "target": ("item_labels", "item_burst", "item_new_authors", "item_posts"),
+    "headline": ("title_words", "title_shouting"),
+    "account": ("account_age", "followers", "follower_ratio", "verified"),
+    "habits": (
+        "author_mean_rating",
+        "author_rating_variance",
+        "author_extreme_share",
+        "author_length_variance",
+    ),
+    "emotion": ("sentiment", "emotional_intensity", "shouting", "first_person"),
+    "portfolio": ("author_items", "author_posts"),
+    "sources": ("domains", "link_paths", "domain_labels", "links"),
+    "echo": ("text_repeats", "link_repeats", "text_labels", "link_labels"),
+    "prose": ("length", "readability", "specificity", "hedging"),
+}
+
+# Each group mixes what the post says, who wrote it and what surrounds it.
+DEFAULT_GROUPS: Names = {
+    "alpha": ("wording", "reputation", "tempo", "outlier", "audience"),
+    "beta": ("target", "headline", "account", "habits", "emotion"),
+    "gamma": ("portfolio", "sources", "echo", "prose"),
+}
+
+
+class Topology(Struct, frozen=True):
+    auditors: Names
+    groups: Names
+
+    @classmethod
+    def declared(cls, auditors: Names | None = None, groups: Names | None = None) -> "Topology":
+        """Check and complete a declaration, whose auditors add to or replace the built-in ones.
+
+        With `groups`, only the auditors that they name take part. Without, each new auditor joins
+        the smallest of the default groups.
+        """
+        profiles = DEFAULT_AUDITORS | (auditors or {})
+        for name, dimensions in profiles.items():
+            _check_auditor(name, dimensions)
+        if not groups:
+            groups = dict(DEFAULT_GROUPS)
+            for name in [name for name in profiles if name not in DEFAULT_AUDITORS]:
+                smallest = min(groups, key=lambda group: len((groups or {})[group]))
+                groups[smallest] += (name,)
+        _check_groups(groups, profiles, declared=auditors or {})
+        return cls({name: profiles[name] for names in groups.values() for name in names}, groups)
+
+    @property
+    def size(self) -> int:
+        """The number of agents, the decision-maker included."""
+        return len(self.auditors) + len(self.groups) + 1
+
+
+def _check_auditor(name: str, dimensions: tuple[str, ...]) -> None:
+    for dimension in dimensions:
+        if dimension not in CATALOGUE:
+            raise PamasError(
+                f'auditor "{name}" reads unknown dimension "{dimension}".'
+                + suggestion(dimension, CATALOGUE)
+            )
+    if not 2 <= len(set(dimensions)) == len(dimensions) <= 4:
+        raise PamasError(f'auditor "{name}" must read 2 to 4 different dimensions.')
+
+
+def _check_groups(groups: Names, profiles: Names, declared: Names) -> None:
+    for group, names in groups.items():
+        if not names:
+            raise PamasError(f'group "{group}" has no auditors.')
+        for name in names:
+            if name not in profiles:
+                raise PamasError(
+                    f'group "{group}" names unknown auditor "{name}".' + suggestion(name, profiles)
+                )
+    seats = Counter(name for names in groups.values() for name in names)
+    for name in [*seats, *declared]:
+        if seats[name] != 1:
+            raise PamasError(f'auditor "{name}" must be in one group, but is in {seats[name]}.')

@@ -1,0 +1,21 @@
+"""Flags deceptive posts and reviews, explains why, and learns from moderators' labels."""
+
+from pamas.errors import BadRecordError, PamasError
+from pamas.parsing import parse_event
+from pamas.records import Account, Engagement, Label, Post, Verdict
+from pamas.replay import Replay
+from pamas.settings import Settings, load_settings
+
+__all__ = [
+    "Account",
+    "BadRecordError",
+    "Engagement",
+    "Label",
+    "PamasError",
+    "Post",
+    "Replay",
+    "Settings",
+    "Verdict",
+    "load_settings",
+    "parse_event",
+]

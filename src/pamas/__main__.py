@@ -1,0 +1,3 @@
+from pamas.cli import main
+
+main()

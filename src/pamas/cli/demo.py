@@ -1,0 +1,104 @@
+"""`pamas demo`."""
+
+import sys
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated
+
+import orjson
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from pamas.cli.terminal import verdict_line
+from pamas.parsing import parse_event
+from pamas.records import Judgement, Verdict
+from pamas.replay import Replay
+from pamas.synthetic import Fields, generate
+
+_DELAY = 100
+_PERIODS = 5
+
+Feed = list[tuple[Fields, Judgement]]
+
+
+def demo(
+    posts: Annotated[int, typer.Option(min=100, max=1_000_000, help="The feed's length.")] = 4000,
+    seed: Annotated[int, typer.Option(help="Picks another feed.")] = 0,
+    feed_only: Annotated[
+        bool, typer.Option("--feed", help="Print the events instead, for `score` or `send`.")
+    ] = False,
+) -> None:
+    """Run a synthetic feed with planted deception through the engine. Needs no broker."""
+    feed = list(generate(posts, seed))
+    if feed_only:
+        sys.stdout.buffer.writelines(b"%b\n" % record for turn in _turns(feed) for record in turn)
+        return
+
+    console = Console(highlight=False)
+    console.print(
+        f"[bold]A synthetic feed[/]: {posts:,} invented shop reviews, with paid praise, smears and "
+        f"link spam planted among them. Each label arrives {_DELAY} posts after its review.\n"
+    )
+    verdicts: list[Verdict] = []
+    turns = _turns(feed)
+    with Replay() as engine:
+        trust = {0: engine.model.trust()}
+        with console.status("Scoring (the first run also compiles the engine)"):
+            for period in range(1, _PERIODS + 1):
+                end = posts * period // _PERIODS
+                records = (record for turn in islice(turns, end - max(trust)) for record in turn)
+                verdicts += [v for v in engine.run(map(parse_event, records)) if not v["revision"]]
+                trust[end] = engine.model.trust()
+    console.print(_detection(feed, verdicts, list(trust)), "", _trust(trust), "")
+    _show_flags(console, feed, verdicts)
+    console.print(
+        "These figures describe synthetic data. Measure your own with [bold]pamas evaluate[/]."
+    )
+
+
+def _turns(feed: Feed) -> Iterator[list[bytes]]:
+    """Each post, with the label that arrives after it."""
+    for number, (post, _) in enumerate(feed):
+        turn = [post]
+        if number >= _DELAY:
+            earlier, label = feed[number - _DELAY]
+            turn.append({"post_id": earlier["id"], "label": label, "source": "demo"})
+        yield [orjson.dumps(event) for event in turn]
+
+
+def _table(title: str, first: str, *others: str) -> Table:
+    table = Table(first, title=title, title_justify="left", title_style="bold", box=None)
+    for heading in others:
+        table.add_column(heading, justify="right")
+    return table
+
+
+def _detection(feed: Feed, verdicts: list[Verdict], marks: list[int]) -> Table:
+    table = _table("Detection as labels arrive", "posts", "planted", "caught", "false flags")
+    for start, end in zip(marks, marks[1:], strict=False):
+        planted = {n for n in range(start, end) if feed[n][1] == "deceptive"}
+        flagged = {n for n in range(start, end) if verdicts[n]["action"] == "flag"}
+        counts = len(planted), len(planted & flagged), len(flagged - planted)
+        table.add_row(f"{start + 1:,} to {end:,}", *map(str, counts))
+    return table
+
+
+def _trust(history: dict[int, dict[str, dict[str, float]]]) -> Table:
+    table = _table("Trust, by posts seen", "agent", *(f"{mark:,}" for mark in history))
+    for level, latest in history[max(history)].items():
+        for agent in sorted(latest, key=lambda name: -latest[name]):
+            weights = [snapshot[level][agent] for snapshot in history.values()]
+            if len(set(weights)) > 1:  # an auditor with nothing to see in this feed never moves
+                table.add_row(f"{level} {agent}", *(f"{weight:.2f}" for weight in weights))
+    return table
+
+
+def _show_flags(console: Console, feed: Feed, verdicts: list[Verdict]) -> None:
+    console.print("[bold]The last flags[/]")
+    flags = [pair for pair in zip(feed, verdicts, strict=True) if pair[1]["action"] == "flag"]
+    for (post, label), verdict in flags[-4:]:
+        truth = "planted" if label == "deceptive" else "honest"
+        console.print(Text(f'{post["rating"]}/5 "{post["text"]}" ({truth})', style="dim"))
+        console.print(verdict_line(verdict), end="\n\n")

@@ -1,0 +1,106 @@
+"""`pamas run`, `send` and `watch`."""
+
+import asyncio
+import logging
+from contextlib import aclosing
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import orjson
+import typer
+from rich.console import Console
+
+from pamas.cli.options import Brokers, Config, Files
+from pamas.cli.terminal import BadLines, say, verdict_line
+from pamas.errors import PamasError
+from pamas.files import read_records
+from pamas.parsing import parse_event
+from pamas.records import Verdict
+from pamas.settings import load_settings
+
+
+def run(
+    brokers: Brokers = None,
+    state: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to keep this worker's tables.")
+    ] = None,
+    metrics_port: Annotated[int | None, typer.Option(metavar="PORT")] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Log what Faust does too.")] = False,
+    config: Config = None,
+) -> None:
+    """Run a worker: posts and labels in from Kafka, verdicts out. Start more to share the load."""
+    from pamas.stream.worker import run_worker
+
+    settings = load_settings(
+        config, brokers=brokers, state_dir=state, metrics={"port": metrics_port}
+    )
+    level = logging.INFO if verbose else logging.WARNING
+    logging.basicConfig(level=level, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("pamas").setLevel(logging.INFO)
+    asyncio.run(run_worker(settings))
+
+
+def send(
+    files: Files,
+    rate: Annotated[
+        float | None, typer.Option(min=0.001, metavar="N", help="At most N events a second.")
+    ] = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Send files of posts and labels to their topics."""
+    from pamas.stream import client
+
+    settings, bad_lines = load_settings(config, brokers=brokers), BadLines()
+    _quieten_kafka()
+    blocks = read_records(files, lambda line: (parse_event(line), line.strip()), bad_lines)
+    sent = asyncio.run(client.send(settings, blocks, rate))
+    say("; ".join(f"{count:,} to {topic}" for topic, count in sent.items()) or "Nothing to send.")
+    bad_lines.finish()
+
+
+def watch(
+    everything: Annotated[
+        bool, typer.Option("--all", help="Passes too; needs the topics.verdicts setting.")
+    ] = False,
+    from_start: Annotated[
+        bool, typer.Option("--from-start/--from-now", help="Where in the topic to begin.")
+    ] = True,
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after N.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON verdict a line.")] = False,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Show flags and retractions as they are published."""
+    from pamas.stream import client
+
+    settings = load_settings(config, brokers=brokers)
+    topic = settings.topics.verdicts if everything else settings.topics.flagged
+    if topic is None:
+        raise PamasError("--all reads the topic that the setting topics.verdicts names: set it")
+    console = Console(soft_wrap=True)
+
+    async def show(topic: str) -> None:
+        shown = 0
+        async with aclosing(client.watch(settings, topic, from_start)) as records:
+            async for record in records:
+                try:
+                    verdict = msgspec.json.decode(record or b"", type=Verdict)
+                except msgspec.DecodeError as error:
+                    say(f"skipped a record that is not a verdict: {error}")
+                    continue
+                if as_json:
+                    print(orjson.dumps(verdict).decode(), flush=True)
+                else:
+                    console.print(verdict_line(verdict))
+                if (shown := shown + 1) == limit:
+                    return
+
+    _quieten_kafka()
+    asyncio.run(show(topic))
+
+
+def _quieten_kafka() -> None:
+    """These commands report failures themselves, in one line."""
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)

@@ -1,0 +1,30 @@
+"""Errors whose message is meant for the user, not for a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PamasError(Exception):
+    """Something that the user can fix; the message names the cause."""
+
+
+class BadRecordError(PamasError):
+    """One input record cannot be read. The records around it are unaffected."""
+
+
+def check_format(what: str, found: int, supported: int) -> None:
+    """Refuse stored data that a later release wrote."""
+    if found > supported:
+        raise PamasError(
+            f"{what} has format {found}, but this release reads up to {supported}: upgrade pamas"
+        )
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence naming the closest known word, or nothing.
+
+    >>> suggestion("post_24h", ["posts_24h", "rating"])
+    ' Closest match: "posts_24h".'
+    """
+    matches = get_close_matches(name, list(known), n=1)
+    return f' Closest match: "{matches[0]}".' if matches else ""

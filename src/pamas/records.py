@@ -1,0 +1,91 @@
+"""What comes in and what goes out. A missing field is None: unknown, never zero."""
+
+from typing import Annotated, Literal, TypedDict
+
+from msgspec import Meta, Struct
+
+Id = Annotated[str, Meta(min_length=1, max_length=512)]
+Quantity = Annotated[float, Meta(ge=-1e15, le=1e15)]
+Links = Annotated[tuple[str, ...], Meta(max_length=1000)]
+Judgement = Literal["deceptive", "truthful"]
+
+
+class Record(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Base of the input records. Their times are seconds since the epoch."""
+
+
+class Account(Record, frozen=True):
+    created_at: float | None = None
+    followers: Quantity | None = None
+    following: Quantity | None = None
+    posts: Quantity | None = None
+    verified: bool | None = None
+
+
+class Engagement(Record, frozen=True):
+    likes: Quantity | None = None
+    shares: Quantity | None = None
+    replies: Quantity | None = None
+
+
+class Post(Record, frozen=True, tag="post"):
+    """A post or review. It has no label field, so no label can reach its own verdict."""
+
+    id: Id
+    author_id: Id | None = None
+    item_id: Id | None = None
+    created_at: float | None = None
+    title: str | None = None
+    text: str | None = None
+    lang: str | None = None
+    rating: Quantity | None = None
+    urls: Links | None = None
+    images: Links | None = None
+    author: Account | None = None
+    engagement: Engagement | None = None
+
+
+class Label(Record, frozen=True, tag="label"):
+    """A moderator's answer; None withdraws the previous one."""
+
+    post_id: Id
+    label: Judgement | None
+    source: Id | None = None
+
+
+Event = Post | Label
+
+
+class CoordinatorSummary(TypedDict):
+    coordinator: str
+    decision: Judgement | Literal["tied"]
+    key_cue: str
+
+
+class AuditorFlag(TypedDict):
+    auditor: str
+    flag: str
+    values: dict[str, float | list[str]]
+
+
+class RoutingInfo(TypedDict):
+    agents_activated: int
+    agents_total: int
+
+
+class Verdict(TypedDict):
+    """One revision of the decision on a post, as it is written out."""
+
+    id: str
+    post_id: str
+    author_id: str | None
+    revision: int
+    action: Literal["flag", "retract", "pass"]
+    verdict: Judgement
+    probability: float
+    confidence: float
+    explanation: str
+    coordinator_summaries: list[CoordinatorSummary]
+    auditor_flags: list[AuditorFlag]
+    routing_info: RoutingInfo
+    model_version: int

@@ -1,0 +1,157 @@
+"""Drives the stages over a sequence of events, in one process."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from itertools import islice, takewhile
+from operator import attrgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+import msgspec
+
+from pamas.agents.archive import KEY_PREFIX, Archive, LatestOnly
+from pamas.agents.hierarchy import Hierarchy
+from pamas.records import Event, Label, Verdict
+from pamas.settings import Settings
+from pamas.stages.intake import admit
+from pamas.stages.messages import TRAINER_KEY, Outbox, Release, Stop
+from pamas.stages.partition import Partition
+from pamas.state.store import Draft, Store
+from pamas.state.windows import DAY
+
+# A file has no arrival times, so its events are taken to come at this steady rate.
+EVENTS_PER_SECOND = 100
+
+_PROGRESS_KEY = b"#replay"
+_SWEPT_PER_EVENT = 10
+
+
+class _Progress(msgspec.Struct):
+    events: int = 0
+    labels: int = 0
+    events_at_release: int = 0
+    labels_at_release: int = 0
+
+
+class Replay:
+    """The engine, for files and programs. The same events give the same verdicts, however split.
+
+    With `state`, what it counts and learns is kept in that folder for the next run.
+
+    >>> from pamas import Post
+    >>> with Replay() as engine:
+    ...     [verdict["id"] for verdict in engine.run([Post("p1", text="Hello"), Post("p1")])]
+    ['p1#0']
+    """
+
+    def __init__(self, settings: Settings | None = None, state: Path | None = None) -> None:
+        self.settings = settings or Settings()
+        self.counts: Counter[tuple[str, str]] = Counter()
+        with ExitStack() as stack:
+            folder = state or Path(stack.enter_context(TemporaryDirectory(prefix="pamas-")))
+            self._store = Store.open(folder)
+            stack.callback(self._store.close)
+            self._archive = Archive(self.settings.topology)
+            models = self._archive if state else LatestOnly(self.settings.topology)
+            self._partition = Partition(self.settings, self._store, models, explain_passes=True)
+            self._restore()
+            self._resources = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    @property
+    def model(self) -> Hierarchy:
+        """The version that will judge the next post."""
+        return self._partition.decide.model(Draft(self._store))
+
+    def run(self, events: Iterable[Event], batch_size: int = 1000) -> Iterator[Verdict]:
+        """Yield the verdicts on `events`, in order."""
+        remaining = iter(events)
+        while batch := list(islice(remaining, batch_size)):
+            verdicts: list[Verdict] = []
+            self.feed(batch, verdicts.extend)
+            yield from verdicts
+
+    def feed(self, events: Iterable[Event], deliver: Callable[[list[Verdict]], None]) -> None:
+        """Process one batch. Its state is saved only once `deliver` has taken its verdicts."""
+        progress = msgspec.structs.replace(self._progress)
+        draft, out = self._partition.draft(), Outbox()
+        present = time.time()
+        if self._partition.trainer.is_reshaped(draft):
+            self._release(progress, draft, out)
+        for event in events:
+            progress.events += 1
+            progress.labels += isinstance(event, Label)
+            admit(event, progress.events / EVENTS_PER_SECOND, present, out)
+            if self._is_release_due(progress):
+                self._release(progress, draft, out)
+        self._settle(draft, out)
+        self._finish(progress, draft, out, deliver)
+
+    def release(self) -> None:
+        """Learn from the labels so far now, without waiting for the next version to fall due."""
+        draft, out = self._partition.draft(), Outbox()
+        progress = msgspec.structs.replace(self._progress)
+        self._release(progress, draft, out)
+        self._finish(progress, draft, out, lambda _: None)
+
+    def _restore(self) -> None:
+        [saved] = self._store.read([_PROGRESS_KEY])
+        self._progress = msgspec.json.decode(saved, type=_Progress) if saved else _Progress()
+        stored = self._store.scan(KEY_PREFIX)
+        self._archive.absorb(dict(takewhile(lambda kv: kv[0].startswith(KEY_PREFIX), stored)))
+
+    def _is_release_due(self, progress: _Progress) -> bool:
+        """Decided from the input alone, so it falls on the same event at any batch size."""
+        learning = self.settings.learning
+        waiting = progress.labels - progress.labels_at_release
+        seconds = (progress.events - progress.events_at_release) / EVENTS_PER_SECOND
+        return seconds >= learning.seconds_per_version or (
+            waiting > 0 and waiting >= learning.labels_for_next_version(progress.labels_at_release)
+        )
+
+    def _release(self, progress: _Progress, draft: Draft, out: Outbox) -> None:
+        self._settle(draft, out)
+        now = progress.events / EVENTS_PER_SECOND
+        out.hops[Stop.TRAINER].append((TRAINER_KEY, Release(now)))
+        self._settle(draft, out)
+        keep = self.settings.retention
+        if now > DAY * min(keep.passed_days, keep.flagged_days, keep.profile_days):
+            budget = _SWEPT_PER_EVENT * (progress.events - progress.events_at_release)
+            self._partition.expire(draft, now, budget, out)
+        progress.events_at_release, progress.labels_at_release = progress.events, progress.labels
+
+    def _settle(self, draft: Draft, out: Outbox) -> None:
+        """Deliver messages until none is left."""
+        while any(out.hops.values()):
+            for stop, stage in self._partition.stages.items():
+                if hops := out.hops[stop]:
+                    out.hops[stop] = []
+                    # Labels skip the profiles; this puts them back among their posts.
+                    stage(sorted([hop[1] for hop in hops], key=attrgetter("at")), draft, out)
+            self._archive.absorb(out.model_entries)
+            draft.changes |= out.model_entries
+            out.model_entries = {}
+
+    def _finish(
+        self,
+        progress: _Progress,
+        draft: Draft,
+        out: Outbox,
+        deliver: Callable[[list[Verdict]], None],
+    ) -> None:
+        deliver([verdict for _, verdict in out.verdicts])
+        draft.changes[_PROGRESS_KEY] = msgspec.json.encode(progress)
+        self._store.write(draft.changes)
+        self._progress = progress
+        self.counts += out.counts

@@ -1,0 +1,56 @@
+"""All the stages of one partition, over one store."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pamas.agents.archive import Models
+from pamas.errors import check_format
+from pamas.settings import Settings
+from pamas.stages.decide import Decide
+from pamas.stages.dedupe import Dedupe
+from pamas.stages.messages import Outbox, Stop
+from pamas.stages.profiler import Profiler
+from pamas.stages.trainer import Trainer
+from pamas.state.ledger import AUTHORS, EARLY_LABELS, ITEMS, LINKS, TEXTS
+from pamas.state.store import Draft, Store
+from pamas.state.table import STATE_FORMAT, sweep
+
+_FORMAT_KEY = b"#format"
+
+Stage = Callable[[Sequence[Any], Draft, Outbox], None]
+
+
+class Partition:
+    def __init__(
+        self, settings: Settings, store: Store, models: Models, explain_passes: bool
+    ) -> None:
+        self.store = store
+        [stored_format] = store.read([_FORMAT_KEY])
+        check_format("the stored state", int(stored_format or 0), STATE_FORMAT)
+        self._is_stamped = stored_format is not None
+        self._sweep_from = b""
+        self.decide = Decide(settings, models, explain_passes)
+        self.trainer = Trainer(settings, models)
+        keep = settings.retention
+        self.stages: dict[Stop, Stage] = {
+            Stop.DEDUPE: Dedupe(settings),
+            Stop.AUTHOR: Profiler(Stop.AUTHOR, Stop.ITEM, AUTHORS, keep),
+            Stop.ITEM: Profiler(Stop.ITEM, Stop.TEXT, ITEMS, keep),
+            Stop.TEXT: Profiler(Stop.TEXT, Stop.LINK, TEXTS, keep),
+            Stop.LINK: Profiler(Stop.LINK, Stop.DECIDE, LINKS, keep),
+            Stop.DECIDE: self.decide,
+            Stop.TRAINER: self.trainer,
+        }
+
+    def draft(self) -> Draft:
+        """Begin a batch. Its changes must be written before the next begins."""
+        draft = Draft(self.store)
+        if not self._is_stamped:
+            draft.changes[_FORMAT_KEY] = b"%d" % STATE_FORMAT
+            self._is_stamped = True
+        return draft
+
+    def expire(self, draft: Draft, now: float, budget: int, out: Outbox) -> None:
+        """Look at the next `budget` entries, and delete those whose time has passed."""
+        self._sweep_from, deleted = sweep(draft, now, self._sweep_from, budget)
+        out.counts["label", "never_matched"] += deleted[EARLY_LABELS.letter]

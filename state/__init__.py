@@ -1,0 +1,1 @@
+"""What is measured about a post, and what is remembered between posts."""

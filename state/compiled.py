@@ -1,0 +1,22 @@
+"""The one way in which hot loops are compiled, and the array types that they share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiled(function: F) -> F:
+    """Compile on first use and cache on disk.
+
+    Numba notices changes file by file, so a compiled function calls only those in its own file.
+    """
+    return cast(F, numba.njit(cache=True, error_model="numpy")(function))

@@ -1,0 +1,113 @@
+"""How a text is written: its sentiment, intensity, readability, specificity and hedging."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pamas.state.compiled import Floats, Ints, compiled
+from pamas.state.lexicon import FIRST_PERSON, HEDGE, NEGATION, VALENCE, lexicon
+from pamas.state.tokens import CAPITAL, GLYPH, MARK, NUMBER, Texts
+
+_TALLIES = 11
+(
+    _WORDS,
+    _ASCII_WORDS,
+    _SYLLABLES,
+    _SENTENCES,
+    _SHOUTED,
+    _EXCLAMATIONS,
+    _SPECIFICS,
+    _SENTIMENT,
+    _EMOTIVE,
+    _HEDGES,
+    _SELF,
+) = range(_TALLIES)
+_VOWELS = tuple(map(ord, "aeiouy"))
+_EXCLAMATION_MARKS = tuple(map(ord, "!！"))
+_FULL_STOPS = tuple(map(ord, ".?。？"))
+_SILENT_E = ord("e")
+_NEGATION_REACH = 3
+_STRONG_VALENCE = 2.0
+
+
+def measure_style(texts: Texts, languages: Sequence[str | None]) -> dict[str, Floats]:
+    """One value per text for each measure; NaN for an empty text.
+
+    Measures that rest on English word lists are also NaN for other languages.
+
+    >>> style = measure_style(Texts(["I love it!", "It is not good.", "很好"]), [None] * 3)
+    >>> np.sign(style["sentiment"])
+    array([ 1., -1., nan])
+    """
+    tally = np.zeros((_TALLIES, len(languages)))
+    _tally(texts.folded, texts.classes, *texts.tokens, texts.token_kinds, *lexicon(), tally)
+    words = np.where(tally[_WORDS] > 0, tally[_WORDS], np.nan)
+    may_be_english = np.array([not code or code[:2].lower() == "en" for code in languages], bool)
+    english_words = np.where(may_be_english & (tally[_ASCII_WORDS] > 0.8 * words), words, np.nan)
+    valence = np.where(np.isnan(english_words), np.nan, tally[_SENTIMENT])
+    words_per_sentence = english_words / np.maximum(tally[_SENTENCES], 1)
+    return {
+        "length": words,
+        "sentiment": valence / np.sqrt(valence**2 + 15),
+        "emotional_intensity": 100 * tally[_EMOTIVE] / english_words,
+        "shouting": 100 * (tally[_SHOUTED] + tally[_EXCLAMATIONS]) / words,
+        "readability": 206.835 - 1.015 * words_per_sentence - 84.6 * tally[_SYLLABLES] / words,
+        "specificity": 100 * tally[_SPECIFICS] / words,
+        "hedging": 100 * tally[_HEDGES] / english_words,
+        "first_person": 100 * tally[_SELF] / english_words,
+    }
+
+
+@compiled
+def _tally(
+    folded: Ints,
+    classes: Ints,
+    bounds: Ints,
+    hashes: Ints,
+    starts: Ints,
+    ends: Ints,
+    kinds: Ints,
+    keys: Ints,
+    traits: Floats,
+    tally: Floats,
+) -> None:
+    for row in range(len(bounds) - 1):
+        in_sentence = False
+        negated_for = 0
+        for token in range(bounds[row], bounds[row + 1]):
+            start, end = starts[token], ends[token]
+            if kinds[token] == MARK:
+                exclaims = folded[start] in _EXCLAMATION_MARKS
+                tally[_EXCLAMATIONS, row] += exclaims
+                in_sentence = in_sentence and not exclaims and folded[start] not in _FULL_STOPS
+                negated_for = 0
+            if kinds[token] > GLYPH:
+                continue
+
+            capitals = syllables = highest = 0
+            after_vowel = False
+            for at in range(start, end):
+                vowel = folded[at] in _VOWELS
+                syllables += vowel and not after_vowel
+                after_vowel = vowel
+                capitals += classes[at] == CAPITAL
+                highest = max(highest, folded[at])
+            shouted = capitals == end - start > 2
+            named = in_sentence and classes[start] == CAPITAL and capitals < end - start
+            tally[_WORDS, row] += 1
+            tally[_ASCII_WORDS, row] += highest < 128
+            tally[_SYLLABLES, row] += max(1, syllables - (folded[end - 1] == _SILENT_E))
+            tally[_SENTENCES, row] += not in_sentence
+            tally[_SHOUTED, row] += shouted
+            tally[_SPECIFICS, row] += named or kinds[token] == NUMBER
+            in_sentence = True
+
+            slot = hashes[token] % len(keys)
+            while keys[slot] != 0 and keys[slot] != hashes[token]:
+                slot = (slot + 1) % len(keys)
+            valence = traits[slot, VALENCE]
+            tally[_SENTIMENT, row] += -0.75 * valence if negated_for > 0 else valence
+            tally[_EMOTIVE, row] += abs(valence) >= _STRONG_VALENCE
+            tally[_HEDGES, row] += traits[slot, HEDGE]
+            tally[_SELF, row] += traits[slot, FIRST_PERSON]
+            negated_for = _NEGATION_REACH if traits[slot, NEGATION] else negated_for - 1

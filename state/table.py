@@ -1,0 +1,65 @@
+"""Typed, expiring tables that share one store, each under its own first byte."""
+
+import struct
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+from typing import Generic, TypeVar
+
+import msgspec
+
+from pamas.state.store import Draft
+
+# Covers the layout here and every struct that is stored in a table.
+STATE_FORMAT = 1
+FOREVER = float("inf")
+
+# A key is the table's letter, in upper case, and the id. A value is its expiry, then MessagePack.
+_FIRST_KEY, _LAST_KEY = b"A", b"["
+_EXPIRY = struct.Struct("<d")
+_encode = msgspec.msgpack.Encoder().encode
+
+V = TypeVar("V")
+
+
+class Table(Generic[V]):
+    def __init__(self, letter: str, kind: type[V]) -> None:
+        self.letter = letter
+        self.kind = kind
+        self._prefix = letter.encode()
+        self._decode = msgspec.msgpack.Decoder(kind).decode
+
+    def load(self, draft: Draft, ids: Iterable[str]) -> dict[str, V]:
+        """Those of `ids` that exist, read in one call."""
+        distinct = list(dict.fromkeys(ids))
+        values = draft.read([self._prefix + key.encode() for key in distinct])
+        return {
+            key: self._decode(value[_EXPIRY.size :])
+            for key, value in zip(distinct, values, strict=True)
+            if value is not None
+        }
+
+    def get(self, draft: Draft, key: str) -> V | None:
+        return self.load(draft, [key]).get(key)
+
+    def put(self, draft: Draft, key: str, value: V, expires: float = FOREVER) -> None:
+        draft.changes[self._prefix + key.encode()] = _EXPIRY.pack(expires) + _encode(value)
+
+    def delete(self, draft: Draft, key: str) -> None:
+        draft.changes[self._prefix + key.encode()] = None
+
+
+def sweep(draft: Draft, now: float, cursor: bytes, budget: int) -> tuple[bytes, Counter[str]]:
+    """Delete what has expired among the `budget` entries from `cursor` on.
+
+    Returns where to go on from, and the number deleted by table letter.
+    """
+    deleted: Counter[str] = Counter()
+    entries = draft.store.scan(max(cursor, _FIRST_KEY))
+    for key, value in islice(entries, budget):
+        if key >= _LAST_KEY:
+            return b"", deleted
+        if _EXPIRY.unpack_from(value)[0] <= now and key not in draft.changes:
+            draft.changes[key] = None
+            deleted[chr(key[0])] += 1
+    return next(entries, (b"", b""))[0], deleted

@@ -1,0 +1,135 @@
+"""Splits a batch of texts into tokens, in any script, without leaving compiled code."""
+
+import unicodedata
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pamas.state.compiled import Ints, compiled
+
+# Classes of character. IDEOGRAPH stands for every script that is written without spaces.
+SPACE, LETTER, CAPITAL, DIGIT, IDEOGRAPH, SYMBOL = range(6)
+# Kinds of token.
+WORD, NUMBER, GLYPH, MARK, LINK, MENTION = range(6)
+
+_UNSPACED = [(0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x3040, 0x30FF)]
+_UNSPACED += [(0x3400, 0x9FFF), (0xF900, 0xFAFF)]
+_PLANE = 0x10000
+_PRIME = 1_099_511_628_211
+_APOSTROPHE, _AT, _COLON, _UNDERSCORE = map(ord, "'@:_")
+_HTTP = tuple(map(ord, "http"))
+
+
+class Units(NamedTuple):
+    """The pieces of several texts. Text `i` owns units `bounds[i]` to `bounds[i + 1]`."""
+
+    bounds: Ints
+    hashes: Ints
+    starts: Ints
+    ends: Ints
+
+
+class Texts:
+    """A batch of texts as one array of characters; spans index `joined`."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.joined = "".join(texts)
+        self.bounds = np.zeros(len(texts) + 1, np.int64)
+        self.bounds[1:] = np.cumsum([len(text) for text in texts])
+        codes = np.frombuffer(self.joined.encode("utf-32-le", "replace"), np.uint32)
+        lower, classes = _character_tables()
+        self.classes = classes.take(codes, mode="clip")
+        self.folded = np.where(codes < _PLANE, lower.take(codes, mode="clip"), codes)
+
+    @cached_property
+    def _tokenised(self) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+        tokens = np.empty((4, len(self.folded)), np.int64)
+        bounds = np.zeros_like(self.bounds)
+        _tokenise(self.folded, self.classes, self.bounds, bounds, tokens)
+        hashes, starts, ends, kinds = tokens[:, : bounds[-1]]
+        return bounds, hashes, starts, ends, kinds
+
+    @property
+    def tokens(self) -> Units:
+        return Units(*self._tokenised[:4])
+
+    @property
+    def token_kinds(self) -> Ints:
+        return self._tokenised[4]
+
+    @property
+    def characters(self) -> Units:
+        positions = np.arange(len(self.folded) + 1)
+        return Units(self.bounds, self.folded, positions[:-1], positions[1:])
+
+    def fingerprints(self, min_words: int) -> list[int | None]:
+        """A hash of each text's words, blind to case, punctuation, links and mentions."""
+        counts, prints = np.zeros((2, len(self.bounds) - 1), np.int64)
+        _fingerprint(self.tokens.bounds, self.tokens.hashes, self.token_kinds, counts, prints)
+        pairs = zip(prints.tolist(), counts.tolist(), strict=True)
+        return [fingerprint if count >= min_words else None for fingerprint, count in pairs]
+
+
+@cache
+def _character_tables() -> tuple[Ints, Ints]:
+    """The lower-case form and the class of each character in Unicode's first plane."""
+    characters = [chr(code) for code in range(_PLANE)]
+    lower = np.array([ord(character.lower()[0]) for character in characters], np.int64)
+    lower[ord("’")] = _APOSTROPHE
+    by_category = {"Lu": CAPITAL, "Nd": DIGIT}
+    by_category |= dict.fromkeys(("Ll", "Lt", "Lm", "Lo", "Mn", "Mc"), LETTER)
+    by_category |= dict.fromkeys(("Zs", "Zl", "Zp", "Cc", "Cf"), SPACE)
+    categories = map(unicodedata.category, characters)
+    classes = np.array([by_category.get(category, SYMBOL) for category in categories], np.uint8)
+    classes[0xFE00:0xFE10] = SPACE  # the invisible selectors that follow emoji
+    for first, last in _UNSPACED:
+        classes[first : last + 1] = IDEOGRAPH
+    return lower, classes
+
+
+@compiled
+def _tokenise(folded: Ints, classes: Ints, texts: Ints, bounds: Ints, tokens: Ints) -> None:
+    count = 0
+    for row in range(len(texts) - 1):
+        at, stop = texts[row], texts[row + 1]
+        while at < stop:
+            start = at
+            at += 1
+            if classes[start] == SPACE:
+                continue
+            kind = GLYPH if classes[start] == IDEOGRAPH else MARK
+            if LETTER <= classes[start] <= DIGIT:
+                kind = NUMBER if classes[start] == DIGIT else WORD
+            elif folded[start] == _AT and at < stop and LETTER <= classes[at] <= DIGIT:
+                kind = MENTION
+            while kind != GLYPH and kind != MARK and at < stop:
+                joins = folded[at] == (_UNDERSCORE if kind == MENTION else _APOSTROPHE)
+                following = at + 1 if joins and at + 1 < stop else at
+                if not LETTER <= classes[following] <= DIGIT:
+                    break
+                at = following + 1
+            if 4 <= at - start <= 5 and at < stop and folded[at] == _COLON:
+                scheme = folded[start], folded[start + 1], folded[start + 2], folded[start + 3]
+                if scheme == _HTTP:
+                    kind = LINK
+                    while at < stop and classes[at] != SPACE and folded[at] < 128:
+                        at += 1
+            digest = kind
+            if kind != LINK:
+                for position in range(start, at):
+                    digest = (digest ^ folded[position]) * _PRIME
+            tokens[0, count], tokens[1, count] = digest, start
+            tokens[2, count], tokens[3, count] = at, kind
+            count += 1
+        bounds[row + 1] = count
+
+
+@compiled
+def _fingerprint(bounds: Ints, hashes: Ints, kinds: Ints, counts: Ints, prints: Ints) -> None:
+    for row in range(len(counts)):
+        for token in range(bounds[row], bounds[row + 1]):
+            if kinds[token] <= GLYPH:
+                counts[row] += 1
+                prints[row] = (prints[row] ^ (prints[row] >> 29) ^ hashes[token]) * _PRIME

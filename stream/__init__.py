@@ -1,0 +1,1 @@
+"""The engine on Kafka. Nothing outside this package imports Faust or aiokafka."""

@@ -1,0 +1,62 @@
+"""`pamas send` and `pamas watch`: the two ends of the feed."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import AsyncGenerator, Iterator
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.errors import KafkaError
+
+from pamas.errors import PamasError
+from pamas.records import Event, Label
+from pamas.settings import Settings
+from pamas.stream.topics import admin_client, create_public_topics
+
+
+async def send(
+    settings: Settings, blocks: Iterator[list[tuple[Event, bytes]]], rate: float | None
+) -> Counter[str]:
+    """Send each record's own bytes to its topic; return how many went to each."""
+    async with admin_client(settings) as admin:
+        await create_public_topics(admin, settings)
+    sent: Counter[str] = Counter()
+    started = time.monotonic()
+    producer = AIOKafkaProducer(
+        bootstrap_servers=settings.brokers,
+        enable_idempotence=True,
+        compression_type="lz4",
+        max_batch_size=256 << 10,
+    )
+    try:
+        async with producer:
+            while (block := await asyncio.to_thread(next, blocks, None)) is not None:
+                receipts = []
+                for event, record in block:
+                    # Keyed by author, one author's posts keep their order.
+                    if isinstance(event, Label):
+                        topic, key = settings.topics.labels, event.post_id
+                    else:
+                        topic, key = settings.topics.posts, event.author_id or event.id
+                    if rate and (early := started + sent.total() / rate - time.monotonic()) > 0:
+                        await asyncio.sleep(early)
+                    receipts.append(await producer.send(topic, record, key.encode()))
+                    sent[topic] += 1
+                await asyncio.gather(*receipts)
+    except KafkaError as error:
+        raise PamasError(f"Kafka failed; it is safe to send everything again: {error}") from None
+    return sent
+
+
+async def watch(settings: Settings, topic: str, from_start: bool) -> AsyncGenerator[bytes, None]:
+    """The committed records of a topic. No offsets are committed."""
+    async with admin_client(settings) as admin:
+        await create_public_topics(admin, settings)
+    async with AIOKafkaConsumer(
+        topic,
+        bootstrap_servers=settings.brokers,
+        auto_offset_reset="earliest" if from_start else "latest",
+        isolation_level="read_committed",
+    ) as consumer:
+        async for record in consumer:
+            yield record.value

@@ -1,0 +1,59 @@
+"""Messages between stages, packed as one Kafka record for each stage and partition."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from zlib import crc32
+
+import msgspec
+
+from pamas.errors import check_format
+from pamas.stages.messages import EVERYWHERE, TRAINER_KEY, Message, Outbox, Stop
+
+# The first byte of every envelope. Covers the structs in stages/messages.py and `partition_of`.
+ENVELOPE_FORMAT = 1
+
+_SPLIT_BYTES = 512 * 1024
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(tuple[Stop, list[Message]]).decode
+
+
+def partition_of(key: str, partitions: int) -> int:
+    return crc32(key.encode()) % partitions
+
+
+# The empty key hashes to 0 at any number of partitions.
+TRAINER_PARTITION = crc32(TRAINER_KEY.encode())
+
+
+def pack(out: Outbox, partitions: int) -> Iterator[tuple[int, bytes]]:
+    """Each envelope, with the partition that it goes to."""
+    for stop, hops in out.hops.items():
+        sorted_out: defaultdict[int, list[Message]] = defaultdict(list)
+        for key, message in hops:
+            if key is EVERYWHERE:
+                for partition in range(partitions):
+                    sorted_out[partition].append(message)
+            else:
+                sorted_out[partition_of(key, partitions)].append(message)
+        for partition, messages in sorted_out.items():
+            yield from ((partition, envelope) for envelope in _seal(stop, messages))
+
+
+def unpack(envelopes: Iterable[bytes]) -> dict[Stop, list[Message]]:
+    """The inbox of each stage."""
+    inboxes: dict[Stop, list[Message]] = {stop: [] for stop in Stop}
+    for envelope in envelopes:
+        check_format("a message from another worker", envelope[0], ENVELOPE_FORMAT)
+        stop, messages = _decode(memoryview(envelope)[1:])
+        inboxes[stop] += messages
+    return inboxes
+
+
+def _seal(stop: Stop, messages: list[Message]) -> Iterator[bytes]:
+    body = _encode((stop, messages))
+    if len(body) <= _SPLIT_BYTES or len(messages) == 1:
+        yield bytes([ENVELOPE_FORMAT]) + body
+    else:
+        half = len(messages) // 2
+        yield from _seal(stop, messages[:half])
+        yield from _seal(stop, messages[half:])

@@ -1,0 +1,140 @@
+"""The Faust app: group membership, the RocksDB table and its recovery from the changelog.
+
+Every use of Faust's private names is in this file, and tests/stream/test_faust_app.py fails if a
+release of Faust changes one.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+import faust
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP
+
+from pamas.settings import Settings
+from pamas.state.store import BLOCK_CACHE_BYTES, BLOOM_BITS, WRITE_BUFFER_BYTES, Changes, Store
+from pamas.stream.topics import Internal
+
+
+class Owner(Protocol):
+    """What the table asks of the worker as partitions come and go."""
+
+    async def claim(self, partition: int) -> int:
+        """Shut out earlier owners, append to the changelog, and return that record's offset."""
+
+    async def release_all(self) -> None:
+        """Finish the batch in hand, and let go of every partition."""
+
+
+class StateTable:
+    """A Faust table of raw bytes, which is read and written a batch at a time."""
+
+    def __init__(self, settings: Settings, folder: Path, partitions: int, owner: Owner) -> None:
+        self._owner = owner
+        self._topic = Internal.of(settings).state
+        self._claims: dict[int, int] = {}
+        self.app: Any = faust.App(
+            f"{settings.name}-workers",
+            broker=[f"kafka://{broker.strip()}" for broker in settings.brokers.split(",")],
+            store="rocksdb://",
+            datadir=folder,
+            broker_session_timeout=settings.session_seconds,
+            broker_request_timeout=max(90.0, settings.session_seconds),
+            broker_heartbeat_interval=1.0,
+            broker_max_poll_records=20_000,
+            stream_recovery_delay=0.0,
+            table_standby_replicas=0,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            topic_partitions=partitions,
+            web_enabled=False,
+        )
+        self._table = self.app.Table(
+            "state",
+            partitions=partitions,
+            changelog_topic=self.app.topic(
+                self._topic, key_serializer="raw", value_serializer="raw"
+            ),
+            options={
+                "write_buffer_size": WRITE_BUFFER_BYTES,
+                "max_write_buffer_number": 2,
+                "block_cache_size": BLOCK_CACHE_BYTES,
+                "bloom_filter_size": BLOOM_BITS,
+            },
+        )
+        self.app.transport.Consumer = _consumer_class(self._claim_all, self._restore)
+        self.app.on_partitions_revoked.connect(self._on_revoked)
+
+    @property
+    def recovered(self) -> list[int] | None:
+        """This worker's partitions, or None until they are assigned and up to date."""
+        if self.app.rebalancing or not self.app.tables.actives_ready:
+            return None
+        assigned = {tp.partition for tp in self.app.assignor.assigned_actives()}
+        ready = all(p in self._claims and self._applied(p) >= self._claims[p] for p in assigned)
+        return sorted(assigned) if ready else None
+
+    def store(self, partition: int) -> Store:
+        return Store(self._table.data._db_for_partition(partition))
+
+    def save(self, partition: int, changes: Changes, changelog_offset: int) -> None:
+        """Apply changes that the changelog holds up to that offset; recovery resumes there."""
+        position = {self._table.data.offset_key: b"%d" % changelog_offset}
+        self.store(partition).write(changes | position)
+
+    def _applied(self, partition: int) -> int:
+        offset = self._table.data.persisted_offset(TP(self._topic, partition))
+        return -1 if offset is None else int(offset)
+
+    async def _on_revoked(self, *_: Any, **__: Any) -> None:
+        self._claims = {}
+        await self._owner.release_all()
+
+    async def _claim_all(self, places: tuple[TP, ...]) -> Mapping[TP, int]:
+        """Recovery reads up to the claim. A changelog ends in a commit marker, which it never sees."""
+        claims = self._claims = {}
+        for place in places:
+            claims[place.partition] = await self._owner.claim(place.partition)
+        return {place: claims[place.partition] + 1 for place in places}
+
+    def _restore(self, partition: int, records: list[Any]) -> list[Any]:
+        """Apply a fetch of the changelog in one write; leave Faust the claim, to end on."""
+        claim = self._claims.get(partition)
+        if claim is None:
+            return []
+        applied = self._applied(partition)
+        if missing := [record for record in records if applied < record.offset < claim]:
+            self.save(partition, {r.key: r.value for r in missing}, missing[-1].offset)
+        return [record for record in records if record.offset == claim]
+
+
+def _consumer_class(
+    claim_all: Callable[[tuple[TP, ...]], Awaitable[Mapping[TP, int]]],
+    restore: Callable[[int, list[Any]], list[Any]],
+) -> type:
+    class Thread(driver.AIOKafkaConsumerThread):
+        logger = driver.logger
+
+        def _create_worker_consumer(self, transport: Any) -> Any:
+            consumer = super()._create_worker_consumer(transport)
+            consumer._isolation_level = "read_committed"
+            return consumer
+
+    class Consumer(driver.Consumer):
+        logger = driver.logger
+
+        def _new_consumer_thread(self) -> Thread:
+            return Thread(self, loop=self.loop, beacon=self.beacon)
+
+        async def highwaters(self, *partitions: TP) -> Mapping[TP, int]:
+            return await claim_all(partitions)
+
+        async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
+            fetched = await super()._getmany(active_partitions, timeout)
+            return {tp: restore(tp.partition, list(records)) for tp, records in fetched.items()}
+
+        def verify_event_path(self, now: float, tp: TP) -> None:
+            """Faust would report the changelog, idle after recovery, as a stalled stream."""
+
+    return Consumer

@@ -1,0 +1,124 @@
+"""Fetches the records that a worker's partitions are to process."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from pamas.agents.archive import Archive
+from pamas.errors import PamasError
+from pamas.settings import Settings
+from pamas.stream.topics import Internal
+
+_MOST_FEED_RECORDS = 10_000
+_MODEL_WAIT_SECONDS = 120
+
+Fetched = dict[TopicPartition, list[ConsumerRecord]]
+Offsets = Mapping[TopicPartition, int]
+
+
+def _consumer(settings: Settings, fetch_bytes: int, group: str | None) -> AIOKafkaConsumer:
+    return AIOKafkaConsumer(
+        bootstrap_servers=settings.brokers,
+        client_id=settings.name,
+        group_id=group,
+        enable_auto_commit=False,
+        auto_offset_reset="earliest",
+        isolation_level="read_committed",
+        max_partition_fetch_bytes=fetch_bytes,
+        fetch_max_wait_ms=250,
+    )
+
+
+class Inputs:
+    """Partition `p` of the state reads partition `p` of the hops, and every partition of the
+    posts and labels whose number leaves the remainder `p`.
+    """
+
+    def __init__(self, settings: Settings, partitions: int) -> None:
+        self._partitions = partitions
+        self._hops_topic = Internal.of(settings).hops
+        self._feed = _consumer(settings, 512 << 10, settings.name)
+        self._hops = _consumer(settings, 2 << 20, settings.name)
+        self.places: set[TopicPartition] = set()
+
+    async def start(self) -> None:
+        await self._feed.start()
+        await self._hops.start()
+
+    async def stop(self) -> None:
+        await self._feed.stop()
+        await self._hops.stop()
+
+    def places_for(self, owned: list[int], feeds: Mapping[str, int]) -> set[TopicPartition]:
+        return {
+            TopicPartition(topic, partition)
+            for topic, count in {**feeds, self._hops_topic: self._partitions}.items()
+            for partition in range(count)
+            if partition % self._partitions in owned
+        }
+
+    def assign(self, places: set[TopicPartition], checkpoints: Offsets) -> None:
+        """A feed with no checkpoint starts at the group's offset, or else at its beginning."""
+        self.places = places
+        hops = {place for place in places if place.topic == self._hops_topic}
+        self._hops.assign(hops)
+        self._feed.assign(places - hops)
+        for place in places:
+            if place in hops or place in checkpoints:
+                self._reader(place).seek(place, checkpoints.get(place, 0))
+
+    async def fetch(self) -> dict[int, Fetched]:
+        """What has come, by the partition that is to process it. Does not wait."""
+        fetched: Fetched = await self._hops.getmany()
+        # New posts wait while those already let in are queueing, which bounds labels' delay too.
+        if not any([await self._behind(place) for place in fetched]):
+            fetched |= await self._feed.getmany(max_records=_MOST_FEED_RECORDS)
+        shares: dict[int, Fetched] = defaultdict(dict)
+        for place, records in fetched.items():
+            shares[place.partition % self._partitions][place] = records
+        return shares
+
+    async def lag(self) -> dict[TopicPartition, int]:
+        return {place: await self._behind(place) for place in self.places}
+
+    async def report(self, checkpoints: Offsets) -> None:
+        """Commit to the consumer group, for tools that watch lag. Restarts use the checkpoints."""
+        for reader in (self._feed, self._hops):
+            # With no batch in hand the position is as safe, and is also past commit markers.
+            if places := reader.assignment() & checkpoints.keys():
+                await reader.commit({place: await reader.position(place) for place in places})
+
+    def _reader(self, place: TopicPartition) -> AIOKafkaConsumer:
+        return self._hops if place.topic == self._hops_topic else self._feed
+
+    async def _behind(self, place: TopicPartition) -> int:
+        reader = self._reader(place)
+        end = reader.last_stable_offset(place)
+        return 0 if end is None else max(0, int(end - await reader.position(place)))
+
+
+class ModelFeed:
+    """Keeps an archive up to date with the model topic."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.archive = Archive(settings.topology)
+        self._topic = Internal.of(settings).model
+        self._reader = _consumer(settings, 8 << 20, None)
+
+    async def start(self) -> None:
+        await self._reader.start()
+        self._reader.assign([TopicPartition(self._topic, 0)])
+
+    async def stop(self) -> None:
+        await self._reader.stop()
+
+    async def wait_for(self, version: int) -> None:
+        """A version is committed with the messages that name it, so it is never far behind."""
+        deadline = time.monotonic() + _MODEL_WAIT_SECONDS
+        while self.archive.latest < version:
+            if time.monotonic() > deadline:
+                raise PamasError(f"model version {version} is missing from the topic {self._topic}")
+            for records in (await self._reader.getmany(timeout_ms=1000)).values():
+                self.archive.absorb({record.key: record.value for record in records})

@@ -1,0 +1,65 @@
+"""Writes all that a batch produces as one Kafka transaction."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+
+from aiokafka import AIOKafkaProducer, TopicPartition
+
+from pamas.settings import Settings
+from pamas.stream.topics import MAX_MESSAGE_BYTES
+
+# Key, value and headers.
+Entry = tuple[bytes | None, bytes | None, list[tuple[str, bytes]]]
+
+_BATCH_BYTES = 512 * 1024
+
+
+class Parcel(defaultdict[tuple[str, int], list[Entry]]):
+    """Records to write, by topic and partition."""
+
+    def __init__(self) -> None:
+        super().__init__(list)
+
+
+class Writer:
+    """The one writer of a partition's state. Starting it shuts out every earlier one."""
+
+    def __init__(self, settings: Settings, partition: int) -> None:
+        self._producer = AIOKafkaProducer(
+            bootstrap_servers=settings.brokers,
+            client_id=settings.name,
+            transactional_id=f"{settings.name}-{partition}",
+            compression_type="lz4",
+            max_batch_size=_BATCH_BYTES,
+            max_request_size=MAX_MESSAGE_BYTES,
+            retry_backoff_ms=50,
+        )
+
+    async def start(self) -> None:
+        await self._producer.start()
+
+    async def stop(self) -> None:
+        await self._producer.stop()
+
+    async def commit(self, parcel: Parcel) -> dict[tuple[str, int], int]:
+        """Write all of it or none. Returns the offset of the last record in each partition."""
+        await self._producer.begin_transaction()
+        offsets = await asyncio.gather(
+            *(self._send(TopicPartition(*place), entries) for place, entries in parcel.items())
+        )
+        await self._producer.commit_transaction()
+        return dict(zip(parcel, offsets, strict=True))
+
+    async def _send(self, place: TopicPartition, entries: Iterable[Entry]) -> int:
+        now = int(time.time() * 1000)
+        batches = [self._producer.create_batch()]
+        for key, value, headers in entries:
+            while not batches[-1].append(timestamp=now, key=key, value=value, headers=headers):
+                batches.append(self._producer.create_batch())
+        # A commit does not notice a failed send, so every one is awaited.
+        for batch in batches:
+            sent = await self._producer.send_batch(batch, place.topic, partition=place.partition)
+            receipt = await sent
+        return int(receipt.offset + batches[-1].record_count() - 1)

@@ -1,0 +1,95 @@
+"""A real Apache Kafka broker on loopback, run from its Maven artifacts."""
+
+import hashlib
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+POM = Path(__file__).with_name("pom.xml")
+CACHE = Path(__file__).parents[2] / ".cache"
+VARIABLE = "PAMAS_TEST_BROKERS"
+
+PROPERTIES = """
+process.roles=broker,controller
+node.id=1
+controller.quorum.voters=1@127.0.0.1:{controller}
+listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}
+advertised.listeners=PLAINTEXT://127.0.0.1:{port}
+controller.listener.names=CONTROLLER
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
+log.dirs={folder}/log
+auto.create.topics.enable=false
+group.initial.rebalance.delay.ms=0
+offsets.topic.num.partitions=1
+offsets.topic.replication.factor=1
+transaction.state.log.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+"""
+
+
+class BrokerUnavailableError(Exception):
+    pass
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def kafka_broker():
+    """Yield a bootstrap address: the one in PAMAS_TEST_BROKERS, or that of a new broker."""
+    if named := os.environ.get(VARIABLE):
+        yield named
+        return
+    java = [_tool("java", "Java 17 or later"), "-Xmx1g", "-XX:TieredStopAtLevel=1"]
+    java += ["-cp", f"{_jars()}/*"]
+    with tempfile.TemporaryDirectory(prefix="pamas-kafka-") as folder:
+        port, config, log = free_port(), Path(folder, "server.properties"), Path(folder, "out")
+        config.write_text(PROPERTIES.format(port=port, controller=free_port(), folder=folder))
+        formatting = ["kafka.tools.StorageTool", "format", "-t", os.urandom(11).hex()[:21] + "A"]
+        _run([*java, *formatting, "-c", config], "Kafka 4, which needs Java 17, would not start")
+        with log.open("wb") as output:
+            broker = subprocess.Popen([*java, "kafka.Kafka", config], stdout=output, stderr=output)
+        try:
+            deadline = time.monotonic() + 120
+            while "Kafka Server started" not in log.read_text():
+                if broker.poll() is not None or time.monotonic() > deadline:
+                    raise BrokerUnavailableError(f"Kafka did not start:\n{log.read_text()[-2000:]}")
+                time.sleep(0.2)
+            yield f"127.0.0.1:{port}"
+        finally:
+            broker.kill()
+            broker.wait()
+
+
+def _jars():
+    folder = CACHE / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:8]}"
+    if not folder.exists():
+        partial = folder.with_suffix(".partial")
+        command = [_tool("mvn", "Maven"), "-q", "-B", "-f", POM, "dependency:copy-dependencies"]
+        _run([*command, f"-DoutputDirectory={partial}"], "Maven could not fetch Kafka")
+        partial.rename(folder)
+    return folder
+
+
+def _tool(command, name):
+    if path := shutil.which(command):
+        return path
+    raise BrokerUnavailableError(
+        f"Starting Kafka needs {name}, and `{command}` is not on PATH. "
+        f"Install it, or name a running broker in {VARIABLE}."
+    )
+
+
+def _run(command, failure):
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise BrokerUnavailableError(f"{failure}:\n{(result.stdout + result.stderr)[-2000:]}")

@@ -1,0 +1,155 @@
+"""Real `pamas run` processes on their own topics, for tests and benchmarks."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import time
+import uuid
+
+import httpx
+import orjson
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from prometheus_client.parser import text_string_to_metric_families
+
+from pamas.settings import load_settings
+from pamas.stream.topics import MAX_MESSAGE_BYTES, admin_client, partition_counts
+from tests.support.broker import free_port
+
+PAMAS = [sys.executable, "-m", "pamas"]
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("PAMAS_")}
+
+
+class WorkerProcess:
+    def __init__(self, config, folder):
+        self.port = free_port()
+        self.log = folder.with_name(f"{folder.name}-{self.port}.log")
+        options = ["--config", config, "--state", folder, "--metrics-port", str(self.port)]
+        with self.log.open("wb") as log:
+            self.process = subprocess.Popen([*PAMAS, "run", *options], stderr=log, env=ENVIRONMENT)
+        self.http = httpx.Client(trust_env=False, timeout=30)
+
+    def samples(self):
+        try:
+            page = self.http.get(f"http://127.0.0.1:{self.port}/metrics").text
+        except httpx.TransportError:
+            return []
+        return [s for family in text_string_to_metric_families(page) for s in family.samples]
+
+    def metric(self, name, **labels):
+        wanted = labels.items()
+        return sum(s.value for s in self.samples() if s.name == name and wanted <= s.labels.items())
+
+
+class Deployment:
+    def __init__(self, brokers, folder, partitions, extra=""):
+        name = f"test-{uuid.uuid4().hex[:8]}"
+        kinds = ("posts", "labels", "flagged", "dead_letters", "verdicts")
+        topics = "".join(f'topics.{kind} = "{name}-{kind}"\n' for kind in kinds)
+        self.folder = folder
+        self.config = folder / "pamas.toml"
+        self.config.write_text(
+            f'brokers = "{brokers}"\nname = "{name}"\npartitions = {partitions}\n'
+            f"session_seconds = 6\n{topics}{extra}"
+        )
+        self.settings = load_settings(self.config, brokers=brokers)
+        self.topics = self.settings.topics
+        self.workers = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for worker in list(self.workers):
+            self.kill(worker)
+
+    def start(self, *disks):
+        """Start a worker on each named disk, and wait until all partitions are shared out."""
+        started = [WorkerProcess(self.config, self.folder / disk) for disk in disks]
+        self.workers += started
+        self.wait_until_balanced()
+        return started
+
+    def kill(self, worker):
+        worker.process.kill()
+        worker.process.wait()
+        worker.http.close()
+        self.workers.remove(worker)
+
+    def stop(self, worker):
+        """SIGTERM; returns the exit status."""
+        worker.process.terminate()
+        status = worker.process.wait(60)
+        self.kill(worker)
+        return status
+
+    def metric(self, name, **labels):
+        return sum(worker.metric(name, **labels) for worker in self.workers)
+
+    def wait_until(self, condition, what, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            ended = any(worker.process.poll() is not None for worker in self.workers)
+            if ended or time.monotonic() > deadline:
+                logs = "\n".join(worker.log.read_text()[-3000:] for worker in self.workers)
+                raise AssertionError(f"gave up waiting for {what}\n{logs}")
+            time.sleep(0.25)
+        return result
+
+    def wait_until_balanced(self):
+        def balanced():
+            shares = [worker.metric("pamas_partitions") for worker in self.workers]
+            return all(shares) and sum(shares) == self.settings.partitions
+
+        self.wait_until(balanced, "the partitions to be shared out")
+
+    def pamas(self, *arguments, stdin=b""):
+        command = [*PAMAS, *arguments, "--config", self.config]
+        return subprocess.run(
+            command, input=stdin, capture_output=True, env=ENVIRONMENT, timeout=120, check=False
+        )
+
+    def produce(self, topic, records, key=lambda number: None):
+        """Send bytes, or objects as JSON."""
+
+        async def send():
+            async with AIOKafkaProducer(
+                bootstrap_servers=self.settings.brokers, enable_idempotence=True
+            ) as producer:
+                values = [r if isinstance(r, bytes | None) else orjson.dumps(r) for r in records]
+                sent = [await producer.send(topic, v, key(n)) for n, v in enumerate(values)]
+                return await asyncio.gather(*sent)
+
+        return asyncio.run(send())
+
+    def records(self, topic):
+        """Every committed record that the topic holds now."""
+
+        async def read():
+            async with admin_client(self.settings) as admin:
+                count = (await partition_counts(admin, [topic]))[topic]
+            async with AIOKafkaConsumer(
+                bootstrap_servers=self.settings.brokers,
+                auto_offset_reset="earliest",
+                isolation_level="read_committed",
+                max_partition_fetch_bytes=MAX_MESSAGE_BYTES,
+                fetch_max_wait_ms=50,
+            ) as consumer:
+                places = [TopicPartition(topic, number) for number in range(count)]
+                consumer.assign(places)
+                ends, found = await consumer.end_offsets(places), []
+                while any([await consumer.position(place) < ends[place] for place in places]):
+                    for records in (await consumer.getmany(timeout_ms=100)).values():
+                        found += records
+                return found
+
+        return asyncio.run(read())
+
+    def verdicts(self, count, topic=None):
+        """Wait for at least `count` verdicts; return all that there are."""
+
+        def enough():
+            records = self.records(topic or self.topics.verdicts)
+            return len(records) >= count and records
+
+        return [orjson.loads(r.value) for r in self.wait_until(enough, f"{count} verdicts")]
