@@ -1,65 +1,71 @@
-"""Puts one dimension of one post into words and numbers that a moderator can check."""
+"""Puts dimensions of posts into words and numbers that a moderator can check."""
 
-from typing import NamedTuple
+from functools import lru_cache
+
+import numpy as np
 
 from pamas.agents.hierarchy import Hierarchy
-from pamas.state.catalogue import CATALOGUE
+from pamas.state.catalogue import CATALOGUE, NUMBERS
 from pamas.state.compiled import Ints
-from pamas.state.dimension import LabelRecord, Number
+from pamas.state.dimension import LabelRecord
 from pamas.state.features import Features
-from pamas.state.scales import COLUMN
+from pamas.state.measures import MEASURES
+
+DIMENSIONS = list(CATALOGUE)
 
 _TERMS_QUOTED = 3
 
-
-class Cue(NamedTuple):
-    sentence: str
-    values: dict[str, float | list[str]]
+Cue = tuple[str, dict[str, float | list[str]]]
 
 
-class Cues:
-    """Cues for the posts at `rows`, which are addressed by their place in `rows`."""
+def make_cues(
+    model: Hierarchy, features: Features, rows: Ints, dimensions: Ints, signs: Ints
+) -> list[Cue]:
+    """A sentence and its values for each (row, index into `DIMENSIONS`, sign).
 
-    def __init__(self, model: Hierarchy, features: Features, rows: Ints) -> None:
-        self._model = model
-        self._features = features
-        self._rows = rows
-        self._values = features.values[rows].tolist()
-        self._typical = model.norms.typical()
-        self._quotes: dict[tuple[str, int], list[list[str]]] = {}
-        self._made: dict[tuple[int, str, int], Cue] = {}
+    A sign of 1 cites the dimension as evidence of deception, and -1 as evidence against.
+    """
+    typical = model.norms.typical()
+    wanted, order = np.unique(
+        (2 * dimensions + (signs > 0)) * len(features) + rows, return_inverse=True
+    )
+    kinds, wanted_rows = np.divmod(wanted, len(features))
+    cues: list[Cue] = []
+    for kind in np.unique(kinds).tolist():
+        name, sign, these = DIMENSIONS[kind // 2], 1 if kind % 2 else -1, wanted_rows[kinds == kind]
+        if name not in NUMBERS:
+            cues += _terms(model, features, these, name, sign)
+        elif isinstance(record := NUMBERS[name], LabelRecord):
+            cues += _label_counts(features, these, record)
+        else:
+            usual = NUMBERS[name].show(typical[name]) if name in typical else None
+            values = features.measures[these, MEASURES.index(name)].tolist()
+            cues += [(said, {name: n}) for said, n in [_number(name, v, usual) for v in values]]
+    return [cues[index] for index in order.tolist()]
 
-    def cue(self, place: int, name: str, sign: int) -> Cue:
-        """The dimension `name`, as evidence for deception (`sign` 1) or against it (-1)."""
-        key = place, name, sign
-        if key not in self._made:
-            self._made[key] = self._make(*key)
-        return self._made[key]
 
-    def _make(self, place: int, name: str, sign: int) -> Cue:
-        dimension = CATALOGUE[name]
-        if isinstance(dimension, LabelRecord):
-            context = self._features.contexts[self._rows[place]]
-            seen = getattr(context, name.removesuffix("_labels"))
-            return Cue(
-                dimension.describe_counts(seen.deceptive, seen.truthful),
-                {f"{name}_deceptive": seen.deceptive, f"{name}_truthful": seen.truthful},
-            )
-        if isinstance(dimension, Number):
-            value = self._values[place][COLUMN[name]]
-            shown = int(value) if value.is_integer() else round(value, 3)
-            return Cue(dimension.describe(value, self._typical.get(name)), {name: shown})
-        terms = [" ".join(term.split()) for term in self._quoted(name, sign)[place]]
-        terms = [term for term in dict.fromkeys(terms) if term]
-        side = "deceptive" if sign > 0 else "truthful"
-        quoted = ", ".join([f'"{term}"' for term in terms]) or "its spacing"
-        return Cue(dimension.phrase.format(side=side, terms=quoted), {name: terms})
+@lru_cache(maxsize=16_384)
+def _number(name: str, value: float, usual: str | None) -> tuple[str, float]:
+    return NUMBERS[name].describe(value, usual), int(value) if value.is_integer() else round(
+        value, 3
+    )
 
-    def _quoted(self, bag: str, sign: int) -> list[list[str]]:
-        if (bag, sign) not in self._quotes:
-            readers = [auditor for auditor in self._model.auditors if bag in auditor.dimensions]
-            first, *others = [auditor.scorecard.term_weights(bag) for auditor in readers]
-            self._quotes[bag, sign] = self._features.bag(bag).strongest(
-                self._rows, sum(others, first), sign, _TERMS_QUOTED
-            )
-        return self._quotes[bag, sign]
+
+def _label_counts(features: Features, rows: Ints, record: LabelRecord) -> list[Cue]:
+    names = f"{record.name}_deceptive", f"{record.name}_truthful"
+    counts = features.measures[rows][:, [MEASURES.index(name) for name in names]].astype(int)
+    return [
+        (record.describe_counts(deceptive, truthful), {names[0]: deceptive, names[1]: truthful})
+        for deceptive, truthful in counts.tolist()
+    ]
+
+
+def _terms(model: Hierarchy, features: Features, rows: Ints, name: str, sign: int) -> list[Cue]:
+    readers = [auditor.scorecard for auditor in model.auditors if name in auditor.dimensions]
+    first, *others = [scorecard.term_weights(name) for scorecard in readers]
+    quotes = features.contents.bag(name).strongest(rows, sum(others, first), sign, _TERMS_QUOTED)
+    opening = CATALOGUE[name].phrase.format("deceptive" if sign > 0 else "truthful")
+    return [
+        (opening + ': "' + '", "'.join(terms) + '"' if terms else opening, {name: terms})
+        for terms in quotes
+    ]

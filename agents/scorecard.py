@@ -31,7 +31,7 @@ class Scorecard:
     def __init__(self, dimensions: Sequence[str], pace: Pace) -> None:
         self.numbers = [name for name in dimensions if name in NUMBERS]
         self.bags = [name for name in dimensions if name not in NUMBERS]
-        self.dimensions = self.numbers + self.bags
+        self.dimensions = (*self.numbers, *self.bags)
         self.curves = np.zeros((len(self.numbers), _KNOTS, 2), np.float32)
         self.terms = np.zeros((len(self.bags), SLOTS, 2), np.float32)
         self._pace = pace

@@ -27,7 +27,7 @@ DEFAULT_AUDITORS: Names = {
     "emotion": ("sentiment", "emotional_intensity", "shouting", "first_person"),
     "portfolio": ("author_items", "author_posts"),
     "sources": ("domains", "link_paths", "domain_labels", "links"),
-    "echo": ("text_repeats", "link_repeats", "text_labels", "link_labels"),
+    "echo": ("text_repeats", "link_repeats"),
     "prose": ("length", "readability", "specificity", "hedging"),
 }
 

@@ -29,10 +29,12 @@ class Bag:
         """Quote, for each row, up to `count` separate terms whose weights lean most to `sign`."""
         chosen = np.zeros((len(rows), count, 2), np.int64)
         _choose(self.bounds, self.slots, self.spans, rows, weights, sign, chosen)
-        source = self.source
+        starts, ends = chosen.reshape(-1, 2).T
+        ends = np.minimum(ends, starts + _LONGEST_QUOTE)
+        spans = map(slice, starts.tolist(), ends.tolist())
+        quotes = map(str.strip, map(self.source.__getitem__, spans))
         return [
-            [source[start : min(end, start + _LONGEST_QUOTE)] for start, end in spans if end]
-            for spans in chosen.tolist()
+            list(dict.fromkeys(filter(None, row))) for row in zip(*[quotes] * count, strict=True)
         ]
 
 

@@ -115,7 +115,7 @@ _AUTHOR: list[Dimension] = [
         "item ids",
         f"last {ITEMS_KEPT} items",
         "The items that the author has rated or posted on.",
-        "this author posted on items that labels tie to {side} posts: {terms}",
+        "this author posted on items that labels tie to {} posts",
     ),
 ]
 
@@ -171,8 +171,6 @@ _REPEATS_AND_LABELS: list[Dimension] = [
     _repeats("link", "Earlier posts with the same first link."),
     _labels("author", "this author's posts", strength=1.5),
     _labels("item", "this item's posts", strength=0.3),
-    _labels("text", "posts with this text", strength=1.5),
-    _labels("link", "posts with this link", strength=1),
     _labels("domain", "posts linking to this domain", strength=0.3),
 ]
 
@@ -182,14 +180,14 @@ _CONTENT: list[Dimension] = [
         "word 1-2-grams",
         "first 4,000 tokens",
         "The words of the text, and their pairs.",
-        "wording that labels tie to {side} posts: {terms}",
+        "wording that labels tie to {} posts",
     ),
     Terms(
         "characters",
         "character 1-4-grams",
         "first 2,000 characters",
         "Runs of characters in the text, for spelling and for scripts without spaces.",
-        "spelling that labels tie to {side} posts: {terms}",
+        "spelling that labels tie to {} posts",
     ),
     Number("rating", "stars", _POST, "The rating given.", "the rating is {}", span=(0, 6)),
     Number("length", "words", _POST, "Length of the text.", "the text has {}", (1, 3000), log=True),
@@ -270,7 +268,7 @@ _CONTENT: list[Dimension] = [
         "word 1-2-grams",
         _POST,
         "The words of the title, and their pairs.",
-        "title wording that labels tie to {side} posts: {terms}",
+        "title wording that labels tie to {} posts",
     ),
     Number(
         "title_shouting",
@@ -297,14 +295,14 @@ _CONTENT: list[Dimension] = [
         "host names",
         _POST,
         "The hosts of the links, and their parent domains.",
-        "links to domains that labels tie to {side} posts: {terms}",
+        "links to domains that labels tie to {} posts",
     ),
     Terms(
         "link_paths",
         "word 1-2-grams",
         _POST,
         "The words in the paths of the links.",
-        "link paths that labels tie to {side} posts: {terms}",
+        "link paths that labels tie to {} posts",
     ),
 ]
 

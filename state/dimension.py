@@ -32,20 +32,18 @@ class Number(Dimension):
     # A count stops here, and is then said to be "at least" this.
     ceiling: float = float("inf")
 
-    def describe(self, value: float, typical: float | None = None) -> str:
+    def describe(self, value: float, typical: str | None = None) -> str:
         """Put a value into words, beside the typical one where that differs.
 
         >>> from pamas.state.catalogue import NUMBERS
-        >>> NUMBERS["posts_24h"].describe(12, typical=1)
+        >>> NUMBERS["posts_24h"].describe(12, typical="1 post")
         '12 posts by this author in 24 hours (typical: 1 post)'
         """
-        shown = self._show(value)
+        shown = self.show(value)
         sentence = self.phrase.format(shown)
-        if typical is None or (usual := self._show(typical)) == shown:
-            return sentence
-        return f"{sentence} (typical: {usual})"
+        return sentence if typical in (None, shown) else f"{sentence} (typical: {typical})"
 
-    def _show(self, value: float) -> str:
+    def show(self, value: float) -> str:
         match self.unit:
             case "seconds":
                 name, size = next((u for u in _DURATIONS if value >= 2 * u[1]), ("second", 1))

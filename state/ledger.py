@@ -1,32 +1,35 @@
 """What is kept about each post, and the list of all tables."""
 
+import msgspec
+from msgspec import field
+
 from pamas.records import Label, Post
-from pamas.state.profiles import AuthorProfile, Context, EchoProfile, ItemProfile, Labels
+from pamas.state.profiles import AuthorProfile, DomainProfile, EchoProfile, ItemProfile
 from pamas.state.table import Table
 from pamas.state.windows import Stored
 
 
-class Subjects(Stored):
-    """The keys under which a post is counted; None where it has no such thing."""
+class Snapshot(Stored):
+    """What a first verdict rested on, apart from the post itself."""
 
-    author: str | None
-    item: str | None
-    text: str | None
-    link: str | None
-    domain: str | None
+    # The numeric dimensions, as `Features.packed` gives them.
+    values: bytes
+    author_items: tuple[str, ...]
+    # The evidence of each auditor that routing woke.
+    votes: dict[str, float]
 
 
 class Case(Stored):
-    """A post's first verdict, what it rested on, and what has happened since."""
+    """A post's first verdict, and what has happened since."""
 
-    subjects: Subjects
-    context: Context
-    # The evidence of each auditor that routing woke.
-    votes: dict[str, float]
+    author: str | None
+    item: str | None
+    domain: str | None
+    snapshot: bytes
     probability: float
     model_version: int
     # A flag as it was sent, to be restored if a label that retracted it is withdrawn.
-    flag: bytes | None
+    flag: bytes | None = None
     revision: int = 0
     label: Label | None = None
 
@@ -35,12 +38,19 @@ class Case(Stored):
         return self.label.label == "deceptive" if self.label else self.flag is not None
 
 
-class Example(Stored):
-    """A labelled post, with its history and votes as they were at verdict time."""
+class Entry(Stored):
+    """All that is known under one post id. Labels may be known before the post."""
 
-    post: Post
-    context: Context
-    votes: dict[str, float]
+    post: bytes | None = None
+    case: Case | None = None
+    early_labels: tuple[Label, ...] = ()
+
+
+class Example(Stored):
+    """A labelled post, as it was seen at verdict time."""
+
+    post: bytes
+    snapshot: bytes
     deceptive: bool
     source: str | None
 
@@ -50,27 +60,27 @@ class TrainerState(Stored):
 
     version: int = 0
     oldest: int = 0
-    logged: int = 0
     learned: int = 0
-    # Labels received since the last version, and when the first of them came.
-    waiting: int = 0
+    logged: int = 0
+    # When the first example that awaits a version came.
     waiting_since: float = 0.0
-    # When the model was first found to hold a label that no longer stands.
-    stale_since: float | None = None
+    # Posts whose label changed: their examples below this number no longer stand.
+    superseded: dict[str, int] = field(default_factory=dict)
+    superseded_since: float = 0.0
     logged_at_refit: int = 0
-    # Changes to label counts that go out with the next version, by subject and key.
-    lessons: dict[str, dict[str, Labels]] = {}  # noqa: RUF012 (msgspec copies the default)
 
 
-POSTS = Table("P", Post)
-CASES = Table("C", Case)
-EARLY_LABELS = Table("W", list[Label])
+# Posts and snapshots stay encoded where they are only passed along.
+encode = msgspec.msgpack.Encoder().encode
+decode_post = msgspec.msgpack.Decoder(Post).decode
+decode_snapshot = msgspec.msgpack.Decoder(Snapshot).decode
+
+POSTS = Table("P", Entry)
 AUTHORS = Table("A", AuthorProfile)
 ITEMS = Table("I", ItemProfile)
 TEXTS = Table("T", EchoProfile)
 LINKS = Table("L", EchoProfile)
-DOMAINS = Table("D", Labels)
+DOMAINS = Table("D", DomainProfile)
 MODEL_IN_USE = Table("V", int)
 EXAMPLES = Table("E", Example)
-EXAMPLE_NUMBERS = Table("N", int)
 TRAINER = Table("R", TrainerState)

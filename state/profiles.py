@@ -1,10 +1,14 @@
 """What is remembered about an author, an item, a text and a link.
 
-A profile observes one post at a time and returns a view: its statistics as they stood at that
-post. NaN means that there is nothing to see. The catalogue defines each statistic.
+A profile observes one post at a time and returns a view: its statistics as they stood at that post,
+packed in the order of its `VIEW`. NaN means that there is nothing to see. The catalogue defines
+each statistic.
 """
 
+from itertools import pairwise
 from math import nan, sqrt
+from struct import Struct
+from typing import ClassVar
 
 from msgspec import field
 
@@ -21,10 +25,22 @@ class Sighting(Stored):
     """The little of a post that profiles need, so that its text does not travel."""
 
     time: int | None
-    item_id: str | None
+    item: str | None
     rating: float | None
     extreme: bool
     length: int | None
+    # The author's profile fills these in.
+    newcomer: bool | None
+    author_items: tuple[str, ...]
+
+
+class View:
+    """The names of a profile's statistics, and their packed form."""
+
+    def __init__(self, *names: str) -> None:
+        self.names = names
+        self.pack = Struct(f"<{len(names)}f").pack
+        self.blank = self.pack(*[nan] * len(names))
 
 
 class Labels(Stored):
@@ -33,53 +49,29 @@ class Labels(Stored):
     deceptive: int = 0
     truthful: int = 0
 
-    def add(self, change: "Labels") -> None:
+    def add(self, deceptive: int, truthful: int) -> None:
         # A withdrawal may outlive the profile that held its label.
-        self.deceptive = max(0, self.deceptive + change.deceptive)
-        self.truthful = max(0, self.truthful + change.truthful)
+        self.deceptive = max(0, self.deceptive + deceptive)
+        self.truthful = max(0, self.truthful + truthful)
 
 
-class View(Stored):
-    deceptive: int = 0
-    truthful: int = 0
+class DomainProfile(Labels):
+    VIEW: ClassVar = View("domain_labels_deceptive", "domain_labels_truthful")
 
-
-class AuthorView(View):
-    items: tuple[str, ...] = ()
-    author_posts: float = nan
-    posts_1h: float = nan
-    posts_24h: float = nan
-    posts_30d: float = nan
-    gap: float = nan
-    author_mean_rating: float = nan
-    author_rating_variance: float = nan
-    author_extreme_share: float = nan
-    author_length_variance: float = nan
-
-
-class ItemView(View):
-    item_posts: float = nan
-    item_burst: float = nan
-    item_new_authors: float = nan
-    item_mean_rating: float = nan
-    rating_deviation: float = nan
-
-
-class EchoView(View):
-    repeats: float = nan
-
-
-class Context(Stored):
-    """Everything that history said about a post at the time of its verdict."""
-
-    author: AuthorView | None = None
-    item: ItemView | None = None
-    text: EchoView | None = None
-    link: EchoView | None = None
-    domain: View | None = None
+    def view(self) -> bytes:
+        return self.VIEW.pack(self.deceptive, self.truthful)
 
 
 class AuthorProfile(Labels):
+    VIEW: ClassVar = View(
+        "author_labels_deceptive",
+        "author_labels_truthful",
+        "author_posts",
+        "author_length_variance",
+        *("posts_1h", "posts_24h", "posts_30d", "gap"),
+        *("author_mean_rating", "author_rating_variance", "author_extreme_share"),
+    )
+
     posts: int = 0
     times: list[int] = field(default_factory=list)
     ratings: Moments = field(default_factory=Moments)
@@ -87,32 +79,39 @@ class AuthorProfile(Labels):
     lengths: Moments = field(default_factory=Moments)
     items: list[str] = field(default_factory=list)
 
-    def observe(self, post: Sighting, context: Context) -> AuthorView:
+    def observe(self, post: Sighting) -> bytes:
         self.posts += 1
-        if post.item_id is not None and post.item_id not in self.items:
-            self.items.append(post.item_id)
+        if post.item is not None and post.item not in self.items:
+            self.items.append(post.item)
             del self.items[:-ITEMS_KEPT]
-        view = AuthorView(self.deceptive, self.truthful, tuple(self.items), self.posts)
+        post.newcomer, post.author_items = self.posts == 1, tuple(self.items)
+
+        length_variance, tempo, habits = nan, (nan, nan, nan, nan), (nan, nan, nan)
+        if post.length is not None:
+            self.lengths.add(post.length)
+            length_variance = self.lengths.variance
         if post.time is not None:
             history = record_time(self.times, post.time, TIMES_KEPT)
-            view.posts_1h = count_within(history, HOUR)
-            view.posts_24h = count_within(history, DAY)
-            view.posts_30d = count_within(history, 30 * DAY)
-            if len(history) > 1:
-                view.gap = post.time - history[-2]
+            tempo = (
+                count_within(history, HOUR),
+                count_within(history, DAY),
+                count_within(history, 30 * DAY),
+                post.time - history[-2] if len(history) > 1 else nan,
+            )
         if post.rating is not None:
             self.ratings.add(post.rating)
             self.extremes += post.extreme
-            view.author_mean_rating = self.ratings.mean
-            view.author_rating_variance = self.ratings.variance
-            view.author_extreme_share = self.extremes / self.ratings.count
-        if post.length is not None:
-            self.lengths.add(post.length)
-            view.author_length_variance = self.lengths.variance
-        return view
+            habits = self.ratings.mean, self.ratings.variance, self.extremes / self.ratings.count
+        labels = self.deceptive, self.truthful
+        return self.VIEW.pack(*labels, self.posts, length_variance, *tempo, *habits)
 
 
 class ItemProfile(Labels):
+    VIEW: ClassVar = View(
+        *("item_labels_deceptive", "item_labels_truthful"),
+        *("item_posts", "item_burst", "item_new_authors", "item_mean_rating", "rating_deviation"),
+    )
+
     posts: int = 0
     times: list[int] = field(default_factory=list)
     ratings: Moments = field(default_factory=Moments)
@@ -120,43 +119,53 @@ class ItemProfile(Labels):
     newcomers: int = 0
     authored: int = 0
 
-    def observe(self, post: Sighting, context: Context) -> ItemView:
+    def observe(self, post: Sighting) -> bytes:
         self.posts += 1
-        view = ItemView(self.deceptive, self.truthful, self.posts)
+        burst = new_authors = deviation = nan
         if post.time is not None:
-            view.item_burst = _burst(record_time(self.times, post.time, TIMES_KEPT))
-        if context.author is not None:
-            is_new = context.author.author_posts == 1
-            self.newcomers = (self.newcomers << 1 | is_new) % (1 << RECENT_POSTS)
-            self.authored = min(self.authored + 1, RECENT_POSTS)
+            burst = _burst(record_time(self.times, post.time, TIMES_KEPT))
+        if post.newcomer is not None:
+            self.newcomers = (self.newcomers << 1 | post.newcomer) % (1 << RECENT_POSTS)
+            self.authored += self.authored < RECENT_POSTS
             if self.authored >= BURST_POSTS:
-                view.item_new_authors = self.newcomers.bit_count() / self.authored
-        view.item_mean_rating = self.ratings.mean
+                new_authors = self.newcomers.bit_count() / self.authored
+        mean = self.ratings.mean
         if post.rating is not None:
             if self.ratings.count > 1:
-                spread = max(sqrt(self.ratings.variance), _MIN_RATING_SD)
-                view.rating_deviation = (post.rating - self.ratings.mean) / spread
+                deviation = (post.rating - mean) / max(sqrt(self.ratings.variance), _MIN_RATING_SD)
             self.ratings.add(post.rating)
-        return view
+        labels = self.deceptive, self.truthful
+        return self.VIEW.pack(*labels, self.posts, burst, new_authors, mean, deviation)
 
 
-class EchoProfile(Labels):
+class EchoProfile(Stored):
     """The posts that share one text, or one link."""
+
+    VIEW: ClassVar = View("repeats")
 
     times: list[int] = field(default_factory=list)
     undated: int = 0
 
     @property
     def is_one_off(self) -> bool:
-        return len(self.times) + self.undated + self.deceptive + self.truthful <= 1
+        return len(self.times) + self.undated <= 1
 
-    def observe(self, post: Sighting, context: Context) -> EchoView:
+    def observe(self, post: Sighting) -> bytes:
         if post.time is None:
             self.undated += 1
-            copies = self.undated
-        else:
-            copies = count_within(record_time(self.times, post.time, TIMES_KEPT), 30 * DAY)
-        return EchoView(self.deceptive, self.truthful, copies - 1)
+            return self.VIEW.pack(self.undated - 1)
+        history = record_time(self.times, post.time, TIMES_KEPT + 1)
+        return self.VIEW.pack(min(count_within(history, 30 * DAY) - 1, TIMES_KEPT))
+
+
+# A post's history is its five views, joined in the order in which it meets the profiles.
+HISTORY = (
+    *AuthorProfile.VIEW.names,
+    *ItemProfile.VIEW.names,
+    "text_repeats",
+    "link_repeats",
+    *DomainProfile.VIEW.names,
+)
 
 
 def _burst(history: list[int]) -> float:
@@ -165,9 +174,8 @@ def _burst(history: list[int]) -> float:
     The usual pace is the median over earlier runs of as many posts, so that one post with a wild
     date cannot set it.
     """
-    marks = history[::-BURST_POSTS]
-    spans = [later - earlier for later, earlier in zip(marks, marks[1:], strict=False)]
-    if len(spans) < 4:
+    if len(history) <= 4 * BURST_POSTS:
         return nan
-    usual = sorted(spans[1:])[(len(spans) - 1) // 2]
-    return (usual + 1) / (spans[0] + 1)
+    latest, *earlier = [end - start for end, start in pairwise(history[::-BURST_POSTS])]
+    earlier.sort()
+    return (earlier[len(earlier) // 2] + 1) / (latest + 1)

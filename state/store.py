@@ -65,5 +65,4 @@ class Draft:
         self.changes: Changes = {}
 
     def read(self, keys: Sequence[bytes]) -> list[bytes | None]:
-        stored = self.store.read(keys)
-        return [self.changes.get(key, value) for key, value in zip(keys, stored, strict=True)]
+        return list(map(self.changes.get, keys, self.store.read(keys)))

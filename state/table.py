@@ -1,8 +1,7 @@
 """Typed, expiring tables that share one store, each under its own first byte."""
 
 import struct
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Generic, TypeVar
 
@@ -24,7 +23,6 @@ V = TypeVar("V")
 
 class Table(Generic[V]):
     def __init__(self, letter: str, kind: type[V]) -> None:
-        self.letter = letter
         self.kind = kind
         self._prefix = letter.encode()
         self._decode = msgspec.msgpack.Decoder(kind).decode
@@ -42,6 +40,11 @@ class Table(Generic[V]):
     def get(self, draft: Draft, key: str) -> V | None:
         return self.load(draft, [key]).get(key)
 
+    def among(self, raw: Mapping[bytes, bytes]) -> Iterator[V]:
+        """The values of this table among entries of the store."""
+        mine = (value for key, value in raw.items() if key.startswith(self._prefix))
+        return (self._decode(value[_EXPIRY.size :]) for value in mine)
+
     def put(self, draft: Draft, key: str, value: V, expires: float = FOREVER) -> None:
         draft.changes[self._prefix + key.encode()] = _EXPIRY.pack(expires) + _encode(value)
 
@@ -49,17 +52,17 @@ class Table(Generic[V]):
         draft.changes[self._prefix + key.encode()] = None
 
 
-def sweep(draft: Draft, now: float, cursor: bytes, budget: int) -> tuple[bytes, Counter[str]]:
+def sweep(draft: Draft, now: float, cursor: bytes, budget: int) -> tuple[bytes, dict[bytes, bytes]]:
     """Delete what has expired among the `budget` entries from `cursor` on.
 
-    Returns where to go on from, and the number deleted by table letter.
+    Returns where to go on from, and what was deleted.
     """
-    deleted: Counter[str] = Counter()
+    deleted: dict[bytes, bytes] = {}
     entries = draft.store.scan(max(cursor, _FIRST_KEY))
     for key, value in islice(entries, budget):
         if key >= _LAST_KEY:
             return b"", deleted
         if _EXPIRY.unpack_from(value)[0] <= now and key not in draft.changes:
             draft.changes[key] = None
-            deleted[chr(key[0])] += 1
+            deleted[key] = value
     return next(entries, (b"", b""))[0], deleted

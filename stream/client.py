@@ -25,7 +25,7 @@ async def send(
     producer = AIOKafkaProducer(
         bootstrap_servers=settings.brokers,
         enable_idempotence=True,
-        compression_type="lz4",
+        compression_type="snappy",
         max_batch_size=256 << 10,
     )
     try:

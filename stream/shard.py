@@ -133,6 +133,7 @@ class Shard:
 
     def _wrap(self, batch: Batch, sizes: Mapping[str, int]) -> None:
         parcel, out = batch.parcel, batch.out
+        out.send_lessons()
         for partition, envelope in pack(out, self._checkpoint.partitions):
             parcel[self._internal.hops, partition].append((None, envelope, []))
         for _, verdict in out.verdicts:

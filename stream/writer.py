@@ -31,7 +31,7 @@ class Writer:
             bootstrap_servers=settings.brokers,
             client_id=settings.name,
             transactional_id=f"{settings.name}-{partition}",
-            compression_type="lz4",
+            compression_type="snappy",
             max_batch_size=_BATCH_BYTES,
             max_request_size=MAX_MESSAGE_BYTES,
             retry_backoff_ms=50,

@@ -17,7 +17,7 @@ from pamas.agents.hierarchy import Hierarchy
 from pamas.records import Event, Label, Verdict
 from pamas.settings import Settings
 from pamas.stages.intake import admit
-from pamas.stages.messages import TRAINER_KEY, Outbox, Release, Stop
+from pamas.stages.messages import TRAINER_KEY, Lesson, Outbox, Release, Stop
 from pamas.stages.partition import Partition
 from pamas.state.store import Draft, Store
 from pamas.state.windows import DAY
@@ -34,6 +34,8 @@ class _Progress(msgspec.Struct):
     labels: int = 0
     events_at_release: int = 0
     labels_at_release: int = 0
+    # Held for the next release, so that where a batch ends does not matter.
+    lessons: list[tuple[Stop, str | None, Lesson]] = msgspec.field(default_factory=list)
 
 
 class Replay:
@@ -85,7 +87,7 @@ class Replay:
     def feed(self, events: Iterable[Event], deliver: Callable[[list[Verdict]], None]) -> None:
         """Process one batch. Its state is saved only once `deliver` has taken its verdicts."""
         progress = msgspec.structs.replace(self._progress)
-        draft, out = self._partition.draft(), Outbox()
+        draft, out = self._partition.draft(), Outbox(lessons=list(self._progress.lessons))
         present = time.time()
         if self._partition.trainer.is_reshaped(draft):
             self._release(progress, draft, out)
@@ -100,14 +102,14 @@ class Replay:
 
     def release(self) -> None:
         """Learn from the labels so far now, without waiting for the next version to fall due."""
-        draft, out = self._partition.draft(), Outbox()
+        draft, out = self._partition.draft(), Outbox(lessons=list(self._progress.lessons))
         progress = msgspec.structs.replace(self._progress)
         self._release(progress, draft, out)
         self._finish(progress, draft, out, lambda _: None)
 
     def _restore(self) -> None:
         [saved] = self._store.read([_PROGRESS_KEY])
-        self._progress = msgspec.json.decode(saved, type=_Progress) if saved else _Progress()
+        self._progress = msgspec.msgpack.decode(saved, type=_Progress) if saved else _Progress()
         stored = self._store.scan(KEY_PREFIX)
         self._archive.absorb(dict(takewhile(lambda kv: kv[0].startswith(KEY_PREFIX), stored)))
 
@@ -123,6 +125,7 @@ class Replay:
     def _release(self, progress: _Progress, draft: Draft, out: Outbox) -> None:
         self._settle(draft, out)
         now = progress.events / EVENTS_PER_SECOND
+        out.send_lessons()
         out.hops[Stop.TRAINER].append((TRAINER_KEY, Release(now)))
         self._settle(draft, out)
         keep = self.settings.retention
@@ -151,7 +154,8 @@ class Replay:
         deliver: Callable[[list[Verdict]], None],
     ) -> None:
         deliver([verdict for _, verdict in out.verdicts])
-        draft.changes[_PROGRESS_KEY] = msgspec.json.encode(progress)
+        progress.lessons = out.lessons
+        draft.changes[_PROGRESS_KEY] = msgspec.msgpack.encode(progress)
         self._store.write(draft.changes)
         self._progress = progress
         self.counts += out.counts

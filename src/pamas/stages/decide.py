@@ -1,6 +1,6 @@
 """Owns each post: gives its verdict, and meets it with its labels in whatever order they come."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -14,11 +14,15 @@ from pamas.settings import Settings
 from pamas.stages.docket import Docket
 from pamas.stages.messages import Labelled, Lesson, Outbox, Switch, Visit
 from pamas.stages.verdicts import first_verdict
+from pamas.state.contents import Contents
 from pamas.state.features import Features
-from pamas.state.ledger import DOMAINS, MODEL_IN_USE, Case
-from pamas.state.profiles import Labels, View
+from pamas.state.ledger import DOMAINS, MODEL_IN_USE, Case, Snapshot, decode_post, encode
+from pamas.state.measures import measure
+from pamas.state.profiles import DomainProfile
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
+
+Judged = tuple[Case, Verdict | None]
 
 
 class Decide:
@@ -30,13 +34,12 @@ class Decide:
     def __call__(
         self, inbox: Sequence[Visit | Labelled | Lesson | Switch], draft: Draft, out: Outbox
     ) -> None:
-        # What the trainer sends takes effect at its place in the inbox, not at a batch boundary.
-        for from_trainer, run in groupby(inbox, lambda m: isinstance(m, Lesson | Switch)):
-            messages = list(run)
-            if from_trainer:
-                self._take_in([m for m in messages if isinstance(m, Lesson | Switch)], draft)
+        # What has been learned takes effect at its place in the inbox, not at a batch boundary.
+        for is_learning, run in groupby(inbox, lambda m: type(m) in (Lesson, Switch)):
+            if is_learning:
+                self._take_in([m for m in run if isinstance(m, (Lesson, Switch))], draft)
             else:
-                self._hear([m for m in messages if isinstance(m, Visit | Labelled)], draft, out)
+                self._hear([m for m in run if isinstance(m, (Visit, Labelled))], draft, out)
 
     def model(self, draft: Draft) -> Hierarchy:
         """The version that this partition judges with."""
@@ -48,50 +51,52 @@ class Decide:
             if isinstance(message, Switch):
                 MODEL_IN_USE.put(draft, "", message.version)
             else:
-                labels = DOMAINS.get(draft, message.key) or Labels()
-                labels.add(message.change)
-                DOMAINS.put(draft, message.key, labels, message.at + keep)
+                domain = DOMAINS.get(draft, message.key) or DomainProfile()
+                domain.add(message.deceptive, message.truthful)
+                DOMAINS.put(draft, message.key, domain, message.at + keep)
 
     def _hear(self, messages: Sequence[Visit | Labelled], draft: Draft, out: Outbox) -> None:
         model = self.model(draft)
         ids = [m.post_id if isinstance(m, Visit) else m.label.post_id for m in messages]
-        docket = Docket(ids, draft, out, model, self._settings.retention)
-        visits = [m for m in messages if isinstance(m, Visit) and m.post_id in docket.posts]
-        judged = self._judge(visits, docket.posts, model, draft) if visits else {}
-        for post_id, message in zip(ids, messages, strict=True):
+        docket = Docket(ids, draft, out, model.topology.size)
+        visits, posts = [], []
+        for message in messages:
+            if isinstance(message, Visit):
+                if (entry := docket.entries.get(message.post_id)) and entry.post:
+                    visits.append(message)
+                    posts.append(decode_post(entry.post))
+                else:
+                    out.counts["post", "expired"] += 1
+        judged = dict(self._judge(visits, posts, model, draft)) if visits else {}
+        for message in messages:
             if isinstance(message, Labelled):
                 docket.label(message.label, message.at)
-            elif post_id in judged:
-                docket.open(post_id, *judged.pop(post_id), message.at)
-            else:
-                out.counts["post", "expired"] += 1
-        docket.save()
+            elif message.post_id in judged:
+                docket.open(message.post_id, *judged[message.post_id], message.at)
+        docket.close(self._settings.retention)
 
     def _judge(
-        self, visits: Sequence[Visit], posts: dict[str, Post], model: Hierarchy, draft: Draft
-    ) -> dict[str, tuple[Case, Verdict | None]]:
-        domains = DOMAINS.load(draft, filter(None, [visit.subjects.domain for visit in visits]))
-        for visit in visits:
-            if labels := domains.get(visit.subjects.domain or ""):
-                visit.context.domain = View(labels.deceptive, labels.truthful)
-        features = Features(
-            [posts[visit.post_id] for visit in visits],
-            [visit.context for visit in visits],
-            self._settings.rating_scale,
-        )
+        self, visits: Sequence[Visit], posts: Sequence[Post], model: Hierarchy, draft: Draft
+    ) -> Iterator[tuple[str, Judged]]:
+        features = self._features(visits, posts, draft)
         ruling = model.judge(features)
         rows = np.flatnonzero(ruling.flagged | self._explain_passes)
         reasons = dict(zip(rows.tolist(), explain(model, features, ruling, rows), strict=True))
-
-        judged: dict[str, tuple[Case, Verdict | None]] = {}
-        outcomes = model.votes_cast(ruling), ruling.probability.tolist(), ruling.flagged.tolist()
-        for row, (visit, votes, probability, flagged) in enumerate(
-            zip(visits, *outcomes, strict=True)
-        ):
-            case = Case(visit.subjects, visit.context, votes, probability, model.version, None)
+        flagged, probability = ruling.flagged.tolist(), ruling.probability.tolist()
+        values, votes, agents = features.packed(), model.votes_cast(ruling), model.topology.size
+        for row, visit in enumerate(visits):
+            snapshot = encode(Snapshot(values[row], visit.author_items, votes[row]))
+            subjects = visit.author, visit.item, visit.domain
+            case = Case(*subjects, snapshot, probability[row], model.version)
             verdict = None
             if row in reasons:
-                verdict = first_verdict(visit.post_id, case, flagged, reasons[row], model)
-                case.flag = orjson.dumps(verdict) if flagged else None
-            judged[visit.post_id] = case, verdict
-        return judged
+                verdict = first_verdict(visit.post_id, case, flagged[row], reasons[row], agents)
+                case.flag = orjson.dumps(verdict) if flagged[row] else None
+            yield visit.post_id, (case, verdict)
+
+    def _features(self, visits: Sequence[Visit], posts: Sequence[Post], draft: Draft) -> Features:
+        domains = DOMAINS.load(draft, filter(None, [visit.domain for visit in visits]))
+        views: dict[str | None, bytes] = {name: known.view() for name, known in domains.items()}
+        histories = [v.history + views.get(v.domain, DomainProfile.VIEW.blank) for v in visits]
+        contents = Contents(posts, [visit.author_items for visit in visits])
+        return Features(contents, measure(contents, histories, self._settings.rating_scale))

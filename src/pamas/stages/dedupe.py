@@ -6,9 +6,8 @@ from hashlib import blake2b
 from pamas.records import Post
 from pamas.settings import Settings
 from pamas.stages.messages import Arrival, Outbox, Stop, Visit
-from pamas.state.ledger import POSTS, Subjects
+from pamas.state.ledger import POSTS, Entry, encode
 from pamas.state.links import links_of
-from pamas.state.profiles import Context, Sighting
 from pamas.state.store import Draft
 from pamas.state.tokens import Texts
 from pamas.state.windows import DAY
@@ -24,33 +23,36 @@ class Dedupe:
         self._keep = settings.retention.passed_days * DAY
 
     def __call__(self, inbox: Sequence[Arrival], draft: Draft, out: Outbox) -> None:
-        known = POSTS.load(draft, [arrival.post.id for arrival in inbox])
+        entries = POSTS.load(draft, [arrival.post.id for arrival in inbox])
         texts = Texts([(arrival.post.text or "")[:_COMPARED_CHARACTERS] for arrival in inbox])
+        onward = out.hops[Stop.AUTHOR]
         for arrival, fingerprint in zip(inbox, texts.fingerprints(_MIN_WORDS), strict=True):
             post = arrival.post
-            if post.id in known:
+            entry = entries.get(post.id) or entries.setdefault(post.id, Entry())
+            if entry.post is not None:
                 out.counts["post", "duplicate"] += 1
                 continue
-            known[post.id] = post
-            POSTS.put(draft, post.id, post, arrival.at + self._keep)
-            subjects = _subjects(post, fingerprint)
-            visit = Visit(arrival.at, post.id, subjects, self._sighting(post), Context())
-            out.hops[Stop.AUTHOR].append((post.author_id or post.id, visit))
+            entry.post = encode(post)
+            POSTS.put(draft, post.id, entry, arrival.at + self._keep)
+            onward.append((post.author_id or post.id, self._visit(post, arrival.at, fingerprint)))
 
-    def _sighting(self, post: Post) -> Sighting:
-        return Sighting(
-            None if post.created_at is None else int(post.created_at),
-            post.item_id,
-            post.rating,
-            post.rating is not None and not self._lowest < post.rating < self._highest,
-            len(post.text) if post.text else None,
+    def _visit(self, post: Post, at: float, fingerprint: int | None) -> Visit:
+        link = domain = None
+        if links := links_of(post):
+            domain, path = links[0]
+            link = blake2b((domain + path).encode(), digest_size=8).hexdigest()
+        return Visit(
+            time=None if post.created_at is None else int(post.created_at),
+            item=post.item_id,
+            rating=post.rating,
+            extreme=post.rating is not None and not self._lowest < post.rating < self._highest,
+            length=len(post.text) if post.text else None,
+            newcomer=None,
+            author_items=(),
+            at=at,
+            post_id=post.id,
+            author=post.author_id,
+            text=None if fingerprint is None else f"{fingerprint:x}",
+            link=link,
+            domain=domain,
         )
-
-
-def _subjects(post: Post, fingerprint: int | None) -> Subjects:
-    text = None if fingerprint is None else f"{fingerprint:x}"
-    subjects = Subjects(post.author_id, post.item_id, text, None, None)
-    if links := links_of(post):
-        subjects.link = blake2b("".join(links[0]).encode(), digest_size=8).hexdigest()
-        subjects.domain = links[0].host
-    return subjects

@@ -1,51 +1,49 @@
-"""The cases that one batch touches, and what labels do to them."""
+"""The posts that one batch touches, and what labels do to them."""
 
 from collections.abc import Sequence
 
-from pamas.agents.hierarchy import Hierarchy
 from pamas.records import Label, Verdict
 from pamas.settings import Retention
-from pamas.stages.messages import TRAINER_KEY, Outbox, Report, Stop
+from pamas.stages.messages import EVERYWHERE, TRAINER_KEY, Lesson, Outbox, Report, Stop
 from pamas.stages.verdicts import revised_verdict
-from pamas.state.ledger import CASES, EARLY_LABELS, POSTS, Case, Example
-from pamas.state.profiles import Labels
+from pamas.state.ledger import POSTS, Case, Entry, Example
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
 
 _MOST_EARLY_LABELS = 20
+_LEARNERS = Stop.AUTHOR, Stop.ITEM, Stop.DECIDE
 
 
 class Docket:
-    def __init__(
-        self, ids: Sequence[str], draft: Draft, out: Outbox, model: Hierarchy, retention: Retention
-    ) -> None:
-        self.posts = POSTS.load(draft, ids)
-        self._cases = CASES.load(draft, ids)
-        self._early = EARLY_LABELS.load(draft, ids)
+    def __init__(self, ids: Sequence[str], draft: Draft, out: Outbox, agents: int) -> None:
+        self.entries = POSTS.load(draft, ids)
         self._touched: dict[str, float] = {}
+        self._lessons: dict[tuple[Stop, str], Lesson] = {}
         self._draft = draft
         self._out = out
-        self._model = model
-        self._retention = retention
+        self._agents = agents
 
     def open(self, post_id: str, case: Case, verdict: Verdict | None, at: float) -> None:
         """File a first verdict, then apply the labels that came before it."""
-        self._cases[post_id] = case
+        entry = self.entries[post_id]
+        entry.case = case
         self._touched[post_id] = at
         self._out.counts["verdict", "flag" if case.flag else "pass"] += 1
         if verdict is not None:
             self._out.verdicts.append((at, verdict))
-        if post_id in self._early:
-            EARLY_LABELS.delete(self._draft, post_id)
-            for label in self._early.pop(post_id):
-                self.label(label, at)
+        waiting, entry.early_labels = entry.early_labels, ()
+        for label in waiting:
+            self.label(label, at)
 
     def label(self, label: Label, at: float) -> None:
         post_id = label.post_id
-        case = self._cases.get(post_id)
-        if case is None or post_id not in self.posts:
-            self._hold(label, at)
+        entry = self.entries.get(post_id) or self.entries.setdefault(post_id, Entry())
+        if entry.case is None or entry.post is None:
+            entry.early_labels = (*entry.early_labels, label)[-_MOST_EARLY_LABELS:]
+            self._touched[post_id] = at
+            self._out.counts["label", "before_post"] += 1
             return
+        case = entry.case
         before = case.label.label if case.label else None
         if label.label == before:
             self._out.counts["label", "repeated"] += 1
@@ -57,36 +55,40 @@ class Docket:
         self._out.counts["label", label.label or "withdrawn"] += 1
         if case.stands_flagged != was_flagged:
             case.revision += 1
-            verdict = revised_verdict(post_id, case, self._model)
+            verdict = revised_verdict(post_id, case, self._agents)
             self._out.verdicts.append((at, verdict))
             self._out.counts["revision", verdict["action"]] += 1
 
-        change = Labels(
-            (label.label == "deceptive") - (before == "deceptive"),
-            (label.label == "truthful") - (before == "truthful"),
+        deceptive, truthful = label.label == "deceptive", label.label == "truthful"
+        self._teach(
+            case, deceptive - (before == "deceptive"), truthful - (before == "truthful"), at
         )
-        example = None
-        if label.label is not None:
-            deceptive = label.label == "deceptive"
-            post = self.posts[post_id]
-            example = Example(post, case.context, case.votes, deceptive, label.source)
-        report = Report(at, post_id, case.subjects, change, example)
+        example = (
+            Example(entry.post, case.snapshot, deceptive, label.source) if label.label else None
+        )
+        report = Report(at, example, supersedes=post_id if before else None)
         self._out.hops[Stop.TRAINER].append((TRAINER_KEY, report))
 
-    def save(self) -> None:
-        """Write the cases back. One that was flagged or labelled is kept longer, with its post."""
+    def close(self, retention: Retention) -> None:
+        """Write the entries back, and send what their labels teach."""
+        briefly = retention.passed_days * DAY
+        longer = max(briefly, retention.flagged_days * DAY)
         for post_id, at in self._touched.items():
-            case = self._cases[post_id]
-            days = self._retention.passed_days
-            if case.flag or case.label or case.revision:
-                days = max(days, self._retention.flagged_days)
-                POSTS.put(self._draft, post_id, self.posts[post_id], at + days * DAY)
-            CASES.put(self._draft, post_id, case, at + days * DAY)
+            entry = self.entries[post_id]
+            case = entry.case
+            passed = case is not None and not (case.flag or case.label or case.revision)
+            POSTS.put(self._draft, post_id, entry, at + (briefly if passed else longer))
+        for (stop, key), lesson in self._lessons.items():
+            # A domain can be on nearly every post, so each partition keeps its own copy.
+            self._out.lessons.append((stop, EVERYWHERE if stop is Stop.DECIDE else key, lesson))
 
-    def _hold(self, label: Label, at: float) -> None:
-        waiting = self._early.setdefault(label.post_id, [])
-        waiting.append(label)
-        del waiting[:-_MOST_EARLY_LABELS]
-        expires = at + self._retention.flagged_days * DAY
-        EARLY_LABELS.put(self._draft, label.post_id, waiting, expires)
-        self._out.counts["label", "before_post"] += 1
+    def _teach(self, case: Case, deceptive: int, truthful: int, at: float) -> None:
+        for stop, key in zip(_LEARNERS, (case.author, case.item, case.domain), strict=True):
+            if key is None:
+                continue
+            if lesson := self._lessons.get((stop, key)):
+                lesson.at = at
+                lesson.deceptive += deceptive
+                lesson.truthful += truthful
+            else:
+                self._lessons[stop, key] = Lesson(at, key, deceptive, truthful)

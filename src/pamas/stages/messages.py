@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from pamas.records import Label, Post, Verdict
-from pamas.state.ledger import Example, Subjects
-from pamas.state.profiles import Context, Labels, Sighting
+from pamas.state.ledger import Example
+from pamas.state.profiles import Sighting
 from pamas.state.store import Changes
 from pamas.state.windows import Stored
 
@@ -31,13 +31,17 @@ class Arrival(Timed, tag=1):
     post: Post
 
 
-class Visit(Timed, tag=2):
-    """A post on its way round the profiles, gathering its context."""
+class Visit(Sighting, tag=2):
+    """A post on its way round the profiles, with the keys that it is counted under."""
 
+    at: float
     post_id: str
-    subjects: Subjects
-    sighting: Sighting
-    context: Context
+    author: str | None
+    text: str | None
+    link: str | None
+    domain: str | None
+    # The views gathered so far.
+    history: bytes = b""
 
 
 class Labelled(Timed, tag=3):
@@ -45,12 +49,11 @@ class Labelled(Timed, tag=3):
 
 
 class Report(Timed, tag=4):
-    """A post's label changed. `example` is None for a withdrawal."""
+    """A post's label changed. A withdrawal has no example."""
 
-    post_id: str
-    subjects: Subjects
-    change: Labels
     example: Example | None
+    # The post's id, if it had a label before.
+    supersedes: str | None
 
 
 class Release(Timed, tag=5):
@@ -58,10 +61,11 @@ class Release(Timed, tag=5):
 
 
 class Lesson(Timed, tag=6):
-    """A change in the label counts of one author, item, text, link or domain."""
+    """A change in the label counts of one author, item or domain."""
 
     key: str
-    change: Labels
+    deceptive: int
+    truthful: int
 
 
 class Switch(Timed, tag=7):
@@ -83,8 +87,15 @@ class Outbox:
     hops: dict[Stop, list[tuple[str | None, Message]]] = field(
         default_factory=lambda: {stop: [] for stop in Stop}
     )
+    # These flow against the feed, so the driver chooses when: see `send_lessons`.
+    lessons: list[tuple[Stop, str | None, Lesson]] = field(default_factory=list)
     # Each with the arrival time of the event that caused it.
     verdicts: list[tuple[float, Verdict]] = field(default_factory=list)
     model_entries: Changes = field(default_factory=dict)
     # Events by (what, outcome), such as ("post", "duplicate").
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    def send_lessons(self) -> None:
+        for stop, key, lesson in self.lessons:
+            self.hops[stop].append((key, lesson))
+        self.lessons = []

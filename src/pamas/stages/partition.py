@@ -11,7 +11,7 @@ from pamas.stages.dedupe import Dedupe
 from pamas.stages.messages import Outbox, Stop
 from pamas.stages.profiler import Profiler
 from pamas.stages.trainer import Trainer
-from pamas.state.ledger import AUTHORS, EARLY_LABELS, ITEMS, LINKS, TEXTS
+from pamas.state.ledger import AUTHORS, ITEMS, LINKS, POSTS, TEXTS
 from pamas.state.store import Draft, Store
 from pamas.state.table import STATE_FORMAT, sweep
 
@@ -52,5 +52,6 @@ class Partition:
 
     def expire(self, draft: Draft, now: float, budget: int, out: Outbox) -> None:
         """Look at the next `budget` entries, and delete those whose time has passed."""
-        self._sweep_from, deleted = sweep(draft, now, self._sweep_from, budget)
-        out.counts["label", "never_matched"] += deleted[EARLY_LABELS.letter]
+        self._sweep_from, expired = sweep(draft, now, self._sweep_from, budget)
+        for entry in POSTS.among(expired):
+            out.counts["label", "never_matched"] += len(entry.early_labels)

@@ -1,11 +1,12 @@
 """Counts a post in the profile of its author, item, text or link, and notes what it saw."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Generic, TypeVar
 
 from pamas.settings import Retention
 from pamas.stages.messages import Lesson, Outbox, Stop, Visit
-from pamas.state.profiles import AuthorProfile, EchoProfile, ItemProfile
+from pamas.state.profiles import AuthorProfile, EchoProfile, ItemProfile, Labels
 from pamas.state.store import Draft
 from pamas.state.table import Table
 from pamas.state.windows import DAY
@@ -17,33 +18,30 @@ class Profiler(Generic[P]):
     """The stage for one subject. A post that lacks the subject passes through under its own id."""
 
     def __init__(self, stop: Stop, then: Stop, table: Table[P], retention: Retention) -> None:
-        self._subject = stop.value
+        self._key = attrgetter(stop.value)
+        self._next_key = attrgetter("post_id" if then is Stop.DECIDE else then.value)
         self._then = then
         self._table: Table[P] = table
         self._keep = retention.profile_days * DAY
         self._keep_briefly = min(retention.passed_days * DAY, self._keep)
 
     def __call__(self, inbox: Sequence[Visit | Lesson], draft: Draft, out: Outbox) -> None:
-        subject, onward = self._subject, out.hops[self._then]
-        keys = [m.key if type(m) is Lesson else getattr(m.subjects, subject) for m in inbox]
+        kind, onward = self._table.kind, out.hops[self._then]
+        keys = [m.key if type(m) is Lesson else self._key(m) for m in inbox]
         profiles = self._table.load(draft, filter(None, keys))
         touched: dict[str, float] = {}
         for key, message in zip(keys, inbox, strict=True):
+            profile = None
             if key is not None:
-                profile = profiles.get(key)
-                if profile is None:
-                    profile = profiles[key] = self._table.kind()
+                profile = profiles.get(key) or profiles.setdefault(key, kind())
                 touched[key] = message.at
-                if isinstance(message, Lesson):
-                    profile.add(message.change)
-                else:
-                    view = profile.observe(message.sighting, message.context)
-                    setattr(message.context, subject, view)
-            if isinstance(message, Visit):
-                next_key = getattr(message.subjects, self._then, None) or message.post_id
-                onward.append((next_key, message))
+            if type(message) is Visit:
+                message.history += profile.observe(message) if profile else kind.VIEW.blank
+                onward.append((self._next_key(message) or message.post_id, message))
+            elif isinstance(message, Lesson) and isinstance(profile, Labels):
+                profile.add(message.deceptive, message.truthful)
         for key, at in touched.items():
             profile = profiles[key]
             # Nearly every post brings a text and a link that will never be seen again.
-            brief = isinstance(profile, EchoProfile) and profile.is_one_off
+            brief = type(profile) is EchoProfile and profile.is_one_off
             self._table.put(draft, key, profile, at + (self._keep_briefly if brief else self._keep))

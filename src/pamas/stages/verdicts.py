@@ -3,19 +3,18 @@
 import orjson
 
 from pamas.agents.explanation import Explanation
-from pamas.agents.hierarchy import Hierarchy
 from pamas.records import Verdict
 from pamas.state.ledger import Case
 
 
 def first_verdict(
-    post_id: str, case: Case, flagged: bool, why: Explanation, model: Hierarchy
+    post_id: str, case: Case, flagged: bool, why: Explanation, agents: int
 ) -> Verdict:
     probability = round(case.probability, 6)
     return {
         "id": f"{post_id}#{case.revision}",
         "post_id": post_id,
-        "author_id": case.subjects.author,
+        "author_id": case.author,
         "revision": case.revision,
         "action": "flag" if flagged else "pass",
         "verdict": "deceptive" if flagged else "truthful",
@@ -26,13 +25,13 @@ def first_verdict(
         "auditor_flags": why.auditor_flags,
         "routing_info": {
             "agents_activated": why.agents_activated,
-            "agents_total": model.topology.size,
+            "agents_total": agents,
         },
         "model_version": case.model_version,
     }
 
 
-def revised_verdict(post_id: str, case: Case, model: Hierarchy) -> Verdict:
+def revised_verdict(post_id: str, case: Case, agents: int) -> Verdict:
     """The verdict after a label, or its withdrawal, has turned the case."""
     if case.label is None and case.flag is not None:
         restored: Verdict = orjson.loads(case.flag)
@@ -45,7 +44,9 @@ def revised_verdict(post_id: str, case: Case, model: Hierarchy) -> Verdict:
     else:
         source = f' ("{case.label.source}")' if case.label.source else ""
         text = f"Labelled {case.label.label} by a moderator{source}."
-    verdict = first_verdict(post_id, case, case.stands_flagged, Explanation(text, [], [], 0), model)
+    verdict = first_verdict(
+        post_id, case, case.stands_flagged, Explanation(text, [], [], 0), agents
+    )
     if not case.stands_flagged:
         verdict["action"] = "retract"
     if case.label is not None:

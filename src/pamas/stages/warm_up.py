@@ -6,16 +6,17 @@ from pamas.agents.explanation import explain
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.topology import Topology
 from pamas.records import Post
+from pamas.state.contents import Contents
 from pamas.state.features import Features
-from pamas.state.profiles import AuthorView, Context
-from pamas.state.tokens import Texts
+from pamas.state.measures import measure
+from pamas.state.profiles import HISTORY
 
 
 def warm_up() -> None:
     post = Post("p", title="A title", text="Some words at https://example.org/a")
-    context = Context(AuthorView(items=("item",)))
-    features = Features([post, post], [context, context], (1, 5))
+    contents = Contents([post, post], [["item"], ["item"]])
+    contents.texts.fingerprints(1)
+    features = Features(contents, measure(contents, [bytes(4 * len(HISTORY))] * 2, (1, 5)))
     model = Hierarchy(Topology.declared())
     model.learn(features, np.ones(2), np.ones(2), [{}, {}])
     explain(model, features, model.judge(features), np.arange(2))
-    Texts(["Some words"]).fingerprints(1)

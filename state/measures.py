@@ -1,0 +1,82 @@
+"""Measures a batch of posts on every numeric dimension of the catalogue."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import astuple
+
+from pamas.records import Account, Engagement, Post
+from pamas.state.catalogue import NUMBERS
+from pamas.state.compiled import Floats
+from pamas.state.contents import Contents
+from pamas.state.profiles import HISTORY
+from pamas.state.style import measure_style
+
+# The numeric dimensions, then the label counts behind some of them. Snapshots store this order.
+MEASURES = (*NUMBERS, *(name for name in HISTORY if name not in NUMBERS))
+
+Columns = dict[str, Floats]
+
+
+def measure(
+    contents: Contents, histories: Sequence[bytes], rating_scale: tuple[float, float]
+) -> Floats:
+    """A row of `MEASURES` for each post; NaN where one is unknown."""
+    columns = _history(histories) | _account(contents.posts) | _content(contents, rating_scale)
+    return np.ascontiguousarray(np.array([columns[name] for name in MEASURES], "<f4").T)
+
+
+def _history(histories: Sequence[bytes]) -> Columns:
+    rows = np.frombuffer(b"".join(histories), "<f4").reshape(-1, len(HISTORY))
+    columns = dict(zip(HISTORY, rows.T, strict=True))
+    for name in ("author_labels", "item_labels", "domain_labels"):
+        deceptive, truthful = columns[f"{name}_deceptive"], columns[f"{name}_truthful"]
+        odds = (deceptive + 0.5) / (truthful + 0.5)
+        columns[name] = np.where(deceptive + truthful > 0, odds, np.nan)
+    return columns
+
+
+def _content(contents: Contents, rating_scale: tuple[float, float]) -> Columns:
+    posts = contents.posts
+    languages = [post.lang for post in posts]
+    style = measure_style(contents.texts, languages)
+    rating = np.array([post.rating for post in posts], float)
+    links = [
+        len(links) if post.text or post.urls is not None else None
+        for post, links in zip(posts, contents.links, strict=True)
+    ]
+    return style | {
+        "rating": rating,
+        "sentiment_mismatch": abs(style["sentiment"] - np.interp(rating, rating_scale, (-1, 1))),
+        "title_shouting": measure_style(contents.titles, languages)["shouting"],
+        "links": np.array(links, float),
+    }
+
+
+def _account(posts: Sequence[Post]) -> Columns:
+    accounts = _fields([post.author for post in posts], Account)
+    reactions = _fields([post.engagement for post in posts], Engagement)
+    # Some feeds write -1 for a count that they do not know.
+    accounts[1:][accounts[1:] < 0] = reactions[reactions < 0] = np.nan
+    opened_at, followers, following, lifetime_posts, verified = accounts
+    likes, shares, _ = reactions
+    age = np.array([post.created_at for post in posts], float) - opened_at
+    return {
+        "account_age": np.where(age >= 0, age, np.nan),
+        "followers": followers,
+        "follower_ratio": (followers + 1) / (following + 1),
+        "account_posts": lifetime_posts,
+        "verified": verified,
+        "engagement": np.where(np.isnan(reactions).all(axis=0), np.nan, np.nansum(reactions, 0)),
+        "shares_per_like": (shares + 1) / (likes + 1),
+    }
+
+
+def _fields(
+    records: Sequence[Account | Engagement | None], kind: type[Account | Engagement]
+) -> Floats:
+    """A row for each field of `kind`, and a column for each record."""
+    table = np.full((len(records), len(kind.__struct_fields__)), np.nan)
+    if present := [astuple(record) for record in records if record is not None]:
+        table[[record is not None for record in records]] = np.array(present, float)
+    return table.T
