@@ -126,9 +126,9 @@ class Archive:
 
         first = self._first_of[previous] if extends else model.version
         starts = range(0, len(data), _CHUNK_BYTES)
-        name = b"%b%d/%012d/%012d" % (KEY_PREFIX, MODEL_FORMAT, first, model.version)
+        stem = b"%b%d/%012d/%012d" % (KEY_PREFIX, MODEL_FORMAT, first, model.version)
         entries: Changes = {
-            b"%b/%04d/%d" % (name, index, len(starts)): data[start : start + _CHUNK_BYTES]
+            b"%b/%04d/%d" % (stem, index, len(starts)): data[start : start + _CHUNK_BYTES]
             for index, start in enumerate(starts)
         }
         if not extends:

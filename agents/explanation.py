@@ -31,7 +31,7 @@ class Explanation(NamedTuple):
 
 
 class _Citations(NamedTuple):
-    """Dimensions to cite, each for one post (by its place among those explained) and one speaker."""
+    """Dimensions to cite, each for one post (by its place among those explained) and speaker."""
 
     places: Ints
     speakers: Ints

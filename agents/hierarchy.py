@@ -55,7 +55,8 @@ class Hierarchy:
             parts = auditor.assess(features.inputs(auditor.dimensions, rows))
             evidence[auditor.name] = np.zeros((len(features), len(auditor.dimensions)))
             evidence[auditor.name][rows] = parts
-            return parts.sum(axis=1)
+            votes: Floats = parts.sum(axis=1)
+            return votes
 
         deliberation = self._deliberate(features, ask, routed)
         log_odds, own = self.decision_maker.decide(self._context(features), deliberation.top.lead)

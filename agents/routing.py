@@ -8,7 +8,7 @@ import numpy as np
 from pamas.state.compiled import Bools, Floats, Ints, compiled
 
 # A lead is sure when it would survive a vote this strong from everyone still asleep.
-SURE = 2.0
+SURE = 1.0
 # A split vote is tied when its lead is at most this share of all the evidence cast.
 TIE = 0.05
 

@@ -27,7 +27,8 @@ class Trust:
     @property
     def weights(self) -> Floats:
         """From just above 0 to 2; equal at first."""
-        return np.maximum(self.record[:, :, _TRUST].mean(axis=1), _FLOOR)
+        weights: Floats = np.maximum(self.record[:, :, _TRUST].mean(axis=1), _FLOOR)
+        return weights
 
     def learn(self, votes: Floats, deceptive: Floats, weight: Floats) -> None:
         """Update from votes by row and member. An abstention, NaN, changes nothing."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
-from rocksdict import BlockBasedOptions, Cache, Options, Rdict, WriteBatch
+from rocksdict import BlockBasedOptions, Cache, Options, Rdict, WriteBatch, WriteOptions
 
 from pamas.errors import PamasError
 
@@ -46,15 +46,20 @@ class Store:
         """Entries in key order, from `start` on."""
         return cast(Iterator[tuple[bytes, bytes]], self._db.items(from_key=start))
 
-    def write(self, changes: Mapping[bytes, bytes | None]) -> None:
-        """Apply all of the changes, or none."""
+    def write(self, changes: Mapping[bytes, bytes | None], logged_elsewhere: bool = False) -> None:
+        """Apply all of the changes, or none.
+
+        Changes that are `logged_elsewhere` skip RocksDB's own log, so a crash may undo the latest.
+        """
+        options = WriteOptions()
+        options.disable_wal = logged_elsewhere
         batch = WriteBatch(raw_mode=True)
         for key, value in changes.items():
             if value is None:
                 batch.delete(key)
             else:
                 batch.put(key, value)
-        self._db.write(batch)
+        self._db.write(batch, options)
 
 
 class Draft:

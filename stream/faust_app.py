@@ -6,7 +6,7 @@ release of Faust changes one.
 
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import faust
 from faust.transport.drivers import aiokafka as driver
@@ -34,7 +34,7 @@ class StateTable:
         self._owner = owner
         self._topic = Internal.of(settings).state
         self._claims: dict[int, int] = {}
-        self.app: Any = faust.App(
+        app = faust.App(
             f"{settings.name}-workers",
             broker=[f"kafka://{broker.strip()}" for broker in settings.brokers.split(",")],
             store="rocksdb://",
@@ -50,6 +50,7 @@ class StateTable:
             topic_partitions=partitions,
             web_enabled=False,
         )
+        self.app = cast(Any, app)
         self._table = self.app.Table(
             "state",
             partitions=partitions,
@@ -81,7 +82,7 @@ class StateTable:
     def save(self, partition: int, changes: Changes, changelog_offset: int) -> None:
         """Apply changes that the changelog holds up to that offset; recovery resumes there."""
         position = {self._table.data.offset_key: b"%d" % changelog_offset}
-        self.store(partition).write(changes | position)
+        self.store(partition).write(changes | position, logged_elsewhere=True)
 
     def _applied(self, partition: int) -> int:
         offset = self._table.data.persisted_offset(TP(self._topic, partition))
@@ -92,7 +93,7 @@ class StateTable:
         await self._owner.release_all()
 
     async def _claim_all(self, places: tuple[TP, ...]) -> Mapping[TP, int]:
-        """Recovery reads up to the claim. A changelog ends in a commit marker, which it never sees."""
+        """Recovery ends at the claim, as it never sees the commit marker that comes last."""
         claims = self._claims = {}
         for place in places:
             claims[place.partition] = await self._owner.claim(place.partition)

@@ -12,6 +12,7 @@ from pamas.settings import Settings
 from pamas.stream.topics import Internal
 
 _MOST_FEED_RECORDS = 10_000
+_TOP_UP_MS = 50
 _MODEL_WAIT_SECONDS = 120
 
 Fetched = dict[TopicPartition, list[ConsumerRecord]]
@@ -72,6 +73,10 @@ class Inputs:
     async def fetch(self) -> dict[int, Fetched]:
         """What has come, by the partition that is to process it. Does not wait."""
         fetched: Fetched = await self._hops.getmany()
+        if fetched:
+            # That fetch was answered by the first commit of the last round. This one gets the rest.
+            for place, records in (await self._hops.getmany(timeout_ms=_TOP_UP_MS)).items():
+                fetched.setdefault(place, []).extend(records)
         # New posts wait while those already let in are queueing, which bounds labels' delay too.
         if not any([await self._behind(place) for place in fetched]):
             fetched |= await self._feed.getmany(max_records=_MOST_FEED_RECORDS)

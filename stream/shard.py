@@ -19,7 +19,7 @@ from pamas.state.store import Draft, Store
 from pamas.stream.envelopes import TRAINER_PARTITION, pack, partition_of, unpack
 from pamas.stream.inputs import Fetched
 from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal
-from pamas.stream.writer import Entry, Parcel
+from pamas.stream.writer import NO_HEADERS, Entry, Parcel
 
 _CHECKPOINT_KEY = b"#checkpoint"
 # However fast labels come, versions are at least this far apart.
@@ -135,10 +135,10 @@ class Shard:
         parcel, out = batch.parcel, batch.out
         out.send_lessons()
         for partition, envelope in pack(out, self._checkpoint.partitions):
-            parcel[self._internal.hops, partition].append((None, envelope, []))
+            parcel[self._internal.hops, partition].append((None, envelope, NO_HEADERS))
         for _, verdict in out.verdicts:
             post_id = verdict["post_id"]
-            entry = post_id.encode(), orjson.dumps(verdict), []
+            entry: Entry = post_id.encode(), orjson.dumps(verdict), NO_HEADERS
             for topic in (
                 verdict["action"] != "pass" and self._topics.flagged,
                 self._topics.verdicts,
@@ -146,9 +146,11 @@ class Shard:
                 if topic:
                     parcel[topic, partition_of(post_id, sizes[topic])].append(entry)
         for key, value in out.model_entries.items():
-            parcel[self._internal.model, 0].append((key, value, []))
+            parcel[self._internal.model, 0].append((key, value, NO_HEADERS))
         changes = batch.draft.changes.items()
-        parcel[self._internal.state, self.number] = [(key, value, []) for key, value in changes]
+        parcel[self._internal.state, self.number] = [
+            (key, value, NO_HEADERS) for key, value in changes
+        ]
 
 
 def _dead_letter(record: ConsumerRecord, cause: str) -> Entry:

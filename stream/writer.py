@@ -12,6 +12,7 @@ from pamas.stream.topics import MAX_MESSAGE_BYTES
 
 # Key, value and headers.
 Entry = tuple[bytes | None, bytes | None, list[tuple[str, bytes]]]
+NO_HEADERS: list[tuple[str, bytes]] = []
 
 _BATCH_BYTES = 512 * 1024
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Annotated
 
 import orjson
@@ -77,7 +77,7 @@ def _table(title: str, first: str, *others: str) -> Table:
 
 def _detection(feed: Feed, verdicts: list[Verdict], marks: list[int]) -> Table:
     table = _table("Detection as labels arrive", "posts", "planted", "caught", "false flags")
-    for start, end in zip(marks, marks[1:], strict=False):
+    for start, end in pairwise(marks):
         planted = {n for n in range(start, end) if feed[n][1] == "deceptive"}
         flagged = {n for n in range(start, end) if verdicts[n]["action"] == "flag"}
         counts = len(planted), len(planted & flagged), len(flagged - planted)

@@ -34,26 +34,39 @@ class Decide:
     def __call__(
         self, inbox: Sequence[Visit | Labelled | Lesson | Switch], draft: Draft, out: Outbox
     ) -> None:
-        # What has been learned takes effect at its place in the inbox, not at a batch boundary.
-        for is_learning, run in groupby(inbox, lambda m: type(m) in (Lesson, Switch)):
-            if is_learning:
-                self._take_in([m for m in run if isinstance(m, (Lesson, Switch))], draft)
+        # A new version takes effect at its place in the inbox, not at a batch boundary.
+        for is_switch, run in groupby(
+            self._with_domains(inbox, draft), lambda m: type(m) is Switch
+        ):
+            if is_switch:
+                MODEL_IN_USE.put(draft, "", [m.version for m in run if type(m) is Switch][-1])
             else:
-                self._hear([m for m in run if isinstance(m, (Visit, Labelled))], draft, out)
+                self._hear([m for m in run if not isinstance(m, Switch)], draft, out)
 
     def model(self, draft: Draft) -> Hierarchy:
         """The version that this partition judges with."""
         return self._models.load(MODEL_IN_USE.get(draft, "") or 0)
 
-    def _take_in(self, messages: Sequence[Lesson | Switch], draft: Draft) -> None:
-        keep = self._settings.retention.profile_days * DAY
-        for message in messages:
-            if isinstance(message, Switch):
-                MODEL_IN_USE.put(draft, "", message.version)
-            else:
-                domain = DOMAINS.get(draft, message.key) or DomainProfile()
+    def _with_domains(
+        self, inbox: Sequence[Visit | Labelled | Lesson | Switch], draft: Draft
+    ) -> list[Visit | Labelled | Switch]:
+        """Take in the lessons, and give each visit its domain's record as it stood by then."""
+        names = [m.key if type(m) is Lesson else getattr(m, "domain", None) for m in inbox]
+        domains = DOMAINS.load(draft, filter(None, names))
+        taught: dict[str, float] = {}
+        for name, message in zip(names, inbox, strict=True):
+            if type(message) is Visit:
+                known = domains.get(name or "")
+                message.history += known.view() if known else DomainProfile.VIEW.blank
+            elif type(message) is Lesson:
+                domain = domains.setdefault(message.key, DomainProfile())
                 domain.add(message.deceptive, message.truthful)
-                DOMAINS.put(draft, message.key, domain, message.at + keep)
+                taught[message.key] = message.at
+        for name, at in taught.items():
+            DOMAINS.put(
+                draft, name, domains[name], at + self._settings.retention.profile_days * DAY
+            )
+        return [message for message in inbox if not isinstance(message, Lesson)]
 
     def _hear(self, messages: Sequence[Visit | Labelled], draft: Draft, out: Outbox) -> None:
         model = self.model(draft)
@@ -67,7 +80,7 @@ class Decide:
                     posts.append(decode_post(entry.post))
                 else:
                     out.counts["post", "expired"] += 1
-        judged = dict(self._judge(visits, posts, model, draft)) if visits else {}
+        judged = dict(self._judge(visits, posts, model)) if visits else {}
         for message in messages:
             if isinstance(message, Labelled):
                 docket.label(message.label, message.at)
@@ -76,9 +89,9 @@ class Decide:
         docket.close(self._settings.retention)
 
     def _judge(
-        self, visits: Sequence[Visit], posts: Sequence[Post], model: Hierarchy, draft: Draft
+        self, visits: Sequence[Visit], posts: Sequence[Post], model: Hierarchy
     ) -> Iterator[tuple[str, Judged]]:
-        features = self._features(visits, posts, draft)
+        features = self._features(visits, posts)
         ruling = model.judge(features)
         rows = np.flatnonzero(ruling.flagged | self._explain_passes)
         reasons = dict(zip(rows.tolist(), explain(model, features, ruling, rows), strict=True))
@@ -94,9 +107,7 @@ class Decide:
                 case.flag = orjson.dumps(verdict) if flagged[row] else None
             yield visit.post_id, (case, verdict)
 
-    def _features(self, visits: Sequence[Visit], posts: Sequence[Post], draft: Draft) -> Features:
-        domains = DOMAINS.load(draft, filter(None, [visit.domain for visit in visits]))
-        views: dict[str | None, bytes] = {name: known.view() for name, known in domains.items()}
-        histories = [v.history + views.get(v.domain, DomainProfile.VIEW.blank) for v in visits]
+    def _features(self, visits: Sequence[Visit], posts: Sequence[Post]) -> Features:
+        histories = [visit.history for visit in visits]
         contents = Contents(posts, [visit.author_items for visit in visits])
         return Features(contents, measure(contents, histories, self._settings.rating_scale))
