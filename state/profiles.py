@@ -81,7 +81,9 @@ class AuthorProfile(Labels):
 
     def observe(self, post: Sighting) -> bytes:
         self.posts += 1
-        if post.item is not None and post.item not in self.items:
+        if post.item is not None:
+            if post.item in self.items:
+                self.items.remove(post.item)
             self.items.append(post.item)
             del self.items[:-ITEMS_KEPT]
         post.newcomer, post.author_items = self.posts == 1, tuple(self.items)
@@ -90,8 +92,7 @@ class AuthorProfile(Labels):
         if post.length is not None:
             self.lengths.add(post.length)
             length_variance = self.lengths.variance
-        if post.time is not None:
-            history = record_time(self.times, post.time, TIMES_KEPT)
+        if post.time is not None and (history := record_time(self.times, post.time, TIMES_KEPT)):
             tempo = (
                 count_within(history, HOUR),
                 count_within(history, DAY),
@@ -153,8 +154,10 @@ class EchoProfile(Stored):
     def observe(self, post: Sighting) -> bytes:
         if post.time is None:
             self.undated += 1
-            return self.VIEW.pack(self.undated - 1)
+            return self.VIEW.pack(len(self.times) + self.undated - 1)
         history = record_time(self.times, post.time, TIMES_KEPT + 1)
+        if not history:
+            return self.VIEW.blank
         return self.VIEW.pack(min(count_within(history, 30 * DAY) - 1, TIMES_KEPT))
 
 

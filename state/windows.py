@@ -45,13 +45,18 @@ class Moments(Stored):
 def record_time(times: list[int], time: int, capacity: int) -> list[int]:
     """Add `time` to a sorted list of the latest times; return the times up to and including it.
 
-    A late post sees only what came before it and displaces nothing newer.
+    A late post sees only what came before it and displaces nothing newer. One that is older
+    than all of a full list sees nothing, not even itself: what came before it may be forgotten.
 
     >>> times = [10, 20, 30]
     >>> record_time(times, 15, capacity=3), times
     ([10, 15], [15, 20, 30])
+    >>> record_time(times, 12, capacity=3), times
+    ([], [15, 20, 30])
     """
     place = bisect_right(times, time)
+    if place == 0 and len(times) >= capacity:
+        return []
     times.insert(place, time)
     history = times[: place + 1]
     del times[:-capacity]
