@@ -4,8 +4,17 @@ import re
 
 from pamas.records import Post
 
-_IN_TEXT = re.compile(r"(?i:https?)://[!#-;=?-~]+")
-_PARTS = re.compile(r"\s*(?:\w++://)?(?:[^/?#@]*+@)?(?:[wW]{3}\.)?([^/?#:\s]+)(?::\d+)?([^#\s]*)")
+# Latin, Greek and Cyrillic letters may be part of a link. Chinese follows one without a space.
+_IN_TEXT = re.compile(r"(?i:https?)://(?:[!#-+\--;=?-Z^-~\u00c0-\u052f]++|,(?!(?i:https?)://))++")
+_PARTS = re.compile(
+    r"""
+    \s*+ (?: (?:\w++:)?// )?+ (?: [^/?\#@]*+@ )*+ (?: [wW]{3}\. )?
+    (?P<host> \[[\w:.]+\] | [^\s/?\#:,;!'*()]+ )
+    (?: :\d+ )? (?: (?=[/?]) /? (?P<path> [^\#\s]* ) )?
+    """,
+    re.VERBOSE,
+)
+_CLOSING_MARKS = ".,;:!?)'*/"
 _LONGEST = 500
 
 # A host, and the path and query that follow it.
@@ -20,6 +29,8 @@ def links_of(post: Post) -> list[Link]:
     """
     links = []
     for url in post.urls or _IN_TEXT.findall(post.text or ""):
-        if parts := _PARTS.match(url.rstrip(".,;:!?)/"), 0, _LONGEST):
-            links.append((parts[1].lower(), parts[2]))
+        if parts := _PARTS.match(url, 0, _LONGEST):
+            path = f"/{parts['path'] or ''}".rstrip(_CLOSING_MARKS)
+            if host := parts["host"].rstrip(".").lower():
+                links.append((host, path))
     return links
