@@ -1,6 +1,7 @@
 """The kinds of dimension, and how each puts a value into words."""
 
 from dataclasses import dataclass
+from math import floor, log10
 
 from pamas.state.windows import DAY, HOUR
 
@@ -57,6 +58,8 @@ class Number(Dimension):
             case "posts" | "words" | "links" | "followers" | "reactions":
                 counted = plural(value, self.unit[:-1])
                 return f"at least {counted}" if value >= self.ceiling else counted
+            case "ratio" if 0 < value < 0.01:
+                return f"{value:.{-floor(log10(value))}f}"
         if abs(value) >= 10:
             return f"{value:,.0f}"
         return f"{round(value, 1 if abs(value) >= 1 else 2) + 0.0:g}"

@@ -13,7 +13,9 @@ VALENCE, NEGATION, HEDGE, FIRST_PERSON = range(4)
 
 _WORDS = {
     NEGATION: """not no never none nothing nobody neither nor without hardly barely cannot can't
-        don't doesn't didn't isn't aren't wasn't weren't won't wouldn't couldn't shouldn't""",
+        don't doesn't didn't isn't aren't wasn't weren't won't wouldn't couldn't shouldn't
+        hasn't haven't hadn't ain't mustn't cant dont doesnt didnt isnt arent wasnt werent wont
+        wouldnt couldnt shouldnt hasnt havent hadnt aint""",
     HEDGE: """maybe perhaps possibly probably apparently allegedly supposedly reportedly
         seemingly presumably might may could seem seems seemed appear appears appeared suggest
         suggests guess suppose somewhat roughly likely unlikely unconfirmed rumor rumour rumored

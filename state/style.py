@@ -25,7 +25,9 @@ _TALLIES = 11
 _VOWELS = tuple(map(ord, "aeiouy"))
 _EXCLAMATION_MARKS = tuple(map(ord, "!！"))
 _FULL_STOPS = tuple(map(ord, ".?。？"))
-_SILENT_E = ord("e")
+_E, _L = map(ord, "el")
+# English, and the code for an undetermined language.
+_MAY_BE_ENGLISH = ("en", "und")
 _NEGATION_REACH = 3
 _STRONG_VALENCE = 2.0
 
@@ -42,7 +44,9 @@ def measure_style(texts: Texts, languages: Sequence[str | None]) -> dict[str, Fl
     tally = np.zeros((_TALLIES, len(languages)))
     _tally(texts.folded, texts.classes, *texts.tokens, texts.token_kinds, *lexicon(), tally)
     words = np.where(tally[_WORDS] > 0, tally[_WORDS], np.nan)
-    may_be_english = np.array([not code or code[:2].lower() == "en" for code in languages], bool)
+    may_be_english = np.array(
+        [not code or code.lower().startswith(_MAY_BE_ENGLISH) for code in languages], bool
+    )
     english_words = np.where(may_be_english & (tally[_ASCII_WORDS] > 0.8 * words), words, np.nan)
     valence = np.where(np.isnan(english_words), np.nan, tally[_SENTIMENT])
     words_per_sentence = english_words / np.maximum(tally[_SENTENCES], 1)
@@ -84,6 +88,9 @@ def _tally(
             if kinds[token] > GLYPH:
                 continue
 
+            slot = hashes[token] % len(keys)
+            while keys[slot] != 0 and keys[slot] != hashes[token]:
+                slot = (slot + 1) % len(keys)
             capitals = syllables = highest = 0
             after_vowel = False
             for at in range(start, end):
@@ -92,19 +99,20 @@ def _tally(
                 after_vowel = vowel
                 capitals += classes[at] == CAPITAL
                 highest = max(highest, folded[at])
+            if syllables > 1 and folded[end - 1] == _E and folded[end - 2] not in _VOWELS:
+                # A final e is silent in "sale" and "home", but not in "table".
+                syllables -= folded[end - 2] != _L or folded[end - 3] in _VOWELS
             shouted = capitals == end - start > 2
             named = in_sentence and classes[start] == CAPITAL and capitals < end - start
+            named = named and not traits[slot, FIRST_PERSON]
             tally[_WORDS, row] += 1
             tally[_ASCII_WORDS, row] += highest < 128
-            tally[_SYLLABLES, row] += max(1, syllables - (folded[end - 1] == _SILENT_E))
+            tally[_SYLLABLES, row] += max(1, syllables)
             tally[_SENTENCES, row] += not in_sentence
             tally[_SHOUTED, row] += shouted
             tally[_SPECIFICS, row] += named or kinds[token] == NUMBER
             in_sentence = True
 
-            slot = hashes[token] % len(keys)
-            while keys[slot] != 0 and keys[slot] != hashes[token]:
-                slot = (slot + 1) % len(keys)
             valence = traits[slot, VALENCE]
             tally[_SENTIMENT, row] += -0.75 * valence if negated_for > 0 else valence
             tally[_EMOTIVE, row] += abs(valence) >= _STRONG_VALENCE

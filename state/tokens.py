@@ -19,6 +19,7 @@ _UNSPACED += [(0x3400, 0x9FFF), (0xF900, 0xFAFF)]
 _PLANE = 0x10000
 _PRIME = 1_099_511_628_211
 _APOSTROPHE, _AT, _COLON, _UNDERSCORE = map(ord, "'@:_")
+_IN_NUMBERS = tuple(map(ord, ".,"))
 _HTTP = tuple(map(ord, "http"))
 
 
@@ -106,6 +107,8 @@ def _tokenise(folded: Ints, classes: Ints, texts: Ints, bounds: Ints, tokens: In
                 kind = MENTION
             while kind != GLYPH and kind != MARK and at < stop:
                 joins = folded[at] == (_UNDERSCORE if kind == MENTION else _APOSTROPHE)
+                if kind == NUMBER and folded[at] in _IN_NUMBERS and at + 1 < stop:
+                    joins = classes[at - 1] == DIGIT and classes[at + 1] == DIGIT
                 following = at + 1 if joins and at + 1 < stop else at
                 if not LETTER <= classes[following] <= DIGIT:
                     break
