@@ -1,5 +1,6 @@
 """One partition's key-value state in RocksDB, and the changes that a batch makes to it."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import cast
@@ -11,6 +12,9 @@ from pamas.errors import PamasError
 WRITE_BUFFER_BYTES = 16 << 20
 BLOCK_CACHE_BYTES = 16 << 20
 BLOOM_BITS = 10
+
+# RocksDB's words for a lock that another process holds, or this one.
+_LOCK_HELD = re.compile("While lock file|lock hold by current process")
 
 # None deletes the key.
 Changes = dict[bytes, bytes | None]
@@ -33,7 +37,7 @@ class Store:
         try:
             return cls(Rdict(str(folder), options))
         except Exception as error:  # rocksdict raises nothing narrower
-            in_use = " (is another pamas using it?)" if "lock" in str(error).lower() else ""
+            in_use = " (is another pamas using it?)" if _LOCK_HELD.search(str(error)) else ""
             raise PamasError(f"cannot open the state in {folder}{in_use}: {error}") from None
 
     def close(self) -> None:
@@ -52,14 +56,18 @@ class Store:
         Changes that are `logged_elsewhere` skip RocksDB's own log, so a crash may undo the latest.
         """
         options = WriteOptions()
-        options.disable_wal = logged_elsewhere
+        # rocksdict's stubs call this property a method.
+        options.disable_wal = logged_elsewhere  # type: ignore[method-assign, assignment]
         batch = WriteBatch(raw_mode=True)
         for key, value in changes.items():
             if value is None:
                 batch.delete(key)
             else:
                 batch.put(key, value)
-        self._db.write(batch, options)
+        try:
+            self._db.write(batch, options)
+        except Exception as error:  # such as a full disk
+            raise PamasError(f"cannot save the state in {self._db.path()}: {error}") from None
 
 
 class Draft:

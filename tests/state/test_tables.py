@@ -1,0 +1,117 @@
+"""Tables, drafts and expiry, on real RocksDB."""
+
+import os
+from contextlib import closing
+
+import pytest
+from rocksdict import AccessType, Options, Rdict
+
+from pamas.errors import PamasError
+from pamas.state.store import Draft, Store
+from pamas.state.table import Table, sweep
+
+COUNTS = Table("A", int)
+NAMES = Table("Z", str)
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Store.open(tmp_path / "state")) as store:
+        yield store
+
+
+def save(store, table, values, **expiry):
+    draft = Draft(store)
+    for key, value in values.items():
+        table.put(draft, key, value, **expiry)
+    store.write(draft.changes)
+
+
+def test_tables_keep_the_same_id_apart_and_leave_out_ids_that_they_lack(store):
+    save(store, COUNTS, {"安": 0})
+    save(store, NAMES, {"安": "ann"})
+    assert COUNTS.load(Draft(store), ["安", "absent", "安"]) == {"安": 0}
+    assert NAMES.get(Draft(store), "安") == "ann"
+    assert NAMES.load(Draft(store), []) == {}
+
+
+def test_a_draft_sees_its_own_changes_and_the_store_does_not_until_they_are_written(store):
+    save(store, COUNTS, {"a": 1, "b": 2})
+    draft = Draft(store)
+    COUNTS.put(draft, "c", 3)
+    COUNTS.delete(draft, "a")
+    assert COUNTS.load(draft, "abc") == {"b": 2, "c": 3}
+    assert COUNTS.load(Draft(store), "abc") == {"a": 1, "b": 2}
+    store.write(draft.changes)
+    assert COUNTS.load(Draft(store), "abc") == {"b": 2, "c": 3}
+
+
+def test_what_is_written_is_there_after_reopening(tmp_path):
+    with closing(Store.open(tmp_path / "new" / "état")) as store:
+        save(store, COUNTS, {"a": 1})
+    with closing(Store.open(tmp_path / "new" / "état")) as store:
+        assert COUNTS.get(Draft(store), "a") == 1
+
+
+def test_a_sweep_deletes_what_has_expired_and_hands_it_back(store):
+    save(store, COUNTS, {"a": 1}, expires=100)
+    save(store, COUNTS, {"b": 2}, expires=101)
+    save(store, COUNTS, {"c": 3})
+    save(store, NAMES, {"a": "ann"}, expires=5)
+    draft = Draft(store)
+    _, deleted = sweep(draft, now=100, cursor=b"", budget=10)
+    assert COUNTS.load(draft, "abc") == {"b": 2, "c": 3}
+    assert (list(COUNTS.among(deleted)), list(NAMES.among(deleted))) == ([1], ["ann"])
+
+
+def test_a_sweep_spares_an_entry_that_the_same_batch_renewed(store):
+    save(store, COUNTS, {"a": 1}, expires=5)
+    draft = Draft(store)
+    COUNTS.put(draft, "a", 2, expires=200)
+    sweep(draft, now=100, cursor=b"", budget=10)
+    assert COUNTS.get(draft, "a") == 2
+
+
+def test_a_sweep_leaves_keys_outside_the_tables_alone(store):
+    store.write({b"#format": b"1", b"__offset": bytes(8)})
+    draft = Draft(store)
+    assert sweep(draft, now=100, cursor=b"", budget=10) == (b"", {})
+    assert draft.changes == {}
+
+
+def test_sweeps_keep_to_their_budget_and_go_on_from_where_the_last_stopped(store):
+    save(store, COUNTS, dict.fromkeys("abcd", 0))
+    save(store, COUNTS, dict.fromkeys("efgh", 0), expires=5)
+    cursor, deletions = b"", []
+    for _ in range(3):
+        draft = Draft(store)
+        cursor, deleted = sweep(draft, now=100, cursor=cursor, budget=3)
+        store.write(draft.changes)
+        deletions.append(len(deleted))
+    assert (deletions, cursor) == ([0, 2, 2], b"")
+
+
+@pytest.mark.usefixtures("store")
+def test_a_folder_in_use_is_named_as_such(tmp_path):
+    with pytest.raises(PamasError, match=r"cannot open the state in .*state \(is another pamas"):
+        Store.open(tmp_path / "state")
+
+
+def test_a_file_in_the_way_is_not_blamed_on_another_process(tmp_path):
+    (tmp_path / "blocklist").touch()
+    with pytest.raises(PamasError, match=r"cannot open the state in \S*blocklist: "):
+        Store.open(tmp_path / "blocklist")
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can write anywhere")
+def test_an_unwritable_folder_gives_the_systems_reason(tmp_path):
+    (tmp_path / "locked").mkdir(mode=0o500)
+    with pytest.raises(PamasError, match=r"the state in \S*locked: .*Permission denied"):
+        Store.open(tmp_path / "locked")
+
+
+def test_a_write_that_rocksdb_refuses_is_an_error_for_the_user(tmp_path):
+    Store.open(tmp_path).close()
+    read_only = Rdict(str(tmp_path), Options(raw_mode=True), access_type=AccessType.read_only())
+    with pytest.raises(PamasError, match=r"cannot save the state in .*read only"):
+        Store(read_only).write({b"Aa": b"1"})
