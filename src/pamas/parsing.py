@@ -1,5 +1,7 @@
 """Turns the bytes of one record into an event, or says why it cannot."""
 
+import re
+import unicodedata
 from codecs import BOM_UTF8
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -8,16 +10,23 @@ import msgspec
 import orjson
 
 from pamas.errors import BadRecordError
-from pamas.records import Event, Judgement, Label, Post
+from pamas.records import Account, Engagement, Event, Judgement, Label, Post
 
 MAX_RECORD_BYTES = 1_000_000
 
 _POST_CONTENT = frozenset(Post.__struct_fields__) - {"id", "created_at"}
 _UNSUPPORTED = {"edited_at": "edits", "delete": "deletions", "erase": "erasures"}
 _YEAR_5000 = 1e11
+# Such as 20260301 or 20260301120000, which as counts since 1970 would be other dates.
+_DATE_AS_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?(\.0)?")
+_QUOTED_CHARACTERS = 40
 
 Fields = dict[str, Any]
 E = TypeVar("E", Post, Label)
+
+
+class NotAnObjectError(BadRecordError):
+    """The record is not a JSON object at all, so it may be part of a file in another format."""
 
 
 def parse_event(record: bytes) -> Event:
@@ -55,11 +64,16 @@ def _fields(record: bytes) -> Fields:
     if len(record) > MAX_RECORD_BYTES:
         raise BadRecordError(f"the record is longer than the limit of {MAX_RECORD_BYTES:,} bytes")
     try:
-        fields = orjson.loads(record.removeprefix(BOM_UTF8))
+        fields = orjson.loads(record.removeprefix(BOM_UTF8).decode())
+    except UnicodeDecodeError as error:
+        byte = f"byte {error.start + 1} is {error.object[error.start]:#04x}"
+        raise NotAnObjectError(f"not UTF-8 text ({byte}): save it as UTF-8") from None
     except orjson.JSONDecodeError as error:
-        raise BadRecordError(f"not UTF-8 JSON: {error.msg} at column {error.colno}") from None
+        rest = error.doc[error.pos :].strip()
+        place = f"column {error.colno}" + (f", where it reads {_quote(rest)}" if rest else "")
+        raise NotAnObjectError(f"not JSON: {error.msg} at {place}") from None
     if not isinstance(fields, dict):
-        raise BadRecordError('expected one JSON object, such as {"id": "p1"}')
+        raise NotAnObjectError('expected one JSON object, such as {"id": "p1"}')
     return fields
 
 
@@ -71,15 +85,21 @@ def _post(fields: Fields) -> Post:
     _tidy_time(fields, "created_at")
     if isinstance(account := fields.get("author"), dict):
         _tidy_time(account, "author.created_at")
-    if fields.get("rating") == "":
-        fields["rating"] = None
+        _tidy_numbers(account, Account.__struct_fields__)
+    if isinstance(engagement := fields.get("engagement"), dict):
+        _tidy_numbers(engagement, Engagement.__struct_fields__)
+    _tidy_numbers(fields, ("rating",))
+    for name in ("text", "title"):
+        if type(text := fields.get(name)) is str:
+            # An accent may be typed apart from its letter, and is the same text.
+            fields[name] = unicodedata.normalize("NFC", text)
     return _convert(fields, Post)
 
 
 def _label(fields: Fields) -> Label:
     _tidy_ids(fields, "post_id", "source")
     if (label := fields.get("label")) is not None:
-        fields["label"] = str(label).strip().lower()
+        fields["label"] = label.strip().lower() if isinstance(label, str) else label
         if fields["label"] not in ("deceptive", "truthful"):
             raise BadRecordError(f'label is {_quote(label)}: expected "deceptive" or "truthful"')
     return _convert(fields, Label)
@@ -105,36 +125,47 @@ def _tidy_ids(fields: Fields, *names: str) -> None:
             fields[name] = str(int(value))
 
 
+def _tidy_numbers(fields: Fields, names: tuple[str, ...]) -> None:
+    """Exports write numbers as text, and leave the unknown ones blank."""
+    for name in names:
+        if type(value := fields.get(name)) is str:
+            fields[name] = value.strip() or None
+
+
 def _tidy_time(fields: Fields, path: str) -> None:
     value = fields.get("created_at")
     if value is not None:
         try:
-            fields["created_at"] = None if value == "" else _seconds(value)
+            fields["created_at"] = _seconds(value)
         except (ValueError, TypeError):
             raise BadRecordError(
                 f"{path} is {_quote(value)}: expected ISO 8601, such as 2026-03-01T12:00:00Z, "
-                "or seconds, milliseconds or microseconds since 1970"
+                "or seconds (or milli-, micro- or nanoseconds) since 1970"
             ) from None
 
 
-def _seconds(value: Any) -> float:
-    """Seconds since the epoch. A time without a zone is UTC.
+def _seconds(value: Any) -> float | None:
+    """Seconds since the epoch, or None for a blank. A time without a zone is UTC.
 
     >>> _seconds("1970-01-02 00:00"), _seconds(1772366400123), _seconds("1772366400")
     (86400.0, 1772366400.123, 1772366400.0)
     """
     if isinstance(value, str):
         value = value.strip()
+        if not value:
+            return None
         is_epoch = len(value) > 8 and value.replace(".", "", 1).isdigit()
         if not is_epoch:
-            moment = datetime.fromisoformat(value)
+            moment = datetime.fromisoformat(value.upper().removesuffix(" UTC"))
             return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    if not isinstance(value, bool):
-        for per_second in (1, 1e3, 1e6):
+    if type(value) in (str, int, float) and not _DATE_AS_DIGITS.fullmatch(str(value)):
+        for per_second in (1, 1e3, 1e6, 1e9):
             if abs(seconds := float(value) / per_second) < _YEAR_5000:
                 return seconds
     raise ValueError(value)
 
 
 def _quote(value: object) -> str:
-    return orjson.dumps(value if isinstance(value, int | float) else str(value)[:60]).decode()
+    if isinstance(value, list | dict):  # which may be nested too deeply to print
+        return "an array" if isinstance(value, list) else "an object"
+    return orjson.dumps(value[:_QUOTED_CHARACTERS] if isinstance(value, str) else value).decode()
