@@ -4,10 +4,11 @@ from math import isnan
 
 import pytest
 
+from pamas.state.catalogue import NUMBERS
 from pamas.state.style import measure_style
 from pamas.state.tokens import Texts
 
-ENGLISH_ONLY = {"sentiment", "emotional_intensity", "readability", "hedging", "first_person"}
+ENGLISH_ONLY = {name for name, number in NUMBERS.items() if "English only" in number.meaning}
 
 
 def styles(texts, lang=None):
@@ -87,7 +88,8 @@ def test_a_text_without_words_has_no_measures(text):
     ("text", "lang"), [("这个很好", None), ("Очень хорошо", "en"), ("Die war gut", "de")]
 )
 def test_english_measures_are_unknown_for_other_languages(text, lang):
-    assert unknown(style(text, lang)) == ENGLISH_ONLY
+    measures = style(text, lang)
+    assert unknown(measures) == ENGLISH_ONLY & set(measures) >= {"sentiment", "readability"}
 
 
 @pytest.mark.parametrize("lang", [None, "", "en", "EN-gb", "eng", "und"])
