@@ -1,25 +1,21 @@
-"""Model versions as plain data: now and then a whole model, and between those what changed."""
+"""The versions of a model: now and then a whole one, and between those what changed."""
 
 from collections.abc import Mapping
 from typing import Protocol
 
-import msgspec
-import numpy as np
-
+from pamas.agents.codec import MODEL_FORMAT, Header, apply_patches, decode_header, encode_patch
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.topology import Topology
-from pamas.errors import check_format
-from pamas.state.compiled import Floats, Ints
+from pamas.errors import PamasError, check_format
 from pamas.state.store import Changes
 
-# Covers this layout, the arrays of a hierarchy, and the spans and hashes that index them.
-MODEL_FORMAT = 1
 KEY_PREFIX = b"model/"
+CHUNK_BYTES = 512 * 1024
 
-_CHUNK_BYTES = 512 * 1024
 # A new chain starts once the patches on the last whole model are this many, or outweigh it.
 _LONGEST_CHAIN = 200
 _SMALL_CHAIN_BYTES = 2 << 20
+_OLDER_KEPT = 12
 _MODELS_CACHED = 3
 
 
@@ -52,28 +48,28 @@ class LatestOnly:
         return {}
 
 
-class _Patch(msgspec.Struct):
-    topology: Topology
-    # For each array, where it changed and to what, as little-endian 4- and 8-byte words.
-    arrays: dict[str, tuple[bytes, bytes]]
-
-
 class Archive:
-    """The two latest chains of versions, mirrored from wherever their entries are stored.
+    """A mirror of the stored versions: all of the two latest chains, and some older whole models.
 
     An entry's key is `model/FORMAT/FIRST/VERSION/CHUNK/CHUNKS`, where FIRST is the whole model that
-    starts its chain. Version 0 is the untrained `topology` and is never stored.
+    starts its chain. Version 0 is the untrained `topology` and is never stored. The older models
+    are there to roll back to, so only an archive `with_older` holds their contents.
     """
 
-    def __init__(self, topology: Topology) -> None:
+    def __init__(self, topology: Topology, with_older: bool = False) -> None:
         self._topology = topology
+        self._with_older = with_older
         self._chunks: dict[int, dict[bytes, bytes]] = {}
         self._first_of: dict[int, int] = {}
+        self._oldest_held = 0
         self._cached: dict[int, Hierarchy] = {}
 
     @property
     def latest(self) -> int:
         return max(self._first_of, default=0)
+
+    def headers(self) -> list[Header]:
+        return [decode_header(self._patch(version)) for version in self._held()]
 
     def absorb(self, entries: Mapping[bytes, bytes | None]) -> None:
         for key, value in entries.items():
@@ -86,11 +82,15 @@ class Archive:
                 self._chunks.setdefault(version, {})[key] = value
                 if len(self._chunks[version]) == count:
                     self._first_of[version] = first
+        if entries and not self._with_older:
+            self._oldest_held = min(sorted(set(self._first_of.values()))[-2:], default=0)
+            for version in [each for each in self._chunks if each < self._oldest_held]:
+                self._chunks[version] = dict.fromkeys(self._chunks[version], b"")
 
     def load(self, version: int) -> Hierarchy:
-        """That version, or the oldest kept if it has been dropped."""
-        if version and version not in self._first_of:
-            version = min(kept for kept in self._first_of if kept > version)
+        """That version, or the next that is held if it has been dropped."""
+        if version and version not in self._cached:
+            version = next(held for held in self._held() if held >= version)
         model = self._cached.pop(version, None) or self.working_copy(version)
         self._cached[version] = model
         if len(self._cached) > _MODELS_CACHED:
@@ -100,42 +100,40 @@ class Archive:
     def working_copy(self, version: int) -> Hierarchy:
         if version == 0:
             return Hierarchy(self._topology)
+        if version not in self._held():
+            raise PamasError(f"there is no model version {version}: see `pamas model list`")
         first = self._first_of[version]
-        start = max((v for v in self._cached if first <= v <= version), default=first - 1)
-        patches = [self._patch(each) for each in range(start + 1, version + 1)]
-        source = self._cached[start] if start >= first else None
-        model = Hierarchy(source.topology if source else patches[0].topology, version)
-        copied = source.arrays() if source else {}
-        for name, array in model.arrays().items():
-            array[:] = copied.get(name, 0)
-            for patch in patches:
-                places, words = patch.arrays[name]
-                _words(array)[np.frombuffer(places, "<u4")] = np.frombuffer(words, "<u8")
-        return model
+        start = max((each for each in self._cached if first <= each < version), default=first - 1)
+        before = self._cached[start] if start >= first else None
+        return apply_patches(before, [self._patch(each) for each in range(start + 1, version + 1)])
 
     def publish(self, model: Hierarchy) -> Changes:
         previous = model.version - 1
-        extends = self._can_extend(previous) and self.load(previous).topology == model.topology
-        before = self.load(previous).arrays() if extends else {}
-        arrays = {}
-        for name, array in model.arrays().items():
-            words = _words(array)
-            places = np.flatnonzero(words != (_words(before[name]) if extends else 0))
-            arrays[name] = places.astype("<u4").tobytes(), words[places].tobytes()
-        data = msgspec.msgpack.encode(_Patch(model.topology, arrays))
-
+        extends = self._can_extend(previous)
+        data = encode_patch(model, self.load(previous) if extends else None)
         first = self._first_of[previous] if extends else model.version
-        starts = range(0, len(data), _CHUNK_BYTES)
+        starts = range(0, len(data), CHUNK_BYTES)
         stem = b"%b%d/%012d/%012d" % (KEY_PREFIX, MODEL_FORMAT, first, model.version)
         entries: Changes = {
-            b"%b/%04d/%d" % (stem, index, len(starts)): data[start : start + _CHUNK_BYTES]
+            b"%b/%04d/%d" % (stem, index, len(starts)): data[start : start + CHUNK_BYTES]
             for index, start in enumerate(starts)
         }
         if not extends:
-            oldest_kept = self._first_of.get(previous, 0)
-            dropped = [chunks for version, chunks in self._chunks.items() if version < oldest_kept]
-            entries |= {key: None for chunks in dropped for key in chunks}
+            dropped = self._outdated(self._first_of.get(previous, 0), model.version)
+            entries |= {key: None for version in dropped for key in self._chunks[version]}
         return entries
+
+    def _outdated(self, before: int, now: int) -> set[int]:
+        """The versions below `before`, but for whole models whose gaps widen with their age."""
+        older = {version for version in self._chunks if version < before}
+        kept = sorted(version for version in older if self._first_of.get(version) == version)
+        while len(kept) > _OLDER_KEPT:
+            ages = [now - version for version in kept]
+            del kept[min(range(1, len(kept) - 1), key=lambda i: ages[i - 1] / ages[i + 1])]
+        return older.difference(kept)
+
+    def _held(self) -> list[int]:
+        return sorted(version for version in self._first_of if version >= self._oldest_held)
 
     def _can_extend(self, version: int) -> bool:
         if version not in self._first_of:
@@ -144,10 +142,5 @@ class Archive:
         whole, *patches = [sum(map(len, self._chunks[each].values())) for each in chain]
         return len(patches) < _LONGEST_CHAIN and sum(patches) < max(whole, _SMALL_CHAIN_BYTES)
 
-    def _patch(self, version: int) -> _Patch:
-        data = b"".join(value for _, value in sorted(self._chunks[version].items()))
-        return msgspec.msgpack.decode(data, type=_Patch)
-
-
-def _words(array: Floats) -> Ints:
-    return array.reshape(-1).view("<u8")
+    def _patch(self, version: int) -> bytes:
+        return b"".join(value for _, value in sorted(self._chunks[version].items()))

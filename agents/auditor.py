@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pamas.agents.scorecard import Pace, Scorecard
+from pamas.agents.calibration import fade
+from pamas.agents.scorecard import Scorecard
+from pamas.agents.window import WINDOW
 from pamas.state.compiled import Floats
 from pamas.state.features import Inputs
 
-PACE = Pace(curve_step=0.1, curve_inertia=1.0, term_step=0.3, term_inertia=0.003)
+_LOUDNESS_MEMORY = 1000
+_FIRST_LOUDNESS = 0.1
 
 
 class Auditor:
@@ -19,13 +22,24 @@ class Auditor:
 
     def __init__(self, name: str, dimensions: Sequence[str]) -> None:
         self.name = name
-        self.scorecard = Scorecard(dimensions, PACE)
-        self.scorecard.start_from_priors()
+        self.scorecard = Scorecard(dimensions)
         self.dimensions = self.scorecard.dimensions
+        # The faded sum of its squared votes, and their faded count.
+        self.squares = np.zeros(2)
+        # Its column of the window: its votes on the latest labels, NaN where it abstained.
+        self.trail = np.full(WINDOW, np.nan, np.float32)
+
+    @property
+    def loudness(self) -> float:
+        """The root mean square of its recent votes."""
+        return float(np.sqrt((self.squares[0] + 5 * _FIRST_LOUDNESS) / (self.squares[1] + 5)))
 
     def assess(self, inputs: Inputs) -> Floats:
         """Evidence by row and dimension. A row's sum is the vote; its largest part, the reason."""
         return self.scorecard.score(inputs)
 
-    def learn(self, inputs: Inputs, base: float, deceptive: Floats, weight: Floats) -> None:
-        self.scorecard.learn(inputs, np.full(len(deceptive), base), deceptive, weight)
+    def hear_back(self, votes: Floats) -> None:
+        """Note how strong its votes were. An abstention is NaN."""
+        cast = votes[~np.isnan(votes)]
+        self.squares *= fade(_LOUDNESS_MEMORY, len(cast))
+        self.squares += float(cast @ cast), len(cast)

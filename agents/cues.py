@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from pamas.agents.hierarchy import Hierarchy
+from pamas.agents.memory import Recall
 from pamas.state.catalogue import CATALOGUE, NUMBERS
 from pamas.state.compiled import Ints
 from pamas.state.dimension import LabelRecord
@@ -12,6 +13,8 @@ from pamas.state.features import Features
 from pamas.state.measures import MEASURES
 
 DIMENSIONS = list(CATALOGUE)
+# Stands where an index into `DIMENSIONS` would, for the experience memory.
+RECALLED = len(DIMENSIONS)
 
 _TERMS_QUOTED = 3
 
@@ -19,7 +22,7 @@ Cue = tuple[str, dict[str, float | list[str]]]
 
 
 def make_cues(
-    model: Hierarchy, features: Features, rows: Ints, dimensions: Ints, signs: Ints
+    model: Hierarchy, features: Features, recall: Recall, rows: Ints, dimensions: Ints, signs: Ints
 ) -> list[Cue]:
     """A sentence and its values for each (row, index into `DIMENSIONS`, sign).
 
@@ -32,8 +35,10 @@ def make_cues(
     kinds, wanted_rows = np.divmod(wanted, len(features))
     cues: list[Cue] = []
     for kind in np.unique(kinds).tolist():
-        name, sign, these = DIMENSIONS[kind // 2], 1 if kind % 2 else -1, wanted_rows[kinds == kind]
-        if name not in NUMBERS:
+        sign, these = 1 if kind % 2 else -1, wanted_rows[kinds == kind]
+        if kind // 2 == RECALLED:
+            cues += [_experience(model, recall, row, sign) for row in these.tolist()]
+        elif (name := DIMENSIONS[kind // 2]) not in NUMBERS:
             cues += _terms(model, features, these, name, sign)
         elif isinstance(record := NUMBERS[name], LabelRecord):
             cues += _label_counts(features, these, record)
@@ -46,9 +51,18 @@ def make_cues(
 
 @lru_cache(maxsize=16_384)
 def _number(name: str, value: float, usual: str | None) -> tuple[str, float]:
-    return NUMBERS[name].describe(value, usual), int(value) if value.is_integer() else round(
-        value, 3
-    )
+    rounded = int(value) if value.is_integer() else round(value, 3)
+    return NUMBERS[name].describe(value, usual), rounded
+
+
+def _experience(model: Hierarchy, recall: Recall, row: int, sign: int) -> Cue:
+    entry = int(recall.entry[row])
+    traits, mistakes = model.decision_maker.memory.size_of(entry)
+    post_id = model.journal.remembered[entry]
+    past = f'post "{post_id}"' if mistakes == 1 else f'{mistakes} posts such as "{post_id}"'
+    truth = "deceptive" if sign > 0 else "truthful"
+    shared = f"{recall.shared[row]} of {traits} traits"
+    return f"it resembles {past}, once misjudged and then labelled {truth} ({shared})", {}
 
 
 def _label_counts(features: Features, rows: Ints, record: LabelRecord) -> list[Cue]:

@@ -1,56 +1,64 @@
 """The agent that gives the verdict, from its coordinators' votes and the full context."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from pamas.agents.calibration import BaseRate, Cut, Gains
-from pamas.agents.scorecard import Pace, Scorecard
+from pamas.agents.calibration import BaseRate, Gains
+from pamas.agents.cut import Cut
+from pamas.agents.memory import Memory
+from pamas.agents.scorecard import Scorecard
 from pamas.agents.trust import Trust
 from pamas.state.catalogue import NUMBERS
-from pamas.state.compiled import Floats
-from pamas.state.features import Inputs
+from pamas.state.compiled import Floats, Ints
+from pamas.state.features import Features
 
-PACE = Pace(curve_step=0.03, curve_inertia=1.0, term_step=0.0, term_inertia=1.0)
-START_GAIN = 1.0
+# How many times the sleeping coordinators' reach a lead must be, to end the poll.
+SURE = 1.5
+BASE_MEMORY = 2000
+CURRENT_MEMORY = 50
+START = 0.5
+START_OWN = 0.5
+START_MEMORY = 0.25
+# What a label from one situation counts for in the other.
+SHARED = 0.03
 
-
-class Decision(NamedTuple):
-    log_odds: Floats
-    # What its own reading of each numeric dimension added, by row.
-    own: Floats
+# The gains begin with these, and go on with one for each seated auditor.
+BIAS, OWN, MEMORY, FIRST_SEAT = range(4)
+SITUATIONS = STRANGER, KNOWN_AUTHOR = range(2)
 
 
 class DecisionMaker:
-    """log-odds = base rate + bias + gain * the coordinators' weighted vote + its own reading.
+    """log-odds = base rate + the coordinators' weighted vote + its own reading + its memory.
 
-    Its own reading spans every numeric dimension and learns only what the vote gets wrong. When
-    the vote is tied, that reading decides.
+    Its own reading spans every numeric dimension. When the vote is tied, that reading decides.
     """
 
-    def __init__(self, coordinators: int) -> None:
+    def __init__(self, coordinators: int, seats: int) -> None:
         self.trust = Trust(coordinators)
-        self.base_rate = BaseRate()
-        self.gains = Gains([0.0, START_GAIN])
-        self.scorecard = Scorecard(list(NUMBERS), PACE)
+        self.base_rate = BaseRate(BASE_MEMORY)
+        # Evidence is learned against this, so that a run of one class teaches no agent to echo it.
+        self.current_rate = BaseRate(CURRENT_MEMORY)
+        start = np.array([0, START_OWN, START_MEMORY] + [START] * seats)
+        self.gains = [Gains(start) for _ in SITUATIONS]
+        self.scorecard = Scorecard(list(NUMBERS))
+        self.memory = Memory()
         self.cut = Cut()
 
-    @property
-    def gain(self) -> float:
-        return float(self.gains.values[1])
+    def gains_for(self, features: Features) -> Floats:
+        """A row of gains for each post."""
+        return np.array([each.values for each in self.gains])[situations(features)]
 
-    def decide(self, context: Inputs, vote: Floats) -> Decision:
-        own = self.scorecard.score(context)
-        return Decision(self._from_vote(vote) + own.sum(axis=1), own)
+    def decide(self, gains: Floats, vote: Floats, own: Floats, recalled: Floats) -> Floats:
+        baseline = self.base_rate.log_odds + gains[:, BIAS]
+        direct = gains[:, OWN] * own + gains[:, MEMORY] * recalled
+        log_odds: Floats = baseline + np.nan_to_num(vote) + direct
+        return log_odds
 
-    def learn(self, context: Inputs, vote: Floats, deceptive: Floats, weight: Floats) -> None:
-        log_odds, own = self.decide(context, vote)
-        self.cut.learn(log_odds, deceptive, weight)
-        self.scorecard.learn(context, self._from_vote(vote), deceptive, weight)
-        columns = np.column_stack([np.ones(len(vote)), np.nan_to_num(vote)])
-        self.gains.learn(columns, self.base_rate.log_odds + own.sum(axis=1), deceptive, weight)
-        self.base_rate.learn(deceptive, weight)
+    def learn_gains(self, columns: Floats, met: Ints, deceptive: Floats, weight: Floats) -> None:
+        for situation, gains in zip(SITUATIONS, self.gains, strict=True):
+            relevance = np.where(met == situation, 1, SHARED)
+            gains.learn(columns, self.base_rate.log_odds, deceptive, weight * relevance)
 
-    def _from_vote(self, vote: Floats) -> Floats:
-        baseline: float = self.base_rate.log_odds + self.gains.values[0]
-        return baseline + self.gain * np.nan_to_num(vote)
+
+def situations(features: Features) -> Ints:
+    """Labels on an author can say nearly all, and would mute what works on strangers."""
+    return np.where(features.has_any(("author_labels",)), KNOWN_AUTHOR, STRANGER)

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pamas.agents.coordinator import Coordinator
-from pamas.agents.cues import DIMENSIONS, Cue, make_cues
+from pamas.agents.cues import DIMENSIONS, RECALLED, Cue, make_cues
+from pamas.agents.decision_maker import MEMORY, OWN
 from pamas.agents.hierarchy import Hierarchy, Ruling
-from pamas.agents.routing import Poll
 from pamas.records import AuditorFlag, CoordinatorSummary
 from pamas.state.compiled import Floats, Ints
 from pamas.state.features import Features
@@ -21,6 +20,7 @@ _WORTH_SAYING = 0.15
 # Below this many log-odds an auditor has no anomaly to raise.
 _ANOMALY = 0.1
 _TIE_NOTE = " The coordinators tied, so the decision-maker ruled alone."
+_UNCALIBRATED_NOTE = " Not yet calibrated: there are too few labels."
 
 
 class Explanation(NamedTuple):
@@ -28,6 +28,7 @@ class Explanation(NamedTuple):
     coordinator_summaries: list[CoordinatorSummary]
     auditor_flags: list[AuditorFlag]
     agents_activated: int
+    agents_able: int
 
 
 class _Citations(NamedTuple):
@@ -40,20 +41,24 @@ class _Citations(NamedTuple):
 
 
 def influence(model: Hierarchy, ruling: Ruling) -> Floats:
-    """The log-odds that each of `DIMENSIONS` added to each verdict, through all who read it."""
-    top = ruling.deliberation.top
-    total = np.zeros((len(top.lead), len(DIMENSIONS)))
-    for index, group in enumerate(ruling.deliberation.groups):
-        reach = model.decision_maker.gain * top.weights[:, index] * ~(top.tied | group.tied)
-        columns, parts = _within(model.coordinators[index], group, ruling)
-        total[:, columns] += reach[:, None] * parts
-    total[:, [_INDEX[name] for name in model.decision_maker.scorecard.dimensions]] += ruling.own
+    """The log-odds that each of `DIMENSIONS` added to each verdict, through all who read it.
+
+    One more column, `RECALLED`, holds what the experience memory added.
+    """
+    chief = model.decision_maker
+    total = np.zeros((len(ruling.log_odds), RECALLED + 1))
+    groups = zip(ruling.groups, chief.trust.factors, _by_group(model, ruling), strict=True)
+    for group, factor, (columns, parts) in groups:
+        total[:, columns] += (factor * ~(ruling.top.tied | group.tied))[:, None] * parts
+    own_columns = [_INDEX[name] for name in chief.scorecard.dimensions]
+    total[:, own_columns] += ruling.gains[:, OWN, None] * ruling.own
+    total[:, RECALLED] = ruling.gains[:, MEMORY] * ruling.recall.evidence
     return total
 
 
 def explain(model: Hierarchy, features: Features, ruling: Ruling, rows: Ints) -> list[Explanation]:
     """An explanation for each of `rows`."""
-    groups = ruling.deliberation.groups
+    groups = ruling.groups
     leads = np.column_stack([group.lead[rows] for group in groups])
     votes = np.hstack([group.votes[rows] for group in groups])
     reasons = _reasons(model, ruling, rows)
@@ -62,36 +67,42 @@ def explain(model: Hierarchy, features: Features, ruling: Ruling, rows: Ints) ->
     places, _, dimensions, signs = map(
         np.concatenate, zip(reasons, key_cues, anomalies, strict=True)
     )
-    cues = iter(make_cues(model, features, rows[places], dimensions, signs))
+    cues = iter(make_cues(model, features, ruling.recall, rows[places], dimensions, signs))
 
-    texts = _texts(ruling, rows, reasons, cues)
+    texts = _texts(model, ruling, rows, reasons, cues)
     summaries = _summaries(model, leads, key_cues, cues)
     flags: list[list[AuditorFlag]] = [[] for _ in texts]
     names = [auditor.name for auditor in model.auditors]
     for place, speaker, (sentence, values) in _paired(anomalies, cues):
         flags[place].append({"auditor": names[speaker], "flag": sentence, "values": values})
-    woken = 1 + (~np.isnan(leads)).sum(axis=1) + (~np.isnan(votes)).sum(axis=1)
-    return list(map(Explanation, texts, summaries, flags, woken.tolist()))
+    woken, able = ruling.woken[rows].tolist(), ruling.able[rows].tolist()
+    return list(map(Explanation, texts, summaries, flags, woken, able))
 
 
-def _within(coordinator: Coordinator, group: Poll, ruling: Ruling) -> tuple[Ints, Floats]:
-    """The dimensions that a coordinator's group reads, and what each added to its vote."""
-    names = list(dict.fromkeys(name for each in coordinator.auditors for name in each.dimensions))
-    parts = np.zeros((len(group.lead), len(names)))
-    for member, auditor in enumerate(coordinator.auditors):
-        if auditor.name in ruling.evidence:
-            columns = [names.index(name) for name in auditor.dimensions]
-            parts[:, columns] += group.weights[:, member, None] * ruling.evidence[auditor.name]
-    return np.array([_INDEX[name] for name in names]), parts
+def _by_group(model: Hierarchy, ruling: Ruling) -> Iterator[tuple[Ints, Floats]]:
+    """The dimensions that each coordinator's group reads, and what each added to its vote."""
+    weights = model.auditor_weights(ruling.gains)
+    for group in model.coordinators:
+        names = list(dict.fromkeys(name for each in group.auditors for name in each.dimensions))
+        parts = np.zeros((len(weights), len(names)))
+        for auditor, weight in zip(group.auditors, weights[:, group.seats].T, strict=True):
+            if auditor.name in ruling.evidence:
+                columns = [names.index(name) for name in auditor.dimensions]
+                parts[:, columns] += weight[:, None] * ruling.evidence[auditor.name]
+        yield np.array([_INDEX[name] for name in names]), parts
 
 
 def _reasons(model: Hierarchy, ruling: Ruling, rows: Ints) -> _Citations:
-    """What pushed hardest towards each verdict, strongest first."""
+    """What pushed hardest towards each verdict, strongest first; and memory, if it turned it."""
     signs = np.where(ruling.flagged[rows], 1, -1)
     support = influence(model, ruling)[rows] * signs[:, None]
     ranked = np.argsort(-support, axis=1, kind="stable")[:, :_MOST_REASONS]
     strength = np.take_along_axis(support, ranked, axis=1)
-    places, ranks = np.nonzero(strength > np.maximum(_WORTH_SAYING * strength[:, :1], 1e-3))
+    said = strength > np.maximum(_WORTH_SAYING * strength[:, :1], 1e-3)
+    turned = support[:, RECALLED] > abs(ruling.log_odds[rows] - ruling.cut)
+    unsaid = turned & ~(said & (ranked == RECALLED)).any(axis=1)
+    ranked = np.column_stack([ranked, np.full(len(rows), RECALLED)])
+    places, ranks = np.nonzero(np.column_stack([said, unsaid]))
     return _Citations(places, ranks, ranked[places, ranks], signs[places])
 
 
@@ -99,8 +110,7 @@ def _key_cues(model: Hierarchy, ruling: Ruling, rows: Ints, leads: Floats) -> _C
     """What pushed hardest towards each coordinator's vote; in a tie, towards deception."""
     signs = np.where(leads < 0, -1, 1)
     best, strength = np.zeros(leads.shape, int), np.zeros(leads.shape)
-    for index, group in enumerate(ruling.deliberation.groups):
-        columns, parts = _within(model.coordinators[index], group, ruling)
+    for index, (columns, parts) in enumerate(_by_group(model, ruling)):
         support = parts[rows] * signs[:, index, None]
         best[:, index], strength[:, index] = columns[support.argmax(axis=1)], support.max(axis=1)
     cited = np.nonzero(strength > 0)
@@ -123,11 +133,14 @@ def _paired(citations: _Citations, cues: Iterator[Cue]) -> Iterator[tuple[int, i
     return zip(citations.places.tolist(), citations.speakers.tolist(), mine, strict=True)
 
 
-def _texts(ruling: Ruling, rows: Ints, reasons: _Citations, cues: Iterator[Cue]) -> list[str]:
+def _texts(
+    model: Hierarchy, ruling: Ruling, rows: Ints, reasons: _Citations, cues: Iterator[Cue]
+) -> list[str]:
     said: list[list[str]] = [[] for _ in range(len(rows))]
     for place, _, (sentence, _) in _paired(reasons, cues):
         said[place].append(sentence)
-    top = ruling.deliberation.top
+    note = "" if model.decision_maker.cut.is_calibrated else _UNCALIBRATED_NOTE
+    top = ruling.top
     tied = top.tied[rows] & (top.votes[rows] > 0).any(axis=1)
     texts = []
     for sentences, flagged, split in zip(
@@ -136,10 +149,10 @@ def _texts(ruling: Ruling, rows: Ints, reasons: _Citations, cues: Iterator[Cue])
         text = "; ".join(sentences)
         if flagged:
             text = text or "nothing stands out, but recent labels make deception likely"
-            texts.append(f"{text[0].upper()}{text[1:]}.{_TIE_NOTE * split}")
+            texts.append(f"{text[0].upper()}{text[1:]}.{_TIE_NOTE * split}{note}")
         else:
             text = text or "too little evidence of deception"
-            texts.append(f"Not flagged: {text}.{_TIE_NOTE * split}")
+            texts.append(f"Not flagged: {text}.{_TIE_NOTE * split}{note}")
     return texts
 
 

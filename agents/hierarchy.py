@@ -1,54 +1,102 @@
-"""The whole hierarchy, which is the model: it judges a batch of posts and learns from labels."""
+"""The whole hierarchy, which is the model, and how it judges a batch of posts."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from pamas.agents.auditor import Auditor
 from pamas.agents.calibration import sigmoid
 from pamas.agents.coordinator import AskAuditor, Coordinator
-from pamas.agents.decision_maker import DecisionMaker
+from pamas.agents.cut import CutPolicy
+from pamas.agents.decision_maker import FIRST_SEAT, SURE, DecisionMaker
+from pamas.agents.journal import Journal, Origin
+from pamas.agents.memory import Recall
 from pamas.agents.norms import Norms
-from pamas.agents.routing import Poll, poll
+from pamas.agents.routing import Panel, Poll, poll
 from pamas.agents.topology import Topology
+from pamas.agents.trust import Trust
+from pamas.agents.window import Window
 from pamas.state.compiled import Bools, Floats, Ints
-from pamas.state.features import Features, Inputs
+from pamas.state.features import Features
+from pamas.state.traits import traits_of
+
+# The names under which the decision-maker's evidence is recorded beside the auditors' votes.
+OWN_READING, EXPERIENCE = "(own reading)", "(experience)"
 
 
-@dataclass(frozen=True)
-class Deliberation:
-    """Who was asked and what they said. `groups` has a row for every post, asked or not."""
+class Policy(NamedTuple):
+    """What an operator can choose about how a model judges."""
 
-    top: Poll
-    groups: list[Poll]
+    routed: bool = True
+    cut: CutPolicy = CutPolicy()
 
 
 @dataclass(frozen=True)
 class Ruling:
     """The outcome for a batch, with all that is needed to explain it."""
 
-    probability: Floats
-    flagged: Bools
-    deliberation: Deliberation
+    log_odds: Floats
+    cut: float
+    # Who was asked and what they said. Each group has a row for every post, asked or not.
+    top: Poll
+    groups: list[Poll]
     # Evidence by row and dimension: each woken auditor's, and the decision-maker's own.
     evidence: dict[str, Floats]
     own: Floats
+    # The gains that applied to each row.
+    gains: Floats
+    recall: Recall
+    # By row, the agents that had something to see.
+    able: Ints
+
+    @property
+    def probability(self) -> Floats:
+        return sigmoid(self.log_odds)
+
+    @property
+    def flagged(self) -> Bools:
+        return self.log_odds > self.cut
+
+    @property
+    def woken(self) -> Ints:
+        votes = np.hstack([each.votes for each in (self.top, *self.groups)])
+        woken: Ints = 1 + np.count_nonzero(~np.isnan(votes), axis=1)
+        return woken
 
 
 class Hierarchy:
-    def __init__(self, topology: Topology, version: int = 0) -> None:
-        self.topology = topology
-        self.version = version
-        self.coordinators = [
-            Coordinator(group, [Auditor(name, topology.auditors[name]) for name in names])
-            for group, names in topology.groups.items()
-        ]
-        self.auditors = [auditor for each in self.coordinators for auditor in each.auditors]
-        self.decision_maker = DecisionMaker(len(self.coordinators))
+    def __init__(self, declared: Topology) -> None:
+        self.version = 0
+        # What the operator asked for. `topology` is what reviews have made of it.
+        self.declared = declared
+        self.origin = Origin()
         self.norms = Norms()
+        self.window = Window()
+        self.journal = Journal()
+        self.decision_maker = DecisionMaker(len(declared.groups), len(declared.seated))
+        self._build(declared, {})
 
-    def judge(self, features: Features, routed: bool = True) -> Ruling:
+    def rearrange(self, topology: Topology) -> None:
+        """Change the auditors and their seats. Those that stay keep all that they have learned."""
+        records = np.concatenate([each.trust.record for each in self.coordinators])
+        chief, before = self.decision_maker, self.topology
+        staying = dict(before.auditors.items() & topology.auditors.items())
+        kept = {each.name: each for each in (*self.auditors, *self.reserve) if each.name in staying}
+        seats = {name: seat for seat, name in enumerate(before.seated) if name in kept}
+        if list(topology.groups) != list(before.groups):
+            chief.trust = Trust(len(topology.groups))
+        self._build(topology, kept)
+        for coordinator in self.coordinators:
+            for member, auditor in enumerate(coordinator.auditors):
+                if auditor.name in seats:
+                    coordinator.trust.record[member] = records[seats[auditor.name]]
+        columns = [FIRST_SEAT + seats[name] if name in seats else None for name in topology.seated]
+        for gains in chief.gains:
+            gains.keep([*range(FIRST_SEAT), *columns])
+
+    def judge(self, features: Features, policy: Policy) -> Ruling:
         evidence: dict[str, Floats] = {}
 
         def ask(auditor: Auditor, rows: Ints) -> Floats:
@@ -58,109 +106,80 @@ class Hierarchy:
             votes: Floats = parts.sum(axis=1)
             return votes
 
-        deliberation = self._deliberate(features, ask, routed)
-        log_odds, own = self.decision_maker.decide(self._context(features), deliberation.top.lead)
-        flagged = log_odds > self.decision_maker.cut.log_odds
-        return Ruling(sigmoid(log_odds), flagged, deliberation, evidence, own)
+        chief = self.decision_maker
+        gains = chief.gains_for(features)
+        top, groups, able = self._deliberate(features, gains, ask, policy.routed)
+        context = features.inputs(chief.scorecard.dimensions, np.arange(len(features)))
+        own, recall = chief.scorecard.score(context), chief.memory.recall(traits_of(features))
+        log_odds = chief.decide(gains, top.lead, own.sum(axis=1), recall.evidence)
+        cut = chief.cut.log_odds(policy.cut)
+        return Ruling(log_odds, cut, top, groups, evidence, own, gains, recall, able)
 
     def votes_cast(self, ruling: Ruling) -> list[dict[str, float]]:
-        """For each post, the evidence of the auditors that were woken."""
-        names = [auditor.name for auditor in self.auditors]
-        votes = np.hstack([group.votes for group in ruling.deliberation.groups])
+        """For each post, the evidence of the decision-maker and of the auditors that were woken."""
+        names = [OWN_READING, EXPERIENCE, *self.topology.seated]
+        chief = ruling.own.sum(axis=1), ruling.recall.evidence
+        votes = np.column_stack([*chief, *(group.votes for group in ruling.groups)])
         return [
             {name: vote for name, vote in zip(names, row, strict=True) if vote == vote}
             for row in votes.tolist()
         ]
 
-    def learn(
-        self,
-        features: Features,
-        deceptive: Floats,
-        weight: Floats,
-        recorded: Sequence[Mapping[str, float]],
-    ) -> None:
-        """Learn from new labels, at every level.
+    def auditor_weights(self, gains: Floats) -> Floats:
+        """By row, what each seated auditor's vote is multiplied by in its coordinator's."""
+        factors = np.concatenate([each.trust.factors for each in self.coordinators])
+        return factors * gains[:, FIRST_SEAT:]
 
-        Trust and the decision-maker learn from the votes `recorded` at verdict time. Auditors
-        that were asleep then vote now, before they see these labels, or they could never earn
-        trust.
-        """
-        votes = {auditor: _votes(auditor, features, recorded) for auditor in self.auditors}
-
-        def ask(auditor: Auditor, rows: Ints) -> Floats:
-            return votes[auditor][rows]
-
-        routed = self._deliberate(features, ask, routed=True)
-        whole = self._deliberate(features, ask, routed=False)
-        self.rehearse(features, deceptive, weight)
-        self.decision_maker.learn(self._context(features), routed.top.lead, deceptive, weight)
-        self.decision_maker.trust.learn(whole.top.votes, deceptive, weight)
-        for coordinator, group in zip(self.coordinators, whole.groups, strict=True):
-            coordinator.trust.learn(group.votes, deceptive, weight)
-        self.norms.learn(features.values, features.positions, weight * (1 - deceptive))
-
-    def rehearse(self, features: Features, deceptive: Floats, weight: Floats) -> None:
-        """Teach the auditors alone, which is safe with labels that they have seen before."""
-        base = self.decision_maker.base_rate.log_odds
-        for auditor in self.auditors:
-            rows = features.has_any(auditor.dimensions).nonzero()[0]
-            if len(rows):
-                inputs = features.inputs(auditor.dimensions, rows)
-                auditor.learn(inputs, base, deceptive[rows], weight[rows])
+    def seat_trust(self) -> Floats:
+        """The factor that trust at both levels puts on each seated auditor's vote."""
+        groups = zip(self.coordinators, self.decision_maker.trust.factors, strict=True)
+        return np.concatenate([each.trust.factors * factor for each, factor in groups])
 
     def trust(self) -> dict[str, dict[str, float]]:
         """Trust in each agent, by level and name."""
-        coordinators = zip(self.topology.groups, self.decision_maker.trust.weights, strict=True)
-        weights = np.concatenate([coordinator.trust.weights for coordinator in self.coordinators])
+        coordinators = self.decision_maker.trust.weights.tolist()
+        auditors = np.concatenate([each.trust.weights for each in self.coordinators]).tolist()
         return {
-            "coordinator": {name: float(weight) for name, weight in coordinators},
-            "auditor": {a.name: float(w) for a, w in zip(self.auditors, weights, strict=True)},
+            "coordinator": dict(zip(self.topology.groups, coordinators, strict=True)),
+            "auditor": dict(zip(self.topology.seated, auditors, strict=True)),
         }
 
-    def arrays(self) -> dict[str, Floats]:
-        """Everything that has been learned, by name. These are the live arrays, not copies."""
-        top = self.decision_maker
-        arrays: dict[str, Floats] = {
-            "trust": top.trust.record,
-            "base_rate": top.base_rate.counts,
-            "gains": top.gains.values,
-            "gains/curvature": top.gains.curvature,
-            "curves": top.scorecard.curves,
-            "cut": top.cut.histogram,
-            "norms": self.norms.histogram,
-            "norms/sums": self.norms.sums,
+    def _build(self, topology: Topology, veterans: dict[str, Auditor]) -> None:
+        self.topology = topology
+        roster = {
+            name: veterans.get(name) or Auditor(name, dimensions)
+            for name, dimensions in topology.auditors.items()
         }
-        for coordinator in self.coordinators:
-            arrays[f"coordinator/{coordinator.name}/trust"] = coordinator.trust.record
-        for auditor in self.auditors:
-            arrays[f"auditor/{auditor.name}/curves"] = auditor.scorecard.curves
-            arrays[f"auditor/{auditor.name}/terms"] = auditor.scorecard.terms
-        return arrays
+        self.auditors = [roster[name] for name in topology.seated]
+        self.reserve = [roster[name] for name in topology.reserve]
+        ends = accumulate(map(len, topology.groups.values()))
+        self.coordinators = [
+            Coordinator(group, [roster[name] for name in names], slice(end - len(names), end))
+            for (group, names), end in zip(topology.groups.items(), ends, strict=True)
+        ]
 
-    def _context(self, features: Features) -> Inputs:
-        return features.inputs(self.decision_maker.scorecard.dimensions, np.arange(len(features)))
-
-    def _deliberate(self, features: Features, ask: AskAuditor, routed: bool) -> Deliberation:
-        able = [coordinator.able(features) for coordinator in self.coordinators]
+    def _deliberate(
+        self, features: Features, gains: Floats, ask: AskAuditor, routed: bool
+    ) -> tuple[Poll, list[Poll], Ints]:
+        weights = self.auditor_weights(gains)
+        panels = [each.panel(features, weights[:, each.seats]) for each in self.coordinators]
         groups = [
-            Poll(np.full(who.shape, np.nan), np.zeros(who.shape), np.full(len(who), np.nan))
-            for who in able
+            Poll(np.full(panel.reach.shape, np.nan), np.full(len(features), np.nan))
+            for panel in panels
         ]
 
         def ask_coordinator(index: int, rows: Ints) -> Floats:
-            answer = self.coordinators[index].consult(able[index], rows, ask, routed)
-            for whole, part in zip(groups[index], answer, strict=True):
-                whole[rows] = part
+            answer = self.coordinators[index].consult(panels[index], rows, ask, routed)
+            groups[index].votes[rows], groups[index].lead[rows] = answer
             return answer.lead
 
-        has_work = np.column_stack([who.any(axis=1) for who in able])
-        top = poll(self.decision_maker.trust.weights, has_work, ask_coordinator, routed)
-        return Deliberation(top, groups)
-
-
-def _votes(auditor: Auditor, features: Features, recorded: Sequence[Mapping[str, float]]) -> Floats:
-    votes = np.array([cast.get(auditor.name, np.nan) for cast in recorded])
-    rows = (np.isnan(votes) & features.has_any(auditor.dimensions)).nonzero()[0]
-    if len(rows):
-        votes[rows] = auditor.assess(features.inputs(auditor.dimensions, rows)).sum(axis=1)
-    return votes
+        able = np.column_stack([(~np.isnan(panel.reach)).sum(axis=1) for panel in panels])
+        reach = np.column_stack([np.nansum(panel.reach, axis=1) for panel in panels])
+        weights = np.tile(self.decision_maker.trust.factors, (len(features), 1))
+        top = poll(
+            Panel(weights, np.where(able > 0, weights * reach, np.nan)),
+            self.decision_maker.trust.ranking,
+            ask_coordinator,
+            SURE if routed else np.inf,
+        )
+        return top, groups, 1 + (able + (able > 0)).sum(axis=1)

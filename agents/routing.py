@@ -7,8 +7,6 @@ import numpy as np
 
 from pamas.state.compiled import Bools, Floats, Ints, compiled
 
-# A lead is sure when it would survive a vote this strong from everyone still asleep.
-SURE = 1.0
 # A split vote is tied when its lead is at most this share of all the evidence cast.
 TIE = 0.05
 
@@ -18,11 +16,16 @@ Ask = Callable[[int, Ints], Floats]
 _LEAD, _CAST, _FOR, _AGAINST = range(4)
 
 
-class Poll(NamedTuple):
-    """The outcome, by row, and by member where there are two axes."""
+class Panel(NamedTuple):
+    """Those who may be polled, by row and member."""
 
-    votes: Floats  # NaN for a member that was not asked
-    weights: Floats  # trust, relative to the most trusted member that could vote
+    weights: Floats
+    # The usual size of its weighted vote; NaN if it has nothing to see.
+    reach: Floats
+
+
+class Poll(NamedTuple):
+    votes: Floats  # by row and member; NaN for a member that was not asked
     lead: Floats  # the weighted sum of the votes; exactly 0 for a tie, NaN if nobody voted
 
     @property
@@ -30,25 +33,23 @@ class Poll(NamedTuple):
         return np.equal(self.lead, 0)
 
 
-def poll(trust: Floats, able: Bools, ask: Ask, routed: bool = True) -> Poll:
-    """Ask members in order of trust, until a majority of at least two has a sure lead.
+def poll(panel: Panel, order: Ints, ask: Ask, sure: float) -> Poll:
+    """Ask members in `order`, until a majority of at least two has a sure lead.
 
-    So two who agree and are sure end the poll, and disagreement or doubt widens it. A tie has
-    heard everyone, and its lead of 0 leaves the matter to the level above. `able` says, by row
-    and member, who has something to see.
+    A lead is sure when it is `sure` times the reach of everyone still asleep. So two who agree
+    strongly end the poll, and disagreement or doubt widens it. A tie has heard everyone, and its
+    lead of 0 leaves the matter to the level above. A member whose vote has no weight is not woken.
     """
-    weights = able * trust
-    weights /= np.maximum(weights.max(axis=1, keepdims=True), 1e-9)
-    votes = np.full(able.shape, np.nan)
-    tally = np.zeros((len(able), 4))
-    waiting = able.copy()
-    for member in np.argsort(-trust, kind="stable").tolist():
+    votes = np.full(panel.reach.shape, np.nan)
+    tally = np.zeros((len(votes), 4))
+    waiting = panel.reach > 0
+    for member in order.tolist():
         rows = waiting[:, member].nonzero()[0]
         if len(rows):
             votes[rows, member] = ask(member, rows)
-            _count(member, rows, votes, weights, SURE if routed else np.inf, tally, waiting)
+            _count(member, rows, votes, *panel, sure, tally, waiting)
     lead = np.where(abs(tally[:, _LEAD]) <= TIE * tally[:, _CAST], 0.0, tally[:, _LEAD])
-    return Poll(votes, weights, np.where(np.isnan(votes).all(axis=1), np.nan, lead))
+    return Poll(votes, np.where(np.isnan(votes).all(axis=1), np.nan, lead))
 
 
 @compiled
@@ -57,6 +58,7 @@ def _count(
     rows: Ints,
     votes: Floats,
     weights: Floats,
+    reach: Floats,
     sure: float,
     tally: Floats,
     waiting: Bools,
@@ -73,7 +75,8 @@ def _count(
 
         asleep = 0.0
         for other in range(waiting.shape[1]):
-            asleep += weights[row, other] * waiting[row, other]
+            if waiting[row, other]:
+                asleep += reach[row, other]
         lead = tally[row, _LEAD]
         with_lead = tally[row, _FOR if lead > 0 else _AGAINST]
         against_lead = tally[row, _AGAINST if lead > 0 else _FOR]

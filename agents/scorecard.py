@@ -1,7 +1,7 @@
 """An additive logistic model, learned online by AdaGrad: each dimension adds its own log-odds."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cache
 
 import numpy as np
 
@@ -18,34 +18,31 @@ _KNOTS = sum(_SEGMENTS) + len(_SEGMENTS)
 _WEIGHT, _SQUARES = 0, 1
 
 
-class Pace(NamedTuple):
-    """AdaGrad's step size, and the sum of squared gradients that it starts from."""
-
-    curve_step: float
-    curve_inertia: float
-    term_step: float
-    term_inertia: float
+# AdaGrad's step size, and the bounds on a weight's sum of squared gradients. The upper one keeps
+# an old model able to change.
+CURVE_PACE = (0.03, 1.0, 100.0)
+TERM_PACE = (0.5, 0.006, 25.0)
 
 
 class Scorecard:
-    def __init__(self, dimensions: Sequence[str], pace: Pace) -> None:
+    def __init__(self, dimensions: Sequence[str]) -> None:
         self.numbers = [name for name in dimensions if name in NUMBERS]
         self.bags = [name for name in dimensions if name not in NUMBERS]
         self.dimensions = (*self.numbers, *self.bags)
         self.curves = np.zeros((len(self.numbers), _KNOTS, 2), np.float32)
         self.terms = np.zeros((len(self.bags), SLOTS, 2), np.float32)
-        self._pace = pace
+        self.start_from_priors()
 
-    def start_from_priors(self) -> None:
-        knots = _SEGMENTS[-1] + 1
-        values = values_at(np.linspace(0, 1, knots)[:, None])
+    def start_from_priors(self, shares: Floats | None = None) -> None:
+        """`shares` is the feed's histogram of each dimension; what is usual adds nothing."""
+        knots = np.linspace(0, 1, _SEGMENTS[-1] + 1)
         for curve, name in zip(self.curves, self.numbers, strict=True):
-            if NUMBERS[name].prior:
-                warp = np.log if NUMBERS[name].log else np.asarray
-                at, log_odds = np.array(NUMBERS[name].prior).T
-                curve[-knots:, _WEIGHT] = np.interp(
-                    warp(values[:, COLUMN[name]]), warp(at), log_odds
-                )
+            log_odds = _prior(name)
+            if shares is not None:
+                usual = shares[COLUMN[name]]
+                steps = (np.arange(len(usual)) + 0.5) / len(usual)
+                log_odds = log_odds - usual @ np.interp(steps, knots, log_odds)
+            curve[-len(knots) :, _WEIGHT] = log_odds
 
     def term_weights(self, bag: str) -> Floats:
         return self.terms[self.bags.index(bag), :, _WEIGHT]
@@ -56,11 +53,23 @@ class Scorecard:
         _score(*inputs, self.curves, self.terms, parts)
         return parts
 
-    def learn(self, inputs: Inputs, baseline: Floats, deceptive: Floats, weight: Floats) -> None:
+    def learn(self, inputs: Inputs, baseline: float, deceptive: Floats, weight: Floats) -> None:
         """Learn, row by row, what must be added to the log-odds in `baseline`."""
         parts = np.zeros((len(inputs.numbers), len(self.dimensions)))
-        pace = np.array(self._pace)
+        pace = np.array([CURVE_PACE, TERM_PACE])
         _learn(*inputs, self.curves, self.terms, parts, baseline, deceptive, weight, pace)
+
+
+@cache
+def _prior(name: str) -> Floats:
+    """A dimension's prior at each knot of the finest polyline."""
+    number = NUMBERS[name]
+    values = values_at(np.linspace(0, 1, _SEGMENTS[-1] + 1)[:, None])[:, COLUMN[name]]
+    if not number.prior:
+        return np.zeros(len(values))
+    warp = np.log if number.log else np.asarray
+    at, log_odds = np.array(number.prior).T
+    return np.interp(warp(values), warp(at), log_odds)
 
 
 @compiled
@@ -105,8 +114,9 @@ def _score(
 
 
 @compiled
-def _step(table: Floats, line: int, at: int, gradient: float, step: float, inertia: float) -> None:
-    table[line, at, _SQUARES] += gradient * gradient
+def _step(table: Floats, line: int, at: int, gradient: float, pace: Floats) -> None:
+    step, inertia, most = pace[0], pace[1], pace[2]
+    table[line, at, _SQUARES] = min(table[line, at, _SQUARES] + gradient * gradient, most)
     table[line, at, _WEIGHT] += step * gradient / np.sqrt(inertia + table[line, at, _SQUARES])
 
 
@@ -118,13 +128,14 @@ def _learn(
     curves: Floats,
     terms: Floats,
     parts: Floats,
-    baseline: Floats,
+    baseline: float,
     deceptive: Floats,
     weight: Floats,
     pace: Floats,
 ) -> None:
+    curve_pace, term_pace = pace[0], pace[1]
     for row in range(len(parts)):
-        log_odds = baseline[row] + _score_row(numbers, bounds, slots, curves, terms, parts, row)
+        log_odds = baseline + _score_row(numbers, bounds, slots, curves, terms, parts, row)
         error = weight[row] * (deceptive[row] - 1 / (1 + np.exp(-log_odds)))
         for number in range(len(curves)):
             if not np.isnan(numbers[row, number]):
@@ -133,11 +144,11 @@ def _learn(
                     along = numbers[row, number] * segments
                     left = min(int(along), segments - 1)
                     share = along - left
-                    _step(curves, number, first + left, error * (1 - share), pace[0], pace[1])
-                    _step(curves, number, first + left + 1, error * share, pace[0], pace[1])
+                    _step(curves, number, first + left, error * (1 - share), curve_pace)
+                    _step(curves, number, first + left + 1, error * share, curve_pace)
                     first += segments + 1
         for bag in range(len(terms)):
             start, end = bounds[row, bag, 0], bounds[row, bag, 1]
             gradient = error / np.sqrt(end - start)
             for term in range(start, end):
-                _step(terms, bag, int(slots[term]), gradient, pace[2], pace[3])
+                _step(terms, bag, int(slots[term]), gradient, term_pace)

@@ -9,14 +9,17 @@ from pamas.state.catalogue import CATALOGUE
 
 Names = dict[str, tuple[str, ...]]
 
+MOST_AUDITORS = 64
+
 DEFAULT_AUDITORS: Names = {
-    "wording": ("words", "characters"),
+    "wording": ("words", "solicitation"),
+    "spelling": ("characters", "shouting"),
     "reputation": ("author_labels", "author_posts"),
     "tempo": ("posts_1h", "posts_24h", "posts_30d", "gap"),
     "outlier": ("rating", "rating_deviation", "item_mean_rating", "sentiment_mismatch"),
     "audience": ("engagement", "shares_per_like", "account_posts"),
     "target": ("item_labels", "item_burst", "item_new_authors", "item_posts"),
-    "headline": ("title_words", "title_shouting"),
+    "headline": ("title_words", "title_characters", "title_shouting"),
     "account": ("account_age", "followers", "follower_ratio", "verified"),
     "habits": (
         "author_mean_rating",
@@ -24,18 +27,19 @@ DEFAULT_AUDITORS: Names = {
         "author_extreme_share",
         "author_length_variance",
     ),
-    "emotion": ("sentiment", "emotional_intensity", "shouting", "first_person"),
+    "emotion": ("sentiment", "emotional_intensity", "first_person"),
     "portfolio": ("author_items", "author_posts"),
-    "sources": ("domains", "link_paths", "domain_labels", "links"),
+    "sources": ("domains", "link_text", "domain_labels", "links"),
     "echo": ("text_repeats", "link_repeats"),
     "prose": ("length", "readability", "specificity", "hedging"),
 }
 
 # Each group mixes what the post says, who wrote it and what surrounds it.
 DEFAULT_GROUPS: Names = {
-    "alpha": ("wording", "reputation", "tempo", "outlier", "audience"),
-    "beta": ("target", "headline", "account", "habits", "emotion"),
-    "gamma": ("portfolio", "sources", "echo", "prose"),
+    "alpha": ("wording", "reputation", "outlier", "audience"),
+    "beta": ("target", "headline", "account", "emotion"),
+    "gamma": ("portfolio", "sources", "echo"),
+    "delta": ("spelling", "habits", "tempo", "prose"),
 }
 
 
@@ -51,20 +55,38 @@ class Topology(Struct, frozen=True):
         the smallest of the default groups.
         """
         profiles = DEFAULT_AUDITORS | (auditors or {})
-        for name, dimensions in profiles.items():
-            _check_auditor(name, dimensions)
         if not groups:
             groups = dict(DEFAULT_GROUPS)
             for name in [name for name in profiles if name not in DEFAULT_AUDITORS]:
                 smallest = min(groups, key=lambda group: len((groups or {})[group]))
                 groups[smallest] += (name,)
-        _check_groups(groups, profiles, declared=auditors or {})
+        cls(profiles, groups).check()
+        for name in (auditors or {}).keys() - cls(profiles, groups).seated:
+            raise PamasError(f'auditor "{name}" must be in one group, but is in 0.')
         return cls({name: profiles[name] for names in groups.values() for name in names}, groups)
+
+    def check(self) -> None:
+        if not self.groups or len(self.auditors) > MOST_AUDITORS:
+            raise PamasError(f"there must be a group, and at most {MOST_AUDITORS} auditors.")
+        for name, dimensions in self.auditors.items():
+            _check_auditor(name, dimensions)
+        _check_groups(self.groups, self.auditors)
+
+    @property
+    def seated(self) -> list[str]:
+        """The auditors that vote, group by group."""
+        return [name for names in self.groups.values() for name in names]
+
+    @property
+    def reserve(self) -> list[str]:
+        """The auditors that learn, but have no seat."""
+        seated = self.seated
+        return [name for name in self.auditors if name not in seated]
 
     @property
     def size(self) -> int:
         """The number of agents, the decision-maker included."""
-        return len(self.auditors) + len(self.groups) + 1
+        return len(self.seated) + len(self.groups) + 1
 
 
 def _check_auditor(name: str, dimensions: tuple[str, ...]) -> None:
@@ -78,7 +100,7 @@ def _check_auditor(name: str, dimensions: tuple[str, ...]) -> None:
         raise PamasError(f'auditor "{name}" must read 2 to 4 different dimensions.')
 
 
-def _check_groups(groups: Names, profiles: Names, declared: Names) -> None:
+def _check_groups(groups: Names, profiles: Names) -> None:
     for group, names in groups.items():
         if not names:
             raise PamasError(f'group "{group}" has no auditors.')
@@ -88,6 +110,6 @@ def _check_groups(groups: Names, profiles: Names, declared: Names) -> None:
                     f'group "{group}" names unknown auditor "{name}".' + suggestion(name, profiles)
                 )
     seats = Counter(name for names in groups.values() for name in names)
-    for name in [*seats, *declared]:
+    for name in seats:
         if seats[name] != 1:
             raise PamasError(f'auditor "{name}" must be in one group, but is in {seats[name]}.')

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pamas.state.compiled import Floats, compiled
+from pamas.state.compiled import Floats, Ints, compiled
 
 ALPHA = 0.01
 LONG_RUN = 2000
@@ -29,6 +29,17 @@ class Trust:
         """From just above 0 to 2; equal at first."""
         weights: Floats = np.maximum(self.record[:, :, _TRUST].mean(axis=1), _FLOOR)
         return weights
+
+    @property
+    def factors(self) -> Floats:
+        """What each vote is multiplied by. A root, since skill already strengthens votes."""
+        factors: Floats = np.sqrt(self.weights / (2 * _START))
+        return factors
+
+    @property
+    def ranking(self) -> Ints:
+        """The members, most trusted first."""
+        return np.argsort(-self.weights, kind="stable")
 
     def learn(self, votes: Floats, deceptive: Floats, weight: Floats) -> None:
         """Update from votes by row and member. An abstention, NaN, changes nothing."""

@@ -43,12 +43,12 @@ def word_grams(texts: Texts) -> Bag:
     return _bag(texts.tokens, texts.joined, longest=2, most_units=4000)
 
 
-def character_grams(texts: Texts) -> Bag:
-    """Runs of 1 to 4 characters. Each is quoted as the whole words that it touches."""
+def character_grams(texts: Texts, longest: int = 4) -> Bag:
+    """Runs of up to `longest` characters. Each is quoted as the whole words that it touches."""
     bounds, hashes, starts, ends = texts.characters
     starts, ends = starts.copy(), ends.copy()
     _widen_to_words(bounds, texts.classes, starts, ends)
-    return _bag(Units(bounds, hashes, starts, ends), texts.joined, longest=4, most_units=2000)
+    return _bag(Units(bounds, hashes, starts, ends), texts.joined, longest, most_units=2000)
 
 
 def keywords(rows: Sequence[Sequence[str]]) -> Bag:

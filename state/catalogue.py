@@ -263,12 +263,29 @@ _CONTENT: list[Dimension] = [
         span=(0.5, 30),
         log=True,
     ),
+    Number(
+        "solicitation",
+        _PER_100,
+        _POST,
+        'Words such as "subscribe", "click" and "free". English only.',
+        "{} soliciting words per 100",
+        span=(1, 50),
+        log=True,
+        prior=((2, 0), (20, 1.5)),
+    ),
     Terms(
         "title_words",
         "word 1-2-grams",
         _POST,
         "The words of the title, and their pairs.",
         "title wording that labels tie to {} posts",
+    ),
+    Terms(
+        "title_characters",
+        "character 1-4-grams",
+        "first 2,000 characters",
+        "Runs of characters in the title.",
+        "title spelling that labels tie to {} posts",
     ),
     Number(
         "title_shouting",
@@ -298,11 +315,11 @@ _CONTENT: list[Dimension] = [
         "links to domains that labels tie to {} posts",
     ),
     Terms(
-        "link_paths",
-        "word 1-2-grams",
-        _POST,
-        "The words in the paths of the links.",
-        "link paths that labels tie to {} posts",
+        "link_text",
+        "character 1-5-grams",
+        "first 2,000 characters",
+        "Runs of characters in the hosts and paths of the links.",
+        "link addresses that labels tie to {} posts",
     ),
 ]
 

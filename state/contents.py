@@ -1,7 +1,7 @@
 """The texts, titles and links of a batch of posts, and the bags of terms made from them."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -35,18 +35,17 @@ class Contents:
     def known(self) -> dict[str, Bools]:
         """For each bag, the posts that have anything to put in it."""
         has_text = np.diff(self.texts.tokens.bounds) > 0
+        has_title = np.diff(self.titles.tokens.bounds) > 0
+        has_links = np.array(list(map(bool, self.links)))
         return {
             "words": has_text,
             "characters": has_text,
-            "title_words": np.diff(self.titles.tokens.bounds) > 0,
-            "link_paths": np.diff(self._paths.tokens.bounds) > 0,
-            "domains": np.array(list(map(bool, self.links))),
+            "title_words": has_title,
+            "title_characters": has_title,
+            "link_text": has_links,
+            "domains": has_links,
             "author_items": np.array(list(map(bool, self._author_items))),
         }
-
-    @cached_property
-    def _paths(self) -> Texts:
-        return Texts([" ".join([path for _, path in links[:_MOST_LINKS]]) for links in self.links])
 
     def _hash(self, name: str) -> Bag:
         match name:
@@ -56,8 +55,11 @@ class Contents:
                 return bags.character_grams(self.texts)
             case "title_words":
                 return bags.word_grams(self.titles)
-            case "link_paths":
-                return bags.word_grams(self._paths)
+            case "title_characters":
+                return bags.character_grams(self.titles)
+            case "link_text":
+                addresses = [" ".join(map("".join, links[:_MOST_LINKS])) for links in self.links]
+                return bags.character_grams(Texts(addresses), longest=5)
             case "author_items":
                 return bags.keywords(self._author_items)
             case "domains":

@@ -8,7 +8,7 @@ import numpy as np
 from pamas.state.catalogue import NUMBERS
 from pamas.state.compiled import Bools, Floats, Ints
 from pamas.state.contents import Contents
-from pamas.state.measures import MEASURES
+from pamas.state.measures import MEASURES, NUMBER_COLUMNS
 from pamas.state.scales import COLUMN, positions_of
 
 _NO_SLOTS = np.empty(0, np.int32)
@@ -26,21 +26,21 @@ class Inputs(NamedTuple):
     slots: Ints
 
 
+def unpack(packed: Sequence[bytes]) -> Floats:
+    """The rows of measures that `Features.packed` gave."""
+    return np.frombuffer(b"".join(packed), "<f4").reshape(-1, len(MEASURES))
+
+
 class Features:
     def __init__(self, contents: Contents, measures: Floats) -> None:
         self.contents = contents
         self.measures = measures
-        self.values = measures[:, : len(NUMBERS)]
+        self.values = measures[:, NUMBER_COLUMNS]
         self.positions = positions_of(self.values)
         self._known = (
             dict(zip(NUMBERS, ~np.isnan(self.positions.T), strict=True)) | contents.known()
         )
         self._any_known: dict[tuple[str, ...], Bools] = {}
-
-    @classmethod
-    def unpacked(cls, contents: Contents, packed: Sequence[bytes]) -> "Features":
-        """The features of posts as they were when `packed` was taken."""
-        return cls(contents, np.frombuffer(b"".join(packed), "<f4").reshape(-1, len(MEASURES)))
 
     def packed(self) -> list[bytes]:
         rows: list[bytes] = self.measures.view(f"V{4 * len(MEASURES)}").ravel().tolist()
@@ -65,5 +65,6 @@ class Features:
             bounds[:, index, 0] = bag.bounds[rows] + offset
             bounds[:, index, 1] = bag.bounds[rows + 1] + offset
             offset += len(bag.slots)
-        slots = np.concatenate([bag.slots for bag in wanted]) if wanted else _NO_SLOTS
+        each = [bag.slots for bag in wanted] or [_NO_SLOTS]
+        slots = np.concatenate(each) if len(each) > 1 else each[0]
         return Inputs(self.positions.take(columns, axis=1).take(rows, axis=0), bounds, slots)

@@ -1,4 +1,4 @@
-"""What is kept about each post, and the list of all tables."""
+"""What is kept about each post, and the tables of the stages that posts pass through."""
 
 import msgspec
 from msgspec import field
@@ -7,6 +7,9 @@ from pamas.records import Label, Post
 from pamas.state.profiles import AuthorProfile, DomainProfile, EchoProfile, ItemProfile
 from pamas.state.table import Table
 from pamas.state.windows import Stored
+
+# A post's author, item and first domain: those that its label says something about.
+Subjects = tuple[str | None, str | None, str | None]
 
 
 class Snapshot(Stored):
@@ -19,23 +22,38 @@ class Snapshot(Stored):
     votes: dict[str, float]
 
 
+class Revision(Stored):
+    """A turn of the verdict, and the label or withdrawal that caused it."""
+
+    number: int
+    flagged: bool
+    cause: Label
+
+
 class Case(Stored):
     """A post's first verdict, and what has happened since."""
 
-    author: str | None
-    item: str | None
-    domain: str | None
+    subjects: Subjects
     snapshot: bytes
     probability: float
     model_version: int
+    calibrated: bool
+    # The chance that it had of being shown to a moderator: 1 for a flag.
+    shown_chance: float
+    audited: bool
     # A flag as it was sent, to be restored if a label that retracted it is withdrawn.
     flag: bytes | None = None
-    revision: int = 0
-    label: Label | None = None
+    # The latest label of each source, oldest first. The last one stands.
+    labels: list[Label] = field(default_factory=list)
+    revisions: list[Revision] = field(default_factory=list)
+
+    @property
+    def revision(self) -> int:
+        return self.revisions[-1].number if self.revisions else 0
 
     @property
     def stands_flagged(self) -> bool:
-        return self.label.label == "deceptive" if self.label else self.flag is not None
+        return self.labels[-1].label == "deceptive" if self.labels else self.flag is not None
 
 
 class Entry(Stored):
@@ -46,28 +64,9 @@ class Entry(Stored):
     early_labels: tuple[Label, ...] = ()
 
 
-class Example(Stored):
-    """A labelled post, as it was seen at verdict time."""
-
-    post: bytes
-    snapshot: bytes
-    deceptive: bool
-    source: str | None
-
-
-class TrainerState(Stored):
-    """Examples are numbered as they come; those from `learned` to `logged` await a version."""
-
-    version: int = 0
-    oldest: int = 0
-    learned: int = 0
-    logged: int = 0
-    # When the first example that awaits a version came.
-    waiting_since: float = 0.0
-    # Posts whose label changed: their examples below this number no longer stand.
-    superseded: dict[str, int] = field(default_factory=dict)
-    superseded_since: float = 0.0
-    logged_at_refit: int = 0
+def source_key(source: str, post_id: str = "") -> str:
+    """The key in `LABELLED_BY`. Without a post id, the start of all of that source's keys."""
+    return f"{len(source)}:{source}{post_id}"
 
 
 # Posts and snapshots stay encoded where they are only passed along.
@@ -82,5 +81,5 @@ TEXTS = Table("T", EchoProfile)
 LINKS = Table("L", EchoProfile)
 DOMAINS = Table("D", DomainProfile)
 MODEL_IN_USE = Table("V", int)
-EXAMPLES = Table("E", Example)
-TRAINER = Table("R", TrainerState)
+LABELLED_BY = Table("B", bool)
+REVOKED = Table("K", bool)

@@ -9,7 +9,7 @@ from pamas.state.compiled import Floats, Ints
 from pamas.state.tokens import Texts
 
 # Columns of the table.
-VALENCE, NEGATION, HEDGE, FIRST_PERSON = range(4)
+VALENCE, NEGATION, HEDGE, FIRST_PERSON, SOLICITATION = range(5)
 
 _WORDS = {
     NEGATION: """not no never none nothing nobody neither nor without hardly barely cannot can't
@@ -21,6 +21,9 @@ _WORDS = {
         suggests guess suppose somewhat roughly likely unlikely unconfirmed rumor rumour rumored
         rumoured alleged purported unclear""",
     FIRST_PERSON: "i me my mine myself i'm i've i'd i'll",
+    SOLICITATION: """subscribe subscribers follow followers click visit check join signup register
+        download share retweet repost donate vote please pls plz channel website page link free
+        win earn cash money bonus giveaway discount promo coupon offer dm whatsapp telegram""",
 }
 
 
@@ -38,7 +41,7 @@ def lexicon() -> tuple[Ints, Floats]:
     hashes = tokens.hashes[tokens.bounds[:-1]].tolist()
 
     keys = [0] * (1 << 15)
-    traits = np.zeros((len(keys), 4), np.float32)
+    traits = np.zeros((len(keys), SOLICITATION + 1), np.float32)
     for digest, (_, trait, value) in zip(hashes, entries, strict=True):
         slot = digest % len(keys)
         while keys[slot] not in (0, digest):

@@ -12,8 +12,9 @@ from pamas.state.contents import Contents
 from pamas.state.profiles import HISTORY
 from pamas.state.style import measure_style
 
-# The numeric dimensions, then the label counts behind some of them. Snapshots store this order.
-MEASURES = (*NUMBERS, *(name for name in HISTORY if name not in NUMBERS))
+# The label counts behind some dimensions, then the numeric dimensions. Snapshots store this order.
+MEASURES = (*(name for name in HISTORY if name not in NUMBERS), *NUMBERS)
+NUMBER_COLUMNS = slice(len(MEASURES) - len(NUMBERS), None)
 
 Columns = dict[str, Floats]
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from pamas.state.compiled import Floats, Ints, compiled
-from pamas.state.lexicon import FIRST_PERSON, HEDGE, NEGATION, VALENCE, lexicon
+from pamas.state.lexicon import FIRST_PERSON, HEDGE, NEGATION, SOLICITATION, VALENCE, lexicon
 from pamas.state.tokens import CAPITAL, GLYPH, MARK, NUMBER, Texts
 
-_TALLIES = 11
+_TALLIES = 12
 (
     _WORDS,
     _ASCII_WORDS,
@@ -21,6 +21,7 @@ _TALLIES = 11
     _EMOTIVE,
     _HEDGES,
     _SELF,
+    _APPEALS,
 ) = range(_TALLIES)
 _VOWELS = tuple(map(ord, "aeiouy"))
 _EXCLAMATION_MARKS = tuple(map(ord, "!！"))
@@ -59,6 +60,7 @@ def measure_style(texts: Texts, languages: Sequence[str | None]) -> dict[str, Fl
         "specificity": 100 * tally[_SPECIFICS] / words,
         "hedging": 100 * tally[_HEDGES] / english_words,
         "first_person": 100 * tally[_SELF] / english_words,
+        "solicitation": 100 * tally[_APPEALS] / english_words,
     }
 
 
@@ -118,4 +120,5 @@ def _tally(
             tally[_EMOTIVE, row] += abs(valence) >= _STRONG_VALENCE
             tally[_HEDGES, row] += traits[slot, HEDGE]
             tally[_SELF, row] += traits[slot, FIRST_PERSON]
+            tally[_APPEALS, row] += traits[slot, SOLICITATION]
             negated_for = _NEGATION_REACH if traits[slot, NEGATION] else negated_for - 1

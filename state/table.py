@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Generic, TypeVar
 
 import msgspec
@@ -39,6 +39,19 @@ class Table(Generic[V]):
 
     def get(self, draft: Draft, key: str) -> V | None:
         return self.load(draft, [key]).get(key)
+
+    def ids_under(self, draft: Draft, prefix: str, after: str, count: int) -> list[str]:
+        """What follows `prefix` in the first `count` ids that have it, from `after` on."""
+        stem = self._prefix + prefix.encode()
+        start = stem + after.encode()
+        stored = takewhile(
+            lambda key: key.startswith(stem), (k for k, _ in draft.store.scan(start))
+        )
+        keys = set(islice((key for key in stored if key not in draft.changes), count))
+        keys |= {
+            k for k, value in draft.changes.items() if value and k >= start and k.startswith(stem)
+        }
+        return [key[len(stem) :].decode() for key in sorted(keys)[:count]]
 
     def among(self, raw: Mapping[bytes, bytes]) -> Iterator[V]:
         """The values of this table among entries of the store."""

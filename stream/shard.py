@@ -14,7 +14,8 @@ from pamas.settings import Settings
 from pamas.stages.intake import admit
 from pamas.stages.messages import Message, Outbox, Release, Stop, Switch
 from pamas.stages.partition import Partition
-from pamas.state.ledger import MODEL_IN_USE, TRAINER
+from pamas.state.examples import TRAINER
+from pamas.state.ledger import MODEL_IN_USE
 from pamas.state.store import Draft, Store
 from pamas.stream.envelopes import TRAINER_PARTITION, pack, partition_of, unpack
 from pamas.stream.inputs import Fetched

@@ -70,6 +70,8 @@ class AuditorFlag(TypedDict):
 
 class RoutingInfo(TypedDict):
     agents_activated: int
+    # Those that had something to see.
+    agents_able: int
     agents_total: int
 
 
@@ -84,8 +86,12 @@ class Verdict(TypedDict):
     verdict: Judgement
     probability: float
     confidence: float
+    calibrated: bool
     explanation: str
     coordinator_summaries: list[CoordinatorSummary]
     auditor_flags: list[AuditorFlag]
     routing_info: RoutingInfo
+    # Whether this pass was drawn for audit, and the chance that the post had of being shown.
+    audit: bool
+    shown_chance: float
     model_version: int

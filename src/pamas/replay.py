@@ -13,6 +13,7 @@ from typing import Self
 import msgspec
 
 from pamas.agents.archive import KEY_PREFIX, Archive, LatestOnly
+from pamas.agents.cut import FEWEST_POSTS
 from pamas.agents.hierarchy import Hierarchy
 from pamas.records import Event, Label, Verdict
 from pamas.settings import Settings
@@ -117,9 +118,11 @@ class Replay:
         """Decided from the input alone, so it falls on the same event at any batch size."""
         learning = self.settings.learning
         waiting = progress.labels - progress.labels_at_release
-        seconds = (progress.events - progress.events_at_release) / EVENTS_PER_SECOND
-        return seconds >= learning.seconds_per_version or (
-            waiting > 0 and waiting >= learning.labels_for_next_version(progress.labels_at_release)
+        events = progress.events - progress.events_at_release
+        return (
+            waiting >= learning.labels_for_next_version(progress.labels_at_release)
+            or events >= learning.seconds_per_version * EVENTS_PER_SECOND
+            or events >= max(FEWEST_POSTS, progress.events_at_release)
         )
 
     def _release(self, progress: _Progress, draft: Draft, out: Outbox) -> None:

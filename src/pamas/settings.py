@@ -13,6 +13,8 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from pamas.agents.cut import CutPolicy
+from pamas.agents.hierarchy import Policy
 from pamas.agents.topology import Names, Topology
 from pamas.errors import PamasError, suggestion
 
@@ -27,6 +29,7 @@ class Topics(Section):
     posts: KafkaName = "raw-posts"
     labels: KafkaName = "labels"
     flagged: KafkaName = "flagged"
+    audit: KafkaName = "audit"
     dead_letters: KafkaName = "dead-letters"
     verdicts: KafkaName | None = None
 
@@ -40,10 +43,19 @@ class Learning(Section):
     labels_per_version: PositiveInt = 25
     seconds_per_version: PositiveFloat = 10
     examples: PositiveInt = 100_000
+    adapt: bool = True
+    memory: bool = True
+    frozen: bool = False
+    trusted_sources: frozenset[str] = frozenset()
 
     def labels_for_next_version(self, labels_so_far: int) -> int:
         """The first labels teach the most, so they do not wait for a full count."""
         return max(1, min(self.labels_per_version, labels_so_far // 10))
+
+
+class Cut(Section):
+    precision: Annotated[float, Field(gt=0, lt=1)] | None = None
+    flags_per_hour: PositiveFloat | None = None
 
 
 class Retention(Section):
@@ -62,12 +74,19 @@ class Settings(Section):
     session_seconds: Annotated[float, Field(ge=6, le=300)] = 30
     state_dir: Path = Path(".pamas")
     rating_scale: tuple[float, float] = (1, 5)
+    audit_rate: Annotated[float, Field(ge=0, le=1)] = 0.02
+    routing: bool = True
+    cut: Cut = Cut()
     topics: Topics = Topics()
     metrics: Metrics = Metrics()
     learning: Learning = Learning()
     retention: Retention = Retention()
     auditors: Names = {}
     groups: Names = {}
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(self.routing, CutPolicy(self.cut.precision, self.cut.flags_per_hour))
 
     @property
     def topology(self) -> Topology:

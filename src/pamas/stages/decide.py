@@ -1,28 +1,42 @@
 """Owns each post: gives its verdict, and meets it with its labels in whatever order they come."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
-
-import numpy as np
-import orjson
+from typing import cast
 
 from pamas.agents.archive import Models
-from pamas.agents.explanation import explain
 from pamas.agents.hierarchy import Hierarchy
-from pamas.records import Post, Verdict
+from pamas.records import Label
 from pamas.settings import Settings
 from pamas.stages.docket import Docket
-from pamas.stages.messages import Labelled, Lesson, Outbox, Switch, Visit
-from pamas.stages.verdicts import first_verdict
-from pamas.state.contents import Contents
-from pamas.state.features import Features
-from pamas.state.ledger import DOMAINS, MODEL_IN_USE, Case, Snapshot, decode_post, encode
-from pamas.state.measures import measure
+from pamas.stages.dossier import dossier
+from pamas.stages.hearing import Judged, hear
+from pamas.stages.messages import (
+    TRAINER_KEY,
+    Ban,
+    Explain,
+    ForDecide,
+    Labelled,
+    Lesson,
+    Outbox,
+    Stop,
+    Switch,
+    Visit,
+)
+from pamas.state.ledger import (
+    DOMAINS,
+    LABELLED_BY,
+    MODEL_IN_USE,
+    POSTS,
+    REVOKED,
+    decode_post,
+    source_key,
+)
 from pamas.state.profiles import DomainProfile
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
 
-Judged = tuple[Case, Verdict | None]
+_WITHDRAWN_AT_ONCE = 2000
 
 
 class Decide:
@@ -31,25 +45,27 @@ class Decide:
         self._models = models
         self._explain_passes = explain_passes
 
-    def __call__(
-        self, inbox: Sequence[Visit | Labelled | Lesson | Switch], draft: Draft, out: Outbox
-    ) -> None:
-        # A new version takes effect at its place in the inbox, not at a batch boundary.
-        for is_switch, run in groupby(
-            self._with_domains(inbox, draft), lambda m: type(m) is Switch
-        ):
-            if is_switch:
-                MODEL_IN_USE.put(draft, "", [m.version for m in run if type(m) is Switch][-1])
-            else:
-                self._hear([m for m in run if not isinstance(m, Switch)], draft, out)
+    def __call__(self, inbox: Sequence[ForDecide], draft: Draft, out: Outbox) -> None:
+        # A new version or a ban takes effect at its place in the inbox, not at a batch boundary.
+        messages = self._with_domains(inbox, draft)
+        for is_feed, run in groupby(messages, lambda message: type(message) in (Visit, Labelled)):
+            if is_feed:
+                self._hear(cast(list[Visit | Labelled], list(run)), draft, out)
+                continue
+            for message in run:
+                if isinstance(message, Switch):
+                    MODEL_IN_USE.put(draft, "", message.version)
+                elif isinstance(message, Ban):
+                    self._ban(message, draft, out)
+                elif isinstance(message, Explain):
+                    entry = POSTS.get(draft, message.post_id)
+                    out.replies[message.token] = dossier(message.post_id, entry)
 
     def model(self, draft: Draft) -> Hierarchy:
         """The version that this partition judges with."""
         return self._models.load(MODEL_IN_USE.get(draft, "") or 0)
 
-    def _with_domains(
-        self, inbox: Sequence[Visit | Labelled | Lesson | Switch], draft: Draft
-    ) -> list[Visit | Labelled | Switch]:
+    def _with_domains(self, inbox: Sequence[ForDecide], draft: Draft) -> list[ForDecide]:
         """Take in the lessons, and give each visit its domain's record as it stood by then."""
         names = [m.key if type(m) is Lesson else getattr(m, "domain", None) for m in inbox]
         domains = DOMAINS.load(draft, filter(None, names))
@@ -62,10 +78,9 @@ class Decide:
                 domain = domains.setdefault(message.key, DomainProfile())
                 domain.add(message.deceptive, message.truthful)
                 taught[message.key] = message.at
+        keep = self._settings.retention.profile_days * DAY
         for name, at in taught.items():
-            DOMAINS.put(
-                draft, name, domains[name], at + self._settings.retention.profile_days * DAY
-            )
+            DOMAINS.put(draft, name, domains[name], at + keep)
         return [message for message in inbox if not isinstance(message, Lesson)]
 
     def _hear(self, messages: Sequence[Visit | Labelled], draft: Draft, out: Outbox) -> None:
@@ -80,7 +95,10 @@ class Decide:
                     posts.append(decode_post(entry.post))
                 else:
                     out.counts["post", "expired"] += 1
-        judged = dict(self._judge(visits, posts, model)) if visits else {}
+        judged: Judged = {}
+        if visits:
+            judged, survey = hear(visits, posts, model, self._settings, self._explain_passes)
+            out.hops[Stop.TRAINER].append((TRAINER_KEY, survey))
         for message in messages:
             if isinstance(message, Labelled):
                 docket.label(message.label, message.at)
@@ -88,26 +106,17 @@ class Decide:
                 docket.open(message.post_id, *judged[message.post_id], message.at)
         docket.close(self._settings.retention)
 
-    def _judge(
-        self, visits: Sequence[Visit], posts: Sequence[Post], model: Hierarchy
-    ) -> Iterator[tuple[str, Judged]]:
-        features = self._features(visits, posts)
-        ruling = model.judge(features)
-        rows = np.flatnonzero(ruling.flagged | self._explain_passes)
-        reasons = dict(zip(rows.tolist(), explain(model, features, ruling, rows), strict=True))
-        flagged, probability = ruling.flagged.tolist(), ruling.probability.tolist()
-        values, votes, agents = features.packed(), model.votes_cast(ruling), model.topology.size
-        for row, visit in enumerate(visits):
-            snapshot = encode(Snapshot(values[row], visit.author_items, votes[row]))
-            subjects = visit.author, visit.item, visit.domain
-            case = Case(*subjects, snapshot, probability[row], model.version)
-            verdict = None
-            if row in reasons:
-                verdict = first_verdict(visit.post_id, case, flagged[row], reasons[row], agents)
-                case.flag = orjson.dumps(verdict) if flagged[row] else None
-            yield visit.post_id, (case, verdict)
-
-    def _features(self, visits: Sequence[Visit], posts: Sequence[Post]) -> Features:
-        histories = [visit.history for visit in visits]
-        contents = Contents(posts, [visit.author_items for visit in visits])
-        return Features(contents, measure(contents, histories, self._settings.rating_scale))
+    def _ban(self, ban: Ban, draft: Draft, out: Outbox) -> None:
+        if not ban.revoked:
+            REVOKED.delete(draft, ban.source)
+            return
+        if not ban.after:
+            REVOKED.put(draft, ban.source, True)
+        ids = LABELLED_BY.ids_under(draft, source_key(ban.source), ban.after, _WITHDRAWN_AT_ONCE)
+        for post_id in ids:
+            LABELLED_BY.delete(draft, source_key(ban.source, post_id))
+        known = [post_id for post_id, entry in POSTS.load(draft, ids).items() if entry.case]
+        self._hear([Labelled(ban.at, Label(each, None, ban.source)) for each in known], draft, out)
+        if ids:
+            # Keyed by one of this partition's posts, it comes back here.
+            out.hops[Stop.DECIDE].append((ids[-1], Ban(ban.at, ban.source, True, ids[-1])))

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 from pamas.records import Label, Verdict
 from pamas.settings import Retention
-from pamas.stages.messages import EVERYWHERE, TRAINER_KEY, Lesson, Outbox, Report, Stop
+from pamas.stages.messages import TRAINER_KEY, Outbox, Report, Stop
 from pamas.stages.verdicts import revised_verdict
-from pamas.state.ledger import POSTS, Case, Entry, Example
+from pamas.state.ledger import LABELLED_BY, POSTS, REVOKED, Case, Entry, Revision, source_key
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
 
-_MOST_EARLY_LABELS = 20
-_LEARNERS = Stop.AUTHOR, Stop.ITEM, Stop.DECIDE
+_MOST_LABELS = 20
+_MOST_REVISIONS = 20
 
 
 class Docket:
     def __init__(self, ids: Sequence[str], draft: Draft, out: Outbox, agents: int) -> None:
         self.entries = POSTS.load(draft, ids)
         self._touched: dict[str, float] = {}
-        self._lessons: dict[tuple[Stop, str], Lesson] = {}
+        self._revoked: dict[str, bool] = {}
         self._draft = draft
         self._out = out
         self._agents = agents
@@ -29,6 +29,8 @@ class Docket:
         entry.case = case
         self._touched[post_id] = at
         self._out.counts["verdict", "flag" if case.flag else "pass"] += 1
+        if case.audited:
+            self._out.counts["post", "audited"] += 1
         if verdict is not None:
             self._out.verdicts.append((at, verdict))
         waiting, entry.early_labels = entry.early_labels, ()
@@ -36,59 +38,55 @@ class Docket:
             self.label(label, at)
 
     def label(self, label: Label, at: float) -> None:
-        post_id = label.post_id
+        """A withdrawal that names a source takes back that source's label; any other, all."""
+        post_id, counts = label.post_id, self._out.counts
+        if label.label and label.source and self._is_revoked(label.source):
+            counts["label", "from_revoked_source"] += 1
+            return
         entry = self.entries.get(post_id) or self.entries.setdefault(post_id, Entry())
         if entry.case is None or entry.post is None:
-            entry.early_labels = (*entry.early_labels, label)[-_MOST_EARLY_LABELS:]
+            entry.early_labels = (*entry.early_labels, label)[-_MOST_LABELS:]
             self._touched[post_id] = at
-            self._out.counts["label", "before_post"] += 1
+            counts["label", "before_post"] += 1
             return
+
         case = entry.case
-        before = case.label.label if case.label else None
-        if label.label == before:
-            self._out.counts["label", "repeated"] += 1
+        others = [each for each in case.labels if each.source != label.source]
+        labels = [*others, label][-_MOST_LABELS:] if label.label else others if label.source else []
+        if label in case.labels or labels == case.labels:
+            counts["label", "repeated"] += 1
             return
-
-        was_flagged = case.stands_flagged
-        case.label = label if label.label else None
+        counts["label", label.label or "withdrawn"] += 1
+        was_flagged, case.labels = case.stands_flagged, labels
         self._touched[post_id] = at
-        self._out.counts["label", label.label or "withdrawn"] += 1
         if case.stands_flagged != was_flagged:
-            case.revision += 1
-            verdict = revised_verdict(post_id, case, self._agents)
-            self._out.verdicts.append((at, verdict))
-            self._out.counts["revision", verdict["action"]] += 1
-
-        deceptive, truthful = label.label == "deceptive", label.label == "truthful"
-        self._teach(
-            case, deceptive - (before == "deceptive"), truthful - (before == "truthful"), at
-        )
-        example = (
-            Example(entry.post, case.snapshot, deceptive, label.source) if label.label else None
-        )
-        report = Report(at, example, supersedes=post_id if before else None)
+            self._revise(case, label, at)
+        shown = case.flag is not None, case.audited, case.shown_chance
+        report = Report(at, post_id, labels, entry.post, case.snapshot, case.subjects, *shown)
         self._out.hops[Stop.TRAINER].append((TRAINER_KEY, report))
 
     def close(self, retention: Retention) -> None:
-        """Write the entries back, and send what their labels teach."""
+        """Write the entries back."""
         briefly = retention.passed_days * DAY
         longer = max(briefly, retention.flagged_days * DAY)
         for post_id, at in self._touched.items():
             entry = self.entries[post_id]
             case = entry.case
-            passed = case is not None and not (case.flag or case.label or case.revision)
+            passed = case and not (case.flag or case.audited or case.labels or case.revisions)
             POSTS.put(self._draft, post_id, entry, at + (briefly if passed else longer))
-        for (stop, key), lesson in self._lessons.items():
-            # A domain can be on nearly every post, so each partition keeps its own copy.
-            self._out.lessons.append((stop, EVERYWHERE if stop is Stop.DECIDE else key, lesson))
+            for label in case.labels if case else ():
+                if label.source:
+                    key = source_key(label.source, post_id)
+                    LABELLED_BY.put(self._draft, key, True, at + longer)
 
-    def _teach(self, case: Case, deceptive: int, truthful: int, at: float) -> None:
-        for stop, key in zip(_LEARNERS, (case.author, case.item, case.domain), strict=True):
-            if key is None:
-                continue
-            if lesson := self._lessons.get((stop, key)):
-                lesson.at = at
-                lesson.deceptive += deceptive
-                lesson.truthful += truthful
-            else:
-                self._lessons[stop, key] = Lesson(at, key, deceptive, truthful)
+    def _revise(self, case: Case, cause: Label, at: float) -> None:
+        case.revisions.append(Revision(case.revision + 1, case.stands_flagged, cause))
+        del case.revisions[:-_MOST_REVISIONS]
+        verdict = revised_verdict(cause.post_id, case, self._agents)
+        self._out.verdicts.append((at, verdict))
+        self._out.counts["revision", verdict["action"]] += 1
+
+    def _is_revoked(self, source: str) -> bool:
+        if source not in self._revoked:
+            self._revoked[source] = bool(REVOKED.get(self._draft, source))
+        return self._revoked[source]

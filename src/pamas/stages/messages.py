@@ -3,9 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from pamas.records import Label, Post, Verdict
-from pamas.state.ledger import Example
+from pamas.state.examples import Sample
+from pamas.state.ledger import Subjects
 from pamas.state.profiles import Sighting
 from pamas.state.store import Changes
 from pamas.state.windows import Stored
@@ -49,11 +51,16 @@ class Labelled(Timed, tag=3):
 
 
 class Report(Timed, tag=4):
-    """A post's label changed. A withdrawal has no example."""
+    """A post's labels changed. These are all that it has now; the last one stands."""
 
-    example: Example | None
-    # The post's id, if it had a label before.
-    supersedes: str | None
+    post_id: str
+    labels: list[Label]
+    post: bytes
+    snapshot: bytes
+    subjects: Subjects
+    flagged: bool
+    audited: bool
+    shown_chance: float
 
 
 class Release(Timed, tag=5):
@@ -72,11 +79,60 @@ class Switch(Timed, tag=7):
     version: int
 
 
-Message = Arrival | Visit | Labelled | Report | Release | Lesson | Switch
+class Survey(Timed, tag=8):
+    """What some posts were like: how many fell in each bin of log-odds, and a few in full."""
+
+    tally: dict[int, int]
+    samples: list[Sample]
+
+
+class Ban(Timed, tag=9):
+    """Tells a partition to withdraw a source's labels and refuse more, or to take them again."""
+
+    source: str
+    revoked: bool
+    # The post that the withdrawals have got to.
+    after: str = ""
+
+
+class Request(Timed):
+    """From an operator's command. The reply carries the same token."""
+
+    token: str
+
+
+class Explain(Request, tag=10):
+    post_id: str
+
+
+class ListSources(Request, tag=11):
+    pass
+
+
+class Revoke(Request, tag=12):
+    source: str
+    revoked: bool
+
+
+class ModelPiece(Request, tag=13):
+    """Part of a model file, which takes effect with its last piece."""
+
+    index: int
+    pieces: int
+    data: bytes
+    is_rollback: bool
+
+
+ForDecide = Visit | Labelled | Lesson | Switch | Ban | Explain
+ForTrainer = Report | Survey | Release | ListSources | Revoke | ModelPiece
+Message = Arrival | ForDecide | ForTrainer
 
 # Keys that name no partition in particular.
 EVERYWHERE = None
 TRAINER_KEY = ""
+
+# JSON data. A request that could not be met has its reason under "error".
+Reply = dict[str, Any]
 
 
 @dataclass
@@ -92,6 +148,7 @@ class Outbox:
     # Each with the arrival time of the event that caused it.
     verdicts: list[tuple[float, Verdict]] = field(default_factory=list)
     model_entries: Changes = field(default_factory=dict)
+    replies: dict[str, Reply] = field(default_factory=dict)
     # Events by (what, outcome), such as ("post", "duplicate").
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)
 
@@ -99,3 +156,9 @@ class Outbox:
         for stop, key, lesson in self.lessons:
             self.hops[stop].append((key, lesson))
         self.lessons = []
+
+    def send_request(self, request: Explain | ListSources | Revoke | ModelPiece) -> None:
+        if isinstance(request, Explain):
+            self.hops[Stop.DECIDE].append((request.post_id, request))
+        else:
+            self.hops[Stop.TRAINER].append((TRAINER_KEY, request))

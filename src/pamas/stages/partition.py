@@ -45,9 +45,9 @@ class Partition:
     def draft(self) -> Draft:
         """Begin a batch. Its changes must be written before the next begins."""
         draft = Draft(self.store)
+        self._is_stamped = self._is_stamped or self.store.read([_FORMAT_KEY]) != [None]
         if not self._is_stamped:
             draft.changes[_FORMAT_KEY] = b"%d" % STATE_FORMAT
-            self._is_stamped = True
         return draft
 
     def expire(self, draft: Draft, now: float, budget: int, out: Outbox) -> None:

@@ -1,73 +1,168 @@
 """The one trainer: logs examples, learns from them, and releases versions of the model."""
 
 from collections.abc import Sequence
+from itertools import groupby
+
+from msgspec.structs import replace
 
 from pamas.agents.archive import Models
+from pamas.agents.cut import FEWEST_POSTS
 from pamas.agents.hierarchy import Hierarchy
+from pamas.agents.learning import centre_priors
+from pamas.errors import PamasError, suggestion
 from pamas.settings import Settings
-from pamas.stages.messages import EVERYWHERE, Outbox, Release, Report, Stop, Switch
-from pamas.stages.training import refit, train
-from pamas.state.ledger import EXAMPLES, TRAINER, TrainerState
+from pamas.stages import imports, labellers, surveys
+from pamas.stages.example_log import ExampleLog
+from pamas.stages.messages import (
+    EVERYWHERE,
+    Ban,
+    ForTrainer,
+    ListSources,
+    ModelPiece,
+    Outbox,
+    Release,
+    Report,
+    Revoke,
+    Stop,
+    Survey,
+    Switch,
+)
+from pamas.stages.training import train
+from pamas.state.examples import LABELLERS, TRAINER, Labellers, TrainerState
 from pamas.state.store import Draft
 
-# A refit reads the whole log, so it waits until this share of the log has changed, or this long.
+# A refit reads the whole log, so it waits until this share of the log has changed, or for a second
+# for each so many examples.
 _REFIT_SHARE = 0.1
-_REFIT_SECONDS = 600
-_SMALL_LOG = 200
+_REFIT_EXAMPLES_PER_SECOND = 200
 
 
 class Trainer:
-    """Versions are made only at a `Release`, so batch boundaries never change the model."""
+    """Versions are made only when a message asks, so batch boundaries never change the model."""
 
     def __init__(self, settings: Settings, models: Models) -> None:
+        self._settings = settings
         self._learning = settings.learning
-        self._topology = settings.topology
+        self._declared = settings.topology
         self._models = models
         self._model: Hierarchy | None = None
 
-    def __call__(self, inbox: Sequence[Report | Release], draft: Draft, out: Outbox) -> None:
+    def __call__(self, inbox: Sequence[ForTrainer], draft: Draft, out: Outbox) -> None:
         state = _state(draft)
-        for message in inbox:
-            if isinstance(message, Report):
-                _log(message, state, draft)
-            elif state.logged > state.learned or self._needs_refit(state, message.at):
-                self._release(state, message.at, draft, out)
+        log = ExampleLog(self._settings, state, draft, out)
+        for _, run in groupby(inbox, lambda message: type(message) in (Report, Survey)):
+            messages = list(run)
+            if reports := [message for message in messages if isinstance(message, Report)]:
+                log.take(reports)
+            for message in messages:
+                match message:
+                    case Survey() if not self._learning.frozen:
+                        surveys.gather(message, state, draft)
+                    case Release():
+                        self._release(state, message.at, draft, out)
+                        log.trim(message.at)
+                    case ListSources():
+                        known = LABELLERS.get(draft, "") or Labellers()
+                        out.replies[message.token] = labellers.describe(known, message.at)
+                    case Revoke():
+                        self._revoke(message, log, state, draft, out)
+                    case ModelPiece():
+                        self._import(message, state, draft, out)
         TRAINER.put(draft, "", state)
 
     def is_due(self, draft: Draft, now: float) -> bool:
         """Whether a driver that has a clock should send a `Release` now."""
-        state = _state(draft)
-        waiting = state.logged - state.learned
-        overdue = waiting > 0 and now - state.waiting_since >= self._learning.seconds_per_version
-        enough = waiting >= self._learning.labels_for_next_version(state.learned)
-        return enough or overdue or self._needs_refit(state, now)
+        state, learning = _state(draft), self._learning
+        if learning.frozen:
+            return state.logged - state.oldest > learning.examples
+        waiting, surveyed = state.logged - state.learned, sum(state.tally.values())
+        seen = self._working_model(state).decision_maker.cut.posts_seen
+        return (
+            waiting >= learning.labels_for_next_version(state.learned)
+            or (waiting > 0 and now - state.waiting_since >= learning.seconds_per_version)
+            or surveyed >= max(FEWEST_POSTS, seen)
+            or (
+                surveyed >= FEWEST_POSTS and now - state.released_at >= learning.seconds_per_version
+            )
+            or self._needs_refit(state, now)
+        )
 
     def is_reshaped(self, draft: Draft) -> bool:
         """Whether the declared auditors differ from the stored model's, which calls for a refit."""
-        return self._working_model(_state(draft)).topology != self._topology
+        return self._working_model(_state(draft)).declared != self._declared
 
-    def _release(self, state: TrainerState, at: float, draft: Draft, out: Outbox) -> None:
-        if self._needs_refit(state, at):
-            self._trim(state, draft)
-            model = refit(self._topology, draft, state)
-            state.superseded, state.logged_at_refit = {}, state.logged
+    def _release(
+        self, state: TrainerState, at: float, draft: Draft, out: Outbox, refit: bool = False
+    ) -> None:
+        refit = refit or self._needs_refit(state, at)
+        has_labels = state.logged > state.learned
+        has_posts = sum(state.tally.values()) >= FEWEST_POSTS
+        if self._learning.frozen or not (refit or has_labels or has_posts):
+            return
+        model = self._working_model(state)
+        surveys.take_in(model, state, at, draft)
+        if refit:
+            model = self._starting_point(model, draft)
+            state.stale, state.logged_at_refit = 0, state.logged
             out.counts["model", "refitted"] += 1
-        else:
-            model = self._working_model(state)
-            train(model, draft, state)
-            self._trim(state, draft)
+        train(model, state.oldest if refit else state.learned, state, draft, self._learning)
         out.counts["example", "learned"] += state.logged - state.learned
-        state.learned = state.logged
+        cause = "refit" if refit else "labels" if has_labels else "survey"
+        model.origin = replace(model.origin, cause=cause)
+        self._publish(model, state, at, out)
+
+    def _starting_point(self, current: Hierarchy, draft: Draft) -> Hierarchy:
+        """A model that knows the feed as `current` does, but none of the log's examples."""
+        base = current.origin.base
+        model = imports.read(base, draft) if base else Hierarchy(self._declared)
+        if model.declared != self._declared:
+            model.declared = self._declared
+            model.rearrange(self._declared)
+        model.origin, model.norms = current.origin, current.norms
+        model.decision_maker.cut.inherit_survey(current.decision_maker.cut)
+        centre_priors(model)
+        return model
+
+    def _publish(self, model: Hierarchy, state: TrainerState, at: float, out: Outbox) -> None:
+        state.learned, state.released_at = state.logged, at
         state.version = model.version = state.version + 1
+        model.origin = replace(model.origin, made_at=at, examples=state.logged)
         self._model = model
         out.model_entries |= self._models.publish(model)
         out.counts["model", "released"] += 1
         out.hops[Stop.DECIDE].append((EVERYWHERE, Switch(at, model.version)))
 
-    def _trim(self, state: TrainerState, draft: Draft) -> None:
-        while state.logged - state.oldest > self._learning.examples:
-            EXAMPLES.delete(draft, str(state.oldest))
-            state.oldest += 1
+    def _revoke(
+        self, request: Revoke, log: ExampleLog, state: TrainerState, draft: Draft, out: Outbox
+    ) -> None:
+        known = LABELLERS.get(draft, "") or Labellers()
+        was_seen, hint = request.source in known.sources, suggestion(request.source, known.sources)
+        record = labellers.record_of(known, request.source, request.at)
+        if request.revoked:
+            record.revoked, record.learned, record.seniority = True, 0, 0
+        elif record.revoked or not was_seen:
+            del known.sources[request.source]
+        LABELLERS.put(draft, "", known)
+        removed = log.remove_source(request.source, request.at) if request.revoked else 0
+        if removed:
+            self._release(state, request.at, draft, out, refit=True)
+        out.hops[Stop.DECIDE].append((EVERYWHERE, Ban(request.at, request.source, request.revoked)))
+        out.replies[request.token] = {
+            "unlearned": removed,
+            "model_version": state.version,
+            "warning": None if was_seen else f'No label from "{request.source}" was known.{hint}',
+        }
+
+    def _import(self, piece: ModelPiece, state: TrainerState, draft: Draft, out: Outbox) -> None:
+        try:
+            model = imports.receive(piece, self._working_model(state), self._declared, state, draft)
+        except PamasError as error:
+            out.replies[piece.token] = {"error": str(error)}
+            return
+        if model is not None:
+            state.stale, state.logged_at_refit = 0, state.logged
+            self._publish(model, state, piece.at, out)
+            out.replies[piece.token] = {"model_version": model.version}
 
     def _working_model(self, state: TrainerState) -> Hierarchy:
         if self._model is None or self._model.version != state.version:
@@ -75,28 +170,13 @@ class Trainer:
         return self._model
 
     def _needs_refit(self, state: TrainerState, now: float) -> bool:
-        if self._working_model(state).topology != self._topology:
+        if self._working_model(state).declared != self._declared:
             return True
         kept = state.logged - state.oldest
-        changed = state.logged - state.logged_at_refit + len(state.superseded)
-        return bool(state.superseded) and (
-            kept <= _SMALL_LOG
-            or changed >= _REFIT_SHARE * kept
-            or now - state.superseded_since >= _REFIT_SECONDS
-        )
+        changed = state.logged - state.logged_at_refit + state.stale
+        waited = now - state.stale_since >= kept / _REFIT_EXAMPLES_PER_SECOND - 1
+        return state.stale > 0 and (waited or changed >= _REFIT_SHARE * kept)
 
 
 def _state(draft: Draft) -> TrainerState:
     return TRAINER.get(draft, "") or TrainerState()
-
-
-def _log(report: Report, state: TrainerState, draft: Draft) -> None:
-    if report.supersedes is not None:
-        if not state.superseded:
-            state.superseded_since = report.at
-        state.superseded[report.supersedes] = state.logged
-    if report.example is not None:
-        if state.logged == state.learned:
-            state.waiting_since = report.at
-        EXAMPLES.put(draft, str(state.logged), report.example)
-        state.logged += 1

@@ -3,7 +3,8 @@
 import numpy as np
 
 from pamas.agents.explanation import explain
-from pamas.agents.hierarchy import Hierarchy
+from pamas.agents.hierarchy import Hierarchy, Policy
+from pamas.agents.learning import Batch, learn
 from pamas.agents.topology import Topology
 from pamas.records import Post
 from pamas.state.contents import Contents
@@ -18,5 +19,5 @@ def warm_up() -> None:
     contents.texts.fingerprints(1)
     features = Features(contents, measure(contents, [bytes(4 * len(HISTORY))] * 2, (1, 5)))
     model = Hierarchy(Topology.declared())
-    model.learn(features, np.ones(2), np.ones(2), [{}, {}])
-    explain(model, features, model.judge(features), np.arange(2))
+    learn(model, Batch(features, np.ones(2), np.ones(2)))
+    explain(model, features, model.judge(features, Policy()), np.arange(2))

@@ -1,0 +1,49 @@
+"""All that is on file about one post, for `pamas explain`."""
+
+from math import isnan
+
+import msgspec
+import orjson
+
+from pamas.stages.messages import Reply
+from pamas.state.features import unpack
+from pamas.state.ledger import Entry, decode_post, decode_snapshot
+from pamas.state.measures import MEASURES
+
+
+def dossier(post_id: str, entry: Entry | None) -> Reply:
+    if entry is None or entry.case is None or entry.post is None:
+        waiting = "; a label for it is waiting" if entry and entry.early_labels else ""
+        return {"error": f'post "{post_id}" has not been judged, or has expired{waiting}'}
+    case, snapshot = entry.case, decode_snapshot(entry.case.snapshot)
+    measures = zip(MEASURES, unpack([snapshot.values])[0].tolist(), strict=True)
+    post = msgspec.to_builtins(decode_post(entry.post))
+    del post["type"]
+    first = {
+        "revision": 0,
+        "action": "flag" if case.flag else "pass",
+        "probability": round(case.probability, 6),
+        "calibrated": case.calibrated,
+        "explanation": orjson.loads(case.flag)["explanation"] if case.flag else None,
+        "audit": case.audited,
+        "shown_chance": case.shown_chance,
+        "model_version": case.model_version,
+    }
+    later = [
+        {
+            "revision": revision.number,
+            "action": "flag" if revision.flagged else "retract",
+            "label": revision.cause.label,
+            "source": revision.cause.source,
+        }
+        for revision in case.revisions
+    ]
+    return {
+        "post": post,
+        "features": {name: round(value, 4) for name, value in measures if not isnan(value)},
+        "author_items": snapshot.author_items,
+        "votes": {name: round(vote, 4) for name, vote in snapshot.votes.items()},
+        "revisions": [first, *later],
+        "labels": [{"label": each.label, "source": each.source} for each in case.labels],
+        "label": case.labels[-1].label if case.labels else None,
+    }

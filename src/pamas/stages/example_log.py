@@ -1,0 +1,128 @@
+"""The trainer's log of examples: each post's label goes in once, and can be taken out again."""
+
+from collections.abc import Sequence
+
+from pamas.settings import Settings
+from pamas.stages import labellers
+from pamas.stages.messages import EVERYWHERE, Lesson, Outbox, Report, Stop
+from pamas.state.examples import (
+    EXAMPLES,
+    LABELLERS,
+    RECEIPTS,
+    Example,
+    Labellers,
+    Receipt,
+    TrainerState,
+)
+from pamas.state.store import Draft
+from pamas.state.windows import DAY
+
+_LEARNERS = Stop.AUTHOR, Stop.ITEM, Stop.DECIDE
+_READ_AT_ONCE = 1000
+
+
+class ExampleLog:
+    """Also tells authors, items and domains what the labels say about them."""
+
+    def __init__(self, settings: Settings, state: TrainerState, draft: Draft, out: Outbox) -> None:
+        self._settings = settings
+        self._state = state
+        self._draft = draft
+        self._out = out
+
+    def take(self, reports: Sequence[Report]) -> None:
+        known = LABELLERS.get(self._draft, "") or Labellers()
+        receipts = RECEIPTS.load(self._draft, [report.post_id for report in reports])
+        lessons: dict[tuple[Stop, str], Lesson] = {}
+        for report in reports:
+            old = receipts.pop(report.post_id, None)
+            new = self._choose(report, old, known)
+            if new:
+                receipts[report.post_id] = new
+                if new is not old:
+                    RECEIPTS.put(self._draft, report.post_id, new)
+            elif old:
+                RECEIPTS.delete(self._draft, report.post_id)
+            if old and not (new and new.example == old.example):
+                self._remove(old, report.at, lessons)
+            if new and not (old and new.example == old.example):
+                self._add(report, new, labellers.weigh(known, report, new.deceptive), lessons)
+        LABELLERS.put(self._draft, "", known)
+        self._send(lessons)
+
+    def remove_source(self, source: str, at: float) -> int:
+        """Take out all of a source's examples; return how many there were."""
+        lessons: dict[tuple[Stop, str], Lesson] = {}
+        removed = 0
+        for start in range(self._state.oldest, self._state.logged, _READ_AT_ONCE):
+            examples = EXAMPLES.load(self._draft, map(str, range(start, start + _READ_AT_ONCE)))
+            ids = [example.post_id for example in examples.values()]
+            for post_id, receipt in RECEIPTS.load(self._draft, ids).items():
+                if receipt.source == source:
+                    RECEIPTS.delete(self._draft, post_id)
+                    self._remove(receipt, at, lessons)
+                    removed += 1
+        self._send(lessons)
+        return removed
+
+    def trim(self, at: float) -> None:
+        """Drop the oldest examples. Their receipts stay while their posts may get other labels."""
+        state, keep = self._state, self._settings.retention.flagged_days * DAY
+        numbers = range(state.oldest, state.logged - self._settings.learning.examples)
+        examples = EXAMPLES.load(self._draft, map(str, numbers))
+        for number in examples:
+            EXAMPLES.delete(self._draft, number)
+        ids = [example.post_id for example in examples.values()]
+        for post_id, receipt in RECEIPTS.load(self._draft, ids).items():
+            RECEIPTS.put(self._draft, post_id, receipt, at + keep)
+        state.oldest += len(numbers)
+
+    def _choose(self, report: Report, old: Receipt | None, known: Labellers) -> Receipt | None:
+        """The label of this post that is to count from now on."""
+        if not report.labels:
+            return None
+        given = [(label.label == "deceptive", label.source) for label in report.labels]
+        old_stands = old is not None and (old.deceptive, old.source) in given
+        deceptive, source = given[-1]
+        if old and old.deceptive == deceptive:
+            return old if old_stands else Receipt(old.example, deceptive, source, old.subjects)
+        if labellers.admit(known, report, self._settings.learning.trusted_sources):
+            return Receipt(self._state.logged, deceptive, source, report.subjects)
+        self._out.counts["example", "held_back"] += 1
+        return old if old_stands else None
+
+    def _add(
+        self, report: Report, new: Receipt, weight: float, lessons: dict[tuple[Stop, str], Lesson]
+    ) -> None:
+        state = self._state
+        if state.logged == state.learned:
+            state.waiting_since = report.at
+        example = Example(report.post_id, report.post, report.snapshot, new.deceptive, weight)
+        EXAMPLES.put(self._draft, str(state.logged), example)
+        state.logged += 1
+        _teach(new, 1, report.at, lessons)
+
+    def _remove(self, old: Receipt, at: float, lessons: dict[tuple[Stop, str], Lesson]) -> None:
+        state = self._state
+        EXAMPLES.delete(self._draft, str(old.example))
+        if old.example < state.learned:
+            state.stale_since = state.stale_since if state.stale else at
+            state.stale += 1
+        self._out.counts["example", "removed"] += 1
+        _teach(old, -1, at, lessons)
+
+    def _send(self, lessons: dict[tuple[Stop, str], Lesson]) -> None:
+        for (stop, key), lesson in lessons.items():
+            # A domain can be on nearly every post, so each partition keeps its own copy.
+            self._out.lessons.append((stop, EVERYWHERE if stop is Stop.DECIDE else key, lesson))
+
+
+def _teach(label: Receipt, sign: int, at: float, lessons: dict[tuple[Stop, str], Lesson]) -> None:
+    for stop, key in zip(_LEARNERS, label.subjects, strict=True):
+        if key is not None:
+            lesson = lessons.get((stop, key)) or lessons.setdefault(
+                (stop, key), Lesson(at, key, 0, 0)
+            )
+            lesson.at = at
+            lesson.deceptive += sign * label.deceptive
+            lesson.truthful += sign * (not label.deceptive)

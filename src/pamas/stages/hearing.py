@@ -1,0 +1,73 @@
+"""Gives a batch of posts their first verdicts, and draws the samples from them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from hashlib import blake2b
+
+import numpy as np
+import orjson
+
+from pamas.agents.cut import bins_of
+from pamas.agents.explanation import explain
+from pamas.agents.hierarchy import Hierarchy
+from pamas.records import Post, Verdict
+from pamas.settings import Settings
+from pamas.stages.messages import Survey, Visit
+from pamas.stages.verdicts import first_verdict
+from pamas.state.compiled import Floats
+from pamas.state.contents import Contents
+from pamas.state.examples import Sample
+from pamas.state.features import Features
+from pamas.state.ledger import Case, Snapshot, encode
+from pamas.state.measures import measure
+
+# The survey samples every post at first, and this share once the feed is well known.
+_SURVEY_SHARE = 0.02
+_FIRST_SAMPLES = 200
+
+Judged = dict[str, tuple[Case, Verdict | None]]
+
+
+def hear(
+    visits: Sequence[Visit],
+    posts: Sequence[Post],
+    model: Hierarchy,
+    settings: Settings,
+    explain_passes: bool,
+) -> tuple[Judged, Survey]:
+    """Each post's case and, unless nobody will read it, its verdict."""
+    contents = Contents(posts, [visit.author_items for visit in visits])
+    histories = [visit.history for visit in visits]
+    features = Features(contents, measure(contents, histories, settings.rating_scale))
+    ruling, cut = model.judge(features, settings.policy), model.decision_maker.cut
+    audit_draws, survey_draws = _draws(posts)
+    chances = cut.audit_chances(ruling.probability, ruling.cut, settings.audit_rate).round(6)
+    audited = (audit_draws < chances) & ~ruling.flagged
+    rows = np.flatnonzero(ruling.flagged | audited | explain_passes)
+    reasons = dict(zip(rows.tolist(), explain(model, features, ruling, rows), strict=True))
+
+    judged: Judged = {}
+    values, votes = features.packed(), model.votes_cast(ruling)
+    version, calibrated, agents = model.version, cut.is_calibrated, model.topology.size
+    columns = ruling.flagged, ruling.probability, np.where(ruling.flagged, 1, chances), audited
+    outcomes = zip(visits, *(column.tolist() for column in columns), strict=True)
+    for row, (visit, flagged, probability, chance, is_audited) in enumerate(outcomes):
+        snapshot = encode(Snapshot(values[row], visit.author_items, votes[row]))
+        subjects = visit.author, visit.item, visit.domain
+        case = Case(subjects, snapshot, probability, version, calibrated, chance, is_audited)
+        verdict = None
+        if row in reasons:
+            verdict = first_verdict(visit.post_id, case, flagged, reasons[row], agents)
+            case.flag = orjson.dumps(verdict) if flagged else None
+        judged[visit.post_id] = case, verdict
+
+    sampled = survey_draws < max(_SURVEY_SHARE, _FIRST_SAMPLES / (1 + cut.posts_seen))
+    samples = [Sample(posts[row].created_at, values[row]) for row in sampled.nonzero()[0]]
+    return judged, Survey(visits[-1].at, dict(Counter(bins_of(ruling.log_odds).tolist())), samples)
+
+
+def _draws(posts: Sequence[Post]) -> Floats:
+    """Two rows of numbers from 0 to 1, fixed by the ids, so that a redone batch draws the same."""
+    digests = b"".join([blake2b(post.id.encode(), digest_size=8).digest() for post in posts])
+    draws: Floats = np.frombuffer(digests, "<u4").reshape(-1, 2).T / 2**32
+    return draws

@@ -1,0 +1,93 @@
+"""What the trainer keeps."""
+
+from msgspec import field
+
+from pamas.state.ledger import Subjects
+from pamas.state.table import Table
+from pamas.state.windows import Stored
+
+
+class Example(Stored):
+    """A labelled post, as it was seen at verdict time."""
+
+    post_id: str
+    post: bytes
+    snapshot: bytes
+    deceptive: bool
+    # How many posts of the feed it stands for.
+    weight: float
+
+
+class Receipt(Stored):
+    """Which label of a post was learned, so that it can be unlearned."""
+
+    example: int
+    deceptive: bool
+    source: str | None
+    subjects: Subjects
+
+
+class Sample(Stored):
+    """A post picked at random, labelled or not, to show what the feed is like."""
+
+    created_at: float | None
+    values: bytes
+
+
+class Source(Stored):
+    """The record of one source of labels."""
+
+    learned: int = 0
+    held_back: int = 0
+    revoked: bool = False
+    # Its recent labels on passes and on flags, and how many of each agreed with the verdict.
+    seen: list[float] = field(default_factory=lambda: [0.0, 0.0])
+    agreed: list[float] = field(default_factory=lambda: [0.0, 0.0])
+    # Its learned labels, faded with time up to `last_at`.
+    seniority: float = 0.0
+    last_at: float = 0.0
+
+
+class Passes(Stored):
+    """Labels of one class on posts that were passed, all faded alike."""
+
+    unaudited: float = 0.0
+    # How many unaudited posts the audited ones stand for, and the variance of that estimate.
+    implied: float = 0.0
+    variance: float = 0.0
+
+
+class Labellers(Stored):
+    sources: dict[str, Source] = field(default_factory=dict)
+    # How many labels may still be learned from sources that are out of step.
+    allowance: float = 0.0
+    passes: tuple[Passes, Passes] = field(default_factory=lambda: (Passes(), Passes()))
+
+
+class TrainerState(Stored):
+    """Examples are numbered as they come; those from `learned` to `logged` await a version."""
+
+    version: int = 0
+    released_at: float = 0.0
+    oldest: int = 0
+    learned: int = 0
+    logged: int = 0
+    # When the first example that awaits a version came.
+    waiting_since: float = 0.0
+    # Examples that the model has learned but that no longer stand, and when the first fell.
+    stale: int = 0
+    stale_since: float = 0.0
+    logged_at_refit: int = 0
+    # The survey since the last version: posts by bin of log-odds, and the number of samples.
+    tally: dict[int, int] = field(default_factory=dict)
+    samples: int = 0
+    # How far the surveyed posts' own dates have got.
+    feed_clock: float | None = None
+
+
+TRAINER = Table("R", TrainerState)
+LABELLERS = Table("S", Labellers)
+EXAMPLES = Table("E", Example)
+RECEIPTS = Table("C", Receipt)
+SAMPLES = Table("N", Sample)
+MODEL_PIECES = Table("M", bytes)
