@@ -11,6 +11,7 @@ from typing import Any, Protocol, cast
 import faust
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
+from rocksdict import WriteOptions
 
 from pamas.settings import Settings
 from pamas.state.store import BLOCK_CACHE_BYTES, BLOOM_BITS, WRITE_BUFFER_BYTES, Changes, Store
@@ -96,8 +97,15 @@ class StateTable:
         """Recovery ends at the claim, as it never sees the commit marker that comes last."""
         claims = self._claims = {}
         for place in places:
+            self._skip_write_ahead_log(place.partition)
             claims[place.partition] = await self._owner.claim(place.partition)
         return {place: claims[place.partition] + 1 for place in places}
+
+    def _skip_write_ahead_log(self, partition: int) -> None:
+        """Faust's offset must not outlive a crash that undoes the unlogged changes before it."""
+        options = WriteOptions()
+        options.disable_wal = True
+        self._table.data._db_for_partition(partition).set_write_options(options)
 
     def _restore(self, partition: int, records: list[Any]) -> list[Any]:
         """Apply a fetch of the changelog in one write; leave Faust the claim, to end on."""
