@@ -13,6 +13,7 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 from rocksdict import WriteOptions
 
+from pamas.errors import PamasError
 from pamas.settings import Settings
 from pamas.state.store import BLOCK_CACHE_BYTES, BLOOM_BITS, WRITE_BUFFER_BYTES, Changes, Store
 from pamas.stream.topics import Internal
@@ -34,7 +35,9 @@ class StateTable:
     def __init__(self, settings: Settings, folder: Path, partitions: int, owner: Owner) -> None:
         self._owner = owner
         self._topic = Internal.of(settings).state
+        self._folder = folder
         self._claims: dict[int, int] = {}
+        self._outlived_changelog = False
         app = faust.App(
             f"{settings.name}-workers",
             broker=[f"kafka://{broker.strip()}" for broker in settings.brokers.split(",")],
@@ -44,6 +47,7 @@ class StateTable:
             broker_request_timeout=max(90.0, settings.session_seconds),
             broker_heartbeat_interval=1.0,
             broker_max_poll_records=20_000,
+            recovery_consistency_check=False,  # `recovered` makes it, with no traceback
             stream_recovery_delay=0.0,
             table_standby_replicas=0,
             topic_allow_declare=False,
@@ -71,6 +75,11 @@ class StateTable:
     @property
     def recovered(self) -> list[int] | None:
         """This worker's partitions, or None until they are assigned and up to date."""
+        if self._outlived_changelog:
+            raise PamasError(
+                f"the state in {self._folder} is ahead of the topic {self._topic}, which must have "
+                "been deleted or cut short: delete that folder too"
+            )
         if self.app.rebalancing or not self.app.tables.actives_ready:
             return None
         assigned = {tp.partition for tp in self.app.assignor.assigned_actives()}
@@ -98,7 +107,8 @@ class StateTable:
         claims = self._claims = {}
         for place in places:
             self._skip_write_ahead_log(place.partition)
-            claims[place.partition] = await self._owner.claim(place.partition)
+            claim = claims[place.partition] = await self._owner.claim(place.partition)
+            self._outlived_changelog |= self._applied(place.partition) >= claim
         return {place: claims[place.partition] + 1 for place in places}
 
     def _skip_write_ahead_log(self, partition: int) -> None:
@@ -123,16 +133,12 @@ def _consumer_class(
     restore: Callable[[int, list[Any]], list[Any]],
 ) -> type:
     class Thread(driver.AIOKafkaConsumerThread):
-        logger = driver.logger
-
         def _create_worker_consumer(self, transport: Any) -> Any:
             consumer = super()._create_worker_consumer(transport)
             consumer._isolation_level = "read_committed"
             return consumer
 
     class Consumer(driver.Consumer):
-        logger = driver.logger
-
         def _new_consumer_thread(self) -> Thread:
             return Thread(self, loop=self.loop, beacon=self.beacon)
 
@@ -146,4 +152,6 @@ def _consumer_class(
         def verify_event_path(self, now: float, tp: TP) -> None:
             """Faust would report the changelog, idle after recovery, as a stalled stream."""
 
+    # A subclass is given a logger of its own module, whatever its body says.
+    Thread.logger = Consumer.logger = driver.logger
     return Consumer
