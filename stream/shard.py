@@ -19,7 +19,7 @@ from pamas.state.ledger import MODEL_IN_USE
 from pamas.state.store import Draft, Store
 from pamas.stream.envelopes import TRAINER_PARTITION, pack, partition_of, unpack
 from pamas.stream.inputs import Fetched
-from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal
+from pamas.stream.topics import Internal
 from pamas.stream.writer import NO_HEADERS, Entry, Parcel
 
 _CHECKPOINT_KEY = b"#checkpoint"
@@ -27,6 +27,9 @@ _CHECKPOINT_KEY = b"#checkpoint"
 _RELEASE_SECONDS = 1.0
 _SWEEP_SECONDS = 10.0
 _LEAST_SWEPT = 2000
+# Room for headers, and for what compression adds to bytes that do not compress.
+_DEAD_LETTER_MARGIN = 20_000
+_EXCERPT_BYTES = 100_000
 
 
 class _Checkpoint(msgspec.Struct):
@@ -57,11 +60,18 @@ class Batch:
 
 class Shard:
     def __init__(
-        self, settings: Settings, number: int, partitions: int, store: Store, models: Models
+        self,
+        settings: Settings,
+        number: int,
+        partitions: int,
+        store: Store,
+        models: Models,
+        dead_letter_bytes: int,
     ) -> None:
         self.number = number
         self.partition = Partition(settings, store, models, settings.topics.verdicts is not None)
         self._topics = settings.topics
+        self._dead_letter_bytes = dead_letter_bytes
         self._internal = Internal.of(settings)
         [saved] = store.read([_CHECKPOINT_KEY])
         self._checkpoint = (
@@ -114,11 +124,13 @@ class Shard:
         parse = parse_label if records[0].topic == self._topics.labels else parse_event
         for record in records:
             try:
-                admit(parse(record.value or b""), now, now, batch.out)
+                if record.value is None:
+                    raise BadRecordError("the record has no value")
+                admit(parse(record.value), now, now, batch.out)
             except BadRecordError as error:
                 topic = self._topics.dead_letters
                 letters = batch.parcel[topic, record.partition % sizes[topic]]
-                letters.append(_dead_letter(record, str(error)))
+                letters.append(_dead_letter(record, str(error), self._dead_letter_bytes))
                 batch.out.counts["record", "dead_letter"] += 1
 
     def _do_chores(self, batch: Batch, now: float) -> None:
@@ -154,11 +166,11 @@ class Shard:
         ]
 
 
-def _dead_letter(record: ConsumerRecord, cause: str) -> Entry:
+def _dead_letter(record: ConsumerRecord, cause: str, limit: int) -> Entry:
     """The record's own key and bytes, with its origin and the cause as headers."""
     key, value = record.key, record.value
-    if len(key or b"") + len(value or b"") > MAX_MESSAGE_BYTES - 100_000:
-        key, value = None, (value or b"")[:100_000]
+    if len(key or b"") + len(value or b"") > limit - _DEAD_LETTER_MARGIN:
+        key, value = None, (value or b"")[:_EXCERPT_BYTES]
         cause += "; this copy is cut short, and the whole is at its origin"
     origin = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
     return (

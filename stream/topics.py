@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from pamas.errors import PamasError
+from pamas.parsing import MAX_RECORD_BYTES
 from pamas.settings import Settings
 
 # Room for the largest post with its context, and for a dead letter that was too large to be one.
 MAX_MESSAGE_BYTES = 8_000_000
+_KAFKAS_MESSAGE_BYTES = 1 << 20
 
 _LARGE = {"max.message.bytes": str(MAX_MESSAGE_BYTES)}
 # Kafka compacts only closed segments, and by default closes one a week.
@@ -52,7 +55,8 @@ async def admin_client(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]
 
 async def create_public_topics(admin: AIOKafkaAdminClient, settings: Settings) -> dict[str, int]:
     """Create those that are missing; return the number of partitions of each."""
-    configs: dict[str, dict[str, str]] = {topic: {} for _, topic in settings.topics if topic}
+    configs: dict[str, dict[str, str]] = {topic: _LARGE for _, topic in settings.topics if topic}
+    configs[settings.topics.posts] = configs[settings.topics.labels] = {}
     configs[settings.topics.dead_letters] = _LARGE | {"retention.ms": str(30 * 86_400_000)}
     wanted = {topic: (settings.partitions, config) for topic, config in configs.items()}
     return await _ensure(admin, settings, wanted)
@@ -77,6 +81,25 @@ async def partition_counts(admin: AIOKafkaAdminClient, topics: list[str]) -> dic
     existing = sorted(set(topics) & set(await admin.list_topics()))
     described = await admin.describe_topics(existing) if existing else []
     return {each["topic"]: len(each["partitions"]) for each in described if each["partitions"]}
+
+
+async def message_limit(admin: AIOKafkaAdminClient, topic: str) -> int:
+    """The most bytes that may be written to it at once; Kafka's default if it will not say."""
+    resource = ConfigResource(ConfigResourceType.TOPIC, topic, {"max.message.bytes": None})
+    [answer] = await admin.describe_configs([resource])
+    [(*_, entries)] = answer.resources
+    return min(MAX_MESSAGE_BYTES, int(entries[0][1]) if entries else _KAFKAS_MESSAGE_BYTES)
+
+
+async def check_outputs(admin: AIOKafkaAdminClient, settings: Settings) -> None:
+    """Refuse topics that a full batch could not be written to."""
+    names = settings.topics
+    for topic in filter(None, (names.flagged, names.verdicts, names.dead_letters)):
+        if (limit := await message_limit(admin, topic)) < MAX_RECORD_BYTES:
+            raise PamasError(
+                f"the topic {topic} has max.message.bytes={limit}: "
+                f"raise it to {MAX_RECORD_BYTES} or more"
+            )
 
 
 async def _ensure(

@@ -122,9 +122,10 @@ class Worker:
         if not (owned := self._table.recovered):
             return False
         archive = self._models.archive
+        limit = await topics.message_limit(self._admin, self._settings.topics.dead_letters)
         self._shards = {
             number: Shard(
-                self._settings, number, self._partitions, self._table.store(number), archive
+                self._settings, number, self._partitions, self._table.store(number), archive, limit
             )
             for number in owned
         }
@@ -163,6 +164,7 @@ async def run_worker(settings: Settings) -> None:
     async with topics.admin_client(settings) as admin:
         metrics.serve(settings.metrics)
         await topics.create_public_topics(admin, settings)
+        await topics.check_outputs(admin, settings)
         partitions = await topics.create_internal_topics(admin, settings)
         warm_up()
         # Batches make many short-lived objects and no cycles; the default would scan constantly.
