@@ -6,30 +6,29 @@ from collections import Counter
 from collections.abc import AsyncGenerator, Iterator
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
-from aiokafka.errors import KafkaError
 
-from pamas.errors import PamasError
 from pamas.records import Event, Label
 from pamas.settings import Settings
 from pamas.stream.topics import admin_client, create_public_topics
+
+# A send that has fallen behind its rate catches up by no more than this.
+_BURST_SECONDS = 0.05
 
 
 async def send(
     settings: Settings, blocks: Iterator[list[tuple[Event, bytes]]], rate: float | None
 ) -> Counter[str]:
     """Send each record's own bytes to its topic; return how many went to each."""
+    sent: Counter[str] = Counter()
+    due = 0.0
     async with admin_client(settings) as admin:
         await create_public_topics(admin, settings)
-    sent: Counter[str] = Counter()
-    started = time.monotonic()
-    producer = AIOKafkaProducer(
-        bootstrap_servers=settings.brokers,
-        enable_idempotence=True,
-        compression_type="snappy",
-        max_batch_size=256 << 10,
-    )
-    try:
-        async with producer:
+        async with AIOKafkaProducer(
+            bootstrap_servers=settings.brokers,
+            enable_idempotence=True,
+            compression_type="snappy",
+            max_batch_size=256 << 10,
+        ) as producer:
             while (block := await asyncio.to_thread(next, blocks, None)) is not None:
                 receipts = []
                 for event, record in block:
@@ -38,13 +37,12 @@ async def send(
                         topic, key = settings.topics.labels, event.post_id
                     else:
                         topic, key = settings.topics.posts, event.author_id or event.id
-                    if rate and (early := started + sent.total() / rate - time.monotonic()) > 0:
-                        await asyncio.sleep(early)
+                    if rate:
+                        await asyncio.sleep(due - time.monotonic())
+                        due = max(due, time.monotonic() - _BURST_SECONDS) + 1 / rate
                     receipts.append(await producer.send(topic, record, key.encode()))
                     sent[topic] += 1
                 await asyncio.gather(*receipts)
-    except KafkaError as error:
-        raise PamasError(f"Kafka failed; it is safe to send everything again: {error}") from None
     return sent
 
 
@@ -52,11 +50,11 @@ async def watch(settings: Settings, topic: str, from_start: bool) -> AsyncGenera
     """The committed records of a topic. No offsets are committed."""
     async with admin_client(settings) as admin:
         await create_public_topics(admin, settings)
-    async with AIOKafkaConsumer(
-        topic,
-        bootstrap_servers=settings.brokers,
-        auto_offset_reset="earliest" if from_start else "latest",
-        isolation_level="read_committed",
-    ) as consumer:
-        async for record in consumer:
-            yield record.value
+        async with AIOKafkaConsumer(
+            topic,
+            bootstrap_servers=settings.brokers,
+            auto_offset_reset="earliest" if from_start else "latest",
+            isolation_level="read_committed",
+        ) as consumer:
+            async for record in consumer:
+                yield record.value

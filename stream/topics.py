@@ -40,6 +40,7 @@ class Internal(NamedTuple):
 
 @asynccontextmanager
 async def admin_client(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
+    """A failure of Kafka anywhere inside the block becomes a one-line error."""
     client = AIOKafkaAdminClient(bootstrap_servers=settings.brokers)
     try:
         try:
@@ -49,6 +50,8 @@ async def admin_client(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]
                 f"cannot reach Kafka at {settings.brokers}: start it, or set PAMAS_BROKERS"
             ) from None
         yield client
+    except errors.KafkaError as error:
+        raise PamasError(f"Kafka failed, and it is safe to run this again: {error}") from None
     finally:
         await client.close()
 

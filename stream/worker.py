@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaError, ProducerFenced
+from aiokafka.errors import InvalidProducerEpoch, KafkaError, ProducerFenced
 
 from pamas.errors import PamasError
 from pamas.settings import Settings
@@ -162,6 +162,9 @@ async def run_worker(settings: Settings) -> None:
     """Work until SIGTERM or SIGINT, which let the round in hand finish."""
     metrics = Metrics()
     async with topics.admin_client(settings) as admin:
+        stopping = asyncio.Event()
+        for signal_number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
         metrics.serve(settings.metrics)
         await topics.create_public_topics(admin, settings)
         await topics.check_outputs(admin, settings)
@@ -170,17 +173,10 @@ async def run_worker(settings: Settings) -> None:
         # Batches make many short-lived objects and no cycles; the default would scan constantly.
         gc.freeze()
         gc.set_threshold(200_000)
-        stopping = asyncio.Event()
-        for signal_number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
         try:
             await Worker(settings, admin, partitions, metrics).run(stopping)
-        except ProducerFenced:
+        except (ProducerFenced, InvalidProducerEpoch):
             raise PamasError("another worker took over this one's partitions: restart it") from None
-        except KafkaError as error:
-            raise PamasError(
-                f"Kafka failed, and the batch in hand will be redone: {error}"
-            ) from None
 
 
 async def _stop(service: Inputs | ModelFeed | Writer) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import signal
 from contextlib import aclosing
 from pathlib import Path
 from typing import Annotated
@@ -38,6 +39,9 @@ def run(
     level = logging.INFO if verbose else logging.WARNING
     logging.basicConfig(level=level, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("pamas").setLevel(logging.INFO)
+    if not verbose:
+        # aiokafka logs each failed connection and retry; what it gives up on is raised.
+        _quieten_kafka()
     asyncio.run(run_worker(settings))
 
 
@@ -54,6 +58,8 @@ def send(
 
     settings, bad_lines = load_settings(config, brokers=brokers), BadLines()
     _quieten_kafka()
+    # Python would wait for the thread that reads the input, which may never return.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     blocks = read_records(files, lambda line: (parse_event(line), line.strip()), bad_lines)
     sent = asyncio.run(client.send(settings, blocks, rate))
     say("; ".join(f"{count:,} to {topic}" for topic, count in sent.items()) or "Nothing to send.")
