@@ -114,7 +114,7 @@ class StateTable:
     def _skip_write_ahead_log(self, partition: int) -> None:
         """Faust's offset must not outlive a crash that undoes the unlogged changes before it."""
         options = WriteOptions()
-        options.disable_wal = True
+        options.disable_wal = True  # type: ignore[assignment, method-assign]
         self._table.data._db_for_partition(partition).set_write_options(options)
 
     def _restore(self, partition: int, records: list[Any]) -> list[Any]:

@@ -4,8 +4,10 @@ import asyncio
 import os
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
+from pathlib import Path
 
 import httpx
 import orjson
@@ -13,7 +15,9 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
 from pamas.settings import load_settings
-from pamas.stream.topics import MAX_MESSAGE_BYTES, admin_client, partition_counts
+from pamas.state.ledger import AUTHORS
+from pamas.state.store import Draft, Store
+from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal, admin_client, partition_counts
 from tests.support.broker import free_port
 
 PAMAS = [sys.executable, "-m", "pamas"]
@@ -54,6 +58,7 @@ class Deployment:
         )
         self.settings = load_settings(self.config, brokers=brokers)
         self.topics = self.settings.topics
+        self.internal = Internal.of(self.settings)
         self.workers = []
 
     def __enter__(self):
@@ -65,10 +70,14 @@ class Deployment:
 
     def start(self, *disks):
         """Start a worker on each named disk, and wait until all partitions are shared out."""
-        started = [WorkerProcess(self.config, self.folder / disk) for disk in disks]
-        self.workers += started
+        started = [self.launch(disk) for disk in disks]
         self.wait_until_balanced()
         return started
+
+    def launch(self, disk):
+        """Start a worker without waiting for it."""
+        self.workers.append(WorkerProcess(self.config, self.folder / disk))
+        return self.workers[-1]
 
     def kill(self, worker):
         worker.process.kill()
@@ -88,13 +97,14 @@ class Deployment:
 
     def wait_until(self, condition, what, seconds=120):
         deadline = time.monotonic() + seconds
-        while not (result := condition()):
+        while True:
             ended = any(worker.process.poll() is not None for worker in self.workers)
+            if result := condition():
+                return result
             if ended or time.monotonic() > deadline:
                 logs = "\n".join(worker.log.read_text()[-3000:] for worker in self.workers)
                 raise AssertionError(f"gave up waiting for {what}\n{logs}")
             time.sleep(0.25)
-        return result
 
     def wait_until_balanced(self):
         def balanced():
@@ -102,6 +112,40 @@ class Deployment:
             return all(shares) and sum(shares) == self.settings.partitions
 
         self.wait_until(balanced, "the partitions to be shared out")
+
+    def settle(self):
+        """Wait until all that was sent has passed every stage, and its outputs can be read."""
+        inputs = [self.topics.posts, self.topics.labels, self.internal.hops]
+        outputs = [self.topics.flagged, self.topics.verdicts, self.topics.dead_letters]
+
+        async def settled(admin):
+            # Offsets first: by the time one is committed, what its batch sent on is in the ends.
+            done = await admin.list_consumer_group_offsets(self.settings.name)
+            counts = await partition_counts(admin, [*inputs, *outputs, self.internal.state])
+            places = [TopicPartition(topic, n) for topic in counts for n in range(counts[topic])]
+            ends = await self._ends(places, "read_uncommitted")
+            return ends == await self._ends(places, "read_committed") and all(
+                end == (done[place].offset if place in done else 0)
+                for place, end in ends.items()
+                if place.topic in inputs
+            )
+
+        self.wait_until(lambda: self.administer(settled), "the feed to be worked through")
+
+    async def _ends(self, places, isolation_level):
+        async with AIOKafkaConsumer(
+            bootstrap_servers=self.settings.brokers, isolation_level=isolation_level
+        ) as consumer:
+            return await consumer.end_offsets(places)
+
+    def administer(self, request):
+        """Await `request(admin_client)`."""
+
+        async def ask():
+            async with admin_client(self.settings) as admin:
+                return await request(admin)
+
+        return asyncio.run(ask())
 
     def pamas(self, *arguments, stdin=b""):
         command = [*PAMAS, *arguments, "--config", self.config]
@@ -114,7 +158,10 @@ class Deployment:
 
         async def send():
             async with AIOKafkaProducer(
-                bootstrap_servers=self.settings.brokers, enable_idempotence=True
+                bootstrap_servers=self.settings.brokers,
+                enable_idempotence=True,
+                compression_type="gzip",
+                max_request_size=4 * MAX_MESSAGE_BYTES,
             ) as producer:
                 values = [r if isinstance(r, bytes | None) else orjson.dumps(r) for r in records]
                 sent = [await producer.send(topic, v, key(n)) for n, v in enumerate(values)]
@@ -153,3 +200,23 @@ class Deployment:
             return len(records) >= count and records
 
         return [orjson.loads(r.value) for r in self.wait_until(enough, f"{count} verdicts")]
+
+    def revisions(self, topic=None):
+        """Once the feed has settled, each post's verdicts in the order of their publication."""
+        self.settle()
+        found = {}
+        for record in self.records(topic or self.topics.verdicts):
+            verdict = orjson.loads(record.value)
+            found.setdefault(verdict["post_id"], []).append(verdict)
+        return found
+
+    def posts_counted(self):
+        """How many posts each author's profile has counted, according to the changelog."""
+        latest = {record.key: record.value for record in self.records(self.internal.state)}
+        store = Store.open(Path(tempfile.mkdtemp(dir=self.folder)))
+        try:
+            store.write(latest)
+            profiles = AUTHORS.load(Draft(store), (key[1:].decode() for key in latest))
+        finally:
+            store.close()
+        return {author: profile.posts for author, profile in profiles.items()}

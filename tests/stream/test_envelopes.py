@@ -1,0 +1,78 @@
+import pytest
+
+from pamas.errors import PamasError
+from pamas.records import Account, Label, Post
+from pamas.stages.messages import (
+    EVERYWHERE,
+    TRAINER_KEY,
+    Arrival,
+    Labelled,
+    Lesson,
+    Outbox,
+    Report,
+    Stop,
+    Switch,
+)
+from pamas.stream.envelopes import ENVELOPE_FORMAT, TRAINER_PARTITION, pack, partition_of, unpack
+
+
+def outbox(**hops):
+    out = Outbox()
+    out.hops |= {Stop(stop): messages for stop, messages in hops.items()}
+    return out
+
+
+def arrivals(count, text="words"):
+    return [(f"p{n}", Arrival(n, Post(f"p{n}", text=text))) for n in range(count)]
+
+
+def test_messages_come_out_at_their_stage_as_they_went_in():
+    post = Post("p1", text="很好 👍", urls=("https://example.org",), author=Account(followers=0))
+    out = outbox(
+        dedupe=[("p1", Arrival(1.5, post))],
+        author=[("a1", Lesson(2, "a1", 1, -1))],
+        decide=[("p1", Labelled(3, Label("p1", None))), (EVERYWHERE, Switch(4, 7))],
+        trainer=[(TRAINER_KEY, Report(5, None, "p1"))],
+    )
+    inboxes = unpack(envelope for _, envelope in pack(out, 1))
+    assert inboxes == {stop: [message for _, message in hops] for stop, hops in out.hops.items()}
+
+
+def test_each_partition_gets_one_envelope_with_its_own_keys_in_order():
+    hops = arrivals(100)
+    envelopes = list(pack(outbox(dedupe=hops), 3))
+    assert sorted(partition for partition, _ in envelopes) == [0, 1, 2]
+    for partition, envelope in envelopes:
+        expected = [message for key, message in hops if partition_of(key, 3) == partition]
+        assert unpack([envelope])[Stop.DEDUPE] == expected
+
+
+def test_a_broadcast_reaches_every_partition():
+    envelopes = pack(outbox(decide=[(EVERYWHERE, Switch(0, 7))]), 4)
+    inboxes = {partition: unpack([envelope])[Stop.DECIDE] for partition, envelope in envelopes}
+    assert inboxes == {partition: [Switch(0, 7)] for partition in range(4)}
+
+
+def test_a_large_batch_is_split_into_small_envelopes_in_order():
+    hops = arrivals(50, text="x" * 100_000)
+    envelopes = [envelope for _, envelope in pack(outbox(dedupe=hops), 1)]
+    assert max(map(len, envelopes)) < 1_000_000
+    assert unpack(envelopes)[Stop.DEDUPE] == [message for _, message in hops]
+
+
+def test_a_message_too_large_to_split_travels_alone():
+    hops = arrivals(2, text="x" * 900_000)
+    inboxes = [unpack([envelope])[Stop.DEDUPE] for _, envelope in pack(outbox(dedupe=hops), 1)]
+    assert inboxes == [[message] for _, message in hops]
+
+
+def test_an_envelope_of_a_newer_format_is_refused():
+    [(_, envelope)] = pack(outbox(dedupe=arrivals(1)), 1)
+    with pytest.raises(PamasError, match="upgrade pamas"):
+        unpack([bytes([ENVELOPE_FORMAT + 1]) + envelope[1:]])
+
+
+def test_keys_stay_in_the_partitions_where_earlier_releases_stored_them():
+    # The check value of CRC-32.
+    assert partition_of("123456789", 2**32) == 0xCBF43926
+    assert {partition_of(TRAINER_KEY, count) for count in range(1, 50)} == {TRAINER_PARTITION}
