@@ -134,8 +134,11 @@ class Deployment:
 
     async def _ends(self, places, isolation_level):
         async with AIOKafkaConsumer(
-            bootstrap_servers=self.settings.brokers, isolation_level=isolation_level
+            bootstrap_servers=self.settings.brokers,
+            isolation_level=isolation_level,
+            fetch_max_wait_ms=50,
         ) as consumer:
+            consumer.assign(places)  # or it looks the topics up one by one
             return await consumer.end_offsets(places)
 
     def administer(self, request):
