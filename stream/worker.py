@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 import time
 from contextlib import AsyncExitStack
@@ -27,6 +28,7 @@ _ROUND_SECONDS = 0.025
 _REPORT_SECONDS = 1.0
 _TOPIC_CHECK_SECONDS = 30.0
 _STOP_SECONDS = 10.0
+_EXIT_SECONDS = 30.0
 _CLAIM_KEY = b"#claim"
 
 log = logging.getLogger(__name__)
@@ -164,7 +166,7 @@ async def run_worker(settings: Settings) -> None:
     async with topics.admin_client(settings) as admin:
         stopping = asyncio.Event()
         for signal_number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
+            asyncio.get_running_loop().add_signal_handler(signal_number, _wind_down, stopping)
         metrics.serve(settings.metrics)
         await topics.create_public_topics(admin, settings)
         await topics.check_outputs(admin, settings)
@@ -177,6 +179,17 @@ async def run_worker(settings: Settings) -> None:
             await Worker(settings, admin, partitions, metrics).run(stopping)
         except (ProducerFenced, InvalidProducerEpoch):
             raise PamasError("another worker took over this one's partitions: restart it") from None
+
+
+def _wind_down(stopping: asyncio.Event) -> None:
+    stopping.set()
+    asyncio.get_running_loop().call_later(_EXIT_SECONDS, _give_up)
+
+
+def _give_up() -> None:
+    """aiokafka retries for as long as Kafka is away. Leaving abruptly is as safe as a crash."""
+    log.error("could not stop in %d seconds; the batch in hand will be redone", _EXIT_SECONDS)
+    os._exit(2)
 
 
 async def _stop(service: Inputs | ModelFeed | Writer) -> None:
