@@ -20,6 +20,7 @@ _LABEL_MEMORY = 2000
 _POST_MEMORY = 5000
 _UNCALIBRATED_SHARE = 0.01
 _PLATEAU = 0.005
+_EVEN_AUDIT_SHARE = 0.3
 
 
 class CutPolicy(NamedTuple):
@@ -64,10 +65,16 @@ class Cut:
         return max(cuts)
 
     def audit_chances(self, probability: Floats, cut: float, rate: float) -> Floats:
-        """Chances that average `rate` over passes: half spread evenly, half by suspicion."""
+        """Chances that average `rate` over passes. Each has some, and the suspicious have most."""
         passes = np.where(np.arange(BINS) <= EDGES.searchsorted(cut), self.recent, 0)
-        usual = passes @ _PROBABILITIES / passes.sum() if passes.any() else probability
-        return np.minimum(rate * (1 + probability / np.maximum(usual, 1e-9)) / 2, 1)
+        if not passes.any():
+            return np.full(len(probability), rate)
+        least, scale = rate * _EVEN_AUDIT_SHARE, 0.0
+        for _ in range(8):  # Newton's method, since chances stop at 1
+            chances = np.minimum(least + scale * _PROBABILITIES**2, 1)
+            slope = passes @ (_PROBABILITIES**2 * (chances < 1))
+            scale += passes @ (rate - chances) / (slope + 1e-18)
+        return np.minimum(least + scale * probability**2, 1)
 
     def learn(self, log_odds: Floats, deceptive: Floats, weight: Floats) -> None:
         sides = deceptive.astype(int)

@@ -13,13 +13,11 @@ from pamas.state.features import Features
 
 # How many times the sleeping coordinators' reach a lead must be, to end the poll.
 SURE = 1.5
-BASE_MEMORY = 2000
-CURRENT_MEMORY = 50
-START = 0.5
-START_OWN = 0.5
-START_MEMORY = 0.25
+_BASE_MEMORY = 2000
+_CURRENT_MEMORY = 50
+_FIRST_GAIN, _FIRST_MEMORY_GAIN = 0.5, 0.25
 # What a label from one situation counts for in the other.
-SHARED = 0.03
+_SHARED = 0.03
 
 # The gains begin with these, and go on with one for each seated auditor.
 BIAS, OWN, MEMORY, FIRST_SEAT = range(4)
@@ -34,10 +32,10 @@ class DecisionMaker:
 
     def __init__(self, coordinators: int, seats: int) -> None:
         self.trust = Trust(coordinators)
-        self.base_rate = BaseRate(BASE_MEMORY)
+        self.base_rate = BaseRate(_BASE_MEMORY)
         # Evidence is learned against this, so that a run of one class teaches no agent to echo it.
-        self.current_rate = BaseRate(CURRENT_MEMORY)
-        start = np.array([0, START_OWN, START_MEMORY] + [START] * seats)
+        self.current_rate = BaseRate(_CURRENT_MEMORY)
+        start = np.array([0, _FIRST_GAIN, _FIRST_MEMORY_GAIN] + [_FIRST_GAIN] * seats)
         self.gains = [Gains(start) for _ in SITUATIONS]
         self.scorecard = Scorecard(list(NUMBERS))
         self.memory = Memory()
@@ -55,7 +53,7 @@ class DecisionMaker:
 
     def learn_gains(self, columns: Floats, met: Ints, deceptive: Floats, weight: Floats) -> None:
         for situation, gains in zip(SITUATIONS, self.gains, strict=True):
-            relevance = np.where(met == situation, 1, SHARED)
+            relevance = np.where(met == situation, 1, _SHARED)
             gains.learn(columns, self.base_rate.log_odds, deceptive, weight * relevance)
 
 

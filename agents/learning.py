@@ -12,9 +12,6 @@ from pamas.state.compiled import Floats, Ints
 from pamas.state.features import Features
 from pamas.state.traits import traits_of
 
-TEMPER = 0.5
-GAIN_TEMPER = 1.0
-
 
 class Batch(NamedTuple):
     """Labelled posts."""
@@ -23,6 +20,11 @@ class Batch(NamedTuple):
     deceptive: Floats
     # How many posts of the feed each one stands for.
     weight: Floats
+
+    @property
+    def tempered(self) -> Floats:
+        """For those that learn label by label, which one full weight would throw off."""
+        return np.sqrt(self.weight)
 
 
 def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
@@ -51,10 +53,10 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
         flagged = log_odds > chief.cut.log_odds(CutPolicy())
         _remember(model, batch, traits, np.flatnonzero(flagged != deceptive))
     _learn_trust(model, batch, votes, gains)
-    chief.learn_gains(columns, met, deceptive, weight**GAIN_TEMPER)
+    chief.learn_gains(columns, met, deceptive, weight)
     chief.cut.learn(log_odds, deceptive, weight)
     chief.base_rate.learn(deceptive, weight)
-    chief.current_rate.learn(deceptive, weight**TEMPER)
+    chief.current_rate.learn(deceptive, batch.tempered)
 
 
 def rehearse(model: Hierarchy, batch: Batch) -> None:
@@ -91,7 +93,7 @@ def _test_then_train(scorecard: Scorecard, batch: Batch, base: float, test: bool
         inputs = batch.features.inputs(scorecard.dimensions, rows)
         if test:
             votes[rows] = scorecard.score(inputs).sum(axis=1)
-        scorecard.learn(inputs, base, batch.deceptive[rows], batch.weight[rows] ** TEMPER)
+        scorecard.learn(inputs, base, batch.deceptive[rows], batch.tempered[rows])
     return votes
 
 
@@ -108,7 +110,9 @@ def _learn_trust(model: Hierarchy, batch: Batch, votes: Floats, gains: Floats) -
     for index, each in enumerate(model.coordinators):
         mute = np.isnan(votes[:, each.seats]).all(axis=1)
         leads[:, index] = np.where(mute, np.nan, np.nansum(weighted[:, each.seats], axis=1))
-        each.trust.learn(np.ascontiguousarray(votes[:, each.seats]), batch.deceptive, batch.weight)
-    model.decision_maker.trust.learn(leads, batch.deceptive, batch.weight)
+        each.trust.learn(
+            np.ascontiguousarray(votes[:, each.seats]), batch.deceptive, batch.tempered
+        )
+    model.decision_maker.trust.learn(leads, batch.deceptive, batch.tempered)
     for auditor, cast in zip(model.auditors, votes.T, strict=True):
         auditor.hear_back(cast)

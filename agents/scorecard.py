@@ -20,7 +20,7 @@ _WEIGHT, _SQUARES = 0, 1
 
 # AdaGrad's step size, and the bounds on a weight's sum of squared gradients. The upper one keeps
 # an old model able to change.
-CURVE_PACE = (0.03, 1.0, 100.0)
+CURVE_PACE = (0.02, 1.0, 100.0)
 TERM_PACE = (0.5, 0.006, 25.0)
 
 

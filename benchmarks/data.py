@@ -5,8 +5,8 @@ import platform
 import sys
 from pathlib import Path
 
-from pamas.evaluation import Row, without_engagement
 from pamas.files import read_records
+from pamas.history import Row, without_engagement
 from pamas.parsing import parse_labelled_post
 
 
@@ -15,7 +15,7 @@ def read_set(folder: Path) -> tuple[list[Row], list[Row]]:
         if not path.exists():
             sys.exit(f"{path} is missing: name the folder of data sets with DATA=...")
         blocks = read_records([path], parse_labelled_post, sys.exit)
-        return without_engagement(row for rows in blocks for row in rows)
+        return list(without_engagement(row for rows in blocks for row in rows))
 
     return read(folder / "train.jsonl.gz"), read(folder / "test.jsonl.gz")
 

@@ -154,12 +154,15 @@ class Shard:
             entry: Entry = post_id.encode(), orjson.dumps(verdict), NO_HEADERS
             for topic in (
                 verdict["action"] != "pass" and self._topics.flagged,
+                verdict["audit"] and self._topics.audit,
                 self._topics.verdicts,
             ):
                 if topic:
                     parcel[topic, partition_of(post_id, sizes[topic])].append(entry)
         for key, value in out.model_entries.items():
             parcel[self._internal.model, 0].append((key, value, NO_HEADERS))
+        for token, reply in out.replies.items():
+            parcel[self._internal.replies, 0].append((token.encode(), orjson.dumps(reply), []))
         changes = batch.draft.changes.items()
         parcel[self._internal.state, self.number] = [
             (key, value, NO_HEADERS) for key, value in changes

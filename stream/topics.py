@@ -32,6 +32,7 @@ class Internal(NamedTuple):
     hops: str
     state: str
     model: str
+    replies: str
 
     @classmethod
     def of(cls, settings: Settings) -> "Internal":
@@ -74,6 +75,7 @@ async def create_internal_topics(admin: AIOKafkaAdminClient, settings: Settings)
     if count != settings.partitions:
         log.warning("%s has %d partitions, so that number stands", topics.state, count)
     others = {topics.hops: (count, _LARGE), topics.model: (1, _COMPACTED)}
+    others[topics.replies] = 1, _LARGE | {"retention.ms": "3600000", "segment.ms": "3600000"}
     if (await _ensure(admin, settings, others))[topics.hops] != count:
         raise PamasError(f"{topics.hops} and {topics.state} must have as many partitions")
     return count
@@ -97,7 +99,7 @@ async def message_limit(admin: AIOKafkaAdminClient, topic: str) -> int:
 async def check_outputs(admin: AIOKafkaAdminClient, settings: Settings) -> None:
     """Refuse topics that a full batch could not be written to."""
     names = settings.topics
-    for topic in filter(None, (names.flagged, names.verdicts, names.dead_letters)):
+    for topic in filter(None, (names.flagged, names.audit, names.verdicts, names.dead_letters)):
         if (limit := await message_limit(admin, topic)) < MAX_RECORD_BYTES:
             raise PamasError(
                 f"the topic {topic} has max.message.bytes={limit}: "

@@ -39,6 +39,20 @@ def read_records(
         yield from _read_file(path, parse, on_bad_line)
 
 
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise PamasError(f"cannot read {path}: {error.strerror}") from None
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    try:
+        path.write_bytes(data)
+    except OSError as error:
+        raise PamasError(f"cannot write {path}: {error.strerror}") from None
+
+
 def _read_file(
     path: Path, parse: Callable[[bytes], T], on_bad_line: Callable[[str], None]
 ) -> Iterator[list[T]]:

@@ -35,14 +35,7 @@ def parse_event(record: bytes) -> Event:
     >>> parse_event(b'{"id": 7, "rating": "5", "label": "deceptive"}').id
     '7'
     """
-    fields = _fields(record)
-    # A label may have an id of its own, and a comment may name its parent as post_id.
-    names_a_post = "post_id" in fields
-    if names_a_post and (
-        "id" not in fields or ("label" in fields and _POST_CONTENT.isdisjoint(fields))
-    ):
-        return _label(fields)
-    return _post(fields)
+    return _event(_fields(record))
 
 
 def parse_label(record: bytes) -> Label:
@@ -58,6 +51,30 @@ def parse_labelled_post(record: bytes) -> tuple[Post, Judgement]:
     if label is None:
         raise BadRecordError('the post has no label: expected "deceptive" or "truthful"')
     return post, label
+
+
+def parse_past_event(record: bytes) -> tuple[Event, Judgement | None]:
+    """Read any event and, if it is a post with a `label` field, that answer, for training."""
+    fields = _fields(record)
+    event = _event(fields)
+    if isinstance(event, Label):
+        return event, None
+    return event, _label({"post_id": event.id, "label": fields.get("label") or None}).label
+
+
+def _event(fields: Fields) -> Event:
+    # A label may have an id of its own, and a comment may name its parent as post_id.
+    if "post_id" in fields and (
+        "id" not in fields
+        or _is_verdict(fields)
+        or ("label" in fields and _POST_CONTENT.isdisjoint(fields))
+    ):
+        return _label(fields)
+    return _post(fields)
+
+
+def _is_verdict(fields: Fields) -> bool:
+    return "verdict" in fields and "revision" in fields
 
 
 def _fields(record: bytes) -> Fields:
@@ -97,6 +114,8 @@ def _post(fields: Fields) -> Post:
 
 
 def _label(fields: Fields) -> Label:
+    if _is_verdict(fields) and "label" not in fields:
+        raise BadRecordError("this is a verdict, which is never learned from: it has no `label`")
     _tidy_ids(fields, "post_id", "source")
     if (label := fields.get("label")) is not None:
         fields["label"] = label.strip().lower() if isinstance(label, str) else label

@@ -2,23 +2,36 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import islice, takewhile
 from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
+from uuid import uuid4
 
 import msgspec
 
 from pamas.agents.archive import KEY_PREFIX, Archive, LatestOnly
+from pamas.agents.codec import export_model
 from pamas.agents.cut import FEWEST_POSTS
 from pamas.agents.hierarchy import Hierarchy
 from pamas.records import Event, Label, Verdict
 from pamas.settings import Settings
+from pamas.stages.imports import pieces_of
 from pamas.stages.intake import admit
-from pamas.stages.messages import TRAINER_KEY, Lesson, Outbox, Release, Stop
+from pamas.stages.messages import (
+    TRAINER_KEY,
+    Command,
+    Lesson,
+    Outbox,
+    Release,
+    Reply,
+    Revoke,
+    Stop,
+    check_reply,
+)
 from pamas.stages.partition import Partition
 from pamas.state.store import Draft, Store
 from pamas.state.windows import DAY
@@ -28,6 +41,8 @@ EVENTS_PER_SECOND = 100
 
 _PROGRESS_KEY = b"#replay"
 _SWEPT_PER_EVENT = 10
+
+Deliver = Callable[[list[Verdict]], None]
 
 
 class _Progress(msgspec.Struct):
@@ -85,7 +100,7 @@ class Replay:
             self.feed(batch, verdicts.extend)
             yield from verdicts
 
-    def feed(self, events: Iterable[Event], deliver: Callable[[list[Verdict]], None]) -> None:
+    def feed(self, events: Iterable[Event], deliver: Deliver) -> None:
         """Process one batch. Its state is saved only once `deliver` has taken its verdicts."""
         progress = msgspec.structs.replace(self._progress)
         draft, out = self._partition.draft(), Outbox(lessons=list(self._progress.lessons))
@@ -108,11 +123,42 @@ class Replay:
         self._release(progress, draft, out)
         self._finish(progress, draft, out, lambda _: None)
 
+    def ask(self, commands: Sequence[Command], deliver: Deliver = lambda _: None) -> Reply:
+        """Carry out commands that share a token. `deliver` takes any verdicts that they revise."""
+        draft, out = self._partition.draft(), Outbox(lessons=list(self._progress.lessons))
+        for command in commands:
+            command.at = self._progress.events / EVENTS_PER_SECOND
+            out.send_command(command)
+        self._settle(draft, out)
+        if any(isinstance(command, Revoke) for command in commands):
+            out.send_lessons()
+            self._settle(draft, out)
+        self._finish(msgspec.structs.replace(self._progress), draft, out, deliver)
+        return check_reply(out.replies[commands[0].token])
+
+    def export_model(self) -> bytes:
+        """The contents of a model file."""
+        return export_model(self.model)
+
+    def import_model(self, data: bytes) -> None:
+        """Go on from the model in a file that `export_model` or `pamas model export` made."""
+        self.ask(pieces_of(data, uuid4().hex, is_rollback=False))
+
+    def archive(self) -> Archive:
+        """Every version in the state folder."""
+        archive = Archive(self.settings.topology, with_older=True)
+        self._fill(archive)
+        return archive
+
     def _restore(self) -> None:
         [saved] = self._store.read([_PROGRESS_KEY])
         self._progress = msgspec.msgpack.decode(saved, type=_Progress) if saved else _Progress()
+        self._fill(self._archive)
+
+    def _fill(self, archive: Archive) -> None:
         stored = self._store.scan(KEY_PREFIX)
-        self._archive.absorb(dict(takewhile(lambda kv: kv[0].startswith(KEY_PREFIX), stored)))
+        for key, value in takewhile(lambda entry: entry[0].startswith(KEY_PREFIX), stored):
+            archive.absorb({key: value})
 
     def _is_release_due(self, progress: _Progress) -> bool:
         """Decided from the input alone, so it falls on the same event at any batch size."""
@@ -149,13 +195,7 @@ class Replay:
             draft.changes |= out.model_entries
             out.model_entries = {}
 
-    def _finish(
-        self,
-        progress: _Progress,
-        draft: Draft,
-        out: Outbox,
-        deliver: Callable[[list[Verdict]], None],
-    ) -> None:
+    def _finish(self, progress: _Progress, draft: Draft, out: Outbox, deliver: Deliver) -> None:
         deliver([verdict for _, verdict in out.verdicts])
         progress.lessons = out.lessons
         draft.changes[_PROGRESS_KEY] = msgspec.msgpack.encode(progress)

@@ -74,7 +74,7 @@ class Settings(Section):
     session_seconds: Annotated[float, Field(ge=6, le=300)] = 30
     state_dir: Path = Path(".pamas")
     rating_scale: tuple[float, float] = (1, 5)
-    audit_rate: Annotated[float, Field(ge=0, le=1)] = 0.02
+    audit_rate: Annotated[float, Field(ge=0, le=1)] = 0.05
     routing: bool = True
     cut: Cut = Cut()
     topics: Topics = Topics()

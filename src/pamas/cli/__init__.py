@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from pamas.cli import demo, evaluate, kafka, score
+from pamas.cli import demo, evaluate, explain, kafka, labels, model, score, train
 from pamas.cli.terminal import EXIT_FAILED, say
 from pamas.errors import PamasError
 
@@ -15,8 +15,12 @@ app = typer.Typer(
     # A traceback with local variables would print users' posts.
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, score.score, evaluate.evaluate, kafka.run, kafka.send, kafka.watch):
+for command in (demo.demo, score.score, evaluate.evaluate, train.train, explain.explain):
     app.command()(command)
+for kafka_command in (kafka.run, kafka.send, kafka.watch):
+    app.command()(kafka_command)
+app.add_typer(model.app, name="model")
+app.add_typer(labels.app, name="labels")
 
 
 def main() -> None:

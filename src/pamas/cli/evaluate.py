@@ -1,15 +1,17 @@
 """`pamas evaluate`."""
 
 from dataclasses import asdict
+from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-import orjson
 import typer
 
-from pamas.cli.options import Config
-from pamas.cli.terminal import BadLines
-from pamas.files import read_records
+from pamas.cli.options import AsJson, Config, Engagement
+from pamas.cli.terminal import BadLines, print_json, say
+from pamas.files import read_records, write_bytes
+from pamas.history import DEFAULT_DELAY, Row, without_engagement
 from pamas.parsing import parse_labelled_post
 from pamas.settings import load_settings
 
@@ -17,7 +19,12 @@ LabelledFile = Annotated[
     Path, typer.Argument(help="JSON Lines of posts with a `label`.", exists=True, dir_okay=False)
 ]
 
-_TITLES = {"auc": "AUC", "macro_f1": "macro-F1", "average_precision": "average precision"}
+_TITLES = {"auc": "AUC", "macro_f1": "macro-F1", "brier_score": "Brier score"}
+
+
+class Unit(StrEnum):
+    POST = "post"
+    AUTHOR = "author"
 
 
 def evaluate(
@@ -30,46 +37,50 @@ def evaluate(
     frozen: Annotated[
         bool, typer.Option("--frozen", help="Learn all of TRAIN's labels and none of TEST's.")
     ] = False,
-    engagement: Annotated[
-        bool,
-        typer.Option("--engagement", help="Use likes and shares; only if known at posting time."),
-    ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    by: Annotated[Unit, typer.Option(help="Judge each author by their last verdict.")] = Unit.POST,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write an HTML page too.")
+    ] = None,
+    base_rate: Annotated[
+        float, typer.Option(min=1e-6, max=0.99, help="Your feed's deceptive share, for the report.")
+    ] = 0.02,
+    engagement: Engagement = False,
+    as_json: AsJson = False,
     config: Config = None,
 ) -> None:
     """Replay TRAIN and then TEST, and measure the verdicts on TEST."""
-    from pamas import evaluation
+    from pamas.evaluation.figures import measure
+    from pamas.evaluation.report import render
+    from pamas.evaluation.run import by_author, evaluate
 
     if frozen and delay is not None:
         raise typer.BadParameter("give either --delay or --frozen")
     if not frozen and delay is None:
-        delay = evaluation.DEFAULT_DELAY
-    settings, bad_lines = load_settings(config), BadLines()
+        delay = DEFAULT_DELAY
+    settings, bad_lines = load_settings(config, learning={"frozen": False}), BadLines()
 
-    def read(path: Path) -> list[evaluation.Row]:
-        rows = [
-            row for rows in read_records([path], parse_labelled_post, bad_lines) for row in rows
-        ]
-        return rows if engagement else evaluation.without_engagement(rows)
+    def read(path: Path) -> list[Row]:
+        rows = chain.from_iterable(read_records([path], parse_labelled_post, bad_lines))
+        return list(rows if engagement else without_engagement(rows))
 
-    figures = asdict(
-        evaluation.measure(evaluation.evaluate(read(train), read(test), settings, delay))
-    )
+    run = evaluate(read(train), read(test), settings, delay)
+    outcomes = by_author(run.outcomes) if by is Unit.AUTHOR else run.outcomes
+    figures = asdict(measure(outcomes))
+    figures = {f"{by}s": figures.pop("judged")} | figures
+    method = "Frozen after train" if frozen else f"Labels {delay} posts late"
     if as_json:
-        print(
-            orjson.dumps(
-                {"mode": "frozen" if frozen else "delayed", "delay": delay} | figures
-            ).decode()
-        )
+        print_json({"mode": "frozen" if frozen else "delayed", "delay": delay, "by": by} | figures)
     else:
-        print("Frozen after TRAIN" if frozen else f"Labels {delay} posts late")
+        print(method)
         for name, value in figures.items():
-            shown = (
-                "needs both classes"
-                if value is None
-                else f"{value:,}"
-                if isinstance(value, int)
-                else f"{value:.3f}"
-            )
-            print(f"  {_TITLES.get(name, name):18} {shown}")
+            print(f"  {_TITLES.get(name, name.replace('_', ' ')):18} {_shown(value)}")
+    if report:
+        write_bytes(report, render(run, outcomes, settings.policy, base_rate, method, by).encode())
+        say(f"The report is in {report}.")
     bad_lines.finish()
+
+
+def _shown(value: float | None) -> str:
+    if value is None:
+        return "needs both classes"
+    return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"

@@ -13,7 +13,7 @@ import typer
 from rich.console import Console
 
 from pamas.cli.options import Brokers, Config, Files
-from pamas.cli.terminal import BadLines, say, verdict_line
+from pamas.cli.terminal import BadLines, quieten_kafka, say, verdict_line
 from pamas.errors import PamasError
 from pamas.files import read_records
 from pamas.parsing import parse_event
@@ -40,8 +40,7 @@ def run(
     logging.basicConfig(level=level, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("pamas").setLevel(logging.INFO)
     if not verbose:
-        # aiokafka logs each failed connection and retry; what it gives up on is raised.
-        _quieten_kafka()
+        quieten_kafka()
     asyncio.run(run_worker(settings))
 
 
@@ -57,7 +56,7 @@ def send(
     from pamas.stream import client
 
     settings, bad_lines = load_settings(config, brokers=brokers), BadLines()
-    _quieten_kafka()
+    quieten_kafka()
     # Python would wait for the thread that reads the input, which may never return.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     blocks = read_records(files, lambda line: (parse_event(line), line.strip()), bad_lines)
@@ -70,6 +69,7 @@ def watch(
     everything: Annotated[
         bool, typer.Option("--all", help="Passes too; needs the topics.verdicts setting.")
     ] = False,
+    audit: Annotated[bool, typer.Option("--audit", help="The passes drawn for audit.")] = False,
     from_start: Annotated[
         bool, typer.Option("--from-start/--from-now", help="Where in the topic to begin.")
     ] = True,
@@ -83,6 +83,7 @@ def watch(
 
     settings = load_settings(config, brokers=brokers)
     topic = settings.topics.verdicts if everything else settings.topics.flagged
+    topic = settings.topics.audit if audit else topic
     if topic is None:
         raise PamasError("--all reads the topic that the setting topics.verdicts names: set it")
     console = Console(soft_wrap=True)
@@ -103,10 +104,5 @@ def watch(
                 if (shown := shown + 1) == limit:
                     return
 
-    _quieten_kafka()
+    quieten_kafka()
     asyncio.run(show(topic))
-
-
-def _quieten_kafka() -> None:
-    """These commands report failures themselves, in one line."""
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)

@@ -1,8 +1,15 @@
 """Output for people. Text from a feed is never allowed to act on the terminal."""
 
+import logging
 import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
+import orjson
 import typer
+from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 from pamas.records import Verdict
@@ -10,6 +17,13 @@ from pamas.records import Verdict
 EXIT_BAD_LINES = 1
 EXIT_FAILED = 2
 
+_NOTES = {
+    ("post", "duplicate"): "Posts skipped because their ids were seen before",
+    ("post", "future_dated"): "Posts scored as undated because they are dated in the future",
+    ("label", "before_post"): "Labels held for a post not yet seen",
+    ("label", "from_revoked_source"): "Labels refused because their source is revoked",
+    ("example", "held_back"): "Labels not learned because their source is out of step with others",
+}
 _STYLES = {"flag": "bold red", "retract": "bold yellow", "pass": "green"}
 
 
@@ -24,6 +38,60 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+def say_notes(counts: Counter[tuple[str, str]]) -> None:
+    """Say what became of the input that was not simply scored or learned."""
+    for kind, note in _NOTES.items():
+        if counts[kind]:
+            say(f"{note}: {counts[kind]:,}.")
+
+
+def quieten_kafka() -> None:
+    """aiokafka logs each failed connection and retry; what it gives up on is raised."""
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+
+
+def print_json(data: object) -> None:
+    print(orjson.dumps(data).decode())
+
+
+def write_verdicts(verdicts: list[Verdict]) -> None:
+    lines = [orjson.dumps(verdict, option=orjson.OPT_APPEND_NEWLINE) for verdict in verdicts]
+    sys.stdout.buffer.write(b"".join(lines))
+    sys.stdout.buffer.flush()
+
+
+def print_table(title: str, rows: Sequence[Mapping[str, object]], if_empty: str = "none") -> None:
+    """A column for each key; one whose first key is blank needs no headings."""
+    console = Console(highlight=False)
+    console.print(Text.assemble((title, "bold"), "" if rows else f": {if_empty}"))
+    if rows:
+        table = Table(box=None, show_header="" not in rows[0], header_style="dim")
+        for name, value in rows[0].items():
+            side: Literal["left", "right"] = (
+                "right" if type(value) in (int, float) and "" not in rows[0] else "left"
+            )
+            table.add_column(name.replace("_", " "), overflow="fold", justify=side)
+        for row in rows:
+            table.add_row(*(Text(printable(_cell(value))) for value in row.values()))
+        console.print(table)
+    console.print()
+
+
+def _cell(value: object) -> str:
+    match value:
+        case None:
+            return "-"
+        case bool():
+            return "yes" if value else "no"
+        case float():
+            return f"{value:.12g}"
+        case list() | tuple():
+            return ", ".join(map(_cell, value))
+        case dict():
+            return ", ".join(f"{name} {_cell(each)}" for name, each in value.items())
+    return str(value)
 
 
 def verdict_line(verdict: Verdict) -> Text:

@@ -1,5 +1,6 @@
 """Model files that operators send: put together from pieces, and kept to refit from."""
 
+from pamas.agents.archive import CHUNK_BYTES
 from pamas.agents.codec import import_model
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.journal import Base, Origin
@@ -10,6 +11,14 @@ from pamas.state.examples import MODEL_PIECES, TrainerState
 from pamas.state.store import Draft
 from pamas.state.table import FOREVER
 from pamas.state.windows import DAY
+
+
+def pieces_of(data: bytes, token: str, is_rollback: bool) -> list[ModelPiece]:
+    starts = range(0, max(len(data), 1), CHUNK_BYTES)
+    return [
+        ModelPiece(0, token, index, len(starts), data[start : start + CHUNK_BYTES], is_rollback)
+        for index, start in enumerate(starts)
+    ]
 
 
 def receive(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from pamas.errors import PamasError
 from pamas.records import Label, Post, Verdict
 from pamas.state.examples import Sample
 from pamas.state.ledger import Subjects
@@ -95,26 +96,26 @@ class Ban(Timed, tag=9):
     after: str = ""
 
 
-class Request(Timed):
-    """From an operator's command. The reply carries the same token."""
+class Asked(Timed):
+    """From an operator. The reply carries the same token."""
 
     token: str
 
 
-class Explain(Request, tag=10):
+class Explain(Asked, tag=10):
     post_id: str
 
 
-class ListSources(Request, tag=11):
+class ListSources(Asked, tag=11):
     pass
 
 
-class Revoke(Request, tag=12):
+class Revoke(Asked, tag=12):
     source: str
     revoked: bool
 
 
-class ModelPiece(Request, tag=13):
+class ModelPiece(Asked, tag=13):
     """Part of a model file, which takes effect with its last piece."""
 
     index: int
@@ -125,14 +126,21 @@ class ModelPiece(Request, tag=13):
 
 ForDecide = Visit | Labelled | Lesson | Switch | Ban | Explain
 ForTrainer = Report | Survey | Release | ListSources | Revoke | ModelPiece
+Command = Explain | ListSources | Revoke | ModelPiece
 Message = Arrival | ForDecide | ForTrainer
 
 # Keys that name no partition in particular.
 EVERYWHERE = None
 TRAINER_KEY = ""
 
-# JSON data. A request that could not be met has its reason under "error".
+# JSON data. A command that could not be met has its reason under "error".
 Reply = dict[str, Any]
+
+
+def check_reply(reply: Reply) -> Reply:
+    if "error" in reply:
+        raise PamasError(reply["error"])
+    return reply
 
 
 @dataclass
@@ -157,8 +165,8 @@ class Outbox:
             self.hops[stop].append((key, lesson))
         self.lessons = []
 
-    def send_request(self, request: Explain | ListSources | Revoke | ModelPiece) -> None:
-        if isinstance(request, Explain):
-            self.hops[Stop.DECIDE].append((request.post_id, request))
+    def send_command(self, command: Command) -> None:
+        if isinstance(command, Explain):
+            self.hops[Stop.DECIDE].append((command.post_id, command))
         else:
-            self.hops[Stop.TRAINER].append((TRAINER_KEY, request))
+            self.hops[Stop.TRAINER].append((TRAINER_KEY, command))

@@ -89,7 +89,8 @@ class Trainer:
 
     def is_reshaped(self, draft: Draft) -> bool:
         """Whether the declared auditors differ from the stored model's, which calls for a refit."""
-        return self._working_model(_state(draft)).declared != self._declared
+        declared = self._working_model(_state(draft)).declared
+        return declared != self._declared and not self._learning.frozen
 
     def _release(
         self, state: TrainerState, at: float, draft: Draft, out: Outbox, refit: bool = False

@@ -1,0 +1,43 @@
+"""A model described for people, as plain data."""
+
+from typing import Any
+
+import numpy as np
+from msgspec.structs import asdict
+
+from pamas.agents.calibration import sigmoid
+from pamas.agents.decision_maker import FIRST_SEAT, STRANGER
+from pamas.agents.hierarchy import Hierarchy, Policy
+
+
+def summarise(model: Hierarchy, policy: Policy) -> dict[str, Any]:
+    chief, topology, trust = model.decision_maker, model.topology, model.trust()
+    gains = dict(zip(topology.seated, chief.gains[STRANGER].values[FIRST_SEAT:], strict=True))
+    group_of = {name: group for group, names in topology.groups.items() for name in names}
+    base_rate, cut = sigmoid(np.array([chief.base_rate.log_odds, chief.cut.log_odds(policy.cut)]))
+    return {
+        "version": model.version,
+        "cause": model.origin.cause,
+        "labels": model.journal.labels,
+        "posts": chief.cut.posts_seen,
+        "calibrated": chief.cut.is_calibrated,
+        "base_rate": round(float(base_rate), 4),
+        "flags_above": round(float(cut), 4),
+        "memory_entries": len(chief.memory),
+        "coordinators": [
+            {"coordinator": name, "trust": round(weight, 3)}
+            for name, weight in trust["coordinator"].items()
+        ],
+        "auditors": [
+            {
+                "auditor": name,
+                "group": group_of.get(name, "(reserve)"),
+                "trust": round(trust["auditor"][name], 3) if name in group_of else None,
+                "gain": round(float(gains[name]), 3) if name in group_of else None,
+                "dimensions": list(topology.auditors[name]),
+            }
+            for name in topology.seated + topology.reserve
+        ],
+        "changes": [asdict(change) for change in model.journal.changes],
+        "actions": [asdict(action) for action in model.journal.actions],
+    }

@@ -1,0 +1,160 @@
+"""Prints the tables of docs/benchmarks.md, and exits with 1 if a target is missed."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor, ProcessPoolExecutor
+from itertools import repeat
+from pathlib import Path
+from statistics import fmean
+
+from benchmarks.quality import runs
+from benchmarks.quality.baselines import ACCURACIES, BASELINES, UNLABELLED
+from benchmarks.quality.statistics import mean_of
+
+SEEDS = 20
+
+
+class Bench:
+    def __init__(self, folder: Path, pool: Executor) -> None:
+        self.missed: list[str] = []
+        self._sets = {name: folder / name for name in BASELINES}
+        self._pool = pool
+        self._delayed: dict[str, runs.Delayed] = {}
+
+    def delayed(self) -> None:
+        rows = []
+        for name, run in self._delayed_runs().items():
+            auc, macro_f1, _ = BASELINES[name]
+            ours = self._judged(run.auc, run.auc.value >= auc, f"delayed AUC on {name}")
+            f1 = self._judged(run.macro_f1, run.macro_f1.value >= macro_f1, f"macro-F1 on {name}")
+            rows.append([name, ours, auc, f1, macro_f1])
+        _table("Labels 200 posts late", ["Set", "AUC", "River", "Macro-F1", "River"], rows)
+        titles = {"all": "all", "author": "author unlabelled", "item": "item unlabelled"}
+        _table(
+            "Authors and items with no earlier label",
+            ["Set", "Test posts", "Count", "AUC", "Lookup"],
+            [
+                [name, titles[kind], *figures]
+                for name, run in self._delayed_runs().items()
+                for kind, figures in run.strangers.items()
+            ],
+        )
+
+    def frozen(self) -> None:
+        rows, results = [], self._pool.map(runs.frozen, self._sets.values())
+        for name, (auc, macro_f1, accuracy) in zip(self._sets, results, strict=True):
+            offline, (least, published) = BASELINES[name].offline_auc, ACCURACIES.get(name, (0, 0))
+            ours = self._judged(auc, auc.value >= offline - 0.01, f"frozen AUC on {name}")
+            right = self._judged(accuracy, accuracy.value >= least, f"accuracy on {name}")
+            rows.append([name, ours, offline, macro_f1, right, least or "", f"{published or ''}"])
+        headings = ["Set", "AUC", "Offline", "Macro-F1", "Accuracy", "Target", "Published"]
+        _table("Frozen after train", headings, rows)
+
+    def unlabelled(self) -> None:
+        rows, results = [], self._pool.map(runs.unlabelled, map(self._sets.__getitem__, UNLABELLED))
+        for name, (auc, wrong, recall) in zip(UNLABELLED, results, strict=True):
+            rows.append(
+                [
+                    name,
+                    self._judged(auc, auc.value >= 0.65, f"AUC without labels on {name}"),
+                    self._judged(wrong, wrong.value <= 0.02, f"false flags on {name}"),
+                    self._judged(recall, recall.value > wrong.value, f"recall on {name}"),
+                ]
+            )
+        _table("No labels", ["Set", "AUC", "Truthful posts flagged", "Recall"], rows)
+
+    def thinned(self) -> None:
+        jobs = repeat(self._sets["amazon-spammers"]), range(SEEDS)
+        every, shown = (
+            [
+                mean_of(column)
+                for column in zip(*self._pool.map(runs.thinned, *jobs, repeat(all_)), strict=True)
+            ]
+            for all_ in (True, False)
+        )
+        ranked = self._judged(shown[0], shown[0].value >= every[0].value - 0.1, "thinned ranking")
+        fair = self._judged(shown[1], abs(shown[1].value - shown[2].value) <= 0.1, "calibration")
+        _table(
+            f"2% deceptive authors, over {SEEDS} seeds",
+            [
+                "Labels for",
+                "Average precision",
+                "Flags' probability",
+                "Their precision",
+                "Labelled",
+            ],
+            [["every post", *every], ["flags and audits", ranked, fair, *shown[2:]]],
+        )
+
+    def routing(self) -> None:
+        results = self._delayed_runs()
+        costs = {name: run.others["no routing"] - run.auc.value for name, run in results.items()}
+        rows: list[list[object]] = [
+            [name, run.woken, f"{costs[name]:+.4f}", mean_of(run.faithful), len(run.faithful)]
+            for name, run in results.items()
+        ]
+        woken = mean_of([run.woken.value for run in results.values()])
+        faithful = mean_of([fmean(run.faithful) for run in results.values()])
+        cost = fmean(costs.values())
+        rows.append(
+            [
+                "mean",
+                self._judged(woken, woken.value <= 0.65, "share woken"),
+                self._judged(f"{cost:+.4f}", cost <= 0.003, "cost of routing"),
+                self._judged(faithful, faithful.value >= 0.95, "first reasons"),
+                "",
+            ]
+        )
+        headings = ["Set", "Agents woken", "AUC lost", "First reason weighs most", "Flags probed"]
+        _table("Routing and explanations", headings, rows)
+
+    def ablations(self) -> None:
+        results = self._delayed_runs().values()
+        columns = {"Whole": [run.auc.value for run in results]}
+        for name in ("±1 vote", "flat", "no routing"):
+            columns[name.capitalize()] = [run.others[name] for run in results]
+        for title, part in (("No topology changes", "adapt"), ("No memory", "memory")):
+            columns[title] = list(self._pool.map(runs.ablated, self._sets.values(), repeat(part)))
+        rows = list(zip(self._sets, *columns.values(), strict=True))
+        means = [f"{fmean(column):.4f}" for column in columns.values()]
+        _table("Ablations: delayed AUC", ["Set", *columns], [*rows, ("mean", *means)])
+
+    def _delayed_runs(self) -> dict[str, runs.Delayed]:
+        if not self._delayed:
+            results = self._pool.map(runs.delayed, self._sets.values())
+            self._delayed = dict(zip(self._sets, results, strict=True))
+        return self._delayed
+
+    def _judged(self, figure: object, is_met: bool, what: str) -> str:
+        if not is_met:
+            self.missed.append(what)
+        return f"{figure}" if is_met else f"{figure} **missed**"
+
+
+def _table(title: str, headings: list[str], rows: Iterable[Iterable[object]]) -> None:
+    print(f"### {title}\n\n| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
+    for row in rows:
+        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |")
+    print(flush=True)
+
+
+def main() -> None:
+    every: list[Callable[[Bench], None]] = [Bench.delayed, Bench.frozen, Bench.unlabelled]
+    every += [Bench.thinned, Bench.routing, Bench.ablations]
+    parts = {part.__name__: part for part in every}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    arguments = parser.parse_args()
+    with ProcessPoolExecutor() as pool:
+        bench = Bench(arguments.folder, pool)
+        for name in arguments.only:
+            parts[name](bench)
+    if bench.missed:
+        sys.exit(f"Targets missed: {'; '.join(bench.missed)}.")
+
+
+if __name__ == "__main__":
+    main()

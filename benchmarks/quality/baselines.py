@@ -1,0 +1,30 @@
+"""The figures to meet. docs/benchmarks.md says where each comes from."""
+
+from typing import NamedTuple
+
+
+class Baseline(NamedTuple):
+    river_auc: float
+    river_macro_f1: float
+    offline_auc: float
+
+
+BASELINES = {
+    "amazon-spammers": Baseline(0.976, 0.932, 0.985),
+    "yelp-chi": Baseline(0.739, 0.483, 0.729),
+    "mediaeval-tweets": Baseline(0.880, 0.764, 0.869),
+    "weibo-ced": Baseline(0.779, 0.696, 0.947),
+    "youtube-spam": Baseline(0.964, 0.907, 0.991),
+    "ott-hotels": Baseline(0.941, 0.874, 0.966),
+    "covid-tweets": Baseline(0.990, 0.953, 0.993),
+    "politifact": Baseline(0.953, 0.892, 0.987),
+    "gossipcop": Baseline(0.834, 0.769, 0.918),
+    "liar": Baseline(0.687, 0.622, 0.641),
+}
+# The least frozen accuracy, and the published one. Amazon's is by author.
+ACCURACIES = {
+    "amazon-spammers": (0.96, 0.9715),
+    "politifact": (0.94, 0.9643),
+    "gossipcop": (0.875, 0.9343),
+}
+UNLABELLED = ("yelp-chi", "weibo-ced", "youtube-spam")

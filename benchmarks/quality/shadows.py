@@ -1,0 +1,112 @@
+"""Other ways to judge, run beside the hierarchy on the very same features and labels."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from unittest.mock import patch
+
+import numpy as np
+
+from pamas.agents import learning
+from pamas.agents.cues import DIMENSIONS, RECALLED, make_cues
+from pamas.agents.decision_maker import MEMORY
+from pamas.agents.explanation import explain
+from pamas.agents.hierarchy import Hierarchy, Policy, Ruling
+from pamas.agents.scorecard import Scorecard
+from pamas.agents.trust import ALPHA
+from pamas.state.catalogue import CATALOGUE
+from pamas.state.compiled import Bools, Floats
+from pamas.state.features import Features
+from tests.support.features import hide
+
+_FLAGS_PROBED = 500
+_judge, _learn, _rehearse = Hierarchy.judge, learning.learn, learning.rehearse
+
+
+class Shadows:
+    def __init__(self, test_ids: set[str]) -> None:
+        # For each way, the score of every test post, in order.
+        self.scores: dict[str, list[float]] = defaultdict(list)
+        # For flags spread over the test: whether the first reason was the one that mattered most.
+        self.faithful: list[bool] = []
+        self._test_ids = test_ids
+        self._flat = Scorecard(list(CATALOGUE))
+        self._accuracy: dict[str, float] = defaultdict(lambda: 0.5)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        def judge(model: Hierarchy, features: Features, policy: Policy) -> Ruling:
+            ruling = _judge(model, features, policy)
+            self._on_posts(model, features, ruling)
+            return ruling
+
+        def learn(model: Hierarchy, batch: learning.Batch, remember: bool) -> None:
+            for name, said in self._signs(model, batch.features).items():
+                for right in (said == 2 * batch.deceptive - 1)[said != 0]:
+                    self._accuracy[name] += ALPHA * (right - self._accuracy[name])
+            self._teach_flat(batch, model.decision_maker.current_rate.log_odds)
+            _learn(model, batch, remember)
+
+        def rehearse(model: Hierarchy, batch: learning.Batch) -> None:
+            self._teach_flat(batch, model.decision_maker.base_rate.log_odds)
+            _rehearse(model, batch)
+
+        with (
+            patch.object(Hierarchy, "judge", judge),
+            patch.multiple(learning, learn=learn, rehearse=rehearse),
+        ):
+            yield
+
+    def _on_posts(self, model: Hierarchy, features: Features, ruling: Ruling) -> None:
+        in_test = np.array([post.id in self._test_ids for post in features.contents.posts])
+        if not in_test.any():
+            return
+        everything = features.inputs(self._flat.dimensions, np.arange(len(features)))
+        signs = self._signs(model, features)
+        scores = {
+            "no routing": _judge(model, features, Policy(routed=False)).log_odds,
+            "flat": model.decision_maker.base_rate.log_odds + self._flat.score(everything).sum(1),
+            "±1 vote": self._weighted(signs, list(model.topology.groups)),
+        }
+        for name, values in scores.items():
+            self.scores[name] += values[in_test].tolist()
+        behind = len(self.faithful) / _FLAGS_PROBED < len(self.scores["flat"]) / len(self._test_ids)
+        if behind and (ruling.flagged & in_test).any():
+            self.faithful += _is_faithful(model, features, ruling, ruling.flagged & in_test)
+
+    def _teach_flat(self, batch: learning.Batch, base: float) -> None:
+        inputs = batch.features.inputs(self._flat.dimensions, np.arange(len(batch.features)))
+        self._flat.learn(inputs, base, batch.deceptive, batch.tempered)
+
+    def _signs(self, model: Hierarchy, features: Features) -> dict[str, Floats]:
+        """The paper's decisions: 1 for deceptive, -1 for truthful, 0 for an abstention."""
+        signs, rows = {}, np.arange(len(features))
+        for auditor in model.auditors:
+            evidence = auditor.assess(features.inputs(auditor.dimensions, rows)).sum(axis=1)
+            said = np.sign(model.decision_maker.base_rate.log_odds + evidence)
+            signs[auditor.name] = said * features.has_any(auditor.dimensions)
+        for group, names in model.topology.groups.items():
+            signs[group] = np.sign(self._weighted(signs, list(names)))
+        return signs
+
+    def _weighted(self, signs: dict[str, Floats], names: list[str]) -> Floats:
+        return np.array([self._accuracy[name] for name in names]) @ [signs[name] for name in names]
+
+
+def _is_faithful(model: Hierarchy, features: Features, ruling: Ruling, chosen: Bools) -> list[bool]:
+    """Hide each dimension in turn and judge again, routing and all."""
+    rows = chosen.nonzero()[0]
+    drops = np.zeros((len(features), RECALLED + 1))
+    for index, name in enumerate(DIMENSIONS):
+        if features.has_any((name,)).any():
+            without = _judge(model, hide(features, name), Policy())
+            drops[:, index] = ruling.log_odds - without.log_odds
+    drops[:, RECALLED] = ruling.gains[:, MEMORY] * ruling.recall.evidence
+    weightiest = drops[rows].argmax(axis=1)
+    cues = make_cues(model, features, ruling.recall, rows, weightiest, np.ones_like(rows))
+    return [
+        explanation.text.lower().startswith(sentence.lower())
+        for explanation, (sentence, _) in zip(
+            explain(model, features, ruling, rows), cues, strict=True
+        )
+    ]

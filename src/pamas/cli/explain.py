@@ -1,0 +1,41 @@
+"""`pamas explain`."""
+
+from typing import Annotated
+
+import typer
+
+from pamas.cli.desk import Desk
+from pamas.cli.options import AsJson, Brokers, Config, Folder
+from pamas.cli.terminal import print_json, print_table
+from pamas.stages.messages import Explain
+from pamas.state.catalogue import NUMBERS
+
+
+def explain(
+    post_id: Annotated[str, typer.Argument(help="The post's `id`.")],
+    state: Folder = None,
+    as_json: AsJson = False,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Show a post's features and votes at the time of its verdict, its revisions and its labels."""
+    desk = Desk(state, brokers, config)
+    dossier = desk.ask(Explain(0, desk.token, post_id.strip()))
+    if as_json:
+        print_json(dossier)
+        return
+    first, *later = dossier["revisions"]
+    print_table("Post", [{"": name, "value": value} for name, value in dossier["post"].items()])
+    print_table("First verdict", [{"": name, "value": value} for name, value in first.items()])
+    votes = sorted(dossier["votes"].items(), key=lambda pair: -pair[1])
+    print_table(
+        "Votes of those who were woken; above 0 says deceptive",
+        [{"agent": name, "log-odds": vote} for name, vote in votes],
+    )
+    features = [
+        {"dimension": name, "value": value, "unit": NUMBERS[name].unit if name in NUMBERS else None}
+        for name, value in dossier["features"].items()
+    ]
+    print_table("Features", features)
+    print_table("Later revisions", later)
+    print_table("Labels; the last one stands", dossier["labels"])

@@ -1,0 +1,58 @@
+"""`pamas labels`."""
+
+from typing import Annotated
+
+import typer
+
+from pamas.cli.desk import Desk
+from pamas.cli.options import AsJson, Brokers, Config, Folder
+from pamas.cli.terminal import print_json, print_table, say
+from pamas.stages.messages import ListSources, Revoke
+
+Source = Annotated[str, typer.Argument(help="As the labels' `source` field has it.")]
+
+app = typer.Typer(help="See where labels come from, and undo a source's.", no_args_is_help=True)
+
+
+@app.command()
+def sources(
+    state: Folder = None, as_json: AsJson = False, brokers: Brokers = None, config: Config = None
+) -> None:
+    """List the sources of labels, and how often each agrees with the verdicts."""
+    desk = Desk(state, brokers, config)
+    known = desk.ask(ListSources(0, desk.token))["sources"]
+    if as_json:
+        print_json(known)
+    else:
+        print_table("Sources of labels", known)
+
+
+@app.command()
+def revoke(
+    source: Source, state: Folder = None, brokers: Brokers = None, config: Config = None
+) -> None:
+    """Unlearn a source's labels, revise the verdicts that they turned, and refuse any more."""
+    desk = Desk(state, brokers, config)
+    reply = desk.ask(Revoke(0, desk.token, _checked(source), revoked=True))
+    if reply["warning"]:
+        say(reply["warning"])
+    say(
+        f'Revoked "{source}". Labels unlearned: {reply["unlearned"]:,}; '
+        f"model version: {reply['model_version']}."
+    )
+
+
+@app.command()
+def allow(
+    source: Source, state: Folder = None, brokers: Brokers = None, config: Config = None
+) -> None:
+    """Take new labels from a revoked source again. Its earlier ones stay withdrawn."""
+    desk = Desk(state, brokers, config)
+    desk.ask(Revoke(0, desk.token, _checked(source), revoked=False))
+    say(f'New labels from "{source}" are accepted.')
+
+
+def _checked(source: str) -> str:
+    if not 0 < len(source.strip()) <= 512:
+        raise typer.BadParameter("a source's name has 1 to 512 characters")
+    return source.strip()

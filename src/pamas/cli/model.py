@@ -1,0 +1,124 @@
+"""`pamas model`."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pamas.agents.archive import Archive
+from pamas.agents.codec import export_model, import_model
+from pamas.agents.hierarchy import Hierarchy
+from pamas.agents.summary import summarise
+from pamas.cli.desk import Desk
+from pamas.cli.options import AsJson, Brokers, Config, Folder
+from pamas.cli.terminal import print_json, print_table, say
+from pamas.errors import PamasError
+from pamas.files import read_bytes, write_bytes
+from pamas.stages.imports import pieces_of
+
+Version = Annotated[int | None, typer.Option(min=0, metavar="N", help="By default, the latest.")]
+
+_LATEST_SHOWN = 10
+
+app = typer.Typer(help="Look at, save and replace the learned model.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_versions(
+    state: Folder = None, as_json: AsJson = False, brokers: Brokers = None, config: Config = None
+) -> None:
+    """List the versions that can be shown, exported or rolled back to."""
+    versions = [
+        {
+            "version": header.version,
+            # Files have no clock.
+            "made_at": None if state else _iso(header.origin.made_at),
+            "cause": header.origin.cause,
+            "labels": header.journal.labels,
+            "auditors": len(header.topology.seated),
+        }
+        for header in Desk(state, brokers, config).archive().headers()
+    ]
+    if as_json:
+        print_json(versions)
+    else:
+        print_table("Versions; the last is in use", versions, "only the untrained version 0")
+
+
+@app.command()
+def show(
+    version: Annotated[int | None, typer.Argument(min=0, help="By default, the latest.")] = None,
+    state: Folder = None,
+    as_json: AsJson = False,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Show a version: its cut, its agents and their trust, its changes and its action log."""
+    desk = Desk(state, brokers, config)
+    summary = summarise(_version(desk.archive(), version), desk.settings.policy)
+    if as_json:
+        print_json(summary)
+        return
+    facts: list[dict[str, Any]] = [
+        {"": name.replace("_", " "), "value": value}
+        for name, value in summary.items()
+        if not isinstance(value, list)
+    ]
+    print_table("Model", facts)
+    print_table("Coordinators", summary["coordinators"])
+    print_table("Auditors", summary["auditors"])
+    print_table("Latest changes to the hierarchy", summary["changes"][-_LATEST_SHOWN:])
+    print_table("Latest actions of the decision-maker", summary["actions"][-_LATEST_SHOWN:])
+
+
+@app.command()
+def export(
+    file: Annotated[Path, typer.Argument(dir_okay=False, help="The model file to write.")],
+    version: Version = None,
+    state: Folder = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Write a version to a file."""
+    model = _version(Desk(state, brokers, config).archive(), version)
+    write_bytes(file, export_model(model))
+    say(f"Wrote version {model.version}, learned from {model.journal.labels:,} labels, to {file}.")
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A model file.")],
+    state: Folder = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Make a model file the next version, on every worker. Learning goes on from it."""
+    desk, data = Desk(state, brokers, config), read_bytes(file)
+    import_model(data)  # so that a wrong file is refused before anything is sent
+    reply = desk.ask(*pieces_of(data, desk.token, is_rollback=False), may_create=True)
+    say(f"Imported {file} as version {reply['model_version']}.")
+
+
+@app.command()
+def rollback(
+    version: Annotated[int, typer.Argument(min=0, help="A version from `pamas model list`.")],
+    state: Folder = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Go back to an earlier version, on every worker. The labels since then are set aside."""
+    desk = Desk(state, brokers, config)
+    data = export_model(_version(desk.archive(), version))
+    reply = desk.ask(*pieces_of(data, desk.token, is_rollback=True))
+    say(f"Version {reply['model_version']} is a copy of version {version}, and is now in use.")
+
+
+def _version(archive: Archive, version: int | None) -> Hierarchy:
+    if version and version > archive.latest:
+        raise PamasError(f"there is no model version {version}: the latest is {archive.latest}")
+    return archive.working_copy(archive.latest if version is None else version)
+
+
+def _iso(seconds: float) -> str:
+    return datetime.fromtimestamp(int(seconds), UTC).isoformat().replace("+00:00", "Z")

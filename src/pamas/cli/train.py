@@ -1,0 +1,65 @@
+"""`pamas train`."""
+
+from collections import deque
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pamas.agents.codec import export_model
+from pamas.cli.options import Config, Engagement, Files
+from pamas.cli.terminal import BadLines, say, say_notes
+from pamas.errors import PamasError
+from pamas.files import read_records, write_bytes
+from pamas.history import DEFAULT_DELAY, with_delayed_labels, without_engagement
+from pamas.parsing import parse_past_event
+from pamas.replay import Replay
+from pamas.settings import load_settings
+
+_DEFAULT_OUTPUT = Path("model.pamas")
+
+
+def train(
+    files: Files,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            dir_okay=False,
+            help=f"The model file to write; without --state, {_DEFAULT_OUTPUT}.",
+        ),
+    ] = None,
+    state: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep the model and all history here, for `score`."),
+    ] = None,
+    engagement: Engagement = False,
+    config: Config = None,
+) -> None:
+    """Learn a model from past posts, each with a `label` field or followed by a label event."""
+    if output is None and state is None:
+        output = _DEFAULT_OUTPUT
+        if output.exists():
+            raise PamasError(f"{output} exists: to replace it, give --output {output}")
+    if output and not output.parent.is_dir():
+        raise PamasError(f"cannot write {output}: there is no folder {output.parent}")
+    settings, bad_lines = load_settings(config, learning={"frozen": False}), BadLines()
+    rows = chain.from_iterable(read_records(files, parse_past_event, bad_lines))
+    with Replay(settings, state) as engine:
+        events = with_delayed_labels(
+            rows if engagement else without_engagement(rows), DEFAULT_DELAY
+        )
+        deque(engine.run(events), maxlen=0)
+        engine.release()
+        model = engine.model
+    say_notes(engine.counts)
+    if not model.journal.labels:
+        raise PamasError('no labels were found: give posts a "label", "deceptive" or "truthful"')
+    if output:
+        write_bytes(output, export_model(model))
+    places = " and ".join(str(place) for place in (output, state) if place)
+    say(f"The model, learned from {model.journal.labels:,} labels, is in {places}.")
+    if not model.decision_maker.cut.is_calibrated:
+        say("It is not yet calibrated: that takes 10 labels of each class.")
+    bad_lines.finish()

@@ -1,0 +1,87 @@
+"""An operator's commands to running workers, and a look at their models."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+import orjson
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+
+from pamas.agents.archive import Archive
+from pamas.errors import PamasError
+from pamas.settings import Settings
+from pamas.stages.messages import Command, Outbox, Reply
+from pamas.stream.envelopes import pack
+from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal, admin_client, partition_counts
+
+_REPLY_SECONDS = 90
+
+
+async def ask(settings: Settings, commands: Sequence[Command]) -> Reply:
+    """Send commands that share a token, and wait for the reply to them."""
+    topics, out = Internal.of(settings), Outbox()
+    for command in commands:
+        command.at = time.time()
+        out.send_command(command)
+    async with admin_client(settings) as admin:
+        partitions = await _partitions(admin, settings)
+        async with (
+            _reader(settings) as replies,
+            AIOKafkaProducer(
+                bootstrap_servers=settings.brokers,
+                enable_idempotence=True,
+                max_request_size=MAX_MESSAGE_BYTES,
+            ) as producer,
+        ):
+            replies.assign([TopicPartition(topics.replies, 0)])
+            await replies.seek_to_end()
+            for partition, envelope in pack(out, partitions):
+                await producer.send_and_wait(topics.hops, envelope, partition=partition)
+            try:
+                async with asyncio.timeout(_REPLY_SECONDS):
+                    while (record := await replies.getone()).key != commands[0].token.encode():
+                        pass
+            except TimeoutError:
+                raise PamasError(
+                    f"no worker answered in {_REPLY_SECONDS} seconds: is `pamas run` running? "
+                    "The command is queued, and takes effect when a worker reaches it"
+                ) from None
+    reply: Reply = orjson.loads(record.value)
+    return reply
+
+
+async def read_archive(settings: Settings) -> Archive:
+    """Every version in the model topic. This needs no worker."""
+    archive = Archive(settings.topology, with_older=True)
+    place = TopicPartition(Internal.of(settings).model, 0)
+    async with admin_client(settings) as admin:
+        await _partitions(admin, settings)
+        async with _reader(settings) as reader:
+            reader.assign([place])
+            end = (await reader.end_offsets([place]))[place]
+            while await reader.position(place) < end:
+                for records in (await reader.getmany(timeout_ms=100)).values():
+                    archive.absorb({record.key: record.value for record in records})
+    return archive
+
+
+async def _partitions(admin: AIOKafkaAdminClient, settings: Settings) -> int:
+    topics = Internal.of(settings)
+    counts = await partition_counts(admin, list(topics))
+    if len(counts) < len(topics):
+        raise PamasError(
+            f'no deployment named "{settings.name}" is at {settings.brokers}: start `pamas run`, '
+            "or give --state for a folder that `pamas score` keeps"
+        )
+    return counts[topics.hops]
+
+
+def _reader(settings: Settings) -> AIOKafkaConsumer:
+    return AIOKafkaConsumer(
+        bootstrap_servers=settings.brokers,
+        auto_offset_reset="earliest",
+        isolation_level="read_committed",
+        max_partition_fetch_bytes=MAX_MESSAGE_BYTES,
+        fetch_max_wait_ms=100,
+    )

@@ -1,0 +1,32 @@
+"""Features made by hand, for tests and benchmarks of the agents."""
+
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+
+from pamas.records import Post
+from pamas.state.contents import Contents
+from pamas.state.features import Features
+from pamas.state.measures import MEASURES
+
+
+def features_of(count, posts=None, **numbers):
+    """Posts of which only the given numeric dimensions, and the terms of `posts`, are known."""
+    posts = posts or [Post(f"p{number}") for number in range(count)]
+    measures = np.full((count, len(MEASURES)), np.nan, np.float32)
+    for name, values in numbers.items():
+        measures[:, MEASURES.index(name)] = values
+    return Features(Contents(posts, [()] * count), measures)
+
+
+def hide(features, dimension):
+    """The same posts, with one dimension unknown."""
+    contents, measures = copy(features.contents), features.measures.copy()
+    if dimension in MEASURES:
+        measures[:, MEASURES.index(dimension)] = np.nan
+    else:
+        bag, known = contents.bag(dimension), contents.known()
+        contents._bags = contents._bags | {dimension: replace(bag, bounds=0 * bag.bounds)}
+        contents.known = lambda: known | {dimension: np.zeros(len(features), bool)}
+    return Features(contents, measures)
