@@ -118,8 +118,9 @@ class Cut:
         caught = deceptive - missed
         mistakes = missed + truthful - rightly_passed + 1e-9
         f1 = caught / (2 * caught + mistakes) + rightly_passed / (2 * rightly_passed + mistakes)
-        # The middle of the near-best range moves less from version to version than its peak.
-        return float(np.median(EDGES[f1 >= f1.max() - _PLATEAU]))
+        # The peak is flat and moves about. Along it, the cut nearest 0 makes the fewest mistakes.
+        near_best = EDGES[f1 >= f1.max() - _PLATEAU]
+        return float(near_best[abs(near_best).argmin()])
 
     def _for_precision(self, target: float) -> float:
         """The lowest cut that meets the target; failing that, where each flag alone would."""
