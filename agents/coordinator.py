@@ -9,6 +9,7 @@ from pamas.agents.routing import Panel, Poll, poll
 from pamas.agents.trust import Trust
 from pamas.state.compiled import Floats, Ints
 from pamas.state.features import Features
+from pamas.state.scales import COLUMN
 
 # How many times the sleeping auditors' reach a lead must be, to end the poll.
 SURE = 2.0
@@ -24,11 +25,18 @@ class Coordinator:
         self.seats = seats
         self.trust = Trust(len(auditors))
 
-    def panel(self, features: Features, weights: Floats) -> Panel:
-        """An auditor with nothing to see abstains."""
-        able = np.array([features.has_any(auditor.dimensions) for auditor in self.auditors]).T
-        reach = weights * [auditor.loudness for auditor in self.auditors]
-        return Panel(weights, np.where(able, reach, np.nan))
+    def panel(self, features: Features, weights: Floats, hunches: Floats) -> Panel:
+        """An auditor with nothing to see abstains.
+
+        `hunches` is the decision-maker's own reading of each numeric dimension. Where it finds an
+        auditor's dimensions odd, that auditor is expected to be loud, however quiet it usually is.
+        """
+        reach = np.empty_like(weights)
+        for member, auditor in enumerate(self.auditors):
+            hunch = hunches[:, [COLUMN[name] for name in auditor.scorecard.numbers]].sum(axis=1)
+            expected = np.maximum(auditor.loudness, hunch)
+            reach[:, member] = np.where(features.has_any(auditor.dimensions), expected, np.nan)
+        return Panel(weights, weights * reach)
 
     def consult(self, panel: Panel, rows: Ints, ask: AskAuditor, routed: bool) -> Poll:
         """Poll the group about `rows`. The poll's lead is this coordinator's own vote."""

@@ -73,7 +73,7 @@ class Cut:
         for _ in range(8):  # Newton's method, since chances stop at 1
             chances = np.minimum(least + scale * _PROBABILITIES**2, 1)
             slope = passes @ (_PROBABILITIES**2 * (chances < 1))
-            scale += passes @ (rate - chances) / (slope + 1e-18)
+            scale += float(passes @ (rate - chances) / (slope + 1e-18))
         return np.minimum(least + scale * probability**2, 1)
 
     def learn(self, log_odds: Floats, deceptive: Floats, weight: Floats) -> None:

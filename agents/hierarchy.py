@@ -108,9 +108,9 @@ class Hierarchy:
 
         chief = self.decision_maker
         gains = chief.gains_for(features)
-        top, groups, able = self._deliberate(features, gains, ask, policy.routed)
         context = features.inputs(chief.scorecard.dimensions, np.arange(len(features)))
         own, recall = chief.scorecard.score(context), chief.memory.recall(traits_of(features))
+        top, groups, able = self._deliberate(features, gains, own, ask, policy.routed)
         log_odds = chief.decide(gains, top.lead, own.sum(axis=1), recall.evidence)
         cut = chief.cut.log_odds(policy.cut)
         return Ruling(log_odds, cut, top, groups, evidence, own, gains, recall, able)
@@ -159,10 +159,10 @@ class Hierarchy:
         ]
 
     def _deliberate(
-        self, features: Features, gains: Floats, ask: AskAuditor, routed: bool
+        self, features: Features, gains: Floats, own: Floats, ask: AskAuditor, routed: bool
     ) -> tuple[Poll, list[Poll], Ints]:
         weights = self.auditor_weights(gains)
-        panels = [each.panel(features, weights[:, each.seats]) for each in self.coordinators]
+        panels = [each.panel(features, weights[:, each.seats], own) for each in self.coordinators]
         groups = [
             Poll(np.full(panel.reach.shape, np.nan), np.full(len(features), np.nan))
             for panel in panels

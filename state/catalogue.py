@@ -18,7 +18,7 @@ def _frequency(name: str, window: str, suspicious: int) -> Number:
         f"{{}} by this author in {window}",
         span=(1, TIMES_KEPT),
         log=True,
-        prior=((suspicious / 4, 0), (suspicious, 1)),
+        prior=((suspicious / 4, 0), (suspicious, 1), (4 * suspicious, 2.5)),
         ceiling=TIMES_KEPT,
     )
 

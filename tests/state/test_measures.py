@@ -7,7 +7,7 @@ import pytest
 from pamas.records import Account, Engagement, Label, Post
 from pamas.replay import Replay
 from pamas.settings import Settings
-from pamas.stages import decide
+from pamas.stages import hearing
 from pamas.state.catalogue import NUMBERS
 from pamas.state.measures import MEASURES, measure
 from pamas.state.windows import DAY
@@ -34,7 +34,7 @@ def measured(monkeypatch):
                 engine.release()
         return rows
 
-    monkeypatch.setattr(decide, "measure", record)
+    monkeypatch.setattr(hearing, "measure", record)
     return run
 
 

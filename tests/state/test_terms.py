@@ -90,8 +90,12 @@ def test_domains_are_the_hosts_of_the_links_and_their_parents():
         (Post("p1"), (), set()),
         (Post("p1", text=" ", title=""), ("lamp",), {"author_items"}),
         (Post("p1", text="好"), (), {"words", "characters"}),
-        (Post("p1", title="Hi", urls=("example.org",)), (), {"title_words", "domains"}),
-        (Post("p1", urls=("example.org/sale",)), (), {"domains", "link_paths"}),
+        (
+            Post("p1", title="Hi", urls=("example.org",)),
+            (),
+            {"title_words", "title_characters", "domains", "link_text"},
+        ),
+        (Post("p1", urls=("example.org/sale",)), (), {"domains", "link_text"}),
     ],
 )
 def test_a_bag_is_known_only_if_the_post_has_something_to_put_in_it(post, items, expected):

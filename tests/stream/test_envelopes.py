@@ -32,7 +32,7 @@ def test_messages_come_out_at_their_stage_as_they_went_in():
         dedupe=[("p1", Arrival(1.5, post))],
         author=[("a1", Lesson(2, "a1", 1, -1))],
         decide=[("p1", Labelled(3, Label("p1", None))), (EVERYWHERE, Switch(4, 7))],
-        trainer=[(TRAINER_KEY, Report(5, None, "p1"))],
+        trainer=[(TRAINER_KEY, Report(5, "p1", [], b"", b"", ("a", None, None), True, False, 1))],
     )
     inboxes = unpack(envelope for _, envelope in pack(out, 1))
     assert inboxes == {stop: [message for _, message in hops] for stop, hops in out.hops.items()}

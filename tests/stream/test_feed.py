@@ -48,7 +48,10 @@ def dead_letters(deployment):
 def test_a_worker_creates_its_topics_and_compacts_state_and_model(running):
     public, internal = [name for _, name in running.topics], running.internal
     counts = running.administer(lambda admin: partition_counts(admin, [*public, *internal]))
-    assert counts == dict.fromkeys([*public, *internal], 3) | {internal.model: 1}
+    assert counts == dict.fromkeys([*public, *internal], 3) | {
+        internal.model: 1,
+        internal.replies: 1,
+    }
 
     resources = [
         ConfigResource(ConfigResourceType.TOPIC, name, {"cleanup.policy": None}) for name in counts
@@ -115,7 +118,8 @@ def test_bad_records_go_to_dead_letters_with_bytes_origin_and_cause_and_the_feed
     posts, labels = running.topics.posts, running.topics.labels
     oversize = orjson.dumps({"id": "oversize", "text": "x" * MAX_RECORD_BYTES})
     cases = [
-        (posts, b"\xff not JSON", "JSON"),
+        (posts, b"\xff", "not UTF-8"),
+        (posts, b"plain words", "not JSON"),
         (posts, b"[1, 2]", "one JSON object"),
         (posts, b'{"text": "no id"}', "`id`"),
         (posts, None, "no value"),

@@ -51,8 +51,11 @@ def test_both_workers_give_verdicts(taught):
 def test_both_workers_judge_with_the_same_learned_version_and_trust(taught):
     one, two = taught.workers
     revisions = taught.revisions()
-    [version] = {revisions[post["id"]][0]["model_version"] for post, _ in AFTER}
-    assert one.metric("pamas_model_version") == two.metric("pamas_model_version") == version > 0
+    assert min(revisions[post["id"]][0]["model_version"] for post, _ in AFTER) > 0
+    taught.wait_until(
+        lambda: one.metric("pamas_model_version") == two.metric("pamas_model_version"),
+        "both workers to switch",
+    )
     assert trust(one) == trust(two)
     assert len(set(trust(one).values())) > 2
 

@@ -48,7 +48,7 @@ class WorkerProcess:
 class Deployment:
     def __init__(self, brokers, folder, partitions, extra=""):
         name = f"test-{uuid.uuid4().hex[:8]}"
-        kinds = ("posts", "labels", "flagged", "dead_letters", "verdicts")
+        kinds = ("posts", "labels", "flagged", "audit", "dead_letters", "verdicts")
         topics = "".join(f'topics.{kind} = "{name}-{kind}"\n' for kind in kinds)
         self.folder = folder
         self.config = folder / "pamas.toml"

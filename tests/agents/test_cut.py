@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from pamas.agents.calibration import Gains, sigmoid
+from pamas.agents.cut import BINS, Cut, CutPolicy, bins_of
+
+HOUR = 3600
+
+
+def feed(seed, centre=-4.0, posts=20_000):
+    """Calibrated log-odds, and labels drawn from them."""
+    random = np.random.default_rng(seed)
+    log_odds = random.normal(centre, 2.5, posts)
+    return log_odds, (random.random(posts) < sigmoid(log_odds)).astype(float)
+
+
+def taught(log_odds, deceptive, shown=slice(None), hours=1):
+    cut = Cut()
+    cut.survey(np.bincount(bins_of(log_odds), minlength=BINS), hours * HOUR)
+    cut.learn(log_odds[shown], deceptive[shown], np.ones(len(log_odds[shown])))
+    return cut
+
+
+@pytest.mark.parametrize("target", [0.4, 0.7, 0.9])
+def test_a_target_precision_is_met_on_later_posts(target):
+    cut = taught(*feed(0)).log_odds(CutPolicy(precision=target))
+    log_odds, deceptive = feed(1)
+    assert deceptive[log_odds > cut].mean() == pytest.approx(target, abs=0.04)
+
+
+def test_a_number_of_flags_an_hour_is_met_on_later_posts():
+    cut = taught(*feed(0), hours=2).log_odds(CutPolicy(flags_per_hour=100))
+    assert (feed(1)[0] > cut).sum() == pytest.approx(200, rel=0.15)
+
+
+def test_with_both_targets_the_stricter_holds():
+    cut = taught(*feed(0))
+    both = cut.log_odds(CutPolicy(0.4, 50))
+    assert both == cut.log_odds(CutPolicy(None, 50)) > cut.log_odds(CutPolicy(0.4, None))
+
+
+def test_the_default_cut_follows_the_labels():
+    log_odds, deceptive = feed(0)
+    usual = taught(log_odds, deceptive).log_odds(CutPolicy())
+    overstated = taught(log_odds + 3, deceptive).log_odds(CutPolicy())
+    assert usual < 0
+    assert overstated == pytest.approx(usual + 3, abs=0.8)
+
+
+def test_labels_on_flags_alone_do_not_move_the_cut():
+    log_odds, deceptive = feed(0)
+    partial = taught(log_odds, deceptive, shown=log_odds > -1).log_odds(CutPolicy())
+    assert partial == pytest.approx(taught(log_odds, deceptive).log_odds(CutPolicy()), abs=0.2)
+
+
+def test_without_labels_one_post_in_a_hundred_is_flagged():
+    cut = taught(*feed(0), shown=slice(0))
+    assert not cut.is_calibrated
+    assert (feed(1)[0] > cut.log_odds(CutPolicy())).mean() == pytest.approx(0.01, abs=0.002)
+
+
+def test_audit_chances_average_the_rate_and_leave_no_pass_out():
+    log_odds, deceptive = feed(0)
+    passes = np.sort(log_odds[log_odds <= 0])
+    chances = taught(log_odds, deceptive).audit_chances(sigmoid(passes), 0.0, rate=0.05)
+    assert chances.mean() == pytest.approx(0.05, rel=0.05)
+    assert 0.01 < chances[0] < 0.5 < chances[-1] <= 1
+
+
+def test_gains_halve_doubled_evidence_and_never_reverse_it():
+    gains = Gains(np.array([0, 1, 1, 1]))
+    for seed in range(100):
+        log_odds, deceptive = feed(seed, centre=0, posts=100)
+        columns = np.column_stack([np.ones(100), log_odds, log_odds, 1 - 2 * deceptive])
+        gains.learn(columns, 0.0, deceptive, np.ones(100))
+    assert gains.values[1:3].sum() == pytest.approx(1, abs=0.15)
+    assert gains.values[3] == 0

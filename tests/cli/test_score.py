@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import orjson
+
+from pamas.records import Verdict
+from pamas.synthetic import generate
+from tests.support.feeds import opposite, write_lines
+
+
+def test_score_ignores_a_posts_own_label(pamas):
+    rows = list(generate(600))
+    write_lines(Path("bare.jsonl"), [post for post, _ in rows])
+    write_lines(Path("wrong.jsonl"), [post | {"label": opposite(label)} for post, label in rows])
+    true, bare, wrong = (pamas("score", f"{name}.jsonl") for name in ("train", "bare", "wrong"))
+    assert true == bare == wrong
+    assert (true.status, len(true.records)) == (0, 600)
+    assert true.records[0].keys() == Verdict.__required_keys__
+
+
+def test_a_bad_line_is_reported_and_the_rest_is_scored(pamas):
+    Path("feed.jsonl").write_text('{"id": "a"}\n{"text": "no id"}\n{"id": "b"}\n')
+    result = pamas("score", "feed.jsonl")
+    assert result.status == 1
+    assert [verdict["post_id"] for verdict in result.records] == ["a", "b"]
+    assert "feed.jsonl:2: " in result.err
+
+
+def test_state_carries_over_to_the_next_run(pamas):
+    pamas("score", "test.jsonl", "--state", "kept")
+    again = pamas("score", "test.jsonl", "--state", "kept")
+    assert not again.records
+    assert "seen before: 300" in again.err
+
+
+def test_the_demo_flags_planted_posts_and_says_that_they_are_synthetic(pamas):
+    result = pamas("demo", "--posts", 1000)
+    assert result.status == 0
+    assert "synthetic" in result.out
+    assert "(planted)\nFLAG" in result.out
+    *_, planted, caught, _ = next(s for s in result.out.splitlines() if "801 to" in s).split()
+    assert int(caught) >= 0.8 * int(planted) > 0
+    trust = next(s for s in result.out.splitlines() if "auditor wording" in s).split()[2:]
+    assert float(trust[0]) == 0.5 < float(trust[-1])
+
+
+def test_the_demo_feed_can_be_scored(pamas):
+    Path("feed.jsonl").write_text(pamas("demo", "--feed", "--posts", 300).out)
+    assert "label" in orjson.loads(Path("feed.jsonl").read_text().splitlines()[-1])
+    assert pamas("score", "feed.jsonl").status == 0
