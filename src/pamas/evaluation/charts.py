@@ -13,6 +13,7 @@ _MOST_POINTS = 300
 _CURVE_STEPS = 20
 _FEWEST_IN_STEP = 100
 _CALIBRATION_BINS = 10
+_FEWEST_IN_BIN = 20
 
 Points = Sequence[tuple[float, float]]
 
@@ -48,14 +49,18 @@ def precision_and_recall(columns: Columns) -> Chart:
 
 
 def calibration(columns: Columns) -> Chart:
-    bins = np.minimum(columns.scores * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+    order = columns.scores.argsort()
+    starts = [0]
+    for edge in columns.scores[order].searchsorted(np.linspace(0, 1, _CALIBRATION_BINS + 1)[1:-1]):
+        if min(edge - starts[-1], len(order) - edge) >= _FEWEST_IN_BIN:
+            starts.append(edge)
     points = [
-        (float(columns.scores[bins == each].mean()), float(columns.truth[bins == each].mean()))
-        for each in np.unique(bins)
+        (float(columns.scores[rows].mean()), float(columns.truth[rows].mean()))
+        for rows in np.split(order, starts[1:])
     ]
     return Chart(
         "Calibration",
-        "In tenths of probability. True probabilities lie on the dashed line.",
+        f"In tenths, joined until they hold {_FEWEST_IN_BIN}. The dashed line is perfect.",
         "probability given",
         "share deceptive",
         {"test": points},
