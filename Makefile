@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
 
-.PHONY: demo test lint bench bench-quality lock
+.PHONY: demo test lint chaos bench bench-bounds bench-quality lock
 
 demo: .venv/.runtime
 	@$(BIN)/pamas demo
@@ -16,8 +16,14 @@ lint: .venv/.dev
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
 
+chaos: .venv/.dev
+	$(BIN)/python -m tests.chaos $(ARGS)
+
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.kafka_feed $(DATA)/mediaeval-tweets $(ARGS)
+
+bench-bounds: .venv/.dev
+	$(BIN)/python -m benchmarks.bounds $(ARGS)
 
 bench-quality: .venv/.dev
 	$(BIN)/python -m benchmarks.quality $(DATA) $(ARGS)

@@ -94,6 +94,11 @@ class Cut:
         self.hourly += tally
         self.extent[1] = self.extent[1] * kept + seconds / HOUR
 
+    def resurvey(self, log_odds: Floats) -> None:
+        """Replace the feed's scores with those of a sample."""
+        self.extent[1] *= len(log_odds) / max(self.hourly.sum(), 1)
+        self.recent[:] = self.hourly[:] = np.bincount(bins_of(log_odds), minlength=BINS)
+
     def inherit_survey(self, other: "Cut") -> None:
         self.recent[:], self.hourly[:], self.extent[:] = other.recent, other.hourly, other.extent
 
@@ -136,4 +141,4 @@ def _admitting(tally: Floats, posts: float) -> float:
     """
     above = tally[::-1].cumsum()[-2::-1]
     too_many = int(np.count_nonzero(above > min(posts, tally.sum() / 2)))
-    return float(EDGES[min(too_many, len(EDGES) - 1)])
+    return float(np.append(EDGES, np.inf)[too_many])

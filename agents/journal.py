@@ -53,6 +53,8 @@ class Origin(Struct, frozen=True):
     # In arrival time, and by the length of the trainer's log.
     made_at: float = 0.0
     examples: int = 0
+    # How many sources had been revoked by then.
+    revocations: int = 0
     # The imported model that it descends from, and ranges of the log that it must not learn.
     base: Base | None = None
     set_aside: tuple[tuple[int, int], ...] = ()

@@ -43,12 +43,14 @@ def word_grams(texts: Texts) -> Bag:
     return _bag(texts.tokens, texts.joined, longest=2, most_units=4000)
 
 
-def character_grams(texts: Texts, longest: int = 4) -> Bag:
-    """Runs of up to `longest` characters. Each is quoted as the whole words that it touches."""
-    bounds, hashes, starts, ends = texts.characters
-    starts, ends = starts.copy(), ends.copy()
-    _widen_to_words(bounds, texts.classes, starts, ends)
-    return _bag(Units(bounds, hashes, starts, ends), texts.joined, longest, most_units=2000)
+def character_grams(texts: Texts) -> Bag:
+    """Runs of 1 to 4 characters. Each is quoted as the whole words that it touches."""
+    return _runs(texts, texts.classes, longest=4)
+
+
+def address_grams(addresses: Texts) -> Bag:
+    """Runs of 1 to 5 characters. Each is quoted as the whole address that it is in."""
+    return _runs(addresses, np.minimum(addresses.classes, LETTER), longest=5)
 
 
 def keywords(rows: Sequence[Sequence[str]]) -> Bag:
@@ -63,6 +65,13 @@ def keywords(rows: Sequence[Sequence[str]]) -> Bag:
     hashes = np.array([crc32(term.encode()) for term in terms], np.int64)
     units = Units(bounds, hashes, edges[:-1], edges[1:])
     return _bag(units, "".join(terms), longest=1, most_units=1000)
+
+
+def _runs(texts: Texts, classes: Ints, longest: int) -> Bag:
+    bounds, hashes, starts, ends = texts.characters
+    starts, ends = starts.copy(), ends.copy()
+    _widen_to_words(bounds, classes, starts, ends)
+    return _bag(Units(bounds, hashes, starts, ends), texts.joined, longest, most_units=2000)
 
 
 def _bag(units: Units, source: str, longest: int, most_units: int) -> Bag:

@@ -59,7 +59,7 @@ class Contents:
                 return bags.character_grams(self.titles)
             case "link_text":
                 addresses = [" ".join(map("".join, links[:_MOST_LINKS])) for links in self.links]
-                return bags.character_grams(Texts(addresses), longest=5)
+                return bags.address_grams(Texts(addresses))
             case "author_items":
                 return bags.keywords(self._author_items)
             case "domains":

@@ -3,7 +3,7 @@
 from msgspec import field
 
 from pamas.state.ledger import Subjects
-from pamas.state.table import Table
+from pamas.state.table import Table, with_trainer
 from pamas.state.windows import Stored
 
 
@@ -30,8 +30,28 @@ class Receipt(Stored):
 class Sample(Stored):
     """A post picked at random, labelled or not, to show what the feed is like."""
 
+    at: float
     created_at: float | None
-    values: bytes
+    post: bytes
+    snapshot: bytes
+
+
+class Coverage(Stored):
+    """Posts and labels, both in all and lately."""
+
+    posts: int = 0
+    labels: int = 0
+    recent_posts: float = 0.0
+    recent_labels: float = 0.0
+
+    def add(self, posts: int, labels: int) -> None:
+        kept = (1 - 1 / 2000) ** posts
+        self.posts, self.recent_posts = self.posts + posts, self.recent_posts * kept + posts
+        self.labels, self.recent_labels = self.labels + labels, self.recent_labels * kept + labels
+
+    @property
+    def is_most(self) -> bool:
+        return 2 * self.labels >= self.posts > 0 and 2 * self.recent_labels >= self.recent_posts
 
 
 class Source(Stored):
@@ -59,6 +79,10 @@ class Passes(Stored):
 
 class Labellers(Stored):
     sources: dict[str, Source] = field(default_factory=dict)
+    # Sources with too few labels to be judged alone are judged together.
+    newcomers: Source = field(default_factory=Source)
+    # Deceptive labels since the last truthful one.
+    deceptive_run: int = 0
     # How many labels may still be learned from sources that are out of step.
     allowance: float = 0.0
     passes: tuple[Passes, Passes] = field(default_factory=lambda: (Passes(), Passes()))
@@ -78,16 +102,19 @@ class TrainerState(Stored):
     stale: int = 0
     stale_since: float = 0.0
     logged_at_refit: int = 0
-    # The survey since the last version: posts by bin of log-odds, and the number of samples.
+    revocations: int = 0
+    # Posts since the last version, by bin of log-odds; samples in all, and by that version.
     tally: dict[int, int] = field(default_factory=dict)
     samples: int = 0
+    samples_taken: int = 0
+    coverage: Coverage = field(default_factory=Coverage)
     # How far the surveyed posts' own dates have got.
     feed_clock: float | None = None
 
 
-TRAINER = Table("R", TrainerState)
-LABELLERS = Table("S", Labellers)
-EXAMPLES = Table("E", Example)
-RECEIPTS = Table("C", Receipt)
-SAMPLES = Table("N", Sample)
-MODEL_PIECES = Table("M", bytes)
+TRAINER = Table("R", TrainerState, with_trainer)
+LABELLERS = Table("S", Labellers, with_trainer)
+EXAMPLES = Table("E", Example, with_trainer)
+RECEIPTS = Table("C", Receipt, with_trainer)
+SAMPLES = Table("N", Sample, with_trainer)
+MODEL_PIECES = Table("M", bytes, with_trainer)

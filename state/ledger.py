@@ -5,7 +5,7 @@ from msgspec import field
 
 from pamas.records import Label, Post
 from pamas.state.profiles import AuthorProfile, DomainProfile, EchoProfile, ItemProfile
-from pamas.state.table import Table
+from pamas.state.table import Table, everywhere
 from pamas.state.windows import Stored
 
 # A post's author, item and first domain: those that its label says something about.
@@ -61,12 +61,17 @@ class Entry(Stored):
 
     post: bytes | None = None
     case: Case | None = None
-    early_labels: tuple[Label, ...] = ()
+    early_labels: list[Label] = field(default_factory=list)
 
 
 def source_key(source: str, post_id: str = "") -> str:
     """The key in `LABELLED_BY`. Without a post id, the start of all of that source's keys."""
     return f"{len(source)}:{source}{post_id}"
+
+
+def _post_in(key: str) -> str:
+    length, _, rest = key.partition(":")
+    return rest[int(length) :]
 
 
 # Posts and snapshots stay encoded where they are only passed along.
@@ -79,7 +84,7 @@ AUTHORS = Table("A", AuthorProfile)
 ITEMS = Table("I", ItemProfile)
 TEXTS = Table("T", EchoProfile)
 LINKS = Table("L", EchoProfile)
-DOMAINS = Table("D", DomainProfile)
-MODEL_IN_USE = Table("V", int)
-LABELLED_BY = Table("B", bool)
-REVOKED = Table("K", bool)
+DOMAINS = Table("D", DomainProfile, everywhere)
+MODEL_IN_USE = Table("V", int, everywhere)
+LABELLED_BY = Table("B", bool, _post_in)
+REVOKED = Table("K", bool, everywhere)

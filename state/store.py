@@ -43,6 +43,15 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
+    @property
+    def size(self) -> int:
+        """About how many bytes of live data are on the disk."""
+        return self._db.property_int_value("rocksdb.estimate-live-data-size") or 0
+
+    def clear(self) -> None:
+        self._db.delete_range(b"", b"\xff")
+        self._db.flush()
+
     def read(self, keys: Sequence[bytes]) -> list[bytes | None]:
         return cast(list[bytes | None], self._db.get(list(keys)))
 

@@ -1,7 +1,7 @@
 """Typed, expiring tables that share one store, each under its own first byte."""
 
 import struct
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice, takewhile
 from typing import Generic, TypeVar
 
@@ -14,15 +14,32 @@ STATE_FORMAT = 1
 FOREVER = float("inf")
 
 # A key is the table's letter, in upper case, and the id. A value is its expiry, then MessagePack.
-_FIRST_KEY, _LAST_KEY = b"A", b"["
+FIRST_KEY, LAST_KEY = b"A", b"["
 _EXPIRY = struct.Struct("<d")
 _encode = msgspec.msgpack.Encoder().encode
 
 V = TypeVar("V")
 
+# From an entry's id to the key that picks its partition; None if every partition has a copy.
+Route = Callable[[str], str | None]
+_ROUTES: dict[str, Route] = {}
+
+
+def route_of(key: bytes) -> str | None:
+    return _ROUTES[chr(key[0])](key[1:].decode())
+
+
+def everywhere(_: str) -> None:
+    return None
+
+
+def with_trainer(_: str) -> str:
+    return ""
+
 
 class Table(Generic[V]):
-    def __init__(self, letter: str, kind: type[V]) -> None:
+    def __init__(self, letter: str, kind: type[V], route: Route = str) -> None:
+        _ROUTES[letter] = route
         self.kind = kind
         self._prefix = letter.encode()
         self._decode = msgspec.msgpack.Decoder(kind).decode
@@ -53,10 +70,11 @@ class Table(Generic[V]):
         }
         return [key[len(stem) :].decode() for key in sorted(keys)[:count]]
 
-    def among(self, raw: Mapping[bytes, bytes]) -> Iterator[V]:
-        """The values of this table among entries of the store."""
-        mine = (value for key, value in raw.items() if key.startswith(self._prefix))
-        return (self._decode(value[_EXPIRY.size :]) for value in mine)
+    def among(self, raw: Mapping[bytes, bytes]) -> Iterator[tuple[str, V]]:
+        """The ids and values of this table among entries of the store."""
+        for key, value in raw.items():
+            if key.startswith(self._prefix):
+                yield key[1:].decode(), self._decode(value[_EXPIRY.size :])
 
     def put(self, draft: Draft, key: str, value: V, expires: float = FOREVER) -> None:
         draft.changes[self._prefix + key.encode()] = _EXPIRY.pack(expires) + _encode(value)
@@ -71,9 +89,9 @@ def sweep(draft: Draft, now: float, cursor: bytes, budget: int) -> tuple[bytes, 
     Returns where to go on from, and what was deleted.
     """
     deleted: dict[bytes, bytes] = {}
-    entries = draft.store.scan(max(cursor, _FIRST_KEY))
+    entries = draft.store.scan(max(cursor, FIRST_KEY))
     for key, value in islice(entries, budget):
-        if key >= _LAST_KEY:
+        if key >= LAST_KEY:
             return b"", deleted
         if _EXPIRY.unpack_from(value)[0] <= now and key not in draft.changes:
             draft.changes[key] = None

@@ -4,6 +4,7 @@ Every use of Faust's private names is in this file, and tests/stream/test_faust_
 release of Faust changes one.
 """
 
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, Protocol, cast
@@ -16,7 +17,15 @@ from rocksdict import WriteOptions
 from pamas.errors import PamasError
 from pamas.settings import Settings
 from pamas.state.store import BLOCK_CACHE_BYTES, BLOOM_BITS, WRITE_BUFFER_BYTES, Changes, Store
-from pamas.stream.topics import Internal
+from pamas.stream.checkpoint import CHECKPOINT_KEY, Checkpoint
+from pamas.stream.topics import TOMBSTONE_SECONDS, Internal, workers_group
+
+# An idle partition's changelog grows by a few offsets at each restart.
+_FEW_OFFSETS = 20
+
+
+class RestartNeededError(Exception):
+    """Faust cannot go on in this process, but would in a new one."""
 
 
 class Owner(Protocol):
@@ -32,14 +41,23 @@ class Owner(Protocol):
 class StateTable:
     """A Faust table of raw bytes, which is read and written a batch at a time."""
 
-    def __init__(self, settings: Settings, folder: Path, partitions: int, owner: Owner) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        internal: Internal,
+        folder: Path,
+        owner: Owner,
+        on_progress: Callable[[], None],
+    ) -> None:
         self._owner = owner
-        self._topic = Internal.of(settings).state
+        self._topic = internal.state
+        self._on_progress = on_progress
         self._folder = folder
         self._claims: dict[int, int] = {}
-        self._outlived_changelog = False
+        self._lineages: dict[int, str] = {}
+        self._failure: Exception | None = None
         app = faust.App(
-            f"{settings.name}-workers",
+            workers_group(settings),
             broker=[f"kafka://{broker.strip()}" for broker in settings.brokers.split(",")],
             store="rocksdb://",
             datadir=folder,
@@ -47,18 +65,19 @@ class StateTable:
             broker_request_timeout=max(90.0, settings.session_seconds),
             broker_heartbeat_interval=1.0,
             broker_max_poll_records=20_000,
-            recovery_consistency_check=False,  # `recovered` makes it, with no traceback
+            consumer_group_instance_id=settings.instance,
+            recovery_consistency_check=False,  # `_inspect_disk` makes it, with no traceback
             stream_recovery_delay=0.0,
             table_standby_replicas=0,
             topic_allow_declare=False,
             topic_disable_leader=True,
-            topic_partitions=partitions,
+            topic_partitions=internal.partitions,
             web_enabled=False,
         )
         self.app = cast(Any, app)
         self._table = self.app.Table(
             "state",
-            partitions=partitions,
+            partitions=internal.partitions,
             changelog_topic=self.app.topic(
                 self._topic, key_serializer="raw", value_serializer="raw"
             ),
@@ -72,14 +91,19 @@ class StateTable:
         self.app.transport.Consumer = _consumer_class(self._claim_all, self._restore)
         self.app.on_partitions_revoked.connect(self._on_revoked)
 
+    def check(self) -> None:
+        """Raise what has gone wrong in Faust's own tasks."""
+        if self._failure:
+            raise self._failure
+        if isinstance(self.app.crash_reason, PamasError):
+            raise self.app.crash_reason
+        if self.app.should_stop or self.app.crashed:
+            raise RestartNeededError(f"Faust stopped: {self.app.crash_reason!r}")
+
     @property
     def recovered(self) -> list[int] | None:
         """This worker's partitions, or None until they are assigned and up to date."""
-        if self._outlived_changelog:
-            raise PamasError(
-                f"the state in {self._folder} is ahead of the topic {self._topic}, which must have "
-                "been deleted or cut short: delete that folder too"
-            )
+        self.check()
         if self.app.rebalancing or not self.app.tables.actives_ready:
             return None
         assigned = {tp.partition for tp in self.app.assignor.assigned_actives()}
@@ -108,8 +132,29 @@ class StateTable:
         for place in places:
             self._skip_write_ahead_log(place.partition)
             claim = claims[place.partition] = await self._owner.claim(place.partition)
-            self._outlived_changelog |= self._applied(place.partition) >= claim
+            self._inspect_disk(place.partition, claim)
         return {place: claims[place.partition] + 1 for place in places}
+
+    def _inspect_disk(self, partition: int, claim: int) -> None:
+        store, missed = self.store(partition), claim - self._applied(partition)
+        if missed <= 0:
+            self._refuse_disk()
+        elif checkpoint := Checkpoint.of(store):
+            self._lineages[partition] = checkpoint.lineage
+            if (
+                missed > _FEW_OFFSETS
+                and time.time() - checkpoint.saved_at > 0.9 * TOMBSTONE_SECONDS
+            ):
+                store.clear()
+                self._failure = RestartNeededError(
+                    "a partition on the disk was too old to catch up"
+                )
+
+    def _refuse_disk(self) -> None:
+        self._failure = PamasError(
+            f"the state in {self._folder} does not fit the topic {self._topic}, which must have "
+            "been deleted or cut short: delete that folder too"
+        )
 
     def _skip_write_ahead_log(self, partition: int) -> None:
         """Faust's offset must not outlive a crash that undoes the unlogged changes before it."""
@@ -124,7 +169,15 @@ class StateTable:
             return []
         applied = self._applied(partition)
         if missing := [record for record in records if applied < record.offset < claim]:
-            self.save(partition, {r.key: r.value for r in missing}, missing[-1].offset)
+            changes = {record.key: record.value for record in missing}
+            if CHECKPOINT_KEY in changes and partition in self._lineages:
+                lineage = Checkpoint.decode(changes[CHECKPOINT_KEY]).lineage
+                if lineage != self._lineages[partition]:
+                    self._refuse_disk()
+            if self._failure:
+                return []
+            self.save(partition, changes, missing[-1].offset)
+            self._on_progress()
         return [record for record in records if record.offset == claim]
 
 

@@ -37,9 +37,9 @@ class Inputs:
     posts and labels whose number leaves the remainder `p`.
     """
 
-    def __init__(self, settings: Settings, partitions: int) -> None:
-        self._partitions = partitions
-        self._hops_topic = Internal.of(settings).hops
+    def __init__(self, settings: Settings, internal: Internal) -> None:
+        self._partitions = internal.partitions
+        self._hops_topic = internal.hops
         self._feed = _consumer(settings, 512 << 10, settings.name)
         self._hops = _consumer(settings, 2 << 20, settings.name)
         self.places: set[TopicPartition] = set()
@@ -88,6 +88,20 @@ class Inputs:
     async def lag(self) -> dict[TopicPartition, int]:
         return {place: await self._behind(place) for place in self.places}
 
+    async def is_caught_up(self) -> bool:
+        """Asks the brokers, so it also notices a reader that has silently stopped fetching."""
+        for reader in (self._feed, self._hops):
+            for place, end in (await reader.end_offsets(list(reader.assignment()))).items():
+                if await reader.position(place) < end:
+                    return False
+        return True
+
+    async def expired(self, checkpoints: Offsets) -> int:
+        """How many records of the feeds Kafka deleted before they were read."""
+        places = list(self._feed.assignment() & checkpoints.keys())
+        starts = await self._feed.beginning_offsets(places)
+        return sum(max(0, start - checkpoints[place]) for place, start in starts.items())
+
     async def report(self, checkpoints: Offsets) -> None:
         """Commit to the consumer group, for tools that watch lag. Restarts use the checkpoints."""
         for reader in (self._feed, self._hops):
@@ -107,9 +121,9 @@ class Inputs:
 class ModelFeed:
     """Keeps an archive up to date with the model topic."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, internal: Internal) -> None:
         self.archive = Archive(settings.topology)
-        self._topic = Internal.of(settings).model
+        self._topic = internal.model
         self._reader = _consumer(settings, 8 << 20, None)
 
     async def start(self) -> None:

@@ -10,17 +10,27 @@ from prometheus_client import (
     Gauge,
     Histogram,
     ProcessCollector,
+    make_wsgi_app,
     start_http_server,
 )
 
 from pamas import settings
 from pamas.agents.hierarchy import Hierarchy
 from pamas.errors import PamasError
+from pamas.stream.health import Health
 from pamas.stream.shard import Batch
 
 DEFAULT_PORT = 9464
 
 _LATENCIES = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
+# Served from the start, so that a rule sees the first of each as an increase.
+_ALERTED_ON = [
+    *(("record", outcome) for outcome in ("dead_letter", "expired")),
+    *(("label", outcome) for outcome in ("deceptive", "truthful")),
+    *(("flag", outcome) for outcome in ("confirmed", "cleared")),
+    *(("example", outcome) for outcome in ("held_back", "one_sided")),
+    ("state", "over_limit"),
+]
 
 log = logging.getLogger(__name__)
 
@@ -38,11 +48,12 @@ class Metrics:
 
         self._records = counter("records", "Records read.", "topic")
         self._verdicts = counter("verdicts", "First verdicts on posts.", "action")
-        self._events = counter("events", "What else became of input.", "kind", "outcome")
+        self.events = counter("events", "What else became of input.", "kind", "outcome")
         self._lag = gauge("lag_records", "Records not yet read.", "topic", "partition")
         self._trust = gauge("trust", "Trust in each agent, from 0 to 2.", "level", "agent")
         self._version = gauge("model_version", "The model version in use.")
-        self.partitions = gauge("partitions", "Partitions that are recovered and being worked on.")
+        self._bytes = gauge("state_bytes", "Live data on the disk, estimated.", "partition")
+        self._partitions = gauge("partitions", "Partitions that are recovered and being worked on.")
         self._latency = Histogram(
             "pamas_verdict_latency_seconds",
             "Time from intake to the commit of a published verdict.",
@@ -51,9 +62,10 @@ class Metrics:
         )
         for action in ("flag", "pass"):
             self._verdicts.labels(action)
-        self._events.labels("record", "dead_letter")
+        for event in _ALERTED_ON:
+            self.events.labels(*event)
 
-    def serve(self, where: settings.Metrics) -> None:
+    def serve(self, where: settings.Metrics, health: Health) -> None:
         """Without a set port, further workers on one machine take the ports that follow."""
         ports = range(DEFAULT_PORT, DEFAULT_PORT + 64) if where.port is None else [where.port]
         for port in ports:
@@ -62,6 +74,7 @@ class Metrics:
             except OSError as error:
                 cause = error.strerror
             else:
+                server.set_app(health.beside(make_wsgi_app(self.registry)))
                 log.info("metrics at http://%s:%d/metrics", where.host, server.server_port)
                 return
         raise PamasError(f"cannot serve metrics on {where.host}:{ports[0]}: {cause}")
@@ -73,11 +86,15 @@ class Metrics:
             if kind == "verdict":
                 self._verdicts.labels(outcome).inc(count)
             else:
-                self._events.labels(kind, outcome).inc(count)
+                self.events.labels(kind, outcome).inc(count)
         for arrived_at, _ in batch.out.verdicts:
             self._latency.observe(committed_at - arrived_at)
 
-    def show_lag(self, lag: Mapping[TopicPartition, int]) -> None:
+    def show_partitions(self, sizes: Mapping[int, int], lag: Mapping[TopicPartition, int]) -> None:
+        self._partitions.set(len(sizes))
+        self._bytes.clear()
+        for partition, size in sizes.items():
+            self._bytes.labels(partition).set(size)
         self._lag.clear()
         for place, records in lag.items():
             self._lag.labels(place.topic, place.partition).set(records)

@@ -6,26 +6,25 @@ from collections.abc import Sequence
 
 import orjson
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
 
 from pamas.agents.archive import Archive
 from pamas.errors import PamasError
 from pamas.settings import Settings
 from pamas.stages.messages import Command, Outbox, Reply
 from pamas.stream.envelopes import pack
-from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal, admin_client, partition_counts
+from pamas.stream.topics import MAX_MESSAGE_BYTES, admin_client, in_use
 
 _REPLY_SECONDS = 90
 
 
 async def ask(settings: Settings, commands: Sequence[Command]) -> Reply:
     """Send commands that share a token, and wait for the reply to them."""
-    topics, out = Internal.of(settings), Outbox()
+    out = Outbox()
     for command in commands:
         command.at = time.time()
         out.send_command(command)
     async with admin_client(settings) as admin:
-        partitions = await _partitions(admin, settings)
+        topics = await in_use(admin, settings)
         async with (
             _reader(settings) as replies,
             AIOKafkaProducer(
@@ -36,7 +35,7 @@ async def ask(settings: Settings, commands: Sequence[Command]) -> Reply:
         ):
             replies.assign([TopicPartition(topics.replies, 0)])
             await replies.seek_to_end()
-            for partition, envelope in pack(out, partitions):
+            for partition, envelope in pack(out, topics.partitions):
                 await producer.send_and_wait(topics.hops, envelope, partition=partition)
             try:
                 async with asyncio.timeout(_REPLY_SECONDS):
@@ -54,9 +53,8 @@ async def ask(settings: Settings, commands: Sequence[Command]) -> Reply:
 async def read_archive(settings: Settings) -> Archive:
     """Every version in the model topic. This needs no worker."""
     archive = Archive(settings.topology, with_older=True)
-    place = TopicPartition(Internal.of(settings).model, 0)
     async with admin_client(settings) as admin:
-        await _partitions(admin, settings)
+        place = TopicPartition((await in_use(admin, settings)).model, 0)
         async with _reader(settings) as reader:
             reader.assign([place])
             end = (await reader.end_offsets([place]))[place]
@@ -64,17 +62,6 @@ async def read_archive(settings: Settings) -> Archive:
                 for records in (await reader.getmany(timeout_ms=100)).values():
                     archive.absorb({record.key: record.value for record in records})
     return archive
-
-
-async def _partitions(admin: AIOKafkaAdminClient, settings: Settings) -> int:
-    topics = Internal.of(settings)
-    counts = await partition_counts(admin, list(topics))
-    if len(counts) < len(topics):
-        raise PamasError(
-            f'no deployment named "{settings.name}" is at {settings.brokers}: start `pamas run`, '
-            "or give --state for a folder that `pamas score` keeps"
-        )
-    return counts[topics.hops]
 
 
 def _reader(settings: Settings) -> AIOKafkaConsumer:

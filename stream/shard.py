@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import msgspec
 import orjson
 from aiokafka import ConsumerRecord, TopicPartition
 
 from pamas.agents.archive import Models
-from pamas.errors import BadRecordError, PamasError
+from pamas.errors import BadRecordError
 from pamas.parsing import parse_event, parse_label
 from pamas.settings import Settings
 from pamas.stages.intake import admit
@@ -17,25 +16,20 @@ from pamas.stages.partition import Partition
 from pamas.state.examples import TRAINER
 from pamas.state.ledger import MODEL_IN_USE
 from pamas.state.store import Draft, Store
+from pamas.state.windows import DAY
+from pamas.stream.checkpoint import CHECKPOINT_KEY, Checkpoint
+from pamas.stream.dead_letters import dead_letter
 from pamas.stream.envelopes import TRAINER_PARTITION, pack, partition_of, unpack
 from pamas.stream.inputs import Fetched
 from pamas.stream.topics import Internal
 from pamas.stream.writer import NO_HEADERS, Entry, Parcel
 
-_CHECKPOINT_KEY = b"#checkpoint"
 # However fast labels come, versions are at least this far apart.
 _RELEASE_SECONDS = 1.0
 _SWEEP_SECONDS = 10.0
 _LEAST_SWEPT = 2000
-# Room for headers, and for what compression adds to bytes that do not compress.
-_DEAD_LETTER_MARGIN = 20_000
-_EXCERPT_BYTES = 100_000
-
-
-class _Checkpoint(msgspec.Struct):
-    partitions: int
-    # The next offset to read, by topic and partition.
-    offsets: dict[str, dict[int, int]] = {}
+# Over its size limit, a partition expires entries early, by this share of `passed_days` a pass.
+_HASTE_STEP, _MOST_HASTE = 0.05, 0.95
 
 
 @dataclass
@@ -62,36 +56,21 @@ class Shard:
     def __init__(
         self,
         settings: Settings,
+        internal: Internal,
         number: int,
-        partitions: int,
         store: Store,
         models: Models,
         dead_letter_bytes: int,
     ) -> None:
         self.number = number
         self.partition = Partition(settings, store, models, settings.topics.verdicts is not None)
+        self.checkpoint = Checkpoint.of(store) or Checkpoint()
         self._topics = settings.topics
+        self._retention = settings.retention
         self._dead_letter_bytes = dead_letter_bytes
-        self._internal = Internal.of(settings)
-        [saved] = store.read([_CHECKPOINT_KEY])
-        self._checkpoint = (
-            msgspec.json.decode(saved, type=_Checkpoint) if saved else _Checkpoint(partitions)
-        )
-        if self._checkpoint.partitions != partitions:
-            raise PamasError(
-                f"the state was split into {self._checkpoint.partitions} partitions, but "
-                f"{self._internal.state} now has {partitions}, so keys would go astray"
-            )
-        self._release_at = self._sweep_at = 0.0
+        self._internal = internal
+        self._release_at = self._sweep_at = self._haste = 0.0
         self._unswept = 0
-
-    @property
-    def offsets(self) -> dict[TopicPartition, int]:
-        return {
-            TopicPartition(topic, partition): offset
-            for topic, offsets in self._checkpoint.offsets.items()
-            for partition, offset in offsets.items()
-        }
 
     def has_chores(self, now: float) -> bool:
         """Whether a batch is worth beginning even if nothing has come."""
@@ -103,19 +82,22 @@ class Shard:
         hops = fetched.get(TopicPartition(self._internal.hops, self.number), [])
         return Batch(fetched, unpack(record.value for record in hops), self.partition.draft())
 
-    def process(self, batch: Batch, now: float, sizes: Mapping[str, int]) -> None:
+    def process(self, batch: Batch, now: float, sizes: Mapping[str, int], chores: bool) -> None:
         """Fill the batch's parcel with its outputs, its state changes and the checkpoint."""
         for place, records in batch.fetched.items():
             if place.topic != self._internal.hops:
                 self._admit(records, batch, now, sizes)
-            offsets = self._checkpoint.offsets.setdefault(place.topic, {})
-            offsets[place.partition] = records[-1].offset + 1
+            self.checkpoint.advance(place, records[-1].offset + 1)
         for stop, stage in self.partition.stages.items():
             if batch.inboxes[stop]:
                 stage(batch.inboxes[stop], batch.draft, batch.out)
-        self._do_chores(batch, now)
+        self._unswept += len(batch.draft.changes)
+        if chores:
+            self._do_chores(batch, now)
         if batch.fetched or batch.draft.changes:
-            batch.draft.changes[_CHECKPOINT_KEY] = msgspec.json.encode(self._checkpoint)
+            self.checkpoint.count({"/".join(k): n for k, n in batch.out.counts.items() if n})
+            self.checkpoint.saved_at = now
+            batch.draft.changes[CHECKPOINT_KEY] = self.checkpoint.encode()
             self._wrap(batch, sizes)
 
     def _admit(
@@ -130,7 +112,7 @@ class Shard:
             except BadRecordError as error:
                 topic = self._topics.dead_letters
                 letters = batch.parcel[topic, record.partition % sizes[topic]]
-                letters.append(_dead_letter(record, str(error), self._dead_letter_bytes))
+                letters.append(dead_letter(record, str(error), self._dead_letter_bytes))
                 batch.out.counts["record", "dead_letter"] += 1
 
     def _do_chores(self, batch: Batch, now: float) -> None:
@@ -138,16 +120,26 @@ class Shard:
             self._release_at = now + _RELEASE_SECONDS
             if self.partition.trainer.is_due(batch.draft, now):
                 self.partition.trainer([Release(now)], batch.draft, batch.out)
-        self._unswept += len(batch.draft.changes)
         if now >= self._sweep_at:
-            # Looking at twice as many entries as are written keeps up with any rate.
-            self.partition.expire(batch.draft, now, _LEAST_SWEPT + 2 * self._unswept, batch.out)
-            self._sweep_at, self._unswept = now + _SWEEP_SECONDS, 0
+            self._sweep(batch, now)
+
+    def _sweep(self, batch: Batch, now: float) -> None:
+        # Looking at twice as many entries as are written keeps up with any rate.
+        budget = _LEAST_SWEPT + 2 * self._unswept
+        self._sweep_at, self._unswept = now + _SWEEP_SECONDS, 0
+        early = self._haste * self._retention.passed_days * DAY
+        if self.partition.expire(batch.draft, now + early, budget, batch.out):
+            is_over = self.partition.store.size > self._retention.partition_gib * 2**30
+            self._haste = max(
+                0, min(self._haste + (1 if is_over else -1) * _HASTE_STEP, _MOST_HASTE)
+            )
+            if is_over:
+                batch.out.counts["state", "over_limit"] += 1
 
     def _wrap(self, batch: Batch, sizes: Mapping[str, int]) -> None:
         parcel, out = batch.parcel, batch.out
         out.send_lessons()
-        for partition, envelope in pack(out, self._checkpoint.partitions):
+        for partition, envelope in pack(out, self._internal.partitions):
             parcel[self._internal.hops, partition].append((None, envelope, NO_HEADERS))
         for _, verdict in out.verdicts:
             post_id = verdict["post_id"]
@@ -167,17 +159,3 @@ class Shard:
         parcel[self._internal.state, self.number] = [
             (key, value, NO_HEADERS) for key, value in changes
         ]
-
-
-def _dead_letter(record: ConsumerRecord, cause: str, limit: int) -> Entry:
-    """The record's own key and bytes, with its origin and the cause as headers."""
-    key, value = record.key, record.value
-    if len(key or b"") + len(value or b"") > limit - _DEAD_LETTER_MARGIN:
-        key, value = None, (value or b"")[:_EXCERPT_BYTES]
-        cause += "; this copy is cut short, and the whole is at its origin"
-    origin = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
-    return (
-        key,
-        value,
-        [(name, str(fact).encode()) for name, fact in (origin | {"cause": cause}).items()],
-    )

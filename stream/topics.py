@@ -2,41 +2,64 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+import re
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from aiokafka import errors
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka import TopicPartition, errors
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic, RecordsToDelete
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from pamas.errors import PamasError
 from pamas.parsing import MAX_RECORD_BYTES
 from pamas.settings import Settings
+from pamas.state.windows import DAY, HOUR
 
 # Room for the largest post with its context, and for a dead letter that was too large to be one.
 MAX_MESSAGE_BYTES = 8_000_000
 _KAFKAS_MESSAGE_BYTES = 1 << 20
 
 _LARGE = {"max.message.bytes": str(MAX_MESSAGE_BYTES)}
-# Kafka compacts only closed segments, and by default closes one a week.
-_COMPACTED = _LARGE | {"cleanup.policy": "compact", "segment.bytes": str(128 << 20)}
-_COMPACTED |= {"segment.ms": str(3600 * 1000)}
+# A disk that has missed this much of its changelog may have missed deletions too.
+TOMBSTONE_SECONDS = DAY
+# Kafka compacts and deletes only closed segments, and by default closes one a week.
+_SHORT_SEGMENTS = {"segment.bytes": str(128 << 20), "segment.ms": str(HOUR * 1000)}
+_COMPACTED = (
+    _LARGE
+    | _SHORT_SEGMENTS
+    | {
+        "cleanup.policy": "compact",
+        "max.compaction.lag.ms": str(DAY * 1000),
+        "delete.retention.ms": str(TOMBSTONE_SECONDS * 1000),
+    }
+)
 
 log = logging.getLogger(__name__)
 
 
-class Internal(NamedTuple):
-    """The topics that belong to one deployment."""
+@dataclass(frozen=True)
+class Internal:
+    """The topics that belong to one deployment, whose state is split into `partitions`."""
 
-    hops: str
-    state: str
-    model: str
-    replies: str
+    name: str
+    partitions: int
 
-    @classmethod
-    def of(cls, settings: Settings) -> "Internal":
-        return cls(*(f"{settings.name}-{suffix}" for suffix in cls._fields))
+    @property
+    def hops(self) -> str:
+        return f"{self.name}-hops-{self.partitions}"
+
+    @property
+    def state(self) -> str:
+        return f"{self.name}-state-{self.partitions}"
+
+    @property
+    def model(self) -> str:
+        return f"{self.name}-model"
+
+    @property
+    def replies(self) -> str:
+        return f"{self.name}-replies"
 
 
 @asynccontextmanager
@@ -61,24 +84,89 @@ async def create_public_topics(admin: AIOKafkaAdminClient, settings: Settings) -
     """Create those that are missing; return the number of partitions of each."""
     configs: dict[str, dict[str, str]] = {topic: _LARGE for _, topic in settings.topics if topic}
     configs[settings.topics.posts] = configs[settings.topics.labels] = {}
-    configs[settings.topics.dead_letters] = _LARGE | {"retention.ms": str(30 * 86_400_000)}
+    configs[settings.topics.dead_letters] = _LARGE | {"retention.ms": str(30 * DAY * 1000)}
     wanted = {topic: (settings.partitions, config) for topic, config in configs.items()}
     return await _ensure(admin, settings, wanted)
 
 
-async def create_internal_topics(admin: AIOKafkaAdminClient, settings: Settings) -> int:
-    """Create those that are missing; return the number of partitions that state is split into."""
-    topics = Internal.of(settings)
-    count = (await _ensure(admin, settings, {topics.state: (settings.partitions, _COMPACTED)}))[
-        topics.state
-    ]
-    if count != settings.partitions:
-        log.warning("%s has %d partitions, so that number stands", topics.state, count)
-    others = {topics.hops: (count, _LARGE), topics.model: (1, _COMPACTED)}
-    others[topics.replies] = 1, _LARGE | {"retention.ms": "3600000", "segment.ms": "3600000"}
-    if (await _ensure(admin, settings, others))[topics.hops] != count:
-        raise PamasError(f"{topics.hops} and {topics.state} must have as many partitions")
-    return count
+async def is_reachable(settings: Settings) -> bool:
+    try:
+        async with admin_client(settings):
+            return True
+    except PamasError:
+        return False
+
+
+async def layouts(admin: AIOKafkaAdminClient, settings: Settings) -> list[Internal]:
+    """One for each changelog, the one in use first. A second is an unfinished repartition."""
+    pattern = re.compile(re.escape(settings.name) + r"-state-(\d+)")
+    matches = filter(None, map(pattern.fullmatch, await admin.list_topics()))
+    return [Internal(settings.name, count) for count in sorted(int(each[1]) for each in matches)]
+
+
+async def in_use(admin: AIOKafkaAdminClient, settings: Settings) -> Internal:
+    match await layouts(admin, settings):
+        case [only]:
+            return only
+        case [old, *_, new]:
+            raise PamasError(
+                f"a repartition is unfinished: `pamas repartition {new.partitions}` "
+                f"finishes it, and `pamas repartition {old.partitions}` calls it off"
+            )
+    raise PamasError(
+        f'no deployment named "{settings.name}" is at {settings.brokers}: start `pamas run`, '
+        "or give --state for a folder that `pamas score` keeps"
+    )
+
+
+async def create_internal_topics(admin: AIOKafkaAdminClient, settings: Settings) -> Internal:
+    internal = Internal(settings.name, settings.partitions)
+    if await layouts(admin, settings):
+        internal = await in_use(admin, settings)
+    if internal.partitions < settings.partitions:
+        log.warning(
+            "the state has %d partitions; `pamas repartition` raises that", internal.partitions
+        )
+    await create_layout(admin, settings, internal)
+    return internal
+
+
+async def create_layout(admin: AIOKafkaAdminClient, settings: Settings, internal: Internal) -> None:
+    wanted = {
+        internal.state: (internal.partitions, _COMPACTED),
+        # Workers delete what they have done, so nothing is lost however long they are stopped.
+        internal.hops: (internal.partitions, _LARGE | _SHORT_SEGMENTS | {"retention.ms": "-1"}),
+        internal.model: (1, _COMPACTED),
+        internal.replies: (1, _LARGE | _SHORT_SEGMENTS | {"retention.ms": str(HOUR * 1000)}),
+    }
+    for topic, count in (await _ensure(admin, settings, wanted)).items():
+        if count != wanted[topic][0]:
+            log.warning("%s has been given more partitions, which are not used", topic)
+
+
+async def delete_layout(admin: AIOKafkaAdminClient, internal: Internal) -> None:
+    for topic in (internal.state, internal.hops):
+        for _, code in (await admin.delete_topics([topic])).topic_error_codes:
+            if code not in (errors.NoError.errno, errors.UnknownTopicOrPartitionError.errno):
+                raise PamasError(
+                    f"cannot delete the topic {topic}: {errors.for_code(code).message}"
+                )
+        while topic in await admin.list_topics():
+            await asyncio.sleep(0.1)
+
+
+async def delete_before(admin: AIOKafkaAdminClient, offsets: Mapping[TopicPartition, int]) -> None:
+    if offsets:
+        await admin.delete_records({place: RecordsToDelete(at) for place, at in offsets.items()})
+
+
+async def worker_count(admin: AIOKafkaAdminClient, settings: Settings) -> int:
+    [answer] = await admin.describe_consumer_groups([workers_group(settings)])
+    return len(answer.to_object()["groups"][0]["members"])
+
+
+def workers_group(settings: Settings) -> str:
+    return f"{settings.name}-workers"
 
 
 async def partition_counts(admin: AIOKafkaAdminClient, topics: list[str]) -> dict[str, int]:

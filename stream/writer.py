@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from aiokafka import AIOKafkaProducer, TopicPartition
 
 from pamas.settings import Settings
-from pamas.stream.topics import MAX_MESSAGE_BYTES
+from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal
 
 # Key, value and headers.
 Entry = tuple[bytes | None, bytes | None, list[tuple[str, bytes]]]
@@ -27,11 +27,11 @@ class Parcel(defaultdict[tuple[str, int], list[Entry]]):
 class Writer:
     """The one writer of a partition's state. Starting it shuts out every earlier one."""
 
-    def __init__(self, settings: Settings, partition: int) -> None:
+    def __init__(self, settings: Settings, internal: Internal, partition: int) -> None:
         self._producer = AIOKafkaProducer(
             bootstrap_servers=settings.brokers,
             client_id=settings.name,
-            transactional_id=f"{settings.name}-{partition}",
+            transactional_id=f"{internal.state}-{partition}",
             compression_type="snappy",
             max_batch_size=_BATCH_BYTES,
             max_request_size=MAX_MESSAGE_BYTES,

@@ -22,7 +22,7 @@ FULL_POST = {
     "author": {"created_at": NOON - 60, "followers": 3, "following": 900, "verified": False},
     "engagement": {"likes": 2, "shares": 40, "replies": 0},
 }
-DEEP = b"[" * 1020 + b"]" * 1020
+DEEP = b"[" * 99 + b"]" * 99
 
 
 def record(**fields):
@@ -144,6 +144,9 @@ def test_labels_are_told_from_posts_that_name_a_parent(fields, expected):
         (b'{"id": "p1", "rating": "nan"}', r"\$\.rating"),
         (b'{"id": "p1", "author": {"followers": 1e300}}', r"\$\.author\.followers"),
         (b'{"id": "p1", "author": {"created_at": "May"}}', 'author.created_at is "May"'),
+        (b'{"id": "p1", "other": [%b]}' % DEEP, "nested deeper than the limit of 100"),
+        (b'{"id": "p1", "text": "%b"}' % (b"x" * 500_001), r"<= 500000.*text"),
+        (b'{"id": "p1", "text": "%b"}' % (b"http://a " * 1001), "more links than the limit"),
         (b'{"id": "p1", "created_at": %b}' % DEEP, "created_at is an array"),
         (b'{"post_id": "p1", "label": %b}' % DEEP, "label is an array"),
         (b'{"post_id": "p1", "label": "spam"}', 'label is "spam": expected "deceptive" or'),

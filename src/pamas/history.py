@@ -1,6 +1,6 @@
 """Turns past, labelled posts into the events that a live feed would have brought."""
 
-from collections import deque
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -19,13 +19,18 @@ R = TypeVar("R", Row, PastEvent)
 
 def with_delayed_labels(rows: Iterable[PastEvent], delay: int) -> Iterator[Event]:
     """Each event, and a post's label once `delay` more have gone by; the rest at the end."""
-    pending: deque[Label | None] = deque()
-    for event, label in rows:
+    pending: OrderedDict[str, tuple[int, Label]] = OrderedDict()
+    for place, (event, label) in enumerate(rows):
+        if isinstance(event, Label):
+            # A correction must come after the label that it corrects.
+            if event.post_id in pending:
+                yield pending.pop(event.post_id)[1]
+        elif label:
+            pending[event.id] = pending.get(event.id, (place,))[0], Label(event.id, label)
         yield event
-        pending.append(Label(event.id, label) if label and isinstance(event, Post) else None)
-        if len(pending) > delay and (due := pending.popleft()):
-            yield due
-    yield from filter(None, pending)
+        while pending and next(iter(pending.values()))[0] + delay <= place:
+            yield pending.popitem(last=False)[1][1]
+    yield from (label for _, label in pending.values())
 
 
 def without_engagement(rows: Iterable[R]) -> Iterator[R]:

@@ -13,6 +13,8 @@ from pamas.errors import BadRecordError
 from pamas.records import Account, Engagement, Event, Judgement, Label, Post
 
 MAX_RECORD_BYTES = 1_000_000
+_DEEPEST = 100
+_MOST_LINKS = 1000
 
 _POST_CONTENT = frozenset(Post.__struct_fields__) - {"id", "created_at"}
 _UNSUPPORTED = {"edited_at": "edits", "delete": "deletions", "erase": "erasures"}
@@ -91,7 +93,18 @@ def _fields(record: bytes) -> Fields:
         raise NotAnObjectError(f"not JSON: {error.msg} at {place}") from None
     if not isinstance(fields, dict):
         raise NotAnObjectError('expected one JSON object, such as {"id": "p1"}')
+    if len(record) > 2 * _DEEPEST and record.count(b"{") + record.count(b"[") > _DEEPEST:
+        _check_depth(fields)
     return fields
+
+
+def _check_depth(fields: Fields) -> None:
+    level: list[Any] = [fields]
+    for _ in range(_DEEPEST):
+        inside = (v for each in level for v in (each.values() if type(each) is dict else each))
+        level = [value for value in inside if type(value) in (dict, list)]
+    if level:
+        raise BadRecordError(f"the record is nested deeper than the limit of {_DEEPEST} levels")
 
 
 def _post(fields: Fields) -> Post:
@@ -108,6 +121,8 @@ def _post(fields: Fields) -> Post:
     _tidy_numbers(fields, ("rating",))
     for name in ("text", "title"):
         if type(text := fields.get(name)) is str:
+            if text.count("://") > _MOST_LINKS:
+                raise BadRecordError(f"the {name} has more links than the limit of {_MOST_LINKS:,}")
             # An accent may be typed apart from its letter, and is the same text.
             fields[name] = unicodedata.normalize("NFC", text)
     return _convert(fields, Post)

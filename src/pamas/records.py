@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 Id = Annotated[str, Meta(min_length=1, max_length=512)]
 Quantity = Annotated[float, Meta(ge=-1e15, le=1e15)]
 Links = Annotated[tuple[str, ...], Meta(max_length=1000)]
+Text = Annotated[str, Meta(max_length=500_000)]
 Judgement = Literal["deceptive", "truthful"]
 
 
@@ -35,9 +36,9 @@ class Post(Record, frozen=True, tag="post"):
     author_id: Id | None = None
     item_id: Id | None = None
     created_at: float | None = None
-    title: str | None = None
-    text: str | None = None
-    lang: str | None = None
+    title: Text | None = None
+    text: Text | None = None
+    lang: Annotated[str, Meta(max_length=100)] | None = None
     rating: Quantity | None = None
     urls: Links | None = None
     images: Links | None = None

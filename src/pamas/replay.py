@@ -18,6 +18,7 @@ from pamas.agents.codec import export_model
 from pamas.agents.cut import FEWEST_POSTS
 from pamas.agents.hierarchy import Hierarchy
 from pamas.records import Event, Label, Verdict
+from pamas.resume import Trail, skip_done
 from pamas.settings import Settings
 from pamas.stages.imports import pieces_of
 from pamas.stages.intake import admit
@@ -50,6 +51,7 @@ class _Progress(msgspec.Struct):
     labels: int = 0
     events_at_release: int = 0
     labels_at_release: int = 0
+    last_run: Trail = msgspec.field(default_factory=Trail)
     # Held for the next release, so that where a batch ends does not matter.
     lessons: list[tuple[Stop, str | None, Lesson]] = msgspec.field(default_factory=list)
 
@@ -67,6 +69,7 @@ class Replay:
 
     def __init__(self, settings: Settings | None = None, state: Path | None = None) -> None:
         self.settings = settings or Settings()
+        self._is_kept = state is not None
         self.counts: Counter[tuple[str, str]] = Counter()
         with ExitStack() as stack:
             folder = state or Path(stack.enter_context(TemporaryDirectory(prefix="pamas-")))
@@ -100,9 +103,26 @@ class Replay:
             self.feed(batch, verdicts.extend)
             yield from verdicts
 
+    def resume(self, blocks: Iterable[list[Event]], deliver: Deliver) -> None:
+        """Feed a whole input, less its start if that is exactly what the last call got through.
+
+        So a run that was killed can be repeated, with the same verdicts as if it had not been.
+        """
+        done = self._progress.last_run
+        is_same, remaining = skip_done(blocks, done)
+        self.counts["event", "already_done"] += done.events * is_same
+        self._progress.last_run = done if is_same else Trail()
+        for events in filter(None, remaining):
+            self._feed(
+                events, deliver, self._progress.last_run.extended(events if self._is_kept else ())
+            )
+
     def feed(self, events: Iterable[Event], deliver: Deliver) -> None:
         """Process one batch. Its state is saved only once `deliver` has taken its verdicts."""
-        progress = msgspec.structs.replace(self._progress)
+        self._feed(events, deliver, Trail())
+
+    def _feed(self, events: Iterable[Event], deliver: Deliver, trail: Trail) -> None:
+        progress = msgspec.structs.replace(self._progress, last_run=trail)
         draft, out = self._partition.draft(), Outbox(lessons=list(self._progress.lessons))
         present = time.time()
         if self._partition.trainer.is_reshaped(draft):
@@ -131,6 +151,7 @@ class Replay:
             out.send_command(command)
         self._settle(draft, out)
         if any(isinstance(command, Revoke) for command in commands):
+            self._progress.last_run = Trail()
             out.send_lessons()
             self._settle(draft, out)
         self._finish(msgspec.structs.replace(self._progress), draft, out, deliver)

@@ -62,6 +62,7 @@ class Retention(Section):
     flagged_days: PositiveFloat = 30
     passed_days: PositiveFloat = 7
     profile_days: PositiveFloat = 90
+    partition_gib: PositiveFloat = 4
 
 
 class Settings(Section):
@@ -69,6 +70,7 @@ class Settings(Section):
 
     brokers: str = "127.0.0.1:9092"
     name: KafkaName = "pamas"
+    instance: KafkaName | None = None
     partitions: PositiveInt = 6
     replication: PositiveInt | None = None
     session_seconds: Annotated[float, Field(ge=6, le=300)] = 30

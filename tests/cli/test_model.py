@@ -28,6 +28,12 @@ def test_train_takes_label_events_too_and_refuses_a_file_with_no_labels(pamas):
     )
 
 
+def test_in_training_a_label_event_corrects_a_posts_own_label(pamas):
+    events = [{"id": "a", "label": "deceptive"}, {"post_id": "a", "label": "truthful"}]
+    pamas("train", write_lines(Path("past.jsonl"), events), *STATE)
+    assert pamas("explain", "a", "--json", *STATE).records[0]["label"] == "truthful"
+
+
 def test_list_show_rollback_export_and_import(pamas):
     def shown(*arguments):
         return pamas("model", "show", "--json", *arguments).records[0]

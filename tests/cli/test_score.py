@@ -27,6 +27,8 @@ def test_a_bad_line_is_reported_and_the_rest_is_scored(pamas):
 
 def test_state_carries_over_to_the_next_run(pamas):
     pamas("score", "test.jsonl", "--state", "kept")
+    assert "began with them: 300" in pamas("score", "test.jsonl", "--state", "kept").err
+    assert len(pamas("score", "train.jsonl", "--state", "kept").records) == 600
     again = pamas("score", "test.jsonl", "--state", "kept")
     assert not again.records
     assert "seen before: 300" in again.err

@@ -47,6 +47,11 @@ def test_withdrawing_a_clearance_brings_the_flag_back_with_its_reasons(engine):
     assert restored["explanation"].startswith(flag["explanation"])
 
 
+def test_a_source_can_reassert_its_label():
+    first, appeal = Label("p", "deceptive", "a"), Label("p", "truthful", "b")
+    assert turns(first, appeal, first)[-1] == ("p#3", "flag")
+
+
 def test_a_label_may_come_before_its_post():
     assert [v["action"] for v in replay([Label("p", "deceptive"), Post("p")])] == ["pass", "flag"]
 
@@ -137,7 +142,7 @@ def test_revoking_a_source_undoes_its_labels_and_refuses_more(monkeypatch):
 
         reply = engine.ask([Revoke(0, "t", "rogue", True)], verdicts.extend)
         engine.release()
-        assert reply["unlearned"] == len(FLOODED) + 300
+        assert reply["removed"] == len(FLOODED) + 300
         assert engine.model.journal.labels == len(PAST)
         assert auc_on(engine, LATER[250:]) > 0.97
         first = {v["post_id"]: v["verdict"] for v in verdicts if not v["revision"]}
@@ -147,6 +152,37 @@ def test_revoking_a_source_undoes_its_labels_and_refuses_more(monkeypatch):
         assert not list(engine.run(overruled))
         engine.ask([Revoke(0, "t", "rogue", False)])
         assert len(list(engine.run(overruled))) == 300
+
+
+def test_a_flood_under_many_names_is_held_back_too(engine):
+    for number, row in enumerate(flipped(FLOODED[:1000])):
+        list(engine.run(labelled([row], source=f"user-{number % 300}")))
+    assert auc_on(engine, LATER) > 0.97
+
+
+def test_after_a_revocation_the_cut_fits_the_new_model():
+    with Replay() as engine:
+        list(engine.run(labelled([(post, "truthful") for post, _ in PAST], source="bot")))
+        engine.ask([Revoke(0, "t", "bot", True)])
+        assert 0 < sum(v["action"] == "flag" for v in engine.run(posts_of(LATER))) < 20
+
+
+def test_a_revocation_reaches_labels_that_await_their_post():
+    with Replay() as engine:
+        list(engine.run([Label("p", "deceptive", "bot")]))
+        for revoked in (True, False):
+            engine.ask([Revoke(0, "t", "bot", revoked)])
+        assert list(engine.run([Post("p")]))[-1]["verdict"] == "truthful"
+
+
+@pytest.mark.parametrize("fully_labelled", [0, 200])
+def test_labels_for_removals_alone_do_not_teach_it_to_flag_everything(fully_labelled):
+    events = labelled(ROWS[:fully_labelled]) + labelled(ROWS[fully_labelled:])
+    events[2 * fully_labelled :] = [
+        e for e in events[2 * fully_labelled :] if isinstance(e, Post) or e.label == "deceptive"
+    ]
+    first = [verdict for verdict in replay(events) if not verdict["revision"]]
+    assert 0.003 < sum(v["action"] == "flag" for v in first[2000:]) / 2000 < 0.3
 
 
 def test_the_systems_own_verdicts_are_never_learned():

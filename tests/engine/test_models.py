@@ -71,6 +71,29 @@ def test_a_frozen_model_keeps_its_labels_for_later(tmp_path):
         assert engine.model.journal.labels == len(GOOD)
 
 
+def test_a_model_frozen_for_longer_than_its_log_can_go_on(tmp_path):
+    with Replay(Settings(learning={"frozen": True, "examples": 200}), tmp_path) as engine:
+        teach(engine, GOOD)
+    with Replay(state=tmp_path) as engine:
+        engine.release()
+        assert engine.model.journal.labels == 200
+
+
+@pytest.mark.parametrize("revoke_first", [True, False])
+def test_a_rollback_never_keeps_a_revoked_sources_labels(revoke_first):
+    with Replay() as engine:
+        untrained = engine.export_model()
+        teach(engine, GOOD, source="vendor")
+        rollback, revoke = (
+            pieces_of(engine.export_model(), "a", True),
+            [Revoke(0, "b", "vendor", True)],
+        )
+        engine.import_model(untrained)
+        for commands in (revoke, rollback) if revoke_first else (rollback, revoke):
+            engine.ask(commands)
+        assert engine.model.journal.labels == 0
+
+
 def test_the_log_of_examples_is_bounded():
     with Replay(Settings(learning={"examples": 100})) as engine:
         teach(engine, GOOD)

@@ -109,6 +109,33 @@ def test_passed_posts_expire_before_flagged_ones():
     assert again == {post.id for post in burst} - flags
 
 
+@pytest.mark.parametrize("block", [1, 97])
+def test_an_interrupted_run_goes_on_where_it_stopped(eventful, in_one_batch, tmp_path, block):
+    verdicts = []
+    for events, size in (
+        (eventful[:555], 200),
+        (eventful[:999], block),
+        (eventful, 300),
+        (eventful, 50),
+    ):
+        with Replay(state=tmp_path) as engine:
+            engine.resume(
+                [events[at : at + size] for at in range(0, len(events), size)], verdicts.extend
+            )
+    assert verdicts == in_one_batch
+
+
+@pytest.mark.parametrize("same_for", [0, 1, 65, 99])
+def test_an_input_that_only_begins_like_the_last_is_read_in_full(tmp_path, same_for):
+    earlier = [Post(f"p{n}") for n in range(100)]
+    later = earlier[:same_for] + [Post(f"q{n}") for n in range(10)]
+    for events in (earlier, later):
+        verdicts = []
+        with Replay(state=tmp_path) as engine:
+            engine.resume([[event] for event in events], verdicts.extend)
+    assert (len(verdicts), engine.counts["post", "duplicate"]) == (10, same_for)
+
+
 def test_state_from_a_later_release_is_refused(tmp_path):
     store = Store.open(tmp_path)
     store.write({b"#format": b"99"})

@@ -61,7 +61,7 @@ def test_a_large_batch_is_split_into_small_envelopes_in_order():
 
 
 def test_a_message_too_large_to_split_travels_alone():
-    hops = arrivals(2, text="x" * 900_000)
+    hops = arrivals(2, text="é" * 450_000)
     inboxes = [unpack([envelope])[Stop.DEDUPE] for _, envelope in pack(outbox(dedupe=hops), 1)]
     assert inboxes == [[message] for _, message in hops]
 

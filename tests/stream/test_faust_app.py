@@ -12,9 +12,10 @@ from faust.types import TP
 
 from pamas.settings import Settings
 from pamas.stream.faust_app import StateTable
+from pamas.stream.topics import Internal
 
 CLAIM = 10
-PLACE = TP("pamas-state", 0)
+PLACE = TP("pamas-state-1", 0)
 
 
 class Owner:
@@ -34,7 +35,9 @@ def with_table(tmp_path):
 
     def run(scenario, owner=None):
         async def main():
-            table = StateTable(Settings(), tmp_path, 1, owner or Owner())
+            table = StateTable(
+                Settings(), Internal("pamas", 1), tmp_path, owner or Owner(), lambda: None
+            )
             return await scenario(table)
 
         return asyncio.run(main())

@@ -47,14 +47,13 @@ def dead_letters(deployment):
 
 def test_a_worker_creates_its_topics_and_compacts_state_and_model(running):
     public, internal = [name for _, name in running.topics], running.internal
-    counts = running.administer(lambda admin: partition_counts(admin, [*public, *internal]))
-    assert counts == dict.fromkeys([*public, *internal], 3) | {
-        internal.model: 1,
-        internal.replies: 1,
-    }
+    expected = dict.fromkeys([*public, internal.hops, internal.state], 3)
+    expected |= {internal.model: 1, internal.replies: 1}
+    assert running.administer(lambda admin: partition_counts(admin, list(expected))) == expected
 
     resources = [
-        ConfigResource(ConfigResourceType.TOPIC, name, {"cleanup.policy": None}) for name in counts
+        ConfigResource(ConfigResourceType.TOPIC, name, {"cleanup.policy": None})
+        for name in expected
     ]
     [answer] = running.administer(lambda admin: admin.describe_configs(resources))
     compacted = {name for *_, name, [policy] in answer.resources if policy[1] == "compact"}
@@ -152,7 +151,7 @@ def test_a_record_too_large_even_for_dead_letters_is_cut_short(running):
 def test_the_largest_posts_get_verdicts_and_take_labels(running):
     noise = Random(0).randbytes(MAX_RECORD_BYTES // 2 - 100).hex()
     posts = [
-        {"id": "long word", "text": noise},
+        {"id": "long word", "title": noise[:499_000], "text": noise[500_000:]},
         {"id": "long domain", "urls": [f"https://{noise}.example/"]},
     ]
     running.produce(running.topics.posts, posts)

@@ -1,6 +1,5 @@
 """Workers that stop, die, freeze and join while the feed runs."""
 
-import re
 import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -95,13 +94,10 @@ def test_a_worker_that_wakes_after_losing_its_partitions_counts_nothing_twice(de
         deployment.wait_until(lambda: other.metric("pamas_partitions") == 2, "the takeover")
         asleep = len(sleeper.log.read_text())
         sleeper.process.send_signal(signal.SIGCONT)
-        # It is shut out if it writes before it hears of the takeover; otherwise it rejoins.
-        outcome = deployment.wait_until(
-            lambda: re.search("took over|working on", sleeper.log.read_text()[asleep:]),
-            "the sleeper to leave or rejoin",
+        # It is shut out and restarts if it writes before it hears of the takeover.
+        deployment.wait_until(
+            lambda: "working on" in sleeper.log.read_text()[asleep:], "the sleeper to rejoin"
         )
-        if outcome[0] == "took over":
-            assert "restart it" in failure_of(deployment, sleeper)
         deployment.wait_until_balanced()
 
 
@@ -116,7 +112,7 @@ def test_a_disk_that_outlived_its_topics_is_refused(deployment):
     deployment.produce(deployment.topics.posts, [post for post, _ in generate(100)])
     deployment.settle()
     deployment.stop(worker)
-    topics = list(deployment.internal)
+    topics = [deployment.internal.state, deployment.internal.hops]
     deployment.administer(lambda admin: admin.delete_topics(topics))
     deployment.wait_until(
         lambda: not deployment.administer(lambda admin: partition_counts(admin, topics)),

@@ -43,31 +43,58 @@ def free_port():
         return listener.getsockname()[1]
 
 
+class Broker:
+    def __init__(self, extra_properties=""):
+        self.address = f"127.0.0.1:{(port := free_port())}"
+        self._java = [_tool("java", "Java 17 or later"), "-Xmx1g", "-XX:TieredStopAtLevel=1"]
+        self._java += ["-cp", f"{_jars()}/*"]
+        self._folder = Path(tempfile.mkdtemp(prefix="pamas-kafka-"))
+        self._config = self._folder / "server.properties"
+        properties = PROPERTIES.format(port=port, controller=free_port(), folder=self._folder)
+        self._config.write_text(properties + extra_properties)
+        self._process = None
+
+    def __enter__(self):
+        formatting = ["kafka.tools.StorageTool", "format", "-t", os.urandom(11).hex()[:21] + "A"]
+        try:
+            _run(
+                [*self._java, *formatting, "-c", self._config], "Kafka 4 needs Java 17, and failed"
+            )
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        log = self._folder / "out"
+        with log.open("wb") as output:
+            command = [*self._java, "kafka.Kafka", self._config]
+            self._process = subprocess.Popen(command, stdout=output, stderr=output)
+        deadline = time.monotonic() + 120
+        while "Kafka Server started" not in log.read_text():
+            if self._process.poll() is not None or time.monotonic() > deadline:
+                raise BrokerUnavailableError(f"Kafka did not start:\n{log.read_text()[-2000:]}")
+            time.sleep(0.2)
+
+    def kill(self):
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+
+
 @contextmanager
 def kafka_broker():
     """Yield a bootstrap address: the one in PAMAS_TEST_BROKERS, or that of a new broker."""
     if named := os.environ.get(VARIABLE):
         yield named
         return
-    java = [_tool("java", "Java 17 or later"), "-Xmx1g", "-XX:TieredStopAtLevel=1"]
-    java += ["-cp", f"{_jars()}/*"]
-    with tempfile.TemporaryDirectory(prefix="pamas-kafka-") as folder:
-        port, config, log = free_port(), Path(folder, "server.properties"), Path(folder, "out")
-        config.write_text(PROPERTIES.format(port=port, controller=free_port(), folder=folder))
-        formatting = ["kafka.tools.StorageTool", "format", "-t", os.urandom(11).hex()[:21] + "A"]
-        _run([*java, *formatting, "-c", config], "Kafka 4, which needs Java 17, would not start")
-        with log.open("wb") as output:
-            broker = subprocess.Popen([*java, "kafka.Kafka", config], stdout=output, stderr=output)
-        try:
-            deadline = time.monotonic() + 120
-            while "Kafka Server started" not in log.read_text():
-                if broker.poll() is not None or time.monotonic() > deadline:
-                    raise BrokerUnavailableError(f"Kafka did not start:\n{log.read_text()[-2000:]}")
-                time.sleep(0.2)
-            yield f"127.0.0.1:{port}"
-        finally:
-            broker.kill()
-            broker.wait()
+    with Broker() as broker:
+        yield broker.address
 
 
 def _jars():

@@ -4,10 +4,8 @@ import asyncio
 import os
 import subprocess
 import sys
-import tempfile
 import time
 import uuid
-from pathlib import Path
 
 import httpx
 import orjson
@@ -16,7 +14,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from pamas.settings import load_settings
 from pamas.state.ledger import AUTHORS
-from pamas.state.store import Draft, Store
 from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal, admin_client, partition_counts
 from tests.support.broker import free_port
 
@@ -25,12 +22,14 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 
 
 class WorkerProcess:
-    def __init__(self, config, folder):
+    def __init__(self, program, config, folder, variables):
         self.port = free_port()
         self.log = folder.with_name(f"{folder.name}-{self.port}.log")
         options = ["--config", config, "--state", folder, "--metrics-port", str(self.port)]
         with self.log.open("wb") as log:
-            self.process = subprocess.Popen([*PAMAS, "run", *options], stderr=log, env=ENVIRONMENT)
+            self.process = subprocess.Popen(
+                [*program, "run", *options], stderr=log, env=ENVIRONMENT | variables
+            )
         self.http = httpx.Client(trust_env=False, timeout=30)
 
     def samples(self):
@@ -40,13 +39,23 @@ class WorkerProcess:
             return []
         return [s for family in text_string_to_metric_families(page) for s in family.samples]
 
+    def partitions(self):
+        return {int(s.labels["partition"]) for s in self.samples() if s.name == "pamas_state_bytes"}
+
+    def probe(self, path):
+        try:
+            return self.http.get(f"http://127.0.0.1:{self.port}/{path}").status_code
+        except httpx.TransportError:
+            return None
+
     def metric(self, name, **labels):
         wanted = labels.items()
         return sum(s.value for s in self.samples() if s.name == name and wanted <= s.labels.items())
 
 
 class Deployment:
-    def __init__(self, brokers, folder, partitions, extra=""):
+    def __init__(self, brokers, folder, partitions, extra="", program=PAMAS):
+        self.program = program
         name = f"test-{uuid.uuid4().hex[:8]}"
         kinds = ("posts", "labels", "flagged", "audit", "dead_letters", "verdicts")
         topics = "".join(f'topics.{kind} = "{name}-{kind}"\n' for kind in kinds)
@@ -58,7 +67,7 @@ class Deployment:
         )
         self.settings = load_settings(self.config, brokers=brokers)
         self.topics = self.settings.topics
-        self.internal = Internal.of(self.settings)
+        self.internal = Internal(name, partitions)
         self.workers = []
 
     def __enter__(self):
@@ -74,9 +83,9 @@ class Deployment:
         self.wait_until_balanced()
         return started
 
-    def launch(self, disk):
+    def launch(self, disk, **variables):
         """Start a worker without waiting for it."""
-        self.workers.append(WorkerProcess(self.config, self.folder / disk))
+        self.workers.append(WorkerProcess(self.program, self.config, self.folder / disk, variables))
         return self.workers[-1]
 
     def kill(self, worker):
@@ -109,11 +118,11 @@ class Deployment:
     def wait_until_balanced(self):
         def balanced():
             shares = [worker.metric("pamas_partitions") for worker in self.workers]
-            return all(shares) and sum(shares) == self.settings.partitions
+            return all(shares) and sum(shares) == self.internal.partitions
 
         self.wait_until(balanced, "the partitions to be shared out")
 
-    def settle(self):
+    def settle(self, seconds=120):
         """Wait until all that was sent has passed every stage, and its outputs can be read."""
         inputs = [self.topics.posts, self.topics.labels, self.internal.hops]
         outputs = [self.topics.flagged, self.topics.verdicts, self.topics.dead_letters]
@@ -130,7 +139,7 @@ class Deployment:
                 if place.topic in inputs
             )
 
-        self.wait_until(lambda: self.administer(settled), "the feed to be worked through")
+        self.wait_until(lambda: self.administer(settled), "the feed to be worked through", seconds)
 
     async def _ends(self, places, isolation_level):
         async with AIOKafkaConsumer(
@@ -172,7 +181,7 @@ class Deployment:
 
         return asyncio.run(send())
 
-    def records(self, topic):
+    def records(self, topic, isolation_level="read_committed"):
         """Every committed record that the topic holds now."""
 
         async def read():
@@ -181,7 +190,7 @@ class Deployment:
             async with AIOKafkaConsumer(
                 bootstrap_servers=self.settings.brokers,
                 auto_offset_reset="earliest",
-                isolation_level="read_committed",
+                isolation_level=isolation_level,
                 max_partition_fetch_bytes=MAX_MESSAGE_BYTES,
                 fetch_max_wait_ms=50,
             ) as consumer:
@@ -213,13 +222,13 @@ class Deployment:
             found.setdefault(verdict["post_id"], []).append(verdict)
         return found
 
+    def tables(self):
+        """The entries of each partition, according to the changelog."""
+        found = {number: {} for number in range(self.internal.partitions)}
+        for record in self.records(self.internal.state):
+            found[record.partition][record.key] = record.value
+        return {n: {k: v for k, v in each.items() if v is not None} for n, each in found.items()}
+
     def posts_counted(self):
-        """How many posts each author's profile has counted, according to the changelog."""
-        latest = {record.key: record.value for record in self.records(self.internal.state)}
-        store = Store.open(Path(tempfile.mkdtemp(dir=self.folder)))
-        try:
-            store.write(latest)
-            profiles = AUTHORS.load(Draft(store), (key[1:].decode() for key in latest))
-        finally:
-            store.close()
-        return {author: profile.posts for author, profile in profiles.items()}
+        tables = self.tables().values()
+        return {author: profile.posts for each in tables for author, profile in AUTHORS.among(each)}

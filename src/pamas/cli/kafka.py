@@ -1,4 +1,4 @@
-"""`pamas run`, `send` and `watch`."""
+"""`pamas run`, `send`, `watch` and `repartition`."""
 
 import asyncio
 import logging
@@ -13,7 +13,7 @@ import typer
 from rich.console import Console
 
 from pamas.cli.options import Brokers, Config, Files
-from pamas.cli.terminal import BadLines, quieten_kafka, say, verdict_line
+from pamas.cli.terminal import EXIT_FAILED, BadLines, quieten_kafka, say, verdict_line
 from pamas.errors import PamasError
 from pamas.files import read_records
 from pamas.parsing import parse_event
@@ -31,17 +31,39 @@ def run(
     config: Config = None,
 ) -> None:
     """Run a worker: posts and labels in from Kafka, verdicts out. Start more to share the load."""
-    from pamas.stream.worker import run_worker
+    from pamas.stream.lifecycle import run_worker
+    from pamas.stream.logs import start_logging
 
     settings = load_settings(
         config, brokers=brokers, state_dir=state, metrics={"port": metrics_port}
     )
-    level = logging.INFO if verbose else logging.WARNING
-    logging.basicConfig(level=level, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("pamas").setLevel(logging.INFO)
-    if not verbose:
-        quieten_kafka()
-    asyncio.run(run_worker(settings))
+    start_logging(verbose)
+    try:
+        asyncio.run(run_worker(settings))
+    except Exception as error:
+        is_ours = isinstance(error, PamasError)
+        logging.getLogger("pamas").error(error if is_ours else "crashed", exc_info=not is_ours)
+        raise typer.Exit(EXIT_FAILED) from None
+
+
+def repartition(
+    partitions: Annotated[int, typer.Argument(min=1, help="The new number.")],
+    state: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder with room for all of the state.")
+    ] = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Split the state into more partitions, so that more workers can share it. Stop them first."""
+    from pamas.stream import repartition
+    from pamas.stream.logs import start_logging
+
+    settings = load_settings(config, brokers=brokers, state_dir=state)
+    start_logging(verbose=False)
+    if entries := asyncio.run(repartition.repartition(settings, partitions)):
+        say(f"Moved {entries:,} entries into {partitions} partitions. Start the workers again.")
+    else:
+        say("The unfinished repartition is called off.")
 
 
 def send(

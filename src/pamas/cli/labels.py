@@ -34,10 +34,10 @@ def revoke(
     """Unlearn a source's labels, revise the verdicts that they turned, and refuse any more."""
     desk = Desk(state, brokers, config)
     reply = desk.ask(Revoke(0, desk.token, _checked(source), revoked=True))
-    if reply["warning"]:
-        say(reply["warning"])
+    for warning in reply["warnings"]:
+        say(warning)
     say(
-        f'Revoked "{source}". Labels unlearned: {reply["unlearned"]:,}; '
+        f'Revoked "{source}". Examples removed: {reply["removed"]:,}; '
         f"model version: {reply['model_version']}."
     )
 

@@ -111,7 +111,9 @@ def rollback(
     desk = Desk(state, brokers, config)
     data = export_model(_version(desk.archive(), version))
     reply = desk.ask(*pieces_of(data, desk.token, is_rollback=True))
-    say(f"Version {reply['model_version']} is a copy of version {version}, and is now in use.")
+    say(f"Version {reply['model_version']} is a copy of version {version}.")
+    if reply.get("refitted_as", 0) > reply["model_version"]:
+        say(f"Version {reply['refitted_as']} is that, less the sources that were revoked since.")
 
 
 def _version(archive: Archive, version: int | None) -> Hierarchy:

@@ -32,8 +32,7 @@ def score(
     with Replay(load_settings(config), state) as engine:
         if model:
             engine.import_model(read_bytes(model))
-        for events in read_records(files, parse_event, bad_lines):
-            engine.feed(events, write_verdicts)
+        engine.resume(read_records(files, parse_event, bad_lines), write_verdicts)
     flagged, passed = engine.counts["verdict", "flag"], engine.counts["verdict", "pass"]
     say(f"Posts scored: {flagged + passed:,}; flagged: {flagged:,}.")
     say_notes(engine.counts)

@@ -18,11 +18,13 @@ EXIT_BAD_LINES = 1
 EXIT_FAILED = 2
 
 _NOTES = {
+    ("event", "already_done"): "Events skipped because the last run on this state began with them",
     ("post", "duplicate"): "Posts skipped because their ids were seen before",
     ("post", "future_dated"): "Posts scored as undated because they are dated in the future",
     ("label", "before_post"): "Labels held for a post not yet seen",
     ("label", "from_revoked_source"): "Labels refused because their source is revoked",
     ("example", "held_back"): "Labels not learned because their source is out of step with others",
+    ("example", "one_sided"): "Deceptive labels not learned, for want of truthful ones beside them",
 }
 _STYLES = {"flag": "bold red", "retract": "bold yellow", "pass": "green"}
 

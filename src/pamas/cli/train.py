@@ -1,7 +1,6 @@
 """`pamas train`."""
 
-from collections import deque
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
 
@@ -50,7 +49,7 @@ def train(
         events = with_delayed_labels(
             rows if engagement else without_engagement(rows), DEFAULT_DELAY
         )
-        deque(engine.run(events), maxlen=0)
+        engine.resume(iter(lambda: list(islice(events, 1000)), []), deliver=lambda _: None)
         engine.release()
         model = engine.model
     say_notes(engine.counts)

@@ -115,7 +115,7 @@ class Decide:
         ids = LABELLED_BY.ids_under(draft, source_key(ban.source), ban.after, _WITHDRAWN_AT_ONCE)
         for post_id in ids:
             LABELLED_BY.delete(draft, source_key(ban.source, post_id))
-        known = [post_id for post_id, entry in POSTS.load(draft, ids).items() if entry.case]
+        known = POSTS.load(draft, ids)
         self._hear([Labelled(ban.at, Label(each, None, ban.source)) for each in known], draft, out)
         if ids:
             # Keyed by one of this partition's posts, it comes back here.

@@ -33,30 +33,30 @@ class Docket:
             self._out.counts["post", "audited"] += 1
         if verdict is not None:
             self._out.verdicts.append((at, verdict))
-        waiting, entry.early_labels = entry.early_labels, ()
+        waiting, entry.early_labels = entry.early_labels, []
         for label in waiting:
             self.label(label, at)
 
     def label(self, label: Label, at: float) -> None:
-        """A withdrawal that names a source takes back that source's label; any other, all."""
         post_id, counts = label.post_id, self._out.counts
         if label.label and label.source and self._is_revoked(label.source):
             counts["label", "from_revoked_source"] += 1
             return
         entry = self.entries.get(post_id) or self.entries.setdefault(post_id, Entry())
         if entry.case is None or entry.post is None:
-            entry.early_labels = (*entry.early_labels, label)[-_MOST_LABELS:]
+            entry.early_labels = _with(label, entry.early_labels)
             self._touched[post_id] = at
             counts["label", "before_post"] += 1
             return
 
         case = entry.case
-        others = [each for each in case.labels if each.source != label.source]
-        labels = [*others, label][-_MOST_LABELS:] if label.label else others if label.source else []
-        if label in case.labels or labels == case.labels:
+        labels = _with(label, case.labels)
+        if labels == case.labels:
             counts["label", "repeated"] += 1
             return
         counts["label", label.label or "withdrawn"] += 1
+        if case.flag and label.label and not case.labels:
+            counts["flag", "confirmed" if label.label == "deceptive" else "cleared"] += 1
         was_flagged, case.labels = case.stands_flagged, labels
         self._touched[post_id] = at
         if case.stands_flagged != was_flagged:
@@ -74,7 +74,7 @@ class Docket:
             case = entry.case
             passed = case and not (case.flag or case.audited or case.labels or case.revisions)
             POSTS.put(self._draft, post_id, entry, at + (briefly if passed else longer))
-            for label in case.labels if case else ():
+            for label in case.labels if case else entry.early_labels:
                 if label.source:
                     key = source_key(label.source, post_id)
                     LABELLED_BY.put(self._draft, key, True, at + longer)
@@ -90,3 +90,9 @@ class Docket:
         if source not in self._revoked:
             self._revoked[source] = bool(REVOKED.get(self._draft, source))
         return self._revoked[source]
+
+
+def _with(label: Label, labels: list[Label]) -> list[Label]:
+    """A withdrawal that names a source takes back that source's label; any other, all."""
+    others = [each for each in labels if each.source != label.source]
+    return [*others, label][-_MOST_LABELS:] if label.label else others if label.source else []

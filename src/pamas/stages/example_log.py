@@ -46,7 +46,11 @@ class ExampleLog:
             if old and not (new and new.example == old.example):
                 self._remove(old, report.at, lessons)
             if new and not (old and new.example == old.example):
-                self._add(report, new, labellers.weigh(known, report, new.deceptive), lessons)
+                weight = labellers.weigh(known, report, new.deceptive)
+                if labellers.is_one_sided(known, new.deceptive, self._state.coverage):
+                    weight = 0
+                    self._out.counts["example", "one_sided"] += 1
+                self._add(report, new, weight, lessons)
         LABELLERS.put(self._draft, "", known)
         self._send(lessons)
 

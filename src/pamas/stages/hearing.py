@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from hashlib import blake2b
+from itertools import compress
 
 import numpy as np
 import orjson
@@ -62,7 +63,10 @@ def hear(
         judged[visit.post_id] = case, verdict
 
     sampled = survey_draws < max(_SURVEY_SHARE, _FIRST_SAMPLES / (1 + cut.posts_seen))
-    samples = [Sample(posts[row].created_at, values[row]) for row in sampled.nonzero()[0]]
+    samples = [
+        Sample(visit.at, post.created_at, encode(post), judged[post.id][0].snapshot)
+        for visit, post in compress(zip(visits, posts, strict=True), sampled.tolist())
+    ]
     return judged, Survey(visits[-1].at, dict(Counter(bins_of(ruling.log_odds).tolist())), samples)
 
 

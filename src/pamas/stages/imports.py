@@ -1,5 +1,7 @@
 """Model files that operators send: put together from pieces, and kept to refit from."""
 
+from msgspec.structs import replace
+
 from pamas.agents.archive import CHUNK_BYTES
 from pamas.agents.codec import import_model
 from pamas.agents.hierarchy import Hierarchy
@@ -36,15 +38,17 @@ def receive(
         )
     old, base = model.origin, current.origin.base
     cause = f"rollback to {model.version}" if piece.is_rollback else "import"
-    if piece.is_rollback and old.base == base:
+    if piece.is_rollback and old.base in (None, base):
         # The examples behind it are still in the log, so they can still be unlearned.
-        since = (old.examples, log.logged)
-        model.origin = Origin(cause, base=base, set_aside=(*old.set_aside, since))
+        set_aside = (*old.set_aside, (old.examples, log.logged))
+        model.origin = replace(old, cause=cause, set_aside=set_aside)
     else:
-        model.origin = Origin(cause, base=file, set_aside=((0, log.logged),))
+        set_aside = ((0, log.logged),)
+        model.origin = Origin(cause, revocations=log.revocations, base=file, set_aside=set_aside)
         for key, data in MODEL_PIECES.load(draft, _keys(file)).items():
             MODEL_PIECES.put(draft, key, data, FOREVER)
-        for key in _keys(base) if base else ():
+    if base and base != model.origin.base:
+        for key in _keys(base):
             MODEL_PIECES.delete(draft, key)
     return model
 

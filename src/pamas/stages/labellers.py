@@ -4,13 +4,15 @@ from collections.abc import Collection
 from math import sqrt
 
 from pamas.stages.messages import Reply, Report
-from pamas.state.examples import Labellers, Source
+from pamas.state.examples import Coverage, Labellers, Source
 from pamas.state.windows import DAY
 
 # The name under which labels without a source are counted.
 UNNAMED = ""
 
 _MOST_SOURCES = 200
+_NEWCOMER_LABELS = 30
+_LONGEST_DECEPTIVE_RUN = 30
 _AGREEMENT_FADE = 1 - 1 / 100
 # A source is out of step when it agrees with verdicts less than this, relative to its peers.
 _IN_STEP = 2 / 3
@@ -37,18 +39,28 @@ def admit(labellers: Labellers, report: Report, trusted: Collection[str]) -> boo
     if source.revoked:
         return False
     agrees = side == (label.label == "deceptive")
-    source.seen[side] = source.seen[side] * _AGREEMENT_FADE + 1
-    source.agreed[side] = source.agreed[side] * _AGREEMENT_FADE + agrees
-    if name in trusted or not _is_out_of_step(labellers, source, report.at):
+    is_new = source.learned + source.held_back < _NEWCOMER_LABELS
+    records = [source, labellers.newcomers] if is_new else [source]
+    for record in records:
+        record.seen[side] = record.seen[side] * _AGREEMENT_FADE + 1
+        record.agreed[side] = record.agreed[side] * _AGREEMENT_FADE + agrees
+    if name in trusted or not any(_is_out_of_step(labellers, r, report.at) for r in records):
         labellers.allowance = min(labellers.allowance + _ALLOWANCE_PER_LABEL, _LARGEST_ALLOWANCE)
     elif labellers.allowance >= 1:
         labellers.allowance -= 1
     else:
         source.held_back += 1
         return False
-    source.learned += 1
-    source.seniority, source.last_at = _seniority(source, report.at) + 1, report.at
+    for record in records:
+        record.learned += 1
+        record.seniority, record.last_at = _seniority(record, report.at) + 1, report.at
     return True
+
+
+def is_one_sided(labellers: Labellers, deceptive: bool, coverage: Coverage) -> bool:
+    """Whether moderators seem to report only what they remove, which teaches that all is bad."""
+    labellers.deceptive_run = labellers.deceptive_run + 1 if deceptive else 0
+    return labellers.deceptive_run > _LONGEST_DECEPTIVE_RUN and not coverage.is_most
 
 
 def weigh(labellers: Labellers, report: Report, deceptive: bool) -> float:

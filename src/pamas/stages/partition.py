@@ -15,7 +15,7 @@ from pamas.state.ledger import AUTHORS, ITEMS, LINKS, POSTS, TEXTS
 from pamas.state.store import Draft, Store
 from pamas.state.table import STATE_FORMAT, sweep
 
-_FORMAT_KEY = b"#format"
+FORMAT_KEY = b"#format"
 
 Stage = Callable[[Sequence[Any], Draft, Outbox], None]
 
@@ -25,7 +25,7 @@ class Partition:
         self, settings: Settings, store: Store, models: Models, explain_passes: bool
     ) -> None:
         self.store = store
-        [stored_format] = store.read([_FORMAT_KEY])
+        [stored_format] = store.read([FORMAT_KEY])
         check_format("the stored state", int(stored_format or 0), STATE_FORMAT)
         self._is_stamped = stored_format is not None
         self._sweep_from = b""
@@ -45,13 +45,14 @@ class Partition:
     def draft(self) -> Draft:
         """Begin a batch. Its changes must be written before the next begins."""
         draft = Draft(self.store)
-        self._is_stamped = self._is_stamped or self.store.read([_FORMAT_KEY]) != [None]
+        self._is_stamped = self._is_stamped or self.store.read([FORMAT_KEY]) != [None]
         if not self._is_stamped:
-            draft.changes[_FORMAT_KEY] = b"%d" % STATE_FORMAT
+            draft.changes[FORMAT_KEY] = b"%d" % STATE_FORMAT
         return draft
 
-    def expire(self, draft: Draft, now: float, budget: int, out: Outbox) -> None:
-        """Look at the next `budget` entries, and delete those whose time has passed."""
+    def expire(self, draft: Draft, now: float, budget: int, out: Outbox) -> bool:
+        """Delete those of the next `budget` entries whose time has passed. True after the last."""
         self._sweep_from, expired = sweep(draft, now, self._sweep_from, budget)
-        for entry in POSTS.among(expired):
+        for _, entry in POSTS.among(expired):
             out.counts["label", "never_matched"] += len(entry.early_labels)
+        return not self._sweep_from

@@ -6,34 +6,45 @@ import numpy as np
 
 from pamas.agents import learning
 from pamas.agents.cut import BINS
-from pamas.agents.hierarchy import Hierarchy
+from pamas.agents.hierarchy import Hierarchy, Policy
 from pamas.stages.messages import Survey
+from pamas.stages.training import features_of
 from pamas.state.examples import SAMPLES, TrainerState
 from pamas.state.features import unpack
+from pamas.state.ledger import decode_snapshot
 from pamas.state.measures import NUMBER_COLUMNS
 from pamas.state.store import Draft
+from pamas.state.windows import DAY
 
-_MOST_SAMPLES = 1000
+SAMPLES_KEPT = 500
 
 
-def gather(survey: Survey, state: TrainerState, draft: Draft) -> None:
+def gather(survey: Survey, state: TrainerState, keep_days: float, draft: Draft) -> None:
     for place, posts in survey.tally.items():
         state.tally[place] = state.tally.get(place, 0) + posts
-    for sample in survey.samples[: _MOST_SAMPLES - state.samples]:
-        SAMPLES.put(draft, str(state.samples), sample)
+    for sample in survey.samples[: state.samples_taken + SAMPLES_KEPT - state.samples]:
+        SAMPLES.put(draft, str(state.samples % SAMPLES_KEPT), sample, sample.at + keep_days * DAY)
         state.samples += 1
 
 
 def take_in(model: Hierarchy, state: TrainerState, at: float, draft: Draft) -> None:
-    stored = SAMPLES.load(draft, map(str, range(state.samples)))
-    for number in stored:
-        SAMPLES.delete(draft, number)
-    dates = [sample.created_at for sample in stored.values() if sample.created_at is not None]
+    numbers = range(state.samples_taken, state.samples)
+    samples = SAMPLES.load(draft, [str(number % SAMPLES_KEPT) for number in numbers]).values()
+    dates = [sample.created_at for sample in samples if sample.created_at is not None]
     tally = np.zeros(BINS)
     tally[list(state.tally)] = list(state.tally.values())
-    values = unpack([sample.values for sample in stored.values()])[:, NUMBER_COLUMNS]
-    learning.survey(model, tally, _seconds(state, dates, len(stored), at), values)
-    state.tally, state.samples = {}, 0
+    values = unpack([decode_snapshot(sample.snapshot).values for sample in samples])
+    learning.survey(
+        model, tally, _seconds(state, dates, len(samples), at), values[:, NUMBER_COLUMNS]
+    )
+    state.coverage.add(int(tally.sum()), state.logged - state.learned)
+    state.tally, state.samples_taken = {}, state.samples
+
+
+def rescore(model: Hierarchy, policy: Policy, draft: Draft) -> None:
+    """For a model that has changed so much that earlier scores would set its cut wrongly."""
+    if samples := list(SAMPLES.load(draft, map(str, range(SAMPLES_KEPT))).values()):
+        model.decision_maker.cut.resurvey(model.judge(features_of(samples), policy).log_odds)
 
 
 def _seconds(state: TrainerState, dates: list[float], samples: int, at: float) -> float:

@@ -35,6 +35,7 @@ from pamas.state.store import Draft
 # for each so many examples.
 _REFIT_SHARE = 0.1
 _REFIT_EXAMPLES_PER_SECOND = 200
+_UPHEAVAL_SHARE = 0.05
 
 
 class Trainer:
@@ -57,7 +58,7 @@ class Trainer:
             for message in messages:
                 match message:
                     case Survey() if not self._learning.frozen:
-                        surveys.gather(message, state, draft)
+                        surveys.gather(message, state, self._settings.retention.passed_days, draft)
                     case Release():
                         self._release(state, message.at, draft, out)
                         log.trim(message.at)
@@ -92,24 +93,30 @@ class Trainer:
         declared = self._working_model(_state(draft)).declared
         return declared != self._declared and not self._learning.frozen
 
-    def _release(
-        self, state: TrainerState, at: float, draft: Draft, out: Outbox, refit: bool = False
-    ) -> None:
-        refit = refit or self._needs_refit(state, at)
+    def _release(self, state: TrainerState, at: float, draft: Draft, out: Outbox) -> None:
+        refit = self._needs_refit(state, at)
         has_labels = state.logged > state.learned
         has_posts = sum(state.tally.values()) >= FEWEST_POSTS
         if self._learning.frozen or not (refit or has_labels or has_posts):
             return
         model = self._working_model(state)
+        # Early labels, and the loss of many, move every score.
+        is_upheaval = (has_labels or refit) and (
+            not model.decision_maker.cut.is_calibrated
+            or model.origin.revocations != state.revocations
+            or state.stale > _UPHEAVAL_SHARE * (state.logged - state.oldest)
+        )
         surveys.take_in(model, state, at, draft)
         if refit:
             model = self._starting_point(model, draft)
             state.stale, state.logged_at_refit = 0, state.logged
             out.counts["model", "refitted"] += 1
         train(model, state.oldest if refit else state.learned, state, draft, self._learning)
+        if is_upheaval:
+            surveys.rescore(model, self._settings.policy, draft)
         out.counts["example", "learned"] += state.logged - state.learned
         cause = "refit" if refit else "labels" if has_labels else "survey"
-        model.origin = replace(model.origin, cause=cause)
+        model.origin = replace(model.origin, cause=cause, revocations=state.revocations)
         self._publish(model, state, at, out)
 
     def _starting_point(self, current: Hierarchy, draft: Draft) -> Hierarchy:
@@ -146,12 +153,20 @@ class Trainer:
         LABELLERS.put(draft, "", known)
         removed = log.remove_source(request.source, request.at) if request.revoked else 0
         if removed:
-            self._release(state, request.at, draft, out, refit=True)
+            state.revocations += 1
+            self._release(state, request.at, draft, out)
         out.hops[Stop.DECIDE].append((EVERYWHERE, Ban(request.at, request.source, request.revoked)))
+        warnings = {
+            f'No label from "{request.source}" was known.{hint}': not was_seen,
+            "The model in use keeps them until learning.frozen is unset.": self._learning.frozen,
+            "The model descends from an import, which keeps all that it had learned by then.": bool(
+                self._working_model(state).origin.base
+            ),
+        }
         out.replies[request.token] = {
-            "unlearned": removed,
+            "removed": removed,
             "model_version": state.version,
-            "warning": None if was_seen else f'No label from "{request.source}" was known.{hint}',
+            "warnings": [warning for warning, applies in warnings.items() if applies],
         }
 
     def _import(self, piece: ModelPiece, state: TrainerState, draft: Draft, out: Outbox) -> None:
@@ -163,7 +178,11 @@ class Trainer:
         if model is not None:
             state.stale, state.logged_at_refit = 0, state.logged
             self._publish(model, state, piece.at, out)
-            out.replies[piece.token] = {"model_version": model.version}
+            reply = out.replies[piece.token] = {"model_version": model.version}
+            # A rollback must not bring back the labels of a source that was revoked since.
+            if model.origin.revocations != state.revocations:
+                self._release(state, piece.at, draft, out)
+                reply["refitted_as"] = state.version
 
     def _working_model(self, state: TrainerState) -> Hierarchy:
         if self._model is None or self._model.version != state.version:
@@ -171,7 +190,8 @@ class Trainer:
         return self._model
 
     def _needs_refit(self, state: TrainerState, now: float) -> bool:
-        if self._working_model(state).declared != self._declared:
+        model = self._working_model(state)
+        if model.declared != self._declared or model.origin.revocations != state.revocations:
             return True
         kept = state.logged - state.oldest
         changed = state.logged - state.logged_at_refit + state.stale

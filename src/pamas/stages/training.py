@@ -1,6 +1,6 @@
 """Teaches a hierarchy from the log of examples."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 import numpy as np
@@ -10,7 +10,7 @@ from pamas.agents.adaptation import review_if_due
 from pamas.agents.hierarchy import Hierarchy
 from pamas.settings import Learning
 from pamas.state.contents import Contents
-from pamas.state.examples import EXAMPLES, TrainerState
+from pamas.state.examples import EXAMPLES, Example, Sample, TrainerState
 from pamas.state.features import Features, unpack
 from pamas.state.ledger import decode_post, decode_snapshot
 from pamas.state.store import Draft
@@ -24,7 +24,7 @@ _SCARCE = 1000
 
 def train(model: Hierarchy, start: int, log: TrainerState, draft: Draft, how: Learning) -> None:
     """Learn the examples from `start` on, less those that an import or a rollback set aside."""
-    for step in _steps(start, log):
+    for step in _steps(max(start, log.oldest), log):
         if batch := _read(step, model, draft):
             learning.learn(model, batch, how.memory)
             known = range(log.oldest, step.stop)
@@ -33,6 +33,14 @@ def train(model: Hierarchy, start: int, log: TrainerState, draft: Draft, how: Le
                 learning.rehearse(model, again)
             if how.adapt:
                 review_if_due(model)
+
+
+def features_of(stored: Sequence[Example | Sample]) -> Features:
+    """As they were at verdict time."""
+    snapshots = [decode_snapshot(each.snapshot) for each in stored]
+    posts = [decode_post(each.post) for each in stored]
+    contents = Contents(posts, [snapshot.author_items for snapshot in snapshots])
+    return Features(contents, unpack([snapshot.values for snapshot in snapshots]))
 
 
 def _steps(start: int, log: TrainerState) -> Iterator[range]:
@@ -46,14 +54,11 @@ def _steps(start: int, log: TrainerState) -> Iterator[range]:
 def _read(numbers: Iterable[int], model: Hierarchy, draft: Draft) -> learning.Batch | None:
     set_aside = model.origin.set_aside
     wanted = [str(n) for n in numbers if not any(start <= n < stop for start, stop in set_aside)]
-    examples = EXAMPLES.load(draft, wanted).values()
+    examples = [example for example in EXAMPLES.load(draft, wanted).values() if example.weight]
     if not examples:
         return None
-    snapshots = [decode_snapshot(example.snapshot) for example in examples]
-    posts = [decode_post(example.post) for example in examples]
-    contents = Contents(posts, [snapshot.author_items for snapshot in snapshots])
     return learning.Batch(
-        Features(contents, unpack([snapshot.values for snapshot in snapshots])),
+        features_of(examples),
         np.array([example.deceptive for example in examples], float),
         np.array([example.weight for example in examples]),
     )

@@ -1,0 +1,100 @@
+"""Records that could not be read: how they are written, listed and sent back."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import NamedTuple
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+
+from pamas.parsing import MAX_RECORD_BYTES
+from pamas.settings import Settings
+from pamas.stream.topics import MAX_MESSAGE_BYTES, admin_client, create_public_topics
+from pamas.stream.writer import Entry
+
+# Room for headers, and for what compression adds to bytes that do not compress.
+_MARGIN = 20_000
+_EXCERPT_BYTES = 100_000
+_CUT_SHORT = "; this copy is cut short, and the whole is at its origin"
+
+
+class Letter(NamedTuple):
+    topic: str
+    partition: str
+    offset: str
+    cause: str
+    key: bytes | None
+    value: bytes | None
+
+
+def dead_letter(record: ConsumerRecord, cause: str, limit: int) -> Entry:
+    """The record's own key and bytes, with its origin and the cause as headers."""
+    key, value = record.key, record.value
+    if len(key or b"") + len(value or b"") > limit - _MARGIN:
+        key, value, cause = None, (value or b"")[:_EXCERPT_BYTES], cause + _CUT_SHORT
+    facts = record.topic, record.partition, record.offset, cause
+    return (
+        key,
+        value,
+        [(n, str(fact).encode()) for n, fact in zip(Letter._fields, facts, strict=False)],
+    )
+
+
+async def read_letters(
+    settings: Settings, replayed_too: bool = False, mark_replayed: bool = False
+) -> AsyncGenerator[Letter, None]:
+    """Those that are in the topic now. They are marked only once all have been taken."""
+    topic = settings.topics.dead_letters
+    async with admin_client(settings) as admin:
+        count = (await create_public_topics(admin, settings))[topic]
+        async with AIOKafkaConsumer(
+            bootstrap_servers=settings.brokers,
+            group_id=None if replayed_too else f"{settings.name}-dead-letters",
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            max_partition_fetch_bytes=MAX_MESSAGE_BYTES,
+            fetch_max_wait_ms=100,
+        ) as consumer:
+            places = [TopicPartition(topic, number) for number in range(count)]
+            consumer.assign(places)
+            ends = await consumer.end_offsets(places)
+            while any([await consumer.position(place) < ends[place] for place in places]):
+                for place, records in (await consumer.getmany(timeout_ms=100)).items():
+                    for record in records:
+                        if record.offset < ends[place]:
+                            yield _letter(record)
+            if mark_replayed:
+                await consumer.commit(ends)
+
+
+async def replay(settings: Settings) -> tuple[int, int]:
+    """Send the letters back to their topics. Returns how many went, and how many could not."""
+    sent = left = 0
+    async with (
+        admin_client(settings),
+        aclosing(read_letters(settings, mark_replayed=True)) as letters,
+        AIOKafkaProducer(
+            bootstrap_servers=settings.brokers,
+            enable_idempotence=True,
+            max_request_size=MAX_MESSAGE_BYTES,
+        ) as producer,
+    ):
+        async for letter in letters:
+            is_ours = letter.topic in (settings.topics.posts, settings.topics.labels)
+            if (
+                is_ours
+                and letter.value
+                and len(letter.value) <= MAX_RECORD_BYTES
+                and not letter.cause.endswith(_CUT_SHORT)
+            ):
+                await producer.send_and_wait(letter.topic, letter.value, letter.key)
+                sent += 1
+            else:
+                left += 1
+    return sent, left
+
+
+def _letter(record: ConsumerRecord) -> Letter:
+    headers = {name: (value or b"").decode(errors="replace") for name, value in record.headers}
+    topic, partition, offset, cause = (headers.get(name, "") for name in Letter._fields[:4])
+    return Letter(topic, partition, offset, cause, record.key, record.value)
