@@ -4,6 +4,7 @@ Every use of Faust's private names is in this file, and tests/stream/test_faust_
 release of Faust changes one.
 """
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
@@ -91,10 +92,20 @@ class StateTable:
         self.app.transport.Consumer = _consumer_class(self._claim_all, self._restore)
         self.app.on_partitions_revoked.connect(self._on_revoked)
 
+    async def start(self) -> None:
+        """Faust's own start lasts until it has recovered, which `check` may have to cut short."""
+        self._starting = asyncio.create_task(self.app.start())
+
+    async def stop(self) -> None:
+        await self.app.stop()
+        self._starting.cancel()
+
     def check(self) -> None:
         """Raise what has gone wrong in Faust's own tasks."""
         if self._failure:
             raise self._failure
+        if self._starting.done():
+            self._starting.result()
         if isinstance(self.app.crash_reason, PamasError):
             raise self.app.crash_reason
         if self.app.should_stop or self.app.crashed:
@@ -104,7 +115,7 @@ class StateTable:
     def recovered(self) -> list[int] | None:
         """This worker's partitions, or None until they are assigned and up to date."""
         self.check()
-        if self.app.rebalancing or not self.app.tables.actives_ready:
+        if not self._starting.done() or self.app.rebalancing or not self.app.tables.actives_ready:
             return None
         assigned = {tp.partition for tp in self.app.assignor.assigned_actives()}
         ready = all(p in self._claims and self._applied(p) >= self._claims[p] for p in assigned)

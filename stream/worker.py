@@ -66,7 +66,7 @@ class Worker:
         folder = await self._folder()
         self._table = StateTable(self._settings, self._internal, folder, self, self._health.beat)
         async with AsyncExitStack() as stack:
-            for service in (self._inputs, self._models, self._table.app):
+            for service in (self._inputs, self._models, self._table):
                 stack.push_async_callback(_stop, service)
                 await service.start()
             stack.push_async_callback(self.release_all)
@@ -161,6 +161,7 @@ class Worker:
                 n: Shard(self._settings, internal, n, self._table.store(n), archive, limit)
                 for n in owned
             }
+            await self._models.wait_for(max(s.begin({}).model_needed for s in self.shards.values()))
             await self._follow_topics(reassign=True)
             if expired := await self._inputs.expired(self._checkpoints()):
                 log.error("the feeds' retention ran out on about %d unread records", expired)
@@ -209,8 +210,8 @@ class Worker:
         return {k: v for s in self.shards.values() for k, v in s.checkpoint.positions().items()}
 
 
-async def _stop(service: Inputs | ModelFeed | Writer) -> None:
-    try:
-        await asyncio.wait_for(service.stop(), _STOP_SECONDS)
-    except (TimeoutError, KafkaError) as error:
-        log.warning("%s did not stop cleanly: %r", type(service).__name__, error)
+async def _stop(service: Inputs | ModelFeed | StateTable | Writer) -> None:
+    stopping = asyncio.ensure_future(service.stop())
+    await asyncio.wait([stopping], timeout=_STOP_SECONDS)
+    if stopping.cancel() or stopping.cancelled() or stopping.exception():
+        log.warning("%s did not stop cleanly", type(service).__name__)

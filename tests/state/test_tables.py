@@ -61,7 +61,7 @@ def test_a_sweep_deletes_what_has_expired_and_hands_it_back(store):
     draft = Draft(store)
     _, deleted = sweep(draft, now=100, cursor=b"", budget=10)
     assert COUNTS.load(draft, "abc") == {"b": 2, "c": 3}
-    assert (list(COUNTS.among(deleted)), list(NAMES.among(deleted))) == ([ONE], [ANN])
+    assert (list(COUNTS.among(deleted)), list(NAMES.among(deleted))) == ([("a", 1)], [("a", "ann")])
 
 
 def test_a_sweep_spares_an_entry_that_the_same_batch_renewed(store):
