@@ -9,6 +9,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 from pamas.records import Event, Label
 from pamas.settings import Settings
+from pamas.stream.connection import connection
 from pamas.stream.topics import admin_client, create_public_topics
 
 # A send that has fallen behind its rate catches up by no more than this.
@@ -24,7 +25,7 @@ async def send(
     async with admin_client(settings) as admin:
         await create_public_topics(admin, settings)
         async with AIOKafkaProducer(
-            bootstrap_servers=settings.brokers,
+            **connection(settings),
             enable_idempotence=True,
             compression_type="snappy",
             max_batch_size=256 << 10,
@@ -52,7 +53,7 @@ async def watch(settings: Settings, topic: str, from_start: bool) -> AsyncGenera
         await create_public_topics(admin, settings)
         async with AIOKafkaConsumer(
             topic,
-            bootstrap_servers=settings.brokers,
+            **connection(settings),
             auto_offset_reset="earliest" if from_start else "latest",
             isolation_level="read_committed",
         ) as consumer:

@@ -8,6 +8,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPa
 
 from pamas.parsing import MAX_RECORD_BYTES
 from pamas.settings import Settings
+from pamas.stream.connection import connection
 from pamas.stream.topics import MAX_MESSAGE_BYTES, admin_client, create_public_topics
 from pamas.stream.writer import Entry
 
@@ -47,7 +48,7 @@ async def read_letters(
     async with admin_client(settings) as admin:
         count = (await create_public_topics(admin, settings))[topic]
         async with AIOKafkaConsumer(
-            bootstrap_servers=settings.brokers,
+            **connection(settings),
             group_id=None if replayed_too else f"{settings.name}-dead-letters",
             enable_auto_commit=False,
             auto_offset_reset="earliest",
@@ -74,7 +75,7 @@ async def replay(settings: Settings) -> tuple[int, int]:
         admin_client(settings),
         aclosing(read_letters(settings, mark_replayed=True)) as letters,
         AIOKafkaProducer(
-            bootstrap_servers=settings.brokers,
+            **connection(settings),
             enable_idempotence=True,
             max_request_size=MAX_MESSAGE_BYTES,
         ) as producer,

@@ -9,6 +9,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from pamas.agents.archive import Archive
 from pamas.errors import PamasError
 from pamas.settings import Settings
+from pamas.stream.connection import connection
 from pamas.stream.topics import Internal
 
 _MOST_FEED_RECORDS = 10_000
@@ -21,7 +22,7 @@ Offsets = Mapping[TopicPartition, int]
 
 def _consumer(settings: Settings, fetch_bytes: int, group: str | None) -> AIOKafkaConsumer:
     return AIOKafkaConsumer(
-        bootstrap_servers=settings.brokers,
+        **connection(settings),
         client_id=settings.name,
         group_id=group,
         enable_auto_commit=False,

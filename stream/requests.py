@@ -11,6 +11,7 @@ from pamas.agents.archive import Archive
 from pamas.errors import PamasError
 from pamas.settings import Settings
 from pamas.stages.messages import Command, Outbox, Reply
+from pamas.stream.connection import connection
 from pamas.stream.envelopes import pack
 from pamas.stream.topics import MAX_MESSAGE_BYTES, admin_client, in_use
 
@@ -28,7 +29,7 @@ async def ask(settings: Settings, commands: Sequence[Command]) -> Reply:
         async with (
             _reader(settings) as replies,
             AIOKafkaProducer(
-                bootstrap_servers=settings.brokers,
+                **connection(settings),
                 enable_idempotence=True,
                 max_request_size=MAX_MESSAGE_BYTES,
             ) as producer,
@@ -66,7 +67,7 @@ async def read_archive(settings: Settings) -> Archive:
 
 def _reader(settings: Settings) -> AIOKafkaConsumer:
     return AIOKafkaConsumer(
-        bootstrap_servers=settings.brokers,
+        **connection(settings),
         auto_offset_reset="earliest",
         isolation_level="read_committed",
         max_partition_fetch_bytes=MAX_MESSAGE_BYTES,

@@ -15,6 +15,7 @@ from pamas.errors import PamasError
 from pamas.parsing import MAX_RECORD_BYTES
 from pamas.settings import Settings
 from pamas.state.windows import DAY, HOUR
+from pamas.stream.connection import connection
 
 # Room for the largest post with its context, and for a dead letter that was too large to be one.
 MAX_MESSAGE_BYTES = 8_000_000
@@ -65,7 +66,7 @@ class Internal:
 @asynccontextmanager
 async def admin_client(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
     """A failure of Kafka anywhere inside the block becomes a one-line error."""
-    client = AIOKafkaAdminClient(bootstrap_servers=settings.brokers)
+    client = AIOKafkaAdminClient(**connection(settings))
     try:
         try:
             await client.start()

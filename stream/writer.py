@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from aiokafka import AIOKafkaProducer, TopicPartition
 
 from pamas.settings import Settings
+from pamas.stream.connection import connection
 from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal
 
 # Key, value and headers.
@@ -29,7 +30,7 @@ class Writer:
 
     def __init__(self, settings: Settings, internal: Internal, partition: int) -> None:
         self._producer = AIOKafkaProducer(
-            bootstrap_servers=settings.brokers,
+            **connection(settings),
             client_id=settings.name,
             transactional_id=f"{internal.state}-{partition}",
             compression_type="snappy",

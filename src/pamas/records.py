@@ -8,6 +8,7 @@ Id = Annotated[str, Meta(min_length=1, max_length=512)]
 Quantity = Annotated[float, Meta(ge=-1e15, le=1e15)]
 Links = Annotated[tuple[str, ...], Meta(max_length=1000)]
 Text = Annotated[str, Meta(max_length=500_000)]
+Cause = Literal["post", "label", "edit", "delete", "erase"]
 Judgement = Literal["deceptive", "truthful"]
 
 
@@ -44,6 +45,10 @@ class Post(Record, frozen=True, tag="post"):
     images: Links | None = None
     author: Account | None = None
     engagement: Engagement | None = None
+    # The source's own id, where its deletions name the post by that alone.
+    alias: Id | None = None
+    # The values of the operator's own dimensions: numbers, or the names of categories.
+    fields: dict[str, Quantity | Id] | None = None
 
 
 class Label(Record, frozen=True, tag="label"):
@@ -54,7 +59,26 @@ class Label(Record, frozen=True, tag="label"):
     source: Id | None = None
 
 
-Event = Post | Label
+class Edit(Record, frozen=True, tag="edit"):
+    """A post as it is now. A field that is None has not changed."""
+
+    post: Post
+    edited_at: float
+
+
+class Delete(Record, frozen=True, tag="delete"):
+    post_id: Id
+    # Whether that is the post's `alias`, not its id.
+    by_alias: bool = False
+
+
+class Erase(Record, frozen=True, tag="erase"):
+    """Asks that all that is stored about an author be removed."""
+
+    author_id: Id
+
+
+Event = Post | Label | Edit | Delete | Erase
 
 
 class CoordinatorSummary(TypedDict):
@@ -83,6 +107,7 @@ class Verdict(TypedDict):
     post_id: str
     author_id: str | None
     revision: int
+    cause: Cause
     action: Literal["flag", "retract", "pass"]
     verdict: Judgement
     probability: float

@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 from pydantic_settings import (
@@ -65,6 +65,13 @@ class Retention(Section):
     partition_gib: PositiveFloat = 4
 
 
+class OwnDimension(Section):
+    """A field of the feed that auditors may read."""
+
+    path: str
+    kind: Literal["number", "category"]
+
+
 class Settings(Section):
     """docs/settings.md describes each one."""
 
@@ -83,6 +90,7 @@ class Settings(Section):
     metrics: Metrics = Metrics()
     learning: Learning = Learning()
     retention: Retention = Retention()
+    dimensions: dict[Annotated[str, Field(pattern=r"^\w{1,60}$")], OwnDimension] = {}
     auditors: Names = {}
     groups: Names = {}
 

@@ -16,6 +16,7 @@ def first_verdict(
         "post_id": post_id,
         "author_id": case.subjects[0],
         "revision": case.revision,
+        "cause": "post",
         "action": "flag" if flagged else "pass",
         "verdict": "deceptive" if flagged else "truthful",
         "probability": probability,

@@ -1,0 +1,1 @@
+"""Reads other systems' records and files as events."""
