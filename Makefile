@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
 
-.PHONY: demo test lint chaos bench bench-bounds bench-quality lock
+.PHONY: demo test test-ops lint chaos bench bench-bounds bench-quality lock
 
 demo: .venv/.runtime
 	@$(BIN)/pamas demo
 
 test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -m "not ops" $(ARGS)
+
+test-ops: .venv/.dev
+	$(BIN)/pytest tests/ops $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

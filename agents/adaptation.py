@@ -5,12 +5,13 @@ An auditor's score is what it adds to the log-likelihood of the latest labels, i
 in the reserve, so its dimensions stay watched and it can win its seat back.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.journal import Change, ChangeKind, Tenure
-from pamas.agents.topology import MOST_AUDITORS, Topology
-from pamas.state.catalogue import CATALOGUE
+from pamas.agents.topology import MOST_AUDITORS, Topology, profiles_for
 from pamas.state.compiled import Floats
 
 FEWEST_LABELS = 50
@@ -63,7 +64,8 @@ class _Review:
         self._end_trials()
         self._cover()
         self._try_blind_spots()
-        if (topology := Topology(self._profiles, self._groups)) != self._model.topology:
+        topology = Topology(self._profiles, self._groups, self._model.topology.own)
+        if topology != self._model.topology:
             self._model.rearrange(topology)
 
     def _seat(self) -> bool:
@@ -115,11 +117,8 @@ class _Review:
 
     def _cover(self) -> None:
         watched = {dimension for profile in self._profiles.values() for dimension in profile}
-        uncovered = [name for name in CATALOGUE if name not in watched]
-        for start in range(0, len(uncovered), 4):
-            profile = uncovered[start : start + 4]
-            if len(profile) == 1:
-                profile.append("length" if profile != ["length"] else "rating")
+        uncovered = [name for name in self._model.topology.dimensions if name not in watched]
+        for profile in profiles_for(uncovered):
             self._try(profile, 0.0, "no auditor read these dimensions")
 
     def _try_blind_spots(self) -> None:
@@ -131,7 +130,7 @@ class _Review:
             profile = worst[:2] + [name for name in worst[2:] if spots[name] > _BLIND_SPOT]
             self._try(profile, spots[worst[0]], f"mistakes gather along {worst[0]}")
 
-    def _try(self, profile: list[str], score: float, why: str) -> None:
+    def _try(self, profile: Sequence[str], score: float, why: str) -> None:
         name = "+".join(profile)
         if name not in self._profiles and len(self._profiles) < MOST_AUDITORS:
             self._profiles[name] = tuple(profile)

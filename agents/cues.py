@@ -6,15 +6,15 @@ import numpy as np
 
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.memory import Recall
+from pamas.records import Post
 from pamas.state.catalogue import CATALOGUE, NUMBERS
 from pamas.state.compiled import Ints
 from pamas.state.dimension import LabelRecord
 from pamas.state.features import Features
 from pamas.state.measures import MEASURES
 
-DIMENSIONS = list(CATALOGUE)
-# Stands where an index into `DIMENSIONS` would, for the experience memory.
-RECALLED = len(DIMENSIONS)
+# Stands for the experience memory, where an index into the topology's dimensions would.
+RECALLED = -1
 
 _TERMS_QUOTED = 3
 
@@ -24,11 +24,11 @@ Cue = tuple[str, dict[str, float | list[str]]]
 def make_cues(
     model: Hierarchy, features: Features, recall: Recall, rows: Ints, dimensions: Ints, signs: Ints
 ) -> list[Cue]:
-    """A sentence and its values for each (row, index into `DIMENSIONS`, sign).
+    """A sentence and its values for each (row, dimension's index, sign).
 
     A sign of 1 cites the dimension as evidence of deception, and -1 as evidence against.
     """
-    typical = model.norms.typical()
+    typical, names = model.norms.typical(), model.topology.dimensions
     wanted, order = np.unique(
         (2 * dimensions + (signs > 0)) * len(features) + rows, return_inverse=True
     )
@@ -38,7 +38,9 @@ def make_cues(
         sign, these = 1 if kind % 2 else -1, wanted_rows[kinds == kind]
         if kind // 2 == RECALLED:
             cues += [_experience(model, recall, row, sign) for row in these.tolist()]
-        elif (name := DIMENSIONS[kind // 2]) not in NUMBERS:
+        elif (name := names[kind // 2]) not in CATALOGUE:
+            cues += [_own(name, features.contents.posts[row]) for row in these.tolist()]
+        elif name not in NUMBERS:
             cues += _terms(model, features, these, name, sign)
         elif isinstance(record := NUMBERS[name], LabelRecord):
             cues += _label_counts(features, these, record)
@@ -53,6 +55,15 @@ def make_cues(
 def _number(name: str, value: float, usual: str | None) -> tuple[str, float]:
     rounded = int(value) if value.is_integer() else round(value, 3)
     return NUMBERS[name].describe(value, usual), rounded
+
+
+def _own(name: str, post: Post) -> Cue:
+    value = (post.fields or {}).get(name)
+    if value is None:
+        return f"{name} is unknown", {}
+    if isinstance(value, str):
+        return f'{name} is "{value}"', {name: [value]}
+    return f"{name} is {value:.10g}", {name: value}
 
 
 def _experience(model: Hierarchy, recall: Recall, row: int, sign: int) -> Cue:

@@ -1,19 +1,18 @@
 """Explains verdicts from the evidence that decided them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from pamas.agents.cues import DIMENSIONS, RECALLED, Cue, make_cues
+from pamas.agents.cues import RECALLED, Cue, make_cues
 from pamas.agents.decision_maker import MEMORY, OWN
 from pamas.agents.hierarchy import Hierarchy, Ruling
 from pamas.records import AuditorFlag, CoordinatorSummary
 from pamas.state.compiled import Floats, Ints
 from pamas.state.features import Features
 
-_INDEX = {name: index for index, name in enumerate(DIMENSIONS)}
 _MOST_REASONS = 3
 # A further reason is given only if it weighs this much beside the first.
 _WORTH_SAYING = 0.15
@@ -41,16 +40,16 @@ class _Citations(NamedTuple):
 
 
 def influence(model: Hierarchy, ruling: Ruling) -> Floats:
-    """The log-odds that each of `DIMENSIONS` added to each verdict, through all who read it.
+    """The log-odds that each dimension added to each verdict, through all who read it.
 
-    One more column, `RECALLED`, holds what the experience memory added.
+    A last column, `RECALLED`, holds what the experience memory added.
     """
     chief = model.decision_maker
-    total = np.zeros((len(ruling.log_odds), RECALLED + 1))
+    total = np.zeros((len(ruling.log_odds), len(model.topology.dimensions) + 1))
     groups = zip(ruling.groups, chief.trust.factors, _by_group(model, ruling), strict=True)
     for group, factor, (columns, parts) in groups:
         total[:, columns] += (factor * ~(ruling.top.tied | group.tied))[:, None] * parts
-    own_columns = [_INDEX[name] for name in chief.scorecard.dimensions]
+    own_columns = _columns(model, chief.scorecard.dimensions)
     total[:, own_columns] += ruling.gains[:, OWN, None] * ruling.own
     total[:, RECALLED] = ruling.gains[:, MEMORY] * ruling.recall.evidence
     return total
@@ -79,6 +78,10 @@ def explain(model: Hierarchy, features: Features, ruling: Ruling, rows: Ints) ->
     return list(map(Explanation, texts, summaries, flags, woken, able))
 
 
+def _columns(model: Hierarchy, dimensions: Iterable[str]) -> Ints:
+    return np.array(list(map(model.topology.dimensions.index, dimensions)))
+
+
 def _by_group(model: Hierarchy, ruling: Ruling) -> Iterator[tuple[Ints, Floats]]:
     """The dimensions that each coordinator's group reads, and what each added to its vote."""
     weights = model.auditor_weights(ruling.gains)
@@ -89,7 +92,7 @@ def _by_group(model: Hierarchy, ruling: Ruling) -> Iterator[tuple[Ints, Floats]]
             if auditor.name in ruling.evidence:
                 columns = [names.index(name) for name in auditor.dimensions]
                 parts[:, columns] += weight[:, None] * ruling.evidence[auditor.name]
-        yield np.array([_INDEX[name] for name in names]), parts
+        yield _columns(model, names), parts
 
 
 def _reasons(model: Hierarchy, ruling: Ruling, rows: Ints) -> _Citations:
@@ -98,6 +101,7 @@ def _reasons(model: Hierarchy, ruling: Ruling, rows: Ints) -> _Citations:
     support = influence(model, ruling)[rows] * signs[:, None]
     ranked = np.argsort(-support, axis=1, kind="stable")[:, :_MOST_REASONS]
     strength = np.take_along_axis(support, ranked, axis=1)
+    ranked[ranked == support.shape[1] - 1] = RECALLED
     said = strength > np.maximum(_WORTH_SAYING * strength[:, :1], 1e-3)
     turned = support[:, RECALLED] > abs(ruling.log_odds[rows] - ruling.cut)
     unsaid = turned & ~(said & (ranked == RECALLED)).any(axis=1)
@@ -122,7 +126,7 @@ def _anomalies(model: Hierarchy, ruling: Ruling, rows: Ints, votes: Floats) -> _
     best = np.zeros(votes.shape, int)
     for index, auditor in enumerate(model.auditors):
         if auditor.name in ruling.evidence:
-            columns = np.array([_INDEX[name] for name in auditor.dimensions])
+            columns = _columns(model, auditor.dimensions)
             best[:, index] = columns[ruling.evidence[auditor.name][rows].argmax(axis=1)]
     cited = np.nonzero(votes > _ANOMALY)
     return _Citations(cited[0], cited[1], best[cited], np.ones_like(cited[0]))

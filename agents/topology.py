@@ -1,6 +1,7 @@
 """Which auditors exist, what each may see, and which coordinator it reports to."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -46,31 +47,46 @@ DEFAULT_GROUPS: Names = {
 class Topology(Struct, frozen=True):
     auditors: Names
     groups: Names
+    # The operator's own dimensions, beside those of the catalogue.
+    own: tuple[str, ...] = ()
 
     @classmethod
-    def declared(cls, auditors: Names | None = None, groups: Names | None = None) -> "Topology":
+    def declared(
+        cls, auditors: Names | None = None, groups: Names | None = None, own: tuple[str, ...] = ()
+    ) -> "Topology":
         """Check and complete a declaration, whose auditors add to or replace the built-in ones.
 
         With `groups`, only the auditors that they name take part. Without, each new auditor joins
-        the smallest of the default groups.
+        the smallest of the default groups, and `own` dimensions that none reads get auditors.
         """
         profiles = DEFAULT_AUDITORS | (auditors or {})
+        for name in set(own) & {*CATALOGUE}:
+            raise PamasError(f'dimension "{name}" is built in: give yours another name.')
+        unread = [name for name in own if not any(name in each for each in profiles.values())]
+        if not groups:
+            profiles |= {"+".join(profile): profile for profile in profiles_for(unread)}
         if not groups:
             groups = dict(DEFAULT_GROUPS)
             for name in [name for name in profiles if name not in DEFAULT_AUDITORS]:
                 smallest = min(groups, key=lambda group: len((groups or {})[group]))
                 groups[smallest] += (name,)
-        cls(profiles, groups).check()
+        cls(profiles, groups, own).check()
         for name in (auditors or {}).keys() - cls(profiles, groups).seated:
             raise PamasError(f'auditor "{name}" must be in one group, but is in 0.')
-        return cls({name: profiles[name] for names in groups.values() for name in names}, groups)
+        return cls(
+            {name: profiles[name] for names in groups.values() for name in names}, groups, own
+        )
 
     def check(self) -> None:
         if not self.groups or len(self.auditors) > MOST_AUDITORS:
             raise PamasError(f"there must be a group, and at most {MOST_AUDITORS} auditors.")
         for name, dimensions in self.auditors.items():
-            _check_auditor(name, dimensions)
+            _check_auditor(name, dimensions, self.dimensions)
         _check_groups(self.groups, self.auditors)
+
+    @property
+    def dimensions(self) -> list[str]:
+        return [*CATALOGUE, *self.own]
 
     @property
     def seated(self) -> list[str]:
@@ -89,12 +105,20 @@ class Topology(Struct, frozen=True):
         return len(self.seated) + len(self.groups) + 1
 
 
-def _check_auditor(name: str, dimensions: tuple[str, ...]) -> None:
+def profiles_for(dimensions: list[str]) -> Iterator[tuple[str, ...]]:
+    """Share dimensions out among auditors. One that is left alone is given company."""
+    for start in range(0, len(dimensions), 4):
+        profile = dimensions[start : start + 4]
+        company = ["length" if profile != ["length"] else "rating"] * (len(profile) == 1)
+        yield (*profile, *company)
+
+
+def _check_auditor(name: str, dimensions: tuple[str, ...], known: list[str]) -> None:
     for dimension in dimensions:
-        if dimension not in CATALOGUE:
+        if dimension not in known:
             raise PamasError(
                 f'auditor "{name}" reads unknown dimension "{dimension}".'
-                + suggestion(dimension, CATALOGUE)
+                + suggestion(dimension, known)
             )
     if not 2 <= len(set(dimensions)) == len(dimensions) <= 4:
         raise PamasError(f'auditor "{name}" must read 2 to 4 different dimensions.')

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from math import floor, log2
 
 import numpy as np
 
@@ -69,7 +70,19 @@ class Contents:
                         for links in self.links
                     ]
                 )
-        raise KeyError(name)
+        return bags.keywords([_terms_of((post.fields or {}).get(name)) for post in self.posts])
+
+
+def _terms_of(value: float | str | None) -> list[str]:
+    """An operator's own field: its category, or its number's place on four ever finer scales.
+
+    >>> _terms_of("nl"), _terms_of(-5.0)
+    (['=nl'], ['-0.25:0', '-1:2', '-4:9', '-32:74'])
+    """
+    if value is None or isinstance(value, str) or value == 0:
+        return [] if value is None else [f"={value}"]
+    sign, octaves = "-" if value < 0 else "+", log2(abs(value))
+    return [f"{sign}{steps}:{floor(octaves * steps)}" for steps in (0.25, 1, 4, 32)]
 
 
 @lru_cache(maxsize=4096)

@@ -10,7 +10,8 @@ from pamas.state.windows import Stored
 class Example(Stored):
     """A labelled post, as it was seen at verdict time."""
 
-    post_id: str
+    # As in `RECEIPTS`: the post's id, and which wording of it if it has been edited.
+    key: str
     post: bytes
     snapshot: bytes
     deceptive: bool
@@ -31,6 +32,7 @@ class Sample(Stored):
     """A post picked at random, labelled or not, to show what the feed is like."""
 
     at: float
+    author: str | None
     created_at: float | None
     post: bytes
     snapshot: bytes
@@ -116,5 +118,6 @@ TRAINER = Table("R", TrainerState, with_trainer)
 LABELLERS = Table("S", Labellers, with_trainer)
 EXAMPLES = Table("E", Example, with_trainer)
 RECEIPTS = Table("C", Receipt, with_trainer)
+RECEIPTS_BY_AUTHOR = Table("X", bool, with_trainer)
 SAMPLES = Table("N", Sample, with_trainer)
 MODEL_PIECES = Table("M", bytes, with_trainer)

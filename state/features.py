@@ -52,8 +52,13 @@ class Features:
     def has_any(self, dimensions: tuple[str, ...]) -> Bools:
         """For each post, whether at least one of these dimensions is known."""
         if dimensions not in self._any_known:
-            self._any_known[dimensions] = np.logical_or.reduce([self._known[d] for d in dimensions])
+            self._any_known[dimensions] = np.logical_or.reduce(list(map(self._knows, dimensions)))
         return self._any_known[dimensions]
+
+    def _knows(self, dimension: str) -> Bools:
+        if dimension not in self._known:
+            self._known[dimension] = np.diff(self.contents.bag(dimension).bounds) > 0
+        return self._known[dimension]
 
     def inputs(self, dimensions: Sequence[str], rows: Ints) -> Inputs:
         """These dimensions of these rows: the numbers in the order given, then the bags."""

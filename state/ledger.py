@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import field
 
-from pamas.records import Label, Post
+from pamas.records import Cause, Edit, Label, Post
 from pamas.state.profiles import AuthorProfile, DomainProfile, EchoProfile, ItemProfile
 from pamas.state.table import Table, everywhere
 from pamas.state.windows import Stored
@@ -23,15 +23,16 @@ class Snapshot(Stored):
 
 
 class Revision(Stored):
-    """A turn of the verdict, and the label or withdrawal that caused it."""
-
     number: int
-    flagged: bool
-    cause: Label
+    action: str
+    cause: Cause
+    probability: float
+    # The label or withdrawal that caused it.
+    label: Label | None
 
 
 class Case(Stored):
-    """A post's first verdict, and what has happened since."""
+    """How the model judged a post, last if it was edited, and what has happened since."""
 
     subjects: Subjects
     snapshot: bytes
@@ -45,28 +46,45 @@ class Case(Stored):
     flag: bytes | None = None
     # The latest label of each source, oldest first. The last one stands.
     labels: list[Label] = field(default_factory=list)
+    # Empty until there is a second.
     revisions: list[Revision] = field(default_factory=list)
+    # How many edits have changed what the post says.
+    wording: int = 0
+    deleted: bool = False
 
     @property
-    def revision(self) -> int:
-        return self.revisions[-1].number if self.revisions else 0
+    def history(self) -> list[Revision]:
+        action = "flag" if self.flag else "pass"
+        return self.revisions or [Revision(0, action, "post", round(self.probability, 6), None)]
 
     @property
     def stands_flagged(self) -> bool:
+        if self.deleted:
+            return False
         return self.labels[-1].label == "deceptive" if self.labels else self.flag is not None
 
 
 class Entry(Stored):
-    """All that is known under one post id. Labels may be known before the post."""
+    """All that is known under one post id. Labels, an edit or a deletion may come first."""
 
     post: bytes | None = None
     case: Case | None = None
     early_labels: list[Label] = field(default_factory=list)
+    early_edit: Edit | None = None
+    early_delete: bool = False
+    edited_at: float = 0.0
 
 
-def source_key(source: str, post_id: str = "") -> str:
-    """The key in `LABELLED_BY`. Without a post id, the start of all of that source's keys."""
-    return f"{len(source)}:{source}{post_id}"
+class Alias(Stored):
+    """A post by the source's own id. Its deletion may be known before it is."""
+
+    post_id: str | None
+    deleted: bool
+
+
+def pair_key(owner: str, post_id: str = "") -> str:
+    """The key in an index by source or author. Without a post id, the start of all of theirs."""
+    return f"{len(owner)}:{owner}{post_id}"
 
 
 def _post_in(key: str) -> str:
@@ -87,4 +105,8 @@ LINKS = Table("L", EchoProfile)
 DOMAINS = Table("D", DomainProfile, everywhere)
 MODEL_IN_USE = Table("V", int, everywhere)
 LABELLED_BY = Table("B", bool, _post_in)
+WRITTEN_BY = Table("W", bool, _post_in)
+ALIASES = Table("G", Alias)
+# When the feed took each recent erasure, by a digest of the author's id.
+ERASED = Table("Q", float, everywhere)
 REVOKED = Table("K", bool, everywhere)

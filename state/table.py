@@ -57,7 +57,7 @@ class Table(Generic[V]):
     def get(self, draft: Draft, key: str) -> V | None:
         return self.load(draft, [key]).get(key)
 
-    def ids_under(self, draft: Draft, prefix: str, after: str, count: int) -> list[str]:
+    def ids_under(self, draft: Draft, prefix: str, after: str, count: int | None) -> list[str]:
         """What follows `prefix` in the first `count` ids that have it, from `after` on."""
         stem = self._prefix + prefix.encode()
         start = stem + after.encode()

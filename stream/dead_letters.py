@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from itertools import chain
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
@@ -25,19 +26,20 @@ class Letter(NamedTuple):
     cause: str
     key: bytes | None
     value: bytes | None
+    # The record's own, which may name its schema.
+    headers: list[tuple[str, bytes]]
 
 
 def dead_letter(record: ConsumerRecord, cause: str, limit: int) -> Entry:
     """The record's own key and bytes, with its origin and the cause as headers."""
-    key, value = record.key, record.value
-    if len(key or b"") + len(value or b"") > limit - _MARGIN:
-        key, value, cause = None, (value or b"")[:_EXCERPT_BYTES], cause + _CUT_SHORT
-    facts = record.topic, record.partition, record.offset, cause
-    return (
-        key,
-        value,
-        [(n, str(fact).encode()) for n, fact in zip(Letter._fields, facts, strict=False)],
+    key, value, own = record.key, record.value, list(record.headers)
+    size = sum(len(part or b"") for part in (key, value, *chain.from_iterable(own)))
+    if size > limit - _MARGIN:
+        key, value, own, cause = None, (value or b"")[:_EXCERPT_BYTES], [], cause + _CUT_SHORT
+    facts = zip(
+        Letter._fields, (record.topic, record.partition, record.offset, cause), strict=False
     )
+    return key, value, [*((name, str(fact).encode()) for name, fact in facts), *own]
 
 
 async def read_letters(
@@ -88,7 +90,9 @@ async def replay(settings: Settings) -> tuple[int, int]:
                 and len(letter.value) <= MAX_RECORD_BYTES
                 and not letter.cause.endswith(_CUT_SHORT)
             ):
-                await producer.send_and_wait(letter.topic, letter.value, letter.key)
+                await producer.send_and_wait(
+                    letter.topic, letter.value, letter.key, headers=letter.headers
+                )
                 sent += 1
             else:
                 left += 1
@@ -96,6 +100,8 @@ async def replay(settings: Settings) -> tuple[int, int]:
 
 
 def _letter(record: ConsumerRecord) -> Letter:
-    headers = {name: (value or b"").decode(errors="replace") for name, value in record.headers}
+    headers = {name: (value or b"").decode(errors="replace") for name, value in record.headers[:4]}
     topic, partition, offset, cause = (headers.get(name, "") for name in Letter._fields[:4])
-    return Letter(topic, partition, offset, cause, record.key, record.value)
+    return Letter(
+        topic, partition, offset, cause, record.key, record.value, list(record.headers[4:])
+    )

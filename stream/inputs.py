@@ -14,6 +14,7 @@ from pamas.stream.topics import Internal
 
 _MOST_FEED_RECORDS = 10_000
 _TOP_UP_MS = 50
+_PUT_BACK_SECONDS = 3
 _MODEL_WAIT_SECONDS = 120
 
 Fetched = dict[TopicPartition, list[ConsumerRecord]]
@@ -44,6 +45,7 @@ class Inputs:
         self._feed = _consumer(settings, 512 << 10, settings.name)
         self._hops = _consumer(settings, 2 << 20, settings.name)
         self.places: set[TopicPartition] = set()
+        self._feed_waits_until = 0.0
 
     async def start(self) -> None:
         await self._feed.start()
@@ -79,12 +81,19 @@ class Inputs:
             for place, records in (await self._hops.getmany(timeout_ms=_TOP_UP_MS)).items():
                 fetched.setdefault(place, []).extend(records)
         # New posts wait while those already let in are queueing, which bounds labels' delay too.
-        if not any([await self._behind(place) for place in fetched]):
+        is_busy = any([await self._behind(place) for place in fetched])
+        if not is_busy and time.monotonic() >= self._feed_waits_until:
             fetched |= await self._feed.getmany(max_records=_MOST_FEED_RECORDS)
         shares: dict[int, Fetched] = defaultdict(dict)
         for place, records in fetched.items():
             shares[place.partition % self._partitions][place] = records
         return shares
+
+    def put_back(self, offsets: Offsets) -> None:
+        """Read the feed again from there, in a while."""
+        self._feed_waits_until = time.monotonic() + _PUT_BACK_SECONDS
+        for place, offset in offsets.items():
+            self._feed.seek(place, offset)
 
     async def lag(self) -> dict[TopicPartition, int]:
         return {place: await self._behind(place) for place in self.places}

@@ -1,6 +1,5 @@
 """One partition of the engine on Kafka: turns a fetch into one transaction."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import orjson
@@ -8,7 +7,7 @@ from aiokafka import ConsumerRecord, TopicPartition
 
 from pamas.agents.archive import Models
 from pamas.errors import BadRecordError
-from pamas.parsing import parse_event, parse_label
+from pamas.feeds.reader import Reader
 from pamas.settings import Settings
 from pamas.stages.intake import admit
 from pamas.stages.messages import Message, Outbox, Release, Stop, Switch
@@ -19,10 +18,11 @@ from pamas.state.store import Draft, Store
 from pamas.state.windows import DAY
 from pamas.stream.checkpoint import CHECKPOINT_KEY, Checkpoint
 from pamas.stream.dead_letters import dead_letter
-from pamas.stream.envelopes import TRAINER_PARTITION, pack, partition_of, unpack
+from pamas.stream.envelopes import TRAINER_PARTITION, pack, unpack
 from pamas.stream.inputs import Fetched
+from pamas.stream.outputs import Outputs
 from pamas.stream.topics import Internal
-from pamas.stream.writer import NO_HEADERS, Entry, Parcel
+from pamas.stream.writer import NO_HEADERS, Parcel
 
 # However fast labels come, versions are at least this far apart.
 _RELEASE_SECONDS = 1.0
@@ -60,14 +60,16 @@ class Shard:
         number: int,
         store: Store,
         models: Models,
-        dead_letter_bytes: int,
+        outputs: Outputs,
+        reader: Reader,
     ) -> None:
         self.number = number
         self.partition = Partition(settings, store, models, settings.topics.verdicts is not None)
         self.checkpoint = Checkpoint.of(store) or Checkpoint()
         self._topics = settings.topics
         self._retention = settings.retention
-        self._dead_letter_bytes = dead_letter_bytes
+        self._outputs = outputs
+        self._reader = reader
         self._internal = internal
         self._release_at = self._sweep_at = self._haste = 0.0
         self._unswept = 0
@@ -82,11 +84,11 @@ class Shard:
         hops = fetched.get(TopicPartition(self._internal.hops, self.number), [])
         return Batch(fetched, unpack(record.value for record in hops), self.partition.draft())
 
-    def process(self, batch: Batch, now: float, sizes: Mapping[str, int], chores: bool) -> None:
+    def process(self, batch: Batch, now: float, chores: bool) -> None:
         """Fill the batch's parcel with its outputs, its state changes and the checkpoint."""
         for place, records in batch.fetched.items():
             if place.topic != self._internal.hops:
-                self._admit(records, batch, now, sizes)
+                self._admit(records, batch, now)
             self.checkpoint.advance(place, records[-1].offset + 1)
         for stop, stage in self.partition.stages.items():
             if batch.inboxes[stop]:
@@ -98,22 +100,21 @@ class Shard:
             self.checkpoint.count({"/".join(k): n for k, n in batch.out.counts.items() if n})
             self.checkpoint.saved_at = now
             batch.draft.changes[CHECKPOINT_KEY] = self.checkpoint.encode()
-            self._wrap(batch, sizes)
+            self._wrap(batch)
 
-    def _admit(
-        self, records: list[ConsumerRecord], batch: Batch, now: float, sizes: Mapping[str, int]
-    ) -> None:
-        parse = parse_label if records[0].topic == self._topics.labels else parse_event
+    def _admit(self, records: list[ConsumerRecord], batch: Batch, now: float) -> None:
+        is_label, out = records[0].topic == self._topics.labels, batch.out
         for record in records:
             try:
-                if record.value is None:
-                    raise BadRecordError("the record has no value")
-                admit(parse(record.value), now, now, batch.out)
+                for event in self._reader.read(record.value, record.headers, is_label):
+                    admit(event, now, record.timestamp / 1000, now, out)
             except BadRecordError as error:
                 topic = self._topics.dead_letters
-                letters = batch.parcel[topic, record.partition % sizes[topic]]
-                letters.append(dead_letter(record, str(error), self._dead_letter_bytes))
-                batch.out.counts["record", "dead_letter"] += 1
+                letters = batch.parcel[topic, record.partition % self._outputs.sizes[topic]]
+                letters.append(dead_letter(record, str(error), self._outputs.dead_letter_bytes))
+                out.counts["record", "dead_letter"] += 1
+        out.counts.update(self._reader.counts)
+        self._reader.counts.clear()
 
     def _do_chores(self, batch: Batch, now: float) -> None:
         if self.number == TRAINER_PARTITION and now >= self._release_at:
@@ -136,21 +137,12 @@ class Shard:
             if is_over:
                 batch.out.counts["state", "over_limit"] += 1
 
-    def _wrap(self, batch: Batch, sizes: Mapping[str, int]) -> None:
+    def _wrap(self, batch: Batch) -> None:
         parcel, out = batch.parcel, batch.out
         out.send_lessons()
         for partition, envelope in pack(out, self._internal.partitions):
             parcel[self._internal.hops, partition].append((None, envelope, NO_HEADERS))
-        for _, verdict in out.verdicts:
-            post_id = verdict["post_id"]
-            entry: Entry = post_id.encode(), orjson.dumps(verdict), NO_HEADERS
-            for topic in (
-                verdict["action"] != "pass" and self._topics.flagged,
-                verdict["audit"] and self._topics.audit,
-                self._topics.verdicts,
-            ):
-                if topic:
-                    parcel[topic, partition_of(post_id, sizes[topic])].append(entry)
+        self._outputs.add_verdicts(out, parcel)
         for key, value in out.model_entries.items():
             parcel[self._internal.model, 0].append((key, value, NO_HEADERS))
         for token, reply in out.replies.items():

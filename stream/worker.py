@@ -14,13 +14,15 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
 from pamas.errors import PamasError
+from pamas.feeds.reader import OutageError, Reader
 from pamas.settings import Settings
 from pamas.state.store import Draft
 from pamas.stream import topics
 from pamas.stream.faust_app import StateTable
 from pamas.stream.health import Health
-from pamas.stream.inputs import Inputs, ModelFeed
+from pamas.stream.inputs import Fetched, Inputs, ModelFeed
 from pamas.stream.metrics import Metrics
+from pamas.stream.outputs import Outputs
 from pamas.stream.shard import Batch, Shard
 from pamas.stream.writer import Parcel, Writer
 
@@ -57,7 +59,7 @@ class Worker:
         self._inputs = Inputs(settings, internal)
         self._models = ModelFeed(settings, internal)
         self._writers: dict[int, Writer] = {}
-        self._sizes: dict[str, int] = {}
+        self._reader = Reader(settings)
         self._in_round = asyncio.Lock()
         self._report_at = self._check_at = 0.0
 
@@ -119,6 +121,7 @@ class Worker:
 
     async def _round(self) -> None:
         fetched = await self._inputs.fetch()
+        await self._prepare(fetched)
         now = time.time()
         batches = {}
         for number, shard in self.shards.items():
@@ -126,7 +129,7 @@ class Worker:
             if number in fetched or has_chores:
                 batch = batches[number] = shard.begin(fetched.get(number, {}))
                 await self._models.wait_for(batch.model_needed)
-                shard.process(batch, now, self._sizes, has_chores)
+                shard.process(batch, now, has_chores)
         commits = (self._commit(*each) for each in batches.items() if each[1].parcel)
         # None may still be running when a failure of another is acted on.
         for failure in filter(None, await asyncio.gather(*commits, return_exceptions=True)):
@@ -143,6 +146,23 @@ class Worker:
         except (KafkaError, TimeoutError) as error:
             log.warning("Kafka did not answer, and will be asked again: %r", error)
 
+    async def _prepare(self, fetched: dict[int, Fetched]) -> None:
+        """If the schemas of the feed's records cannot be had, they are put back to wait."""
+        feed = [
+            (share, p)
+            for share in fetched.values()
+            for p in share
+            if p.topic != self._internal.hops
+        ]
+        records = [(r.value, r.headers) for share, place in feed for r in share[place]]
+        try:
+            if records:
+                await asyncio.to_thread(self._reader.prepare, records)
+        except OutageError as error:
+            log.warning("the feed waits: %s", error)
+            self._metrics.events.labels("registry", "outage").inc()
+            self._inputs.put_back({place: share.pop(place)[0].offset for share, place in feed})
+
     async def _commit(self, partition: int, batch: Batch) -> None:
         """The order of commitment, and what a crash after each step leaves."""
         # 1. Outputs, state changes and the checkpoint, as one transaction. Before its end, nothing
@@ -156,9 +176,17 @@ class Worker:
         owned = self._table.recovered
         if owned:
             archive, internal = self._models.archive, self._internal
-            limit = await topics.message_limit(self._admin, self._settings.topics.dead_letters)
+            outputs = await Outputs.found(self._admin, self._settings.topics)
             self.shards = {
-                n: Shard(self._settings, internal, n, self._table.store(n), archive, limit)
+                n: Shard(
+                    self._settings,
+                    internal,
+                    n,
+                    self._table.store(n),
+                    archive,
+                    outputs,
+                    self._reader,
+                )
                 for n in owned
             }
             await self._models.wait_for(max(s.begin({}).model_needed for s in self.shards.values()))
@@ -189,9 +217,7 @@ class Worker:
     async def _follow_topics(self, reassign: bool = False) -> None:
         """Take up partitions that have been added to the public topics."""
         names = self._settings.topics
-        sizes = await topics.partition_counts(self._admin, [name for _, name in names if name])
-        # An output keeps its first size here, so a post's revisions stay in one partition.
-        self._sizes = sizes | self._sizes
+        sizes = await topics.partition_counts(self._admin, [names.posts, names.labels])
         feeds = {name: sizes.get(name, 0) for name in (names.posts, names.labels)}
         places = self._inputs.places_for(list(self.shards), {} if self._draining else feeds)
         if reassign or places - self._inputs.places:
@@ -199,6 +225,8 @@ class Worker:
 
     async def _report(self) -> None:
         self._report_at = time.time() + _REPORT_SECONDS
+        for warning in self._reader.warnings():
+            log.warning(warning)
         if self.shards:
             partition = next(iter(self.shards.values())).partition
             self._metrics.show_model(partition.decide.model(Draft(partition.store)))

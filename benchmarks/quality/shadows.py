@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 
 from pamas.agents import learning
-from pamas.agents.cues import DIMENSIONS, RECALLED, make_cues
+from pamas.agents.cues import RECALLED, make_cues
 from pamas.agents.decision_maker import MEMORY
 from pamas.agents.explanation import explain
 from pamas.agents.hierarchy import Hierarchy, Policy, Ruling
@@ -96,13 +96,14 @@ class Shadows:
 def _is_faithful(model: Hierarchy, features: Features, ruling: Ruling, chosen: Bools) -> list[bool]:
     """Hide each dimension in turn and judge again, routing and all."""
     rows = chosen.nonzero()[0]
-    drops = np.zeros((len(features), RECALLED + 1))
-    for index, name in enumerate(DIMENSIONS):
+    drops = np.zeros((len(features), len(CATALOGUE) + 1))
+    for index, name in enumerate(CATALOGUE):
         if features.has_any((name,)).any():
             without = _judge(model, hide(features, name), Policy())
             drops[:, index] = ruling.log_odds - without.log_odds
     drops[:, RECALLED] = ruling.gains[:, MEMORY] * ruling.recall.evidence
     weightiest = drops[rows].argmax(axis=1)
+    weightiest[weightiest == len(CATALOGUE)] = RECALLED
     cues = make_cues(model, features, ruling.recall, rows, weightiest, np.ones_like(rows))
     return [
         explanation.text.lower().startswith(sentence.lower())

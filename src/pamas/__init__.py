@@ -2,14 +2,17 @@
 
 from pamas.errors import BadRecordError, PamasError
 from pamas.parsing import parse_event
-from pamas.records import Account, Engagement, Label, Post, Verdict
+from pamas.records import Account, Delete, Edit, Engagement, Erase, Label, Post, Verdict
 from pamas.replay import Replay
 from pamas.settings import Settings, load_settings
 
 __all__ = [
     "Account",
     "BadRecordError",
+    "Delete",
+    "Edit",
     "Engagement",
+    "Erase",
     "Label",
     "PamasError",
     "Post",

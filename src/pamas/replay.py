@@ -17,7 +17,7 @@ from pamas.agents.archive import KEY_PREFIX, Archive, LatestOnly
 from pamas.agents.codec import export_model
 from pamas.agents.cut import FEWEST_POSTS
 from pamas.agents.hierarchy import Hierarchy
-from pamas.records import Event, Label, Verdict
+from pamas.records import Erase, Event, Label, Verdict
 from pamas.resume import Trail, skip_done
 from pamas.settings import Settings
 from pamas.stages.imports import pieces_of
@@ -25,6 +25,7 @@ from pamas.stages.intake import admit
 from pamas.stages.messages import (
     TRAINER_KEY,
     Command,
+    Forget,
     Lesson,
     Outbox,
     Release,
@@ -130,7 +131,13 @@ class Replay:
         for event in events:
             progress.events += 1
             progress.labels += isinstance(event, Label)
-            admit(event, progress.events / EVENTS_PER_SECOND, present, out)
+            now = progress.events / EVENTS_PER_SECOND
+            # An erasure reaches into every stage at once, so nothing else may be on its way.
+            if is_erasure := type(event) is Erase:
+                self._settle(draft, out)
+            admit(event, now, now, present, out)
+            if is_erasure:
+                self._settle(draft, out)
             if self._is_release_due(progress):
                 self._release(progress, draft, out)
         self._settle(draft, out)
@@ -150,7 +157,7 @@ class Replay:
             command.at = self._progress.events / EVENTS_PER_SECOND
             out.send_command(command)
         self._settle(draft, out)
-        if any(isinstance(command, Revoke) for command in commands):
+        if any(isinstance(command, Revoke | Forget) for command in commands):
             self._progress.last_run = Trail()
             out.send_lessons()
             self._settle(draft, out)
@@ -208,7 +215,7 @@ class Replay:
         """Deliver messages until none is left."""
         while any(out.hops.values()):
             for stop, stage in self._partition.stages.items():
-                if hops := out.hops[stop]:
+                while hops := out.hops[stop]:
                     out.hops[stop] = []
                     # Labels skip the profiles; this puts them back among their posts.
                     stage(sorted([hop[1] for hop in hops], key=attrgetter("at")), draft, out)

@@ -100,7 +100,7 @@ class Settings(Section):
 
     @property
     def topology(self) -> Topology:
-        return Topology.declared(self.auditors, self.groups)
+        return Topology.declared(self.auditors, self.groups, tuple(self.dimensions))
 
 
 class _Variables(Settings, BaseSettings):
@@ -158,6 +158,6 @@ def _check(settings: Settings, config: Path) -> None:
     if len(set(topics)) < len(topics):
         raise PamasError('setting "topics": each needs a topic of its own.')
     try:
-        Topology.declared(settings.auditors, settings.groups)
+        Topology.declared(settings.auditors, settings.groups, tuple(settings.dimensions))
     except PamasError as error:
         raise PamasError(f"{config}: {error}") from None

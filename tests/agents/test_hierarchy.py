@@ -5,7 +5,6 @@ import pytest
 
 from pamas import Post
 from pamas.agents.auditor import Auditor
-from pamas.agents.cues import DIMENSIONS
 from pamas.agents.decision_maker import BIAS, OWN
 from pamas.agents.explanation import explain, influence
 from pamas.agents.hierarchy import Hierarchy, Policy
@@ -121,10 +120,8 @@ def test_an_explanation_cites_first_what_matters_most_with_its_value():
         "flag": "the account was 3 hours old",
         "values": {"account_age": 10800},
     }
-    drops = [
-        ruling.log_odds - model.judge(hide(features, d), Policy()).log_odds for d in DIMENSIONS
-    ]
-    assert DIMENSIONS[np.argmax(drops)] == "account_age"
+    drops = [ruling.log_odds - model.judge(hide(features, d), Policy()).log_odds for d in CATALOGUE]
+    assert list(CATALOGUE)[np.argmax(drops)] == "account_age"
 
 
 def test_quoted_wording_is_from_the_post(trained):

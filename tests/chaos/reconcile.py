@@ -58,5 +58,5 @@ def check_tables(ledger, expected, entries):
     deceptive = {post_id: label == "deceptive" for post_id, label in expected.labels.items()}
     receipts = {post_id: receipt.deceptive for post_id, receipt in RECEIPTS.among(entries)}
     ledger.compare("labels taken by the trainer", deceptive, receipts)
-    examples = Counter((each.post_id, each.deceptive) for _, each in EXAMPLES.among(entries))
+    examples = Counter((each.key, each.deceptive) for _, each in EXAMPLES.among(entries))
     ledger.compare("examples in its log", Counter(deceptive.items()), examples)

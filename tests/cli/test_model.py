@@ -66,6 +66,8 @@ def test_explain_shows_features_votes_revisions_and_labels(pamas):
     assert dossier["revisions"][1] == {
         "revision": 1,
         "action": "flag",
+        "cause": "label",
+        "probability": 1,
         "label": "deceptive",
         "source": "queue",
     }

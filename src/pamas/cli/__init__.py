@@ -4,7 +4,18 @@ import sys
 
 import typer
 
-from pamas.cli import dead_letters, demo, evaluate, explain, kafka, labels, model, score, train
+from pamas.cli import (
+    dead_letters,
+    demo,
+    erase,
+    evaluate,
+    explain,
+    kafka,
+    labels,
+    model,
+    score,
+    train,
+)
 from pamas.cli.terminal import EXIT_FAILED, say
 from pamas.errors import PamasError
 
@@ -19,6 +30,7 @@ for command in (demo.demo, score.score, evaluate.evaluate, train.train, explain.
     app.command()(command)
 for kafka_command in (kafka.run, kafka.send, kafka.watch, kafka.repartition):
     app.command()(kafka_command)
+app.command()(erase.erase)
 app.add_typer(model.app, name="model")
 app.add_typer(labels.app, name="labels")
 app.add_typer(dead_letters.app, name="dead-letters")

@@ -36,7 +36,7 @@ def list_letters(
                 count += 1
                 key, value = _text(letter.key), _text(letter.value)
                 if as_json:
-                    print_json(letter._asdict() | {"key": key, "value": value})
+                    print_json(dict(zip(letter._fields, (*letter[:4], key, value), strict=False)))
                 else:
                     print(
                         printable(

@@ -24,9 +24,11 @@ def explain(
     if as_json:
         print_json(dossier)
         return
-    first, *later = dossier["revisions"]
     print_table("Post", [{"": name, "value": value} for name, value in dossier["post"].items()])
-    print_table("First verdict", [{"": name, "value": value} for name, value in first.items()])
+    print_table(
+        "As the model judged it",
+        [{"": name, "value": value} for name, value in dossier["scoring"].items()],
+    )
     votes = sorted(dossier["votes"].items(), key=lambda pair: -pair[1])
     print_table(
         "Votes of those who were woken; above 0 says deceptive",
@@ -37,5 +39,5 @@ def explain(
         for name, value in dossier["features"].items()
     ]
     print_table("Features", features)
-    print_table("Later revisions", later)
+    print_table("Revisions", dossier["revisions"])
     print_table("Labels; the last one stands", dossier["labels"])

@@ -6,14 +6,17 @@ from typing import cast
 
 from pamas.agents.archive import Models
 from pamas.agents.hierarchy import Hierarchy
-from pamas.records import Label
+from pamas.records import Label, Post, Verdict
 from pamas.settings import Settings
 from pamas.stages.docket import Docket
 from pamas.stages.dossier import dossier
 from pamas.stages.hearing import Judged, hear
 from pamas.stages.messages import (
     TRAINER_KEY,
+    AboutAPost,
     Ban,
+    Deleted,
+    Edited,
     Explain,
     ForDecide,
     Labelled,
@@ -29,8 +32,9 @@ from pamas.state.ledger import (
     MODEL_IN_USE,
     POSTS,
     REVOKED,
+    Case,
     decode_post,
-    source_key,
+    pair_key,
 )
 from pamas.state.profiles import DomainProfile
 from pamas.state.store import Draft
@@ -48,9 +52,9 @@ class Decide:
     def __call__(self, inbox: Sequence[ForDecide], draft: Draft, out: Outbox) -> None:
         # A new version or a ban takes effect at its place in the inbox, not at a batch boundary.
         messages = self._with_domains(inbox, draft)
-        for is_feed, run in groupby(messages, lambda message: type(message) in (Visit, Labelled)):
+        for is_feed, run in groupby(messages, lambda message: isinstance(message, AboutAPost)):
             if is_feed:
-                self._hear(cast(list[Visit | Labelled], list(run)), draft, out)
+                self._hear(cast(list[AboutAPost], list(run)), draft, out)
                 continue
             for message in run:
                 if isinstance(message, Switch):
@@ -83,14 +87,18 @@ class Decide:
             DOMAINS.put(draft, name, domains[name], at + keep)
         return [message for message in inbox if not isinstance(message, Lesson)]
 
-    def _hear(self, messages: Sequence[Visit | Labelled], draft: Draft, out: Outbox) -> None:
+    def _hear(self, messages: Sequence[AboutAPost], draft: Draft, out: Outbox) -> None:
         model = self.model(draft)
-        ids = [m.post_id if isinstance(m, Visit) else m.label.post_id for m in messages]
-        docket = Docket(ids, draft, out, model.topology.size)
+
+        def judge_again(visit: Visit, post: Post) -> tuple[Case, Verdict]:
+            case, verdict = hear([visit], [post], model, self._settings, True)[0][post.id]
+            return case, cast(Verdict, verdict)
+
+        docket = Docket(list(map(_post_id, messages)), draft, out, model.topology.size, judge_again)
         visits, posts = [], []
         for message in messages:
             if isinstance(message, Visit):
-                if (entry := docket.entries.get(message.post_id)) and entry.post:
+                if (entry := docket.entries.get(message.post_id)) and entry.post and not entry.case:
                     visits.append(message)
                     posts.append(decode_post(entry.post))
                 else:
@@ -100,10 +108,15 @@ class Decide:
             judged, survey = hear(visits, posts, model, self._settings, self._explain_passes)
             out.hops[Stop.TRAINER].append((TRAINER_KEY, survey))
         for message in messages:
-            if isinstance(message, Labelled):
-                docket.label(message.label, message.at)
-            elif message.post_id in judged:
-                docket.open(message.post_id, *judged[message.post_id], message.at)
+            match message:
+                case Visit() if message.post_id in judged:
+                    docket.open(message.post_id, *judged.pop(message.post_id), message.at)
+                case Labelled():
+                    docket.label(message.label, message.at)
+                case Edited():
+                    docket.edit(message.edit, message.at)
+                case Deleted():
+                    docket.delete(message.post_id, message.at)
         docket.close(self._settings.retention)
 
     def _ban(self, ban: Ban, draft: Draft, out: Outbox) -> None:
@@ -112,11 +125,17 @@ class Decide:
             return
         if not ban.after:
             REVOKED.put(draft, ban.source, True)
-        ids = LABELLED_BY.ids_under(draft, source_key(ban.source), ban.after, _WITHDRAWN_AT_ONCE)
+        ids = LABELLED_BY.ids_under(draft, pair_key(ban.source), ban.after, _WITHDRAWN_AT_ONCE)
         for post_id in ids:
-            LABELLED_BY.delete(draft, source_key(ban.source, post_id))
+            LABELLED_BY.delete(draft, pair_key(ban.source, post_id))
         known = POSTS.load(draft, ids)
         self._hear([Labelled(ban.at, Label(each, None, ban.source)) for each in known], draft, out)
         if ids:
             # Keyed by one of this partition's posts, it comes back here.
             out.hops[Stop.DECIDE].append((ids[-1], Ban(ban.at, ban.source, True, ids[-1])))
+
+
+def _post_id(message: AboutAPost) -> str:
+    if isinstance(message, Labelled):
+        return message.label.post_id
+    return message.edit.post.id if isinstance(message, Edited) else message.post_id

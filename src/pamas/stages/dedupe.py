@@ -2,11 +2,23 @@
 
 from collections.abc import Sequence
 from hashlib import blake2b
+from itertools import groupby
 
-from pamas.records import Post
+from pamas.records import Edit, Post
 from pamas.settings import Settings
-from pamas.stages.messages import Arrival, Outbox, Stop, Visit
-from pamas.state.ledger import POSTS, Entry, encode
+from pamas.stages.erasure import erase, not_erased
+from pamas.stages.messages import (
+    Arrival,
+    Deleted,
+    Edited,
+    Erased,
+    ForDedupe,
+    Named,
+    Outbox,
+    Stop,
+    Visit,
+)
+from pamas.state.ledger import ALIASES, POSTS, WRITTEN_BY, Alias, Entry, encode, pair_key
 from pamas.state.links import links_of
 from pamas.state.store import Draft
 from pamas.state.tokens import Texts
@@ -20,21 +32,56 @@ _COMPARED_CHARACTERS = 2000
 class Dedupe:
     def __init__(self, settings: Settings) -> None:
         self._lowest, self._highest = settings.rating_scale
-        self._keep = settings.retention.passed_days * DAY
+        self._retention = settings.retention
 
-    def __call__(self, inbox: Sequence[Arrival], draft: Draft, out: Outbox) -> None:
-        entries = POSTS.load(draft, [arrival.post.id for arrival in inbox])
-        texts = Texts([(arrival.post.text or "")[:_COMPARED_CHARACTERS] for arrival in inbox])
-        onward = out.hops[Stop.AUTHOR]
-        for arrival, fingerprint in zip(inbox, texts.fingerprints(_MIN_WORDS), strict=True):
-            post = arrival.post
+    def __call__(self, inbox: Sequence[ForDedupe], draft: Draft, out: Outbox) -> None:
+        for is_erasure, run in groupby(inbox, lambda message: type(message) is Erased):
+            messages = list(run)
+            if not is_erasure:
+                self._file([m for m in messages if type(m) is Arrival], draft, out)
+            for message in messages:
+                if type(message) is Named:
+                    self._resolve(message, draft, out)
+                elif type(message) is Erased:
+                    erase(message, self._retention, draft, out)
+
+    def _file(self, offered: Sequence[Arrival], draft: Draft, out: Outbox) -> None:
+        arrivals = not_erased(offered, draft)
+        out.counts["post", "erased"] += len(offered) - len(arrivals)
+        entries = POSTS.load(draft, [arrival.post.id for arrival in arrivals])
+        texts = Texts([(arrival.post.text or "")[:_COMPARED_CHARACTERS] for arrival in arrivals])
+        onward, keep = out.hops[Stop.AUTHOR], self._retention.passed_days * DAY
+        for arrival, fingerprint in zip(arrivals, texts.fingerprints(_MIN_WORDS), strict=True):
+            post, at = arrival.post, arrival.at
             entry = entries.get(post.id) or entries.setdefault(post.id, Entry())
-            if entry.post is not None:
+            # An edit of an unknown post stands in for it, if it is whole.
+            is_whole = post.author_id is not None or post.created_at is not None
+            if arrival.edited_at is not None and (entry.post is not None or not is_whole):
+                out.hops[Stop.DECIDE].append((post.id, Edited(at, Edit(post, arrival.edited_at))))
+            elif entry.post is not None:
                 out.counts["post", "duplicate"] += 1
-                continue
-            entry.post = encode(post)
-            POSTS.put(draft, post.id, entry, arrival.at + self._keep)
-            onward.append((post.author_id or post.id, self._visit(post, arrival.at, fingerprint)))
+            else:
+                entry.post, entry.edited_at = encode(post), arrival.edited_at or 0.0
+                POSTS.put(draft, post.id, entry, at + keep)
+                if post.author_id:
+                    WRITTEN_BY.put(draft, pair_key(post.author_id, post.id), True, at + keep)
+                if post.alias:
+                    out.hops[Stop.DEDUPE].append(
+                        (post.alias, Named(at, post.alias, post.id, False))
+                    )
+                onward.append((post.author_id or post.id, self._visit(post, at, fingerprint)))
+
+    def _resolve(self, news: Named, draft: Draft, out: Outbox) -> None:
+        """Pass a deletion on once both it and its post are known, whichever comes first."""
+        if news.post_id is None and not news.deleted:
+            ALIASES.delete(draft, news.alias)
+            return
+        known = ALIASES.get(draft, news.alias) or Alias(None, False)
+        alias = Alias(news.post_id or known.post_id, news.deleted or known.deleted)
+        if alias.deleted and alias.post_id:
+            out.hops[Stop.DECIDE].append((alias.post_id, Deleted(news.at, alias.post_id)))
+        days = max(self._retention.passed_days, self._retention.flagged_days)
+        ALIASES.put(draft, news.alias, alias, news.at + days * DAY)
 
     def _visit(self, post: Post, at: float, fingerprint: int | None) -> Visit:
         link = domain = None

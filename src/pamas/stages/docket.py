@@ -1,69 +1,124 @@
-"""The posts that one batch touches, and what labels do to them."""
+"""The posts that one batch touches, and what labels, edits and deletions do to them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from pamas.records import Label, Verdict
+from pamas.records import Edit, Label, Post, Verdict
 from pamas.settings import Retention
-from pamas.stages.messages import TRAINER_KEY, Outbox, Report, Stop
-from pamas.stages.verdicts import revised_verdict
-from pamas.state.ledger import LABELLED_BY, POSTS, REVOKED, Case, Entry, Revision, source_key
+from pamas.stages.edits import edited, revisit, says_the_same
+from pamas.stages.messages import TRAINER_KEY, Outbox, Report, Stop, Visit
+from pamas.stages.verdicts import record, revise
+from pamas.state.ledger import (
+    LABELLED_BY,
+    POSTS,
+    REVOKED,
+    WRITTEN_BY,
+    Case,
+    Entry,
+    decode_post,
+    encode,
+    pair_key,
+)
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
 
 _MOST_LABELS = 20
-_MOST_REVISIONS = 20
+
+Judge = Callable[[Visit, Post], tuple[Case, Verdict]]
 
 
 class Docket:
-    def __init__(self, ids: Sequence[str], draft: Draft, out: Outbox, agents: int) -> None:
+    def __init__(
+        self, ids: Sequence[str], draft: Draft, out: Outbox, agents: int, judge: Judge
+    ) -> None:
         self.entries = POSTS.load(draft, ids)
         self._touched: dict[str, float] = {}
         self._revoked: dict[str, bool] = {}
         self._draft = draft
         self._out = out
         self._agents = agents
+        self._judge = judge
 
     def open(self, post_id: str, case: Case, verdict: Verdict | None, at: float) -> None:
-        """File a first verdict, then apply the labels that came before it."""
-        entry = self.entries[post_id]
+        """File a first verdict, then apply what came before it."""
+        entry = self._touch(post_id, at)
         entry.case = case
-        self._touched[post_id] = at
         self._out.counts["verdict", "flag" if case.flag else "pass"] += 1
         if case.audited:
             self._out.counts["post", "audited"] += 1
         if verdict is not None:
             self._out.verdicts.append((at, verdict))
-        waiting, entry.early_labels = entry.early_labels, []
-        for label in waiting:
+        labels, edit, is_deleted = entry.early_labels, entry.early_edit, entry.early_delete
+        entry.early_labels, entry.early_edit, entry.early_delete = [], None, False
+        if edit:
+            self.edit(edit, at)
+        for label in labels:
             self.label(label, at)
+        if is_deleted:
+            self.delete(post_id, at)
 
     def label(self, label: Label, at: float) -> None:
         post_id, counts = label.post_id, self._out.counts
         if label.label and label.source and self._is_revoked(label.source):
             counts["label", "from_revoked_source"] += 1
             return
-        entry = self.entries.get(post_id) or self.entries.setdefault(post_id, Entry())
-        if entry.case is None or entry.post is None:
+        entry = self._touch(post_id, at)
+        if (case := entry.case) is None or entry.post is None:
             entry.early_labels = _with(label, entry.early_labels)
-            self._touched[post_id] = at
             counts["label", "before_post"] += 1
             return
-
-        case = entry.case
-        labels = _with(label, case.labels)
-        if labels == case.labels:
+        if (labels := _with(label, case.labels)) == case.labels:
             counts["label", "repeated"] += 1
             return
         counts["label", label.label or "withdrawn"] += 1
         if case.flag and label.label and not case.labels:
             counts["flag", "confirmed" if label.label == "deceptive" else "cleared"] += 1
         was_flagged, case.labels = case.stands_flagged, labels
-        self._touched[post_id] = at
         if case.stands_flagged != was_flagged:
-            self._revise(case, label, at)
+            self._publish(revise(post_id, case, "label", label, self._agents), at)
+        # Each wording of a post is an example of its own.
+        key = f"{post_id}\0{case.wording}" if case.wording else post_id
         shown = case.flag is not None, case.audited, case.shown_chance
-        report = Report(at, post_id, labels, entry.post, case.snapshot, case.subjects, *shown)
+        report = Report(at, key, labels, entry.post, case.snapshot, case.subjects, *shown)
         self._out.hops[Stop.TRAINER].append((TRAINER_KEY, report))
+
+    def edit(self, edit: Edit, at: float) -> None:
+        entry, counts = self._touch(edit.post.id, at), self._out.counts
+        if (old := entry.case) is None or entry.post is None:
+            both = [each for each in (entry.early_edit, edit) if each]
+            first, *_, last = sorted(both * 2, key=lambda each: each.edited_at)
+            entry.early_edit = Edit(edited(first.post, last.post), last.edited_at)
+            counts["edit", "before_post"] += 1
+            return
+        before = decode_post(entry.post)
+        after, is_stale = edited(before, edit.post), edit.edited_at < entry.edited_at
+        entry.edited_at = max(entry.edited_at, edit.edited_at)
+        if is_stale or old.deleted or after == before:
+            counts["edit", "ignored"] += 1
+            return
+        counts["edit", "scored"] += 1
+        case, verdict = self._judge(revisit(old, before, after, at, self._draft), after)
+        entry.post, entry.case, case.revisions = encode(after), case, old.history
+        if says_the_same(before, after):
+            case.labels, case.wording = old.labels, old.wording
+        else:
+            case.wording = old.wording + 1
+            for label in old.labels:
+                LABELLED_BY.delete(self._draft, pair_key(label.source or "", after.id))
+        if not case.labels:
+            if old.stands_flagged and not case.flag:
+                verdict["action"] = "retract"
+            self._publish(record(verdict, case, "edit", None), at)
+
+    def delete(self, post_id: str, at: float) -> None:
+        entry = self._touch(post_id, at)
+        if (case := entry.case) is None:
+            entry.early_delete = True
+            self._out.counts["delete", "before_post"] += 1
+            return
+        self._out.counts["delete", "repeated" if case.deleted else "applied"] += 1
+        was_flagged, case.deleted = case.stands_flagged, True
+        if was_flagged:
+            self._publish(revise(post_id, case, "delete", None, self._agents), at)
 
     def close(self, retention: Retention) -> None:
         """Write the entries back."""
@@ -71,18 +126,21 @@ class Docket:
         longer = max(briefly, retention.flagged_days * DAY)
         for post_id, at in self._touched.items():
             entry = self.entries[post_id]
-            case = entry.case
-            passed = case and not (case.flag or case.audited or case.labels or case.revisions)
-            POSTS.put(self._draft, post_id, entry, at + (briefly if passed else longer))
-            for label in case.labels if case else entry.early_labels:
+            case, labels = entry.case, entry.case.labels if entry.case else entry.early_labels
+            matters = labels or (case and (case.flag or case.audited or case.revisions))
+            expires = at + (longer if matters else briefly)
+            POSTS.put(self._draft, post_id, entry, expires)
+            if case and case.subjects[0]:
+                WRITTEN_BY.put(self._draft, pair_key(case.subjects[0], post_id), True, expires)
+            for label in labels:
                 if label.source:
-                    key = source_key(label.source, post_id)
-                    LABELLED_BY.put(self._draft, key, True, at + longer)
+                    LABELLED_BY.put(self._draft, pair_key(label.source, post_id), True, expires)
 
-    def _revise(self, case: Case, cause: Label, at: float) -> None:
-        case.revisions.append(Revision(case.revision + 1, case.stands_flagged, cause))
-        del case.revisions[:-_MOST_REVISIONS]
-        verdict = revised_verdict(cause.post_id, case, self._agents)
+    def _touch(self, post_id: str, at: float) -> Entry:
+        self._touched[post_id] = at
+        return self.entries.get(post_id) or self.entries.setdefault(post_id, Entry())
+
+    def _publish(self, verdict: Verdict, at: float) -> None:
         self._out.verdicts.append((at, verdict))
         self._out.counts["revision", verdict["action"]] += 1
 

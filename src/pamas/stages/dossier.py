@@ -19,8 +19,7 @@ def dossier(post_id: str, entry: Entry | None) -> Reply:
     measures = zip(MEASURES, unpack([snapshot.values])[0].tolist(), strict=True)
     post = msgspec.to_builtins(decode_post(entry.post))
     del post["type"]
-    first = {
-        "revision": 0,
+    scoring = {
         "action": "flag" if case.flag else "pass",
         "probability": round(case.probability, 6),
         "calibrated": case.calibrated,
@@ -29,21 +28,25 @@ def dossier(post_id: str, entry: Entry | None) -> Reply:
         "shown_chance": case.shown_chance,
         "model_version": case.model_version,
     }
-    later = [
+    revisions = [
         {
             "revision": revision.number,
-            "action": "flag" if revision.flagged else "retract",
-            "label": revision.cause.label,
-            "source": revision.cause.source,
+            "action": revision.action,
+            "cause": revision.cause,
+            "probability": revision.probability,
+            "label": revision.label and revision.label.label,
+            "source": revision.label and revision.label.source,
         }
-        for revision in case.revisions
+        for revision in case.history
     ]
     return {
         "post": post,
+        "deleted": case.deleted,
+        "scoring": scoring,
         "features": {name: round(value, 4) for name, value in measures if not isnan(value)},
         "author_items": snapshot.author_items,
         "votes": {name: round(vote, 4) for name, vote in snapshot.votes.items()},
-        "revisions": [first, *later],
+        "revisions": revisions,
         "labels": [{"label": each.label, "source": each.source} for each in case.labels],
         "label": case.labels[-1].label if case.labels else None,
     }

@@ -9,12 +9,15 @@ from pamas.state.examples import (
     EXAMPLES,
     LABELLERS,
     RECEIPTS,
+    RECEIPTS_BY_AUTHOR,
     Example,
     Labellers,
     Receipt,
     TrainerState,
 )
+from pamas.state.ledger import pair_key
 from pamas.state.store import Draft
+from pamas.state.table import FOREVER
 from pamas.state.windows import DAY
 
 _LEARNERS = Stop.AUTHOR, Stop.ITEM, Stop.DECIDE
@@ -32,17 +35,17 @@ class ExampleLog:
 
     def take(self, reports: Sequence[Report]) -> None:
         known = LABELLERS.get(self._draft, "") or Labellers()
-        receipts = RECEIPTS.load(self._draft, [report.post_id for report in reports])
+        receipts = RECEIPTS.load(self._draft, [report.key for report in reports])
         lessons: dict[tuple[Stop, str], Lesson] = {}
         for report in reports:
-            old = receipts.pop(report.post_id, None)
+            old = receipts.pop(report.key, None)
             new = self._choose(report, old, known)
             if new:
-                receipts[report.post_id] = new
+                receipts[report.key] = new
                 if new is not old:
-                    RECEIPTS.put(self._draft, report.post_id, new)
+                    self._file(report.key, new)
             elif old:
-                RECEIPTS.delete(self._draft, report.post_id)
+                self._unfile(report.key, old)
             if old and not (new and new.example == old.example):
                 self._remove(old, report.at, lessons)
             if new and not (old and new.example == old.example):
@@ -60,14 +63,26 @@ class ExampleLog:
         removed = 0
         for start in range(self._state.oldest, self._state.logged, _READ_AT_ONCE):
             examples = EXAMPLES.load(self._draft, map(str, range(start, start + _READ_AT_ONCE)))
-            ids = [example.post_id for example in examples.values()]
-            for post_id, receipt in RECEIPTS.load(self._draft, ids).items():
+            ids = [example.key for example in examples.values()]
+            for key, receipt in RECEIPTS.load(self._draft, ids).items():
                 if receipt.source == source:
-                    RECEIPTS.delete(self._draft, post_id)
+                    self._unfile(key, receipt)
                     self._remove(receipt, at, lessons)
                     removed += 1
         self._send(lessons)
         return removed
+
+    def remove_author(self, author: str, at: float) -> None:
+        lessons: dict[tuple[Stop, str], Lesson] = {}
+        keys = RECEIPTS_BY_AUTHOR.ids_under(self._draft, pair_key(author), "", count=None)
+        for key, receipt in RECEIPTS.load(self._draft, keys).items():
+            self._unfile(key, receipt)
+            self._remove(receipt, at, lessons)
+        self._send(lessons)
+        # The profile is gone, so its lessons could only reach a new one under the same name.
+        self._out.lessons[:] = [
+            each for each in self._out.lessons if each[:2] != (Stop.AUTHOR, author)
+        ]
 
     def trim(self, at: float) -> None:
         """Drop the oldest examples. Their receipts stay while their posts may get other labels."""
@@ -76,10 +91,20 @@ class ExampleLog:
         examples = EXAMPLES.load(self._draft, map(str, numbers))
         for number in examples:
             EXAMPLES.delete(self._draft, number)
-        ids = [example.post_id for example in examples.values()]
-        for post_id, receipt in RECEIPTS.load(self._draft, ids).items():
-            RECEIPTS.put(self._draft, post_id, receipt, at + keep)
+        ids = [example.key for example in examples.values()]
+        for key, receipt in RECEIPTS.load(self._draft, ids).items():
+            self._file(key, receipt, at + keep)
         state.oldest += len(numbers)
+
+    def _file(self, key: str, receipt: Receipt, expires: float = FOREVER) -> None:
+        RECEIPTS.put(self._draft, key, receipt, expires)
+        if author := receipt.subjects[0]:
+            RECEIPTS_BY_AUTHOR.put(self._draft, pair_key(author, key), True, expires)
+
+    def _unfile(self, key: str, receipt: Receipt) -> None:
+        RECEIPTS.delete(self._draft, key)
+        if author := receipt.subjects[0]:
+            RECEIPTS_BY_AUTHOR.delete(self._draft, pair_key(author, key))
 
     def _choose(self, report: Report, old: Receipt | None, known: Labellers) -> Receipt | None:
         """The label of this post that is to count from now on."""
@@ -101,7 +126,7 @@ class ExampleLog:
         state = self._state
         if state.logged == state.learned:
             state.waiting_since = report.at
-        example = Example(report.post_id, report.post, report.snapshot, new.deceptive, weight)
+        example = Example(report.key, report.post, report.snapshot, new.deceptive, weight)
         EXAMPLES.put(self._draft, str(state.logged), example)
         state.logged += 1
         _teach(new, 1, report.at, lessons)

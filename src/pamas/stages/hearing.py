@@ -64,7 +64,7 @@ def hear(
 
     sampled = survey_draws < max(_SURVEY_SHARE, _FIRST_SAMPLES / (1 + cut.posts_seen))
     samples = [
-        Sample(visit.at, post.created_at, encode(post), judged[post.id][0].snapshot)
+        Sample(visit.at, visit.author, post.created_at, encode(post), judged[post.id][0].snapshot)
         for visit, post in compress(zip(visits, posts, strict=True), sampled.tolist())
     ]
     return judged, Survey(visits[-1].at, dict(Counter(bins_of(ruling.log_odds).tolist())), samples)

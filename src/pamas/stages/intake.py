@@ -2,20 +2,49 @@
 
 from msgspec.structs import replace
 
-from pamas.records import Event, Label
-from pamas.stages.messages import Arrival, Labelled, Outbox, Stop
+from pamas.records import Delete, Edit, Erase, Event, Label, Post
+from pamas.stages.messages import (
+    EVERYWHERE,
+    TRAINER_KEY,
+    Arrival,
+    Deleted,
+    Erased,
+    Labelled,
+    Named,
+    Outbox,
+    Stop,
+)
 from pamas.state.windows import DAY
 
 # Wide enough for local times that were written without their zone.
 CLOCK_SKEW = DAY
 
 
-def admit(event: Event, at: float, present: float, out: Outbox) -> None:
-    """A post dated later than `present` counts as undated, so it never sits in a window."""
-    if isinstance(event, Label):
-        out.hops[Stop.DECIDE].append((event.post_id, Labelled(at, event)))
-        return
-    if event.created_at is not None and event.created_at > present + CLOCK_SKEW:
-        event = replace(event, created_at=None)
+def admit(event: Event, at: float, sent: float, present: float, out: Outbox) -> None:
+    """`sent` is when the feed took the event. A post dated after `present` counts as undated."""
+    match event:
+        case Post():
+            _admit_post(event, None, at, sent, present, out)
+        case Label():
+            out.hops[Stop.DECIDE].append((event.post_id, Labelled(at, event)))
+        case Edit():
+            _admit_post(event.post, event.edited_at, at, sent, present, out)
+        case Delete(by_alias=True):
+            out.hops[Stop.DEDUPE].append((event.post_id, Named(at, event.post_id, None, True)))
+        case Delete():
+            out.hops[Stop.DECIDE].append((event.post_id, Deleted(at, event.post_id)))
+        case Erase():
+            erased = Erased(at, event.author_id, sent)
+            out.hops[Stop.DEDUPE].append((EVERYWHERE, erased))
+            out.hops[Stop.AUTHOR].append((event.author_id, erased))
+            out.hops[Stop.TRAINER].append((TRAINER_KEY, erased))
+            out.counts["author", "erased"] += 1
+
+
+def _admit_post(
+    post: Post, edited_at: float | None, at: float, sent: float, present: float, out: Outbox
+) -> None:
+    if post.created_at is not None and post.created_at > present + CLOCK_SKEW:
+        post = replace(post, created_at=None)
         out.counts["post", "future_dated"] += 1
-    out.hops[Stop.DEDUPE].append((event.id, Arrival(at, event)))
+    out.hops[Stop.DEDUPE].append((post.id, Arrival(at, post, sent, edited_at)))

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from pamas.errors import PamasError
-from pamas.records import Label, Post, Verdict
+from pamas.records import Edit, Label, Post, Verdict
 from pamas.state.examples import Sample
 from pamas.state.ledger import Subjects
 from pamas.state.profiles import Sighting
@@ -32,6 +32,9 @@ class Timed(Stored):
 
 class Arrival(Timed, tag=1):
     post: Post
+    # When the feed took it, by the feed's clock.
+    sent: float = 0.0
+    edited_at: float | None = None
 
 
 class Visit(Sighting, tag=2):
@@ -54,7 +57,8 @@ class Labelled(Timed, tag=3):
 class Report(Timed, tag=4):
     """A post's labels changed. These are all that it has now; the last one stands."""
 
-    post_id: str
+    # The post's id, and which wording of it if it has been edited.
+    key: str
     labels: list[Label]
     post: bytes
     snapshot: bytes
@@ -96,6 +100,29 @@ class Ban(Timed, tag=9):
     after: str = ""
 
 
+class Edited(Timed, tag=14):
+    edit: Edit
+
+
+class Deleted(Timed, tag=15):
+    post_id: str
+
+
+class Named(Timed, tag=16):
+    """News of an alias: its post, that its post is deleted, or with neither, that it is erased."""
+
+    alias: str
+    post_id: str | None
+    deleted: bool
+
+
+class Erased(Timed, tag=17):
+    author: str
+    sent: float
+    # The post that the removals have got to.
+    after: str = ""
+
+
 class Asked(Timed):
     """From an operator. The reply carries the same token."""
 
@@ -124,10 +151,16 @@ class ModelPiece(Asked, tag=13):
     is_rollback: bool
 
 
-ForDecide = Visit | Labelled | Lesson | Switch | Ban | Explain
-ForTrainer = Report | Survey | Release | ListSources | Revoke | ModelPiece
-Command = Explain | ListSources | Revoke | ModelPiece
-Message = Arrival | ForDecide | ForTrainer
+class Forget(Asked, tag=18):
+    authors: list[str]
+
+
+ForDedupe = Arrival | Named | Erased
+AboutAPost = Visit | Labelled | Edited | Deleted
+ForDecide = AboutAPost | Lesson | Switch | Ban | Explain
+ForTrainer = Report | Survey | Release | Erased | ListSources | Revoke | ModelPiece | Forget
+Command = Explain | ListSources | Revoke | ModelPiece | Forget
+Message = ForDedupe | ForDecide | ForTrainer
 
 # Keys that name no partition in particular.
 EVERYWHERE = None
@@ -155,6 +188,7 @@ class Outbox:
     lessons: list[tuple[Stop, str | None, Lesson]] = field(default_factory=list)
     # Each with the arrival time of the event that caused it.
     verdicts: list[tuple[float, Verdict]] = field(default_factory=list)
+    erased_posts: list[str] = field(default_factory=list)
     model_entries: Changes = field(default_factory=dict)
     replies: dict[str, Reply] = field(default_factory=dict)
     # Events by (what, outcome), such as ("post", "duplicate").

@@ -1,11 +1,12 @@
 """Counts a post in the profile of its author, item, text or link, and notes what it saw."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from operator import attrgetter
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from pamas.settings import Retention
-from pamas.stages.messages import Lesson, Outbox, Stop, Visit
+from pamas.stages.messages import Erased, Lesson, Outbox, Stop, Visit
 from pamas.state.profiles import AuthorProfile, EchoProfile, ItemProfile, Labels
 from pamas.state.store import Draft
 from pamas.state.table import Table
@@ -25,15 +26,24 @@ class Profiler(Generic[P]):
         self._keep = retention.profile_days * DAY
         self._keep_briefly = min(retention.passed_days * DAY, self._keep)
 
-    def __call__(self, inbox: Sequence[Visit | Lesson], draft: Draft, out: Outbox) -> None:
+    def __call__(self, inbox: Sequence[Visit | Lesson | Erased], draft: Draft, out: Outbox) -> None:
+        for is_erasure, run in groupby(inbox, lambda message: type(message) is Erased):
+            if is_erasure:
+                for order in cast(Iterable[Erased], run):
+                    self._table.delete(draft, order.author)
+            else:
+                self._count(cast(list[Visit | Lesson], list(run)), draft, out)
+
+    def _count(self, inbox: Sequence[Visit | Lesson], draft: Draft, out: Outbox) -> None:
         kind, onward = self._table.kind, out.hops[self._then]
         keys = [m.key if type(m) is Lesson else self._key(m) for m in inbox]
         profiles = self._table.load(draft, filter(None, keys))
         touched: dict[str, float] = {}
         for key, message in zip(keys, inbox, strict=True):
-            profile = None
-            if key is not None:
-                profile = profiles.get(key) or profiles.setdefault(key, kind())
+            profile = profiles.get(key)
+            # A lesson makes no profile, or it would bring back an erased one.
+            if key is not None and (profile or type(message) is Visit):
+                profile = profile or profiles.setdefault(key, kind())
                 touched[key] = message.at
             if type(message) is Visit:
                 message.history += profile.observe(message) if profile else kind.VIEW.blank

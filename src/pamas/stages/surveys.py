@@ -41,6 +41,12 @@ def take_in(model: Hierarchy, state: TrainerState, at: float, draft: Draft) -> N
     state.tally, state.samples_taken = {}, state.samples
 
 
+def remove_author(author: str, draft: Draft) -> None:
+    for number, sample in SAMPLES.load(draft, map(str, range(SAMPLES_KEPT))).items():
+        if sample.author == author:
+            SAMPLES.delete(draft, number)
+
+
 def rescore(model: Hierarchy, policy: Policy, draft: Draft) -> None:
     """For a model that has changed so much that earlier scores would set its cut wrongly."""
     if samples := list(SAMPLES.load(draft, map(str, range(SAMPLES_KEPT))).values()):

@@ -10,12 +10,16 @@ from pamas.agents.cut import FEWEST_POSTS
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.learning import centre_priors
 from pamas.errors import PamasError, suggestion
+from pamas.records import Erase
 from pamas.settings import Settings
 from pamas.stages import imports, labellers, surveys
 from pamas.stages.example_log import ExampleLog
+from pamas.stages.intake import admit
 from pamas.stages.messages import (
     EVERYWHERE,
     Ban,
+    Erased,
+    Forget,
     ForTrainer,
     ListSources,
     ModelPiece,
@@ -62,6 +66,13 @@ class Trainer:
                     case Release():
                         self._release(state, message.at, draft, out)
                         log.trim(message.at)
+                    case Erased():
+                        log.remove_author(message.author, message.at)
+                        surveys.remove_author(message.author, draft)
+                    case Forget():
+                        for author in message.authors:
+                            admit(Erase(author), message.at, message.at, message.at, out)
+                        out.replies[message.token] = {}
                     case ListSources():
                         known = LABELLERS.get(draft, "") or Labellers()
                         out.replies[message.token] = labellers.describe(known, message.at)

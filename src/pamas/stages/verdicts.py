@@ -3,8 +3,11 @@
 import orjson
 
 from pamas.agents.explanation import Explanation
-from pamas.records import Verdict
-from pamas.state.ledger import Case
+from pamas.records import Cause, Label, Verdict
+from pamas.state.ledger import Case, Revision
+
+_MOST_REVISIONS = 20
+_REMOVALS = {"delete": "The post was deleted.", "erase": "The post's author was erased."}
 
 
 def first_verdict(
@@ -12,10 +15,10 @@ def first_verdict(
 ) -> Verdict:
     probability = round(case.probability, 6)
     return {
-        "id": f"{post_id}#{case.revision}",
+        "id": f"{post_id}#0",
         "post_id": post_id,
         "author_id": case.subjects[0],
-        "revision": case.revision,
+        "revision": 0,
         "cause": "post",
         "action": "flag" if flagged else "pass",
         "verdict": "deceptive" if flagged else "truthful",
@@ -36,23 +39,36 @@ def first_verdict(
     }
 
 
-def revised_verdict(post_id: str, case: Case, agents: int) -> Verdict:
-    """The verdict after a label, or its withdrawal, has turned the case."""
-    if not case.labels and case.flag is not None:
-        restored: Verdict = orjson.loads(case.flag)
-        restored["id"], restored["revision"] = f"{post_id}#{case.revision}", case.revision
-        restored["explanation"] += " The label that cleared it was withdrawn."
-        return restored
-
-    text = "The label that flagged it was withdrawn."
-    if case.labels:
-        label = case.labels[-1]
-        source = f' ("{label.source}")' if label.source else ""
-        text = f"Labelled {label.label} by a moderator{source}."
+def revise(post_id: str, case: Case, cause: Cause, label: Label | None, agents: int) -> Verdict:
+    """The next verdict, after a label, its withdrawal or a removal has turned the case."""
     flagged = case.stands_flagged
-    verdict = first_verdict(post_id, case, flagged, Explanation(text, [], [], 0, 0), agents)
+    if flagged and not case.labels and case.flag is not None:
+        verdict: Verdict = orjson.loads(case.flag)
+        verdict["explanation"] += " The label that cleared it was withdrawn."
+        return record(verdict, case, cause, label)
+
+    text = _REMOVALS.get(cause, "The label that flagged it was withdrawn.")
+    is_labelled = bool(case.labels) and not case.deleted
+    if is_labelled:
+        standing = case.labels[-1]
+        source = f' ("{standing.source}")' if standing.source else ""
+        text = f"Labelled {standing.label} by a moderator{source}."
+    # A removal ends a flag, but does not say that the post was true.
+    why = Explanation(text, [], [], 0, 0)
+    verdict = first_verdict(post_id, case, flagged or case.deleted, why, agents)
     verdict["action"], verdict["audit"] = "flag" if flagged else "retract", False
     if case.labels:
-        verdict["probability"], verdict["confidence"] = float(flagged), 1.0
-        verdict["calibrated"] = True
+        verdict["probability"] = float(case.labels[-1].label == "deceptive")
+        verdict["confidence"], verdict["calibrated"] = 1.0, True
+    return record(verdict, case, cause, label)
+
+
+def record(verdict: Verdict, case: Case, cause: Cause, label: Label | None) -> Verdict:
+    """Make `verdict` the case's next revision."""
+    earlier = case.history
+    number = earlier[-1].number + 1
+    latest = Revision(number, verdict["action"], cause, verdict["probability"], label)
+    case.revisions = [earlier[0], *earlier[1:][1 - _MOST_REVISIONS :], latest]
+    verdict["id"], verdict["revision"] = f"{verdict['post_id']}#{number}", number
+    verdict["cause"] = cause
     return verdict

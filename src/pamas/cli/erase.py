@@ -1,0 +1,22 @@
+"""`pamas erase`."""
+
+from typing import Annotated
+
+import typer
+
+from pamas.cli.desk import Desk
+from pamas.cli.options import Brokers, Config, Folder
+from pamas.cli.terminal import say
+from pamas.stages.messages import Forget
+
+
+def erase(
+    author_ids: Annotated[list[str], typer.Argument(metavar="AUTHOR_ID...")],
+    state: Folder = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Remove authors' posts, features, examples and verdict text, and retract their flags."""
+    desk = Desk(state, brokers, config)
+    desk.ask(Forget(0, desk.token, [author.strip() for author in author_ids]))
+    say("Erased." if state else "The workers have the erasure, and carry it out in turn.")

@@ -1,0 +1,57 @@
+"""Removes an author's posts from one partition."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+
+from pamas.settings import Retention
+from pamas.stages.messages import TRAINER_KEY, Arrival, Erased, Named, Outbox, Stop
+from pamas.stages.verdicts import revise
+from pamas.state.ledger import ERASED, LABELLED_BY, POSTS, WRITTEN_BY, decode_post, pair_key
+from pamas.state.store import Draft
+from pamas.state.windows import DAY
+
+_REMOVED_AT_ONCE = 2000
+# An entry under this key says that there are erasures to look for.
+_ANY = ""
+
+
+def erase(order: Erased, retention: Retention, draft: Draft, out: Outbox) -> None:
+    for key in (_digest(order.author), _ANY):
+        ERASED.put(draft, key, order.sent, order.at + retention.passed_days * DAY)
+    ids = WRITTEN_BY.ids_under(draft, pair_key(order.author), order.after, _REMOVED_AT_ONCE)
+    for post_id in ids:
+        WRITTEN_BY.delete(draft, pair_key(order.author, post_id))
+    for post_id, entry in POSTS.load(draft, ids).items():
+        POSTS.delete(draft, post_id)
+        if entry.post and (alias := decode_post(entry.post).alias):
+            out.hops[Stop.DEDUPE].append((alias, Named(order.at, alias, None, False)))
+        for label in entry.case.labels if entry.case else entry.early_labels:
+            LABELLED_BY.delete(draft, pair_key(label.source or "", post_id))
+        if entry.case and entry.case.stands_flagged:
+            entry.case.deleted = True
+            verdict = revise(post_id, entry.case, "erase", None, agents=0)
+            out.verdicts.append((order.at, verdict | {"author_id": None}))
+            out.counts["revision", "retract"] += 1
+        out.erased_posts.append(post_id)
+        out.counts["post", "erased"] += 1
+    if ids:
+        # These follow whatever this partition has sent about the posts, and so undo that too.
+        out.hops[Stop.AUTHOR].append((order.author, order))
+        out.hops[Stop.TRAINER].append((TRAINER_KEY, order))
+    if len(ids) == _REMOVED_AT_ONCE:
+        out.hops[Stop.DEDUPE].append((ids[-1], Erased(order.at, order.author, order.sent, ids[-1])))
+
+
+def not_erased(arrivals: Sequence[Arrival], draft: Draft) -> Sequence[Arrival]:
+    """Leave out posts that the feed took before their author's erasure, but are read after it."""
+    if ERASED.get(draft, _ANY) is None:
+        return arrivals
+    keys = [_digest(arrival.post.author_id or "") for arrival in arrivals]
+    erased = ERASED.load(draft, keys)
+    return [
+        each for each, key in zip(arrivals, keys, strict=True) if each.sent >= erased.get(key, 0)
+    ]
+
+
+def _digest(author: str) -> str:
+    return blake2b(author.encode(), digest_size=12).hexdigest()

@@ -1,0 +1,148 @@
+"""Edits, deletions and erasures."""
+
+from random import Random
+
+import pytest
+from msgspec.structs import replace
+
+from pamas import Delete, Edit, Erase, Label, PamasError, Post, Replay, Settings
+from pamas.stages.messages import Explain
+from pamas.state.store import Store
+from tests.support.feeds import auc_on, labelled, posts_of, replay, shop
+
+HONEST = "I have used the kettle for 3 weeks. Solid and easy to clean."
+SPAM = "Same kettle 70% off at https://deals1.example/kettle-1"
+POST = Post("p", "ann", created_at=1e9, text=HONEST, alias="77")
+
+
+@pytest.fixture(scope="module")
+def model():
+    with Replay() as engine:
+        list(engine.run(labelled([(Post(p.id, text=p.text), label) for p, label in shop(1500)])))
+        return engine.export_model()
+
+
+@pytest.fixture
+def story(model):
+    def tell(*events):
+        with Replay(Settings(learning={"frozen": True})) as engine:
+            engine.import_model(model)
+            verdicts = list(engine.run(events))
+        assert [verdict["id"] for verdict in verdicts] == [f"p#{n}" for n in range(len(verdicts))]
+        return [f"{verdict['cause']} {verdict['action']}" for verdict in verdicts]
+
+    return tell
+
+
+def edit(text, minute):
+    return Edit(Post("p", text=text), 1e9 + 60 * minute)
+
+
+def test_an_edit_is_scored_again_and_flags_or_retracts(story):
+    told = story(POST, edit(SPAM, 1), edit(HONEST, 2))
+    assert told == ["post pass", "edit flag", "edit retract"]
+
+
+def test_links_that_an_edit_adds_are_not_hidden_by_the_old_list():
+    with Replay() as engine:
+        list(engine.run([replace(POST, urls=()), edit(SPAM, 1)]))
+        features = engine.ask([Explain(0, "t", "p")])["features"]
+    assert (features["links"], features["author_posts"]) == (1, 1)
+
+
+def test_a_resent_stale_or_empty_edit_changes_nothing(story):
+    edits = edit(HONEST, 1), edit(SPAM, 3), edit(SPAM, 3), edit(HONEST, 2)
+    assert story(POST, *edits, POST) == ["post pass", "edit flag"]
+
+
+def test_an_edit_may_come_before_its_post_or_stand_in_for_it(story):
+    assert story(edit(SPAM, 2), edit(HONEST, 1), POST) == ["post pass", "edit flag"]
+    assert story(Edit(replace(POST, text=SPAM), 2e9), POST) == ["post flag"]
+
+
+def test_a_label_stands_until_the_text_changes(story):
+    cleared = POST, Label("p", "truthful")
+    assert story(*cleared, edit(SPAM, 1)) == ["post pass", "edit flag"]
+    confirmed = POST, Label("p", "deceptive"), Edit(Post("p", lang="en"), 2e9)
+    assert story(*confirmed) == ["post pass", "label flag"]
+
+
+def test_labels_on_each_wording_are_both_learned():
+    with Replay() as engine:
+        list(engine.run([POST, Label("p", "truthful"), edit(SPAM, 1), Label("p", "deceptive")]))
+        engine.release()
+        assert engine.model.decision_maker.cut.label_counts.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("delete", [Delete("p"), Delete("77", by_alias=True)])
+def test_a_deletion_retracts_for_good_whenever_it_comes(story, delete):
+    spam, later = replace(POST, text=SPAM), [Label("p", "deceptive"), edit(SPAM + "!", 1)]
+    assert story(spam, delete, delete, *later) == ["post flag", "delete retract"]
+    assert story(delete, spam) == ["post flag", "delete retract"]
+    assert story(POST, delete, *later) == ["post pass"]
+
+
+@pytest.mark.parametrize("size", [1, 7])
+def test_batch_size_never_changes_what_they_do(size):
+    random = Random(0)
+    rows = [(replace(post, alias=f"#{post.id}"), label) for post, label in shop(400)]
+    events = labelled(rows)
+    for post, _ in random.choices(rows[:150], k=200):
+        change = Edit(Post(post.id, text=random.choice([SPAM, HONEST])), random.random())
+        extras = [change, change, Delete(post.id), Delete(post.alias, True), Erase(post.author_id)]
+        events.insert(random.randrange(len(events)), random.choice(extras))
+    verdicts = replay(events)
+    assert replay(events, size) == verdicts
+    assert {v["cause"] for v in verdicts} == {"post", "label", "edit", "delete", "erase"}
+
+
+def test_an_erased_author_is_in_no_table_and_starts_afresh(tmp_path, monkeypatch):
+    monkeypatch.setattr("pamas.stages.erasure._REMOVED_AT_ONCE", 7)
+    theirs = [
+        (
+            Post(f"secret-{n}", "secret-author", "lamp-1", text=f"secret {SPAM}", alias=f"a{n}"),
+            "deceptive",
+        )
+        for n in range(20)
+    ]
+    rows = shop(500)
+    events = labelled(rows[:50] + theirs + rows[50:400], source="queue")
+    with Replay(state=tmp_path) as engine:
+        list(engine.run([*events, Label("secret-0", "truthful", "appeals")]))
+        verdicts = list(engine.run([Erase("secret-author")]))
+        list(engine.run(posts_of(rows[400:])))
+        engine.release()
+        assert engine.model.journal.labels == 400
+        assert b"secret" not in engine.export_model()
+        with pytest.raises(PamasError, match="has not been judged"):
+            engine.ask([Explain(0, "t", "secret-3")])
+    assert [(v["action"], v["author_id"]) for v in verdicts] == [("retract", None)] * 19
+
+    store = Store.open(tmp_path)
+    kept = [key for key, value in store.scan(b"") if b"secret" in key + value]
+    store.close()
+    assert all(key.startswith(b"model/") for key in kept)
+    with Replay(state=tmp_path) as engine:
+        list(engine.run([Post("new", "secret-author")]))
+        assert engine.ask([Explain(0, "t", "new")])["features"]["author_posts"] == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "honest", "dishonest", "cue"),
+    [
+        ("number", lambda r: r.uniform(0.5, 1), lambda r: r.uniform(0, 0.4), "Mine is 0."),
+        ("number", lambda r: r.randint(1950, 1990), lambda r: 2024, "Mine is 2024"),
+        ("category", lambda r: r.choice("abc"), lambda r: "x", 'Mine is "x"'),
+    ],
+)
+def test_an_operators_own_field_is_learned_and_cited(kind, honest, dishonest, cue):
+    random, rows = Random(0), []
+    for number in range(700):
+        lies = random.random() < 0.2
+        post = Post(f"p{number}", fields={"mine": (dishonest if lies else honest)(random)})
+        rows.append((post, "deceptive" if lies else "truthful"))
+    with Replay(Settings(dimensions={"mine": {"path": "a.b", "kind": kind}})) as engine:
+        verdicts = list(engine.run(labelled(rows[:500])))
+        assert auc_on(engine, rows[500:]) > 0.98
+    flags = [v for v in verdicts if v["action"] == "flag" and v["cause"] == "post"]
+    assert flags[-1]["explanation"].startswith(cue)
