@@ -44,7 +44,6 @@ services:
     command: [run]
     volumes:
       - worker:/var/lib/pamas
-    # A worker exits when Kafka fails, and redoes its batch when it is started again.
     restart: unless-stopped
     stop_grace_period: 60s
 
@@ -58,16 +57,28 @@ services:
     image: prom/prometheus:v3.5.0
     ports:
       - 127.0.0.1:9090:9090
+    # The rules are the `spec` of the Kubernetes resource.
+    entrypoint: [sh, -c]
+    command:
+      - >-
+        sed '1,/^spec:/d' /etc/prometheus/alerts.yaml > /tmp/rules.yaml
+        && exec prometheus --config.file=/etc/prometheus/prometheus.yml
+        --storage.tsdb.path=/prometheus
     configs:
       - source: prometheus
         target: /etc/prometheus/prometheus.yml
+      - source: alerts
+        target: /etc/prometheus/alerts.yaml
     restart: unless-stopped
 
 configs:
+  alerts:
+    file: k8s/components/monitoring/alerts.yaml
   prometheus:
     content: |
       global:
         scrape_interval: 5s
+      rule_files: [/tmp/rules.yaml]
       scrape_configs:
         - job_name: pamas
           static_configs:

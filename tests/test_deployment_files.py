@@ -14,6 +14,8 @@ from packaging.utils import canonicalize_name
 
 from pamas.cli import app
 from pamas.settings import load_settings
+from pamas.stream.health import Health
+from pamas.stream.lifecycle import _EXIT_SECONDS
 from tests.support.broker import POM
 
 ROOT = Path(__file__).parents[1]
@@ -30,6 +32,14 @@ def instructions(keyword):
 
 def assignments(words):
     return dict(word.split("=", 1) for word in words)
+
+
+def answer_to(probe, health):
+    request, statuses = CONTAINER[probe]["httpGet"], []
+    assert request["port"] == CONTAINER["ports"][0]["name"]
+    serve = health.beside(metrics=None)
+    serve({"PATH_INFO": request["path"]}, lambda status, _: statuses.append(status))
+    return statuses[0]
 
 
 PROJECT = tomllib.loads(read("pyproject.toml"))["project"]
@@ -130,8 +140,7 @@ def test_what_a_worker_writes_is_on_a_volume_that_it_owns(variable):
 
 def test_prometheus_scrapes_the_port_that_the_worker_serves(settings_of):
     metrics = settings_of("compose worker").metrics
-    [config] = SERVICES["prometheus"]["configs"]
-    [job] = yaml.safe_load(COMPOSE["configs"][config["source"]]["content"])["scrape_configs"]
+    [job] = yaml.safe_load(COMPOSE["configs"]["prometheus"]["content"])["scrape_configs"]
     assert job["static_configs"] == [{"targets": [f"worker:{metrics.port}"]}]
     assert metrics.host == "0.0.0.0"
     assert instructions("EXPOSE") == [str(metrics.port)]
@@ -142,11 +151,45 @@ def test_the_headless_service_reaches_the_pods_metrics(settings_of):
     labels = stateful_set["template"]["metadata"]["labels"]
     [name] = [each["metadata"]["name"] for each in RESOURCES if each["kind"] == "Service"]
     assert (service["clusterIP"], stateful_set["serviceName"]) == ("None", name)
-    assert service["selector"] == stateful_set["selector"]["matchLabels"] == labels
+    assert service["selector"] == stateful_set["selector"]["matchLabels"]
+    assert service["selector"].items() <= labels.items()
     port = settings_of("kubernetes").metrics.port
     assert CONTAINER["ports"] == [
         {"name": service["ports"][0]["targetPort"], "containerPort": port}
     ]
+
+
+@pytest.mark.parametrize(
+    ("probe", "flag"), [("startupProbe", "has_recovered"), ("readinessProbe", "is_ready")]
+)
+def test_a_probe_passes_once_the_worker_has_reached_its_stage(probe, flag):
+    health = Health(stall_seconds=3600)
+    assert answer_to(probe, health) == "503 Service Unavailable"
+    setattr(health, flag, True)
+    assert answer_to(probe, health) == "200 OK"
+
+
+def test_the_liveness_probe_asks_for_progress_and_not_for_readiness():
+    assert answer_to("livenessProbe", Health(stall_seconds=3600)) == "200 OK"
+    assert answer_to("livenessProbe", Health(stall_seconds=0)) == "503 Service Unavailable"
+
+
+def test_a_worker_is_given_longer_to_stop_than_it_may_take():
+    assert POD["terminationGracePeriodSeconds"] > _EXIT_SECONDS
+    assert int(SERVICES["worker"]["stop_grace_period"].removesuffix("s")) > _EXIT_SECONDS
+
+
+def test_a_pod_is_a_static_member_under_its_own_name(settings_of, monkeypatch):
+    [variable] = CONTAINER["env"]
+    assert variable["valueFrom"] == {"fieldRef": {"fieldPath": "metadata.name"}}
+    monkeypatch.setenv(variable["name"], "pamas-1")
+    assert settings_of("kubernetes").instance == "pamas-1"
+
+
+def test_the_runbook_has_one_entry_for_each_alert():
+    groups = yaml.safe_load(read(COMPOSE["configs"]["alerts"]["file"]))["spec"]["groups"]
+    alerts = [rule["alert"] for group in groups for rule in group["rules"]]
+    assert re.findall(r"^### (Pamas\w+)", read("docs/runbook.md"), re.MULTILINE) == alerts
 
 
 def test_kafka_advertises_the_addresses_that_containers_and_the_host_use(monkeypatch, tmp_path):

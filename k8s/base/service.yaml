@@ -2,6 +2,8 @@ apiVersion: v1
 kind: Service
 metadata:
   name: pamas
+  labels:
+    app.kubernetes.io/name: pamas
 spec:
   clusterIP: None
   selector:
