@@ -130,3 +130,100 @@ def test_a_mistake_in_the_groups_is_named(toml, groups, message):
     toml.write_text(f"{AUDITORS}[groups]\n{groups}")
     with pytest.raises(PamasError, match=message):
         load_settings()
+
+
+@pytest.mark.parametrize(
+    ("variable", "meant"),
+    [
+        ("PAMAS_BROKER", "PAMAS_BROKERS"),
+        ("PAMAS_METRICS_PORT", "PAMAS_METRICS__PORT"),
+        ("PAMAS_SECURITY_PASSWORD", "PAMAS_SECURITY__PASSWORD"),
+        ("PAMAS_BROKERS__0", "PAMAS_BROKERS"),
+        ("PAMAS_CONFG", "PAMAS_CONFIG"),
+    ],
+)
+def test_a_misspelt_variable_suggests_the_right_name(monkeypatch, variable, meant):
+    monkeypatch.setenv(variable, "9000")
+    with pytest.raises(PamasError) as caught:
+        load_settings()
+    assert str(caught.value) == f'unknown variable {variable}. Closest match: "{meant}".'
+
+
+def test_the_variables_of_kubernetes_services_and_of_the_tests_are_left_alone(monkeypatch):
+    for variable, value in {
+        "PAMAS_PORT": "tcp://10.0.0.1:9464",
+        "PAMAS_SERVICE_HOST": "10.0.0.1",
+        "PAMAS_SERVICE_PORT_METRICS": "9464",
+        "PAMAS_PORT_9464_TCP": "tcp://10.0.0.1:9464",
+        "PAMAS_PORT_9464_TCP_PROTO": "tcp",
+        "PAMAS_METRICS_PORT": "tcp://10.0.0.2:9464",
+        "PAMAS_TEST_BROKERS": "127.0.0.1:1",
+    }.items():
+        monkeypatch.setenv(variable, value)
+    assert load_settings() == Settings()
+
+
+def test_a_key_outside_its_section_is_pointed_to_it(toml):
+    toml.write_text('ca_file = "ca.pem"')
+    with pytest.raises(PamasError, match=r'Closest match: "security\.ca_file"'):
+        load_settings()
+
+
+LOGIN = {"username": "me", "password": "hunter2"}
+
+
+@pytest.mark.parametrize(
+    ("security", "protocol"),
+    [
+        ({}, "PLAINTEXT"),
+        (LOGIN, "SASL_SSL"),
+        ({"cert_file": "me.pem"}, "SSL"),
+        (LOGIN | {"protocol": "sasl_plaintext"}, "SASL_PLAINTEXT"),
+    ],
+)
+def test_credentials_imply_tls_unless_the_protocol_says_otherwise(security, protocol):
+    assert load_settings(security=security).security.protocol_in_use == protocol
+
+
+@pytest.mark.parametrize(
+    ("security", "message"),
+    [
+        ({"password": "hunter2"}, "both username and password"),
+        ({"protocol": "SASL_SSL"}, "both username and password"),
+        (LOGIN | {"protocol": "SSL"}, "use SASL_SSL"),
+        (LOGIN | {"protocol": "SASL_PLAINTEXT", "ca_file": "ca.pem"}, "has no TLS"),
+        (LOGIN | {"mechanism": "GSSAPI"}, "SCRAM-SHA-512"),
+        ({"key_file": "me.key"}, "needs its cert_file"),
+        ({"username": "me", "pasword": "hunter2"}, 'Closest match: "security.password"'),
+        ({"username": "me", "password": ["hunter2"]}, "security.password"),
+    ],
+)
+def test_a_mistake_in_security_is_named_without_the_password(security, message):
+    with pytest.raises(PamasError, match=message) as caught:
+        load_settings(security=security)
+    assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("password", ["hunter2", "0012345", '["a"]', "null"])
+def test_a_password_in_a_variable_is_read_as_it_is_and_never_shown(monkeypatch, password):
+    monkeypatch.setenv("PAMAS_SECURITY__USERNAME", "me")
+    monkeypatch.setenv("PAMAS_SECURITY__PASSWORD", password)
+    settings = load_settings()
+    assert settings.security.password.get_secret_value() == password
+    assert password not in repr(settings)
+
+
+def test_a_shadow_shares_the_inputs_and_nothing_else(toml):
+    toml.write_text('name = "shop"\ntopics.posts = "reviews"\ntopics.verdicts = "all"')
+    live, shadow = load_settings(), load_settings(shadow=True)
+    assert shadow.name == "shop-shadow"
+    assert set(dict(live.topics).values()) & set(dict(shadow.topics).values()) == {
+        "reviews",
+        "labels",
+    }
+
+
+def test_a_live_output_cannot_be_one_of_the_shadows(toml):
+    toml.write_text('topics.audit = "pamas-shadow-flagged"')
+    with pytest.raises(PamasError, match="the shadow's own topics"):
+        load_settings(shadow=True)

@@ -1,11 +1,21 @@
 """Settings, from flags, `PAMAS_*` variables and pamas.toml, in that order."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
@@ -19,10 +29,17 @@ from pamas.agents.topology import Names, Topology
 from pamas.errors import PamasError, suggestion
 
 KafkaName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+_AnyCase = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
+Protocol = Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"]
+Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
+
+_OTHER_VARIABLES = ("PAMAS_CONFIG", "PAMAS_TEST_BROKERS")
+# What Kubernetes sets for a Service named pamas or pamas-anything, as NAME=value.
+_SERVICE_LINK = re.compile(r"\w+_(SERVICE_(HOST|PORT)\w*=|PORT_\d+_\w+=|PORT=(tcp|udp|sctp)://)")
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
 
 class Topics(Section):
@@ -32,6 +49,34 @@ class Topics(Section):
     audit: KafkaName = "audit"
     dead_letters: KafkaName = "dead-letters"
     verdicts: KafkaName | None = None
+
+
+class Security(Section):
+    protocol: Annotated[Protocol, _AnyCase] | None = None
+    mechanism: Annotated[Mechanism, _AnyCase] = "SCRAM-SHA-512"
+    username: str | None = None
+    password: SecretStr | None = None
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    key_password: SecretStr | None = None
+
+    @property
+    def protocol_in_use(self) -> Protocol:
+        """Credentials cross the network in the clear only if `protocol` says so."""
+        if self.protocol:
+            return self.protocol
+        if self.username:
+            return "SASL_SSL"
+        return "SSL" if self.ca_file or self.cert_file else "PLAINTEXT"
+
+    @property
+    def uses_tls(self) -> bool:
+        return self.protocol_in_use.endswith("SSL")
+
+    @property
+    def uses_sasl(self) -> bool:
+        return self.protocol_in_use.startswith("SASL")
 
 
 class Metrics(Section):
@@ -76,7 +121,9 @@ class Settings(Section):
     """docs/settings.md describes each one."""
 
     brokers: str = "127.0.0.1:9092"
+    security: Security = Security()
     name: KafkaName = "pamas"
+    shadow: bool = False
     instance: KafkaName | None = None
     partitions: PositiveInt = 6
     replication: PositiveInt | None = None
@@ -118,6 +165,7 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
             values = tomllib.loads(config.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise PamasError(f"cannot read {config}: {error}") from None
+    _check_variables()
     try:
         for layer in (EnvSettingsSource(_Variables)(), flags):
             _merge(values, layer)
@@ -129,7 +177,24 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     except ValidationError as error:
         raise PamasError(" ".join(map(_describe, error.errors()))) from None
     _check(settings, config)
-    return settings
+    _check_security(settings.security)
+    return _shadow_of(settings) if settings.shadow else settings
+
+
+def _shadow_of(live: Settings) -> Settings:
+    """The same inputs. All else in Kafka and on the disk is named after `name`."""
+    name = f"{live.name}-shadow"
+    outputs = {
+        kind: f"{name}-{kind.replace('_', '-')}"
+        for kind in Topics.model_fields
+        if kind not in ("posts", "labels")
+    }
+    for kind, topic in live.topics:
+        if topic in outputs.values():
+            raise PamasError(
+                f'setting "topics.{kind}": {topic} is one of the shadow\'s own topics.'
+            )
+    return live.model_copy(update={"name": name, "topics": live.topics.model_copy(update=outputs)})
 
 
 def _merge(values: dict[str, Any], layer: dict[str, Any]) -> None:
@@ -144,11 +209,52 @@ def _describe(problem: Any) -> str:
     path = ".".join(map(str, problem["loc"]))
     if problem["type"] != "extra_forbidden":
         return f'setting "{path}": {problem["msg"]}.'
+    known = _known_paths()
+    # A key that is written outside its section, or under the wrong one.
+    misplaced = [each for each in known if each.split(".")[-1] == problem["loc"][-1]]
+    hint = f' Closest match: "{misplaced[0]}".' if misplaced else suggestion(path, known)
+    return f'unknown setting "{path}".{hint}'
+
+
+def _known_paths() -> list[str]:
     known = []
     for name, value in Settings():
         known.append(name)
         known += [f"{name}.{key}" for key, _ in value] if isinstance(value, Section) else []
-    return f'unknown setting "{path}".' + suggestion(path, known)
+    return known
+
+
+def _check_variables() -> None:
+    """pydantic passes over a variable unless it begins with the name of a setting."""
+    defaults = dict(Settings())
+    for variable, value in sorted(os.environ.items()):
+        if not (value and variable.startswith("PAMAS_")) or variable in _OTHER_VARIABLES:
+            continue
+        written = variable.removeprefix("PAMAS_")
+        name, _, key = written.lower().partition("__")
+        if name in defaults and not (key and isinstance(defaults[name], str | int | float | Path)):
+            continue
+        if not _SERVICE_LINK.match(f"{variable}={value}"):
+            # Compared without the prefix, which would make every name look close.
+            known = [path.upper().replace(".", "__") for path in _known_paths()] + ["CONFIG"]
+            hint = suggestion(written.upper(), known).replace('"', '"PAMAS_', 1)
+            raise PamasError(f"unknown variable {variable}.{hint}")
+
+
+def _check_security(security: Security) -> None:
+    protocol = security.protocol_in_use
+    has_login = security.username or security.password or "mechanism" in security.model_fields_set
+    if has_login and security.protocol and not security.uses_sasl:
+        problem = f"protocol {protocol} has no login: use SASL_{protocol}, or remove the login"
+    elif (has_login or security.uses_sasl) and not (security.username and security.password):
+        problem = "a login needs both username and password"
+    elif (security.key_file or security.key_password) and not security.cert_file:
+        problem = "a key needs its cert_file"
+    elif (security.ca_file or security.cert_file) and not security.uses_tls:
+        problem = f"protocol {protocol} has no TLS: remove the protocol, or the certificates"
+    else:
+        return
+    raise PamasError(f'setting "security": {problem}.')
 
 
 def _check(settings: Settings, config: Path) -> None:
