@@ -19,6 +19,7 @@ from pamas.errors import PamasError
 from pamas.settings import Settings
 from pamas.state.store import BLOCK_CACHE_BYTES, BLOOM_BITS, WRITE_BUFFER_BYTES, Changes, Store
 from pamas.stream.checkpoint import CHECKPOINT_KEY, Checkpoint
+from pamas.stream.connection import connection
 from pamas.stream.topics import TOMBSTONE_SECONDS, Internal, workers_group
 
 # An idle partition's changelog grows by a few offsets at each restart.
@@ -60,6 +61,7 @@ class StateTable:
         app = faust.App(
             workers_group(settings),
             broker=[f"kafka://{broker.strip()}" for broker in settings.brokers.split(",")],
+            broker_credentials=_credentials(settings),
             store="rocksdb://",
             datadir=folder,
             broker_session_timeout=settings.session_seconds,
@@ -190,6 +192,18 @@ class StateTable:
             self.save(partition, changes, missing[-1].offset)
             self._on_progress()
         return [record for record in records if record.offset == claim]
+
+
+def _credentials(settings: Settings) -> faust.SASLCredentials | faust.SSLCredentials | None:
+    options = connection(settings)
+    if settings.security.uses_sasl:
+        return faust.SASLCredentials(
+            username=options["sasl_plain_username"],
+            password=options["sasl_plain_password"],
+            mechanism=options["sasl_mechanism"],
+            ssl_context=options["ssl_context"],
+        )
+    return faust.SSLCredentials(options["ssl_context"]) if settings.security.uses_tls else None
 
 
 def _consumer_class(

@@ -16,6 +16,7 @@ from pamas.parsing import MAX_RECORD_BYTES
 from pamas.settings import Settings
 from pamas.state.windows import DAY, HOUR
 from pamas.stream.connection import connection
+from pamas.stream.diagnosis import why_unreachable
 
 # Room for the largest post with its context, and for a dead letter that was too large to be one.
 MAX_MESSAGE_BYTES = 8_000_000
@@ -71,9 +72,8 @@ async def admin_client(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]
         try:
             await client.start()
         except (errors.KafkaError, ValueError):
-            raise PamasError(
-                f"cannot reach Kafka at {settings.brokers}: start it, or set PAMAS_BROKERS"
-            ) from None
+            cause = await why_unreachable(settings)
+            raise PamasError(f"cannot reach Kafka at {settings.brokers}: {cause}") from None
         yield client
     except errors.KafkaError as error:
         raise PamasError(f"Kafka failed, and it is safe to run this again: {error}") from None
@@ -88,6 +88,13 @@ async def create_public_topics(admin: AIOKafkaAdminClient, settings: Settings) -
     configs[settings.topics.dead_letters] = _LARGE | {"retention.ms": str(30 * DAY * 1000)}
     wanted = {topic: (settings.partitions, config) for topic, config in configs.items()}
     return await _ensure(admin, settings, wanted)
+
+
+async def create_cursor_topic(admin: AIOKafkaAdminClient, settings: Settings) -> str:
+    """Where bridges keep their places."""
+    topic = f"{settings.name}-cursors"
+    await _ensure(admin, settings, {topic: (1, _COMPACTED)})
+    return topic
 
 
 async def is_reachable(settings: Settings) -> bool:
@@ -177,12 +184,17 @@ async def partition_counts(admin: AIOKafkaAdminClient, topics: list[str]) -> dic
     return {each["topic"]: len(each["partitions"]) for each in described if each["partitions"]}
 
 
+async def topic_config(admin: AIOKafkaAdminClient, topic: str) -> dict[str, str]:
+    """Empty if Kafka will not say."""
+    [answer] = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])
+    [(*_, entries)] = answer.resources
+    return {name: value for name, value, *_ in entries}
+
+
 async def message_limit(admin: AIOKafkaAdminClient, topic: str) -> int:
     """The most bytes that may be written to it at once; Kafka's default if it will not say."""
-    resource = ConfigResource(ConfigResourceType.TOPIC, topic, {"max.message.bytes": None})
-    [answer] = await admin.describe_configs([resource])
-    [(*_, entries)] = answer.resources
-    return min(MAX_MESSAGE_BYTES, int(entries[0][1]) if entries else _KAFKAS_MESSAGE_BYTES)
+    limit = (await topic_config(admin, topic)).get("max.message.bytes", _KAFKAS_MESSAGE_BYTES)
+    return min(MAX_MESSAGE_BYTES, int(limit))
 
 
 async def check_outputs(admin: AIOKafkaAdminClient, settings: Settings) -> None:

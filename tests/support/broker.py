@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -44,7 +45,8 @@ def free_port():
 
 
 class Broker:
-    def __init__(self, extra_properties=""):
+    def __init__(self, extra_properties="", format_options=()):
+        self._format_options = format_options
         self.address = f"127.0.0.1:{(port := free_port())}"
         self._java = [_tool("java", "Java 17 or later"), "-Xmx1g", "-XX:TieredStopAtLevel=1"]
         self._java += ["-cp", f"{_jars()}/*"]
@@ -56,6 +58,7 @@ class Broker:
 
     def __enter__(self):
         formatting = ["kafka.tools.StorageTool", "format", "-t", os.urandom(11).hex()[:21] + "A"]
+        formatting += self._format_options
         try:
             _run(
                 [*self._java, *formatting, "-c", self._config], "Kafka 4 needs Java 17, and failed"
@@ -80,6 +83,15 @@ class Broker:
             if self._process.poll() is not None or time.monotonic() > deadline:
                 raise BrokerUnavailableError(f"Kafka did not start:\n{log.read_text()[-2000:]}")
             time.sleep(0.2)
+
+    @contextmanager
+    def frozen(self):
+        """Connections stay open, and nothing is answered."""
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def kill(self):
         if self._process:

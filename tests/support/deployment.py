@@ -14,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from pamas.settings import load_settings
 from pamas.state.ledger import AUTHORS
+from pamas.stream.connection import connection
 from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal, admin_client, partition_counts
 from tests.support.broker import free_port
 
@@ -22,13 +23,13 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 
 
 class WorkerProcess:
-    def __init__(self, program, config, folder, variables):
+    def __init__(self, program, config, folder, variables, flags=()):
         self.port = free_port()
         self.log = folder.with_name(f"{folder.name}-{self.port}.log")
         options = ["--config", config, "--state", folder, "--metrics-port", str(self.port)]
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*program, "run", *options], stderr=log, env=ENVIRONMENT | variables
+                [*program, "run", *options, *flags], stderr=log, env=ENVIRONMENT | variables
             )
         self.http = httpx.Client(trust_env=False, timeout=30)
 
@@ -83,9 +84,11 @@ class Deployment:
         self.wait_until_balanced()
         return started
 
-    def launch(self, disk, **variables):
+    def launch(self, disk, *flags, **variables):
         """Start a worker without waiting for it."""
-        self.workers.append(WorkerProcess(self.program, self.config, self.folder / disk, variables))
+        self.workers.append(
+            WorkerProcess(self.program, self.config, self.folder / disk, variables, flags)
+        )
         return self.workers[-1]
 
     def kill(self, worker):
@@ -143,7 +146,7 @@ class Deployment:
 
     async def _ends(self, places, isolation_level):
         async with AIOKafkaConsumer(
-            bootstrap_servers=self.settings.brokers,
+            **connection(self.settings),
             isolation_level=isolation_level,
             fetch_max_wait_ms=50,
         ) as consumer:
@@ -170,7 +173,7 @@ class Deployment:
 
         async def send():
             async with AIOKafkaProducer(
-                bootstrap_servers=self.settings.brokers,
+                **connection(self.settings),
                 enable_idempotence=True,
                 compression_type="gzip",
                 max_request_size=4 * MAX_MESSAGE_BYTES,
@@ -188,7 +191,7 @@ class Deployment:
             async with admin_client(self.settings) as admin:
                 count = (await partition_counts(admin, [topic]))[topic]
             async with AIOKafkaConsumer(
-                bootstrap_servers=self.settings.brokers,
+                **connection(self.settings),
                 auto_offset_reset="earliest",
                 isolation_level=isolation_level,
                 max_partition_fetch_bytes=MAX_MESSAGE_BYTES,
