@@ -67,7 +67,7 @@ def main() -> None:
 
 
 def publish(settings: Settings, events: list[Event], rate: float | None) -> None:
-    asyncio.run(send(settings, iter([[(e, msgspec.json.encode(e)) for e in events]]), rate))
+    asyncio.run(send(settings, iter([[([e], msgspec.json.encode(e)) for e in events]]), rate))
 
 
 def wait_until_learned(deployment: Deployment, labels: int) -> None:

@@ -1,54 +1,94 @@
-"""`pamas send` and `pamas watch`: the two ends of the feed."""
+"""The two ends of the feed: sending events, and reading what is published."""
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import AsyncGenerator, Iterator
+from typing import NamedTuple
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from pamas.records import Event, Label
+from pamas.errors import PamasError, suggestion
+from pamas.records import Delete, Edit, Erase, Event, Label, Post
 from pamas.settings import Settings
 from pamas.stream.connection import connection
-from pamas.stream.topics import admin_client, create_public_topics
+from pamas.stream.publisher import PATIENCE_SECONDS, publisher
+from pamas.stream.topics import admin_client, create_public_topics, partition_counts
 
 # A send that has fallen behind its rate catches up by no more than this.
 _BURST_SECONDS = 0.05
+_POSTS_REMEMBERED = 200_000
+
+
+class Published(NamedTuple):
+    """A record whose value is None is a tombstone."""
+
+    key: bytes | None
+    value: bytes | None
+    written_at: float
+
+
+class Keys:
+    """Keys a record by its author, so that one author's events keep their order.
+
+    >>> keys = Keys()
+    >>> keys.of(Post("p1", "a1")), keys.of(Delete("p1")), keys.of(Delete("p2"))
+    ('a1', 'a1', 'p2')
+    """
+
+    def __init__(self) -> None:
+        # An edit or a deletion may not name the author, and must still follow its post.
+        self._recent: OrderedDict[str, str] = OrderedDict()
+
+    def of(self, event: Event) -> str:
+        match event:
+            case Label():
+                return event.post_id
+            case Erase():
+                return event.author_id
+            case Delete():
+                return self._of_post(event.post_id)
+            case Edit(post=post):
+                return post.author_id or self._of_post(post.id)
+            case Post():
+                key = event.author_id or event.id
+                for name in filter(None, (event.id, event.alias)):
+                    self._recent[name] = key
+                while len(self._recent) > _POSTS_REMEMBERED:
+                    self._recent.popitem(last=False)
+                return key
+
+    def _of_post(self, post_id: str) -> str:
+        in_address = post_id.split("/")[2] if post_id.startswith("at://") else None
+        return self._recent.get(post_id) or in_address or post_id
 
 
 async def send(
-    settings: Settings, blocks: Iterator[list[tuple[Event, bytes]]], rate: float | None
+    settings: Settings, blocks: Iterator[list[tuple[list[Event], bytes]]], rate: float | None
 ) -> Counter[str]:
-    """Send each record's own bytes to its topic; return how many went to each."""
+    """Send each record's own bytes to the topic for its events; return how many went to each."""
     sent: Counter[str] = Counter()
-    due = 0.0
+    keys, due = Keys(), 0.0
     async with admin_client(settings) as admin:
         await create_public_topics(admin, settings)
-        async with AIOKafkaProducer(
-            **connection(settings),
-            enable_idempotence=True,
-            compression_type="snappy",
-            max_batch_size=256 << 10,
-        ) as producer:
+        async with publisher(settings) as out:
             while (block := await asyncio.to_thread(next, blocks, None)) is not None:
-                receipts = []
-                for event, record in block:
-                    # Keyed by author, one author's posts keep their order.
-                    if isinstance(event, Label):
-                        topic, key = settings.topics.labels, event.post_id
-                    else:
-                        topic, key = settings.topics.posts, event.author_id or event.id
+                for events, record in block:
+                    are_labels = events and all(isinstance(event, Label) for event in events)
+                    topic = settings.topics.labels if are_labels else settings.topics.posts
                     if rate:
                         await asyncio.sleep(due - time.monotonic())
                         due = max(due, time.monotonic() - _BURST_SECONDS) + 1 / rate
-                    receipts.append(await producer.send(topic, record, key.encode()))
+                    await out.send(topic, keys.of(events[0]) if events else None, record)
                     sent[topic] += 1
-                await asyncio.gather(*receipts)
+                await out.flush()
     return sent
 
 
-async def watch(settings: Settings, topic: str, from_start: bool) -> AsyncGenerator[bytes, None]:
-    """The committed records of a topic. No offsets are committed."""
+async def watch(
+    settings: Settings, topic: str, from_start: bool
+) -> AsyncGenerator[Published, None]:
+    """The committed records of a topic, as they come. No offsets are committed."""
     async with admin_client(settings) as admin:
         await create_public_topics(admin, settings)
         async with AIOKafkaConsumer(
@@ -58,4 +98,42 @@ async def watch(settings: Settings, topic: str, from_start: bool) -> AsyncGenera
             isolation_level="read_committed",
         ) as consumer:
             async for record in consumer:
-                yield record.value
+                yield _published(record)
+
+
+async def read_topic(settings: Settings, topic: str) -> AsyncGenerator[Published, None]:
+    """The committed records that a topic holds now. Nothing is created or committed."""
+    async with admin_client(settings) as admin:
+        if not (count := (await partition_counts(admin, [topic])).get(topic)):
+            hint = suggestion(topic, await admin.list_topics())
+            raise PamasError(f"there is no topic {topic}.{hint}")
+        async with AIOKafkaConsumer(
+            **connection(settings),
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            fetch_max_wait_ms=100,
+        ) as consumer:
+            places = [TopicPartition(topic, number) for number in range(count)]
+            consumer.assign(places)
+            ends = await consumer.end_offsets(places)
+            while (records := await _next_records(consumer, ends)) is not None:
+                for record in records:
+                    yield _published(record)
+
+
+async def _next_records(
+    consumer: AIOKafkaConsumer, ends: dict[TopicPartition, int]
+) -> list[ConsumerRecord] | None:
+    """None once every partition is at its end."""
+    try:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            while unread := [p for p, end in ends.items() if await consumer.position(p) < end]:
+                if fetched := await consumer.getmany(*unread, timeout_ms=100):
+                    return [r for p, each in fetched.items() for r in each if r.offset < ends[p]]
+    except TimeoutError:
+        raise PamasError(f"Kafka has sent nothing for {PATIENCE_SECONDS:g} seconds") from None
+    return None
+
+
+def _published(record: ConsumerRecord) -> Published:
+    return Published(record.key, record.value, record.timestamp / 1000)

@@ -4,11 +4,12 @@ import asyncio
 import signal
 import subprocess
 import time
+from collections import Counter
 
 import orjson
 import pytest
 
-from pamas.records import Post
+from pamas.records import Delete, Edit, Erase, Label, Post
 from pamas.stream.client import send
 from pamas.stream.topics import create_public_topics
 from tests.support.broker import free_port
@@ -67,7 +68,7 @@ def test_ctrl_c_ends_a_send_that_is_waiting_for_its_input(deployment):
 def test_a_pause_in_the_input_does_not_let_send_exceed_its_rate(deployment):
     def blocks():
         time.sleep(0.6)
-        yield [(Post("p"), b'{"id": "p"}')] * 11
+        yield [([Post("p")], b'{"id": "p"}')] * 11
 
     asyncio.run(send(deployment.settings, blocks(), rate=20))
     milliseconds = [record.timestamp for record in deployment.records(deployment.topics.posts)]
@@ -91,7 +92,7 @@ def test_watch_shows_the_verdicts_on_what_send_sent(running):
     assert sorted(line.split()[0] for line in shown) == sorted(actions)
     assert any("spam\\x1b[2J by a1" in line for line in shown)
 
-    everything = running.pamas("watch", "--all", "--json", "--limit", str(len(verdicts)))
+    everything = running.pamas("watch", "--all", "--as", "json", "--limit", str(len(verdicts)))
     printed = [orjson.loads(line) for line in everything.stdout.splitlines()]
     assert {v["id"]: v for v in printed} == {v["id"]: v for v in verdicts}
 
@@ -119,3 +120,20 @@ def test_watching_everything_needs_the_verdicts_topic(tmp_path):
     result = pamas("watch", "--all", "--brokers", f"127.0.0.1:{free_port()}", folder=tmp_path)
     assert result.returncode == 2
     assert "topics.verdicts" in result.stderr
+
+
+@pytest.mark.kafka
+def test_send_keys_an_authors_events_alike_and_passes_on_records_with_none(deployment):
+    post = Post("p1", "a1", alias="7")
+    events = [post, Edit(Post("p1"), 0), Delete("7", by_alias=True), Erase("a1")]
+    block = [([event], b"mine") for event in events]
+    block += [([], b"like"), ([Delete("at://did:plc:b/app.bsky.feed.post/1")], b"address")]
+    block += [([Label("p1", None)], b"label")]
+    asyncio.run(send(deployment.settings, iter([block]), rate=None))
+    posts, labels = map(deployment.records, (deployment.topics.posts, deployment.topics.labels))
+    assert Counter((r.key, r.value) for r in posts) == {
+        (b"a1", b"mine"): 4,
+        (None, b"like"): 1,
+        (b"did:plc:b", b"address"): 1,
+    }
+    assert [(r.key, r.value) for r in labels] == [(b"p1", b"label")]

@@ -10,10 +10,10 @@ from typing import Annotated
 import msgspec
 import orjson
 import typer
-from rich.console import Console
 
 from pamas.cli.options import Brokers, Config, Files
-from pamas.cli.terminal import EXIT_FAILED, BadLines, quieten_kafka, say, verdict_line
+from pamas.cli.terminal import EXIT_FAILED, BadLines, quieten_kafka, say
+from pamas.cli.verdict_styles import Style, printer
 from pamas.errors import PamasError
 from pamas.files import read_records
 from pamas.parsing import parse_event
@@ -28,6 +28,9 @@ def run(
     ] = None,
     metrics_port: Annotated[int | None, typer.Option(metavar="PORT")] = None,
     verbose: Annotated[bool, typer.Option("--verbose", help="Log what Faust does too.")] = False,
+    shadow: Annotated[
+        bool, typer.Option("--shadow", help="Read the same feed, but write only to own topics.")
+    ] = False,
     config: Config = None,
 ) -> None:
     """Run a worker: posts and labels in from Kafka, verdicts out. Start more to share the load."""
@@ -35,7 +38,11 @@ def run(
     from pamas.stream.logs import start_logging
 
     settings = load_settings(
-        config, brokers=brokers, state_dir=state, metrics={"port": metrics_port}
+        config,
+        brokers=brokers,
+        state_dir=state,
+        metrics={"port": metrics_port},
+        shadow=shadow or None,
     )
     start_logging(verbose)
     try:
@@ -81,7 +88,7 @@ def send(
     quieten_kafka()
     # Python would wait for the thread that reads the input, which may never return.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    blocks = read_records(files, lambda line: (parse_event(line), line.strip()), bad_lines)
+    blocks = read_records(files, lambda line: ([parse_event(line)], line.strip()), bad_lines)
     sent = asyncio.run(client.send(settings, blocks, rate))
     say("; ".join(f"{count:,} to {topic}" for topic, count in sent.items()) or "Nothing to send.")
     bad_lines.finish()
@@ -95,34 +102,41 @@ def watch(
     from_start: Annotated[
         bool, typer.Option("--from-start/--from-now", help="Where in the topic to begin.")
     ] = True,
-    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after N.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON verdict a line.")] = False,
+    limit: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Stop after N verdicts.")
+    ] = None,
+    style: Annotated[Style, typer.Option("--as", help="How to print each verdict.")] = Style.TEXT,
+    src: Annotated[
+        str | None, typer.Option(metavar="DID", help="The labeller, for --as atproto.")
+    ] = None,
+    shadow: Annotated[bool, typer.Option("--shadow", help="The shadow's verdicts.")] = False,
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
     """Show flags and retractions as they are published."""
     from pamas.stream import client
 
-    settings = load_settings(config, brokers=brokers)
+    settings = load_settings(config, brokers=brokers, shadow=shadow or None)
     topic = settings.topics.verdicts if everything else settings.topics.flagged
     topic = settings.topics.audit if audit else topic
     if topic is None:
         raise PamasError("--all reads the topic that the setting topics.verdicts names: set it")
-    console = Console(soft_wrap=True)
+    print_verdict = printer(style, src)
 
     async def show(topic: str) -> None:
         shown = 0
         async with aclosing(client.watch(settings, topic, from_start)) as records:
             async for record in records:
+                if record.value is None:
+                    continue
                 try:
-                    verdict = msgspec.json.decode(record or b"", type=Verdict)
-                except msgspec.DecodeError as error:
+                    msgspec.json.decode(record.value, type=Verdict)
+                    # Read again, to keep the fields that a later release has added.
+                    verdict = orjson.loads(record.value)
+                except (msgspec.DecodeError, ValueError) as error:
                     say(f"skipped a record that is not a verdict: {error}")
                     continue
-                if as_json:
-                    print(orjson.dumps(verdict).decode(), flush=True)
-                else:
-                    console.print(verdict_line(verdict))
+                print_verdict(verdict, record.written_at)
                 if (shown := shown + 1) == limit:
                     return
 
