@@ -16,6 +16,9 @@ from pamas.cli import (
     score,
     train,
 )
+from pamas.cli.bridge import app as bridge
+from pamas.cli.compare import compare
+from pamas.cli.doctor import doctor
 from pamas.cli.terminal import EXIT_FAILED, say
 from pamas.errors import PamasError
 
@@ -31,6 +34,9 @@ for command in (demo.demo, score.score, evaluate.evaluate, train.train, explain.
 for kafka_command in (kafka.run, kafka.send, kafka.watch, kafka.repartition):
     app.command()(kafka_command)
 app.command()(erase.erase)
+app.command()(doctor)
+app.command()(compare)
+app.add_typer(bridge, name="bridge")
 app.add_typer(model.app, name="model")
 app.add_typer(labels.app, name="labels")
 app.add_typer(dead_letters.app, name="dead-letters")
