@@ -1,0 +1,1 @@
+"""Review of uncertain posts by language models."""

@@ -1,0 +1,97 @@
+"""What a review is given, and what it gives back. All of it is plain data."""
+
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from pamas.agents.topology import Topology
+from pamas.records import CoordinatorSummary, Post
+
+MethodName = Literal["hierarchy", "debate"]
+Task = Literal["disinformation", "checkworthy", "verifiable"]
+
+
+class Brief(Struct, frozen=True):
+    """One post, as the fast path saw it."""
+
+    post: Post
+    # The numeric dimensions that were known, and what is typical of them on this feed.
+    features: dict[str, float] = {}
+    typical: dict[str, float] = {}
+    author_items: tuple[str, ...] = ()
+    # The fast path's auditors and groups; None for the built-in ones.
+    topology: Topology | None = None
+
+
+class Turn(Struct, frozen=True):
+    """One request to a model, and what came of it."""
+
+    agent: str
+    model: str
+    round: int
+    prompt: str
+    # None if there was no usable reply; `failure` then says why.
+    reply: str | None
+    failure: str | None
+    tokens: int
+
+
+class Opinion(Struct, frozen=True):
+    """The outcome of one review."""
+
+    # Whether the task's question is answered with yes. None is an abstention, never a vote.
+    decision: bool | None
+    confidence: float = 0.5
+    # None if there is none that agrees with the decision.
+    reason: str | None = None
+    # Why it abstained, as one of a few fixed words that can label a metric.
+    failure: str | None = None
+    # Signed evidence, by agent.
+    votes: dict[str, float] = {}
+    coordinator_summaries: tuple[CoordinatorSummary, ...] = ()
+    agents_activated: int = 0
+    agents_total: int = 0
+    rounds: int = 0
+    requests: int = 0
+    tokens: int = 0
+    tokens_saved_pct: float | None = None
+    transcript: tuple[Turn, ...] = ()
+
+
+class Note(Struct, frozen=True):
+    """What the decision-maker took from one mistake, or a summary of several."""
+
+    text: str
+    # The posts that it came from, so that an erasure can find it.
+    post_ids: tuple[str, ...]
+
+
+class Experience(Struct, frozen=True):
+    """What labels have taught the hierarchy of language models."""
+
+    # Each agent's row of a `Trust` record, flattened.
+    trust: dict[str, tuple[float, ...]] = {}
+    notes: tuple[Note, ...] = ()
+
+
+class Budget(Protocol):
+    """Asked before every request, retries included."""
+
+    async def reserve(self, tokens: int) -> bool:
+        """Set aside one request and that many tokens, if they are to be had."""
+
+    def settle(self, reserved: int, used: int) -> None:
+        """Say how many of them the request took."""
+
+
+class Method(Protocol):
+    # The method, task and models. A track record against human labels is kept under this name.
+    name: str
+
+    async def review(self, brief: Brief, experience: Experience, budget: Budget) -> Opinion:
+        """Never raises for a failure of a server or a model."""
+
+    async def learn(
+        self, experience: Experience, brief: Brief, opinion: Opinion, truth: bool, budget: Budget
+    ) -> Experience:
+        """Take in a human label on a post that was reviewed."""
