@@ -1,0 +1,188 @@
+"""One request to a server of chat completions: llama.cpp, vLLM, Ollama or OpenAI."""
+
+import asyncio
+import re
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import httpx
+import msgspec
+
+from pamas.agents.review.options import Endpoint, MethodOptions
+
+_MOST_BYTES = 2_000_000
+# Anything shorter is a placeholder such as "x", and masking it would mangle replies.
+_SHORTEST_SECRET = 12
+_OVERFLOW = re.compile(r"exceed_context_size|context_length_exceeded|context (length|size|window)")
+_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
+
+
+class Failure(StrEnum):
+    TIMEOUT = "timeout"
+    UNREACHABLE = "unreachable"
+    UNAVAILABLE = "unavailable"
+    RATE_LIMITED = "rate_limited"
+    QUOTA = "quota"
+    UNAUTHORISED = "unauthorised"
+    NOT_FOUND = "not_found"
+    REDIRECTED = "redirected"
+    REJECTED = "rejected"
+    # The server named a parameter that it does not take. Later requests leave it out.
+    PARAMETER = "parameter"
+    OVERFLOW = "overflow"
+    CUT_OFF = "cut_off"
+    INVALID = "invalid"
+    REFUSED = "refused"
+    BUDGET = "budget"
+    DEADLINE = "deadline"
+
+
+class Completion(NamedTuple):
+    content: str = ""
+    failure: Failure | None = None
+    # None if the server may have done work that it did not report.
+    tokens: int | None = 0
+    retry_after: float | None = None
+
+
+class _Message(msgspec.Struct):
+    content: str | None = None
+    refusal: str | None = None
+
+
+class _Choice(msgspec.Struct):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Usage(msgspec.Struct):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    total_tokens: int = 0
+
+
+class _Body(msgspec.Struct):
+    choices: list[_Choice]
+    usage: _Usage | None = None
+
+
+class Chat:
+    def __init__(self, options: MethodOptions) -> None:
+        self.options = options
+        # `complete` times the whole exchange, which a trickling server could otherwise prolong.
+        self._client = httpx.AsyncClient(
+            timeout=None, follow_redirects=False, trust_env=options.trust_environment
+        )
+        self._unsupported: dict[Endpoint, set[str]] = defaultdict(set)
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
+
+    async def complete(
+        self, endpoint: Endpoint, system: str, user: str, response_format: dict[str, Any]
+    ) -> Completion:
+        """Of an error's body only its kind is kept, since servers quote keys there."""
+        unsupported = self._unsupported[endpoint]
+        # Ollama reads only the older name, and OpenAI's reasoning models only the newer.
+        cap = "max_completion_tokens" if "max_tokens" in unsupported else "max_tokens"
+        request = {
+            "model": endpoint.model,
+            "messages": [{"role": "system", "content": system}, {"role": "user", "content": user}],
+            "response_format": response_format,
+            cap: self.options.reply_tokens,
+        }
+        if "temperature" not in unsupported:
+            request["temperature"] = self.options.temperature
+        try:
+            async with asyncio.timeout(self.options.timeout_seconds):
+                response, body = await self._post(endpoint, request)
+        except TimeoutError:
+            return Completion(failure=Failure.TIMEOUT, tokens=None)
+        except (httpx.ConnectError, httpx.InvalidURL):
+            return Completion(failure=Failure.UNREACHABLE)
+        except httpx.HTTPError:
+            return Completion(failure=Failure.UNREACHABLE, tokens=None)
+        if response.is_success:
+            return _read(body, endpoint)
+        complaint = body.decode(errors="replace").lower()
+        if response.status_code == 400 and "unsupported" in complaint:
+            for name in ("max_tokens", "temperature"):
+                if name in complaint and name in request:
+                    unsupported.add(name)
+                    return Completion(failure=Failure.PARAMETER)
+        failure = _failure(response.status_code, complaint)
+        return Completion(failure=failure, retry_after=retry_after(response.headers, time.time()))
+
+    async def _post(
+        self, endpoint: Endpoint, request: dict[str, Any]
+    ) -> tuple[httpx.Response, bytes]:
+        url, key = f"{endpoint.url}/chat/completions", endpoint.key
+        headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
+        body = bytearray()
+        async with self._client.stream("POST", url, json=request, headers=headers) as response:
+            async for piece in response.aiter_bytes():
+                body += piece
+                if len(body) > _MOST_BYTES:
+                    return response, b""
+        return response, bytes(body)
+
+
+def retry_after(headers: Mapping[str, str], now: float) -> float | None:
+    """The seconds that the server asks for, if it does.
+
+    >>> retry_after({"retry-after": "Thu, 01 Jan 1970 00:01:00 GMT"}, now=20)
+    40
+    """
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", headers.get(name, "")):
+            return float(headers[name]) * unit
+    date = parsedate_tz(headers.get("retry-after", ""))
+    try:
+        return max(0, mktime_tz(date) - now) if date else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def _failure(status: int, complaint: str) -> Failure:
+    if status == 429:
+        return Failure.QUOTA if "insufficient_quota" in complaint else Failure.RATE_LIMITED
+    if status in (408, 409) or status >= 500:
+        return Failure.UNAVAILABLE
+    if status in (401, 403):
+        return Failure.UNAUTHORISED
+    if status == 404:
+        return Failure.NOT_FOUND
+    if status < 400:
+        return Failure.REDIRECTED
+    return Failure.OVERFLOW if status == 413 or _OVERFLOW.search(complaint) else Failure.REJECTED
+
+
+def _read(body: bytes, endpoint: Endpoint) -> Completion:
+    try:
+        reply = msgspec.json.decode(body, type=_Body)
+        choice = reply.choices[0]
+    except (msgspec.DecodeError, ValueError, IndexError, RecursionError):
+        return Completion(failure=Failure.INVALID, tokens=None)
+    usage = reply.usage or _Usage()
+    tokens = max(0, usage.total_tokens, usage.prompt_tokens + usage.completion_tokens) or None
+    if choice.message.refusal or choice.finish_reason == "content_filter":
+        return Completion(failure=Failure.REFUSED, tokens=tokens)
+    if choice.finish_reason == "length":
+        return Completion(failure=Failure.CUT_OFF, tokens=tokens)
+    content = _without_wrapping(choice.message.content or "")
+    if endpoint.key and len(key := endpoint.key.get_secret_value()) >= _SHORTEST_SECRET:
+        content = content.replace(key, "(key)")
+    return Completion(content, tokens=tokens)
+
+
+def _without_wrapping(content: str) -> str:
+    """Some templates open the think tag themselves, so only its end is looked for."""
+    content = content.strip()
+    if not content.startswith("{"):
+        content = content.split("</think>", 1)[-1].strip()
+    fenced = _FENCED.fullmatch(content)
+    return fenced[1].strip() if fenced else content

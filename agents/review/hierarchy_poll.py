@@ -1,0 +1,59 @@
+"""The fast path's poll and trust, for members who answer over a network."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+
+import numpy as np
+
+from pamas.agents.routing import Panel, poll
+from pamas.agents.trust import Trust
+from pamas.state.compiled import Floats, Ints
+
+Records = Mapping[str, tuple[float, ...]]
+
+
+class _NotHeardError(Exception):
+    """The poll needs the member in `args[0]`."""
+
+
+def trust_in(names: Sequence[str], records: Records) -> Trust:
+    trust = Trust(len(names))
+    for row, name in zip(trust.record, names, strict=True):
+        if len(records.get(name, ())) == row.size:
+            row.flat[:] = records[name]
+    return trust
+
+
+def learn_trust(
+    names: Sequence[str], records: Records, votes: Mapping[str, float], truth: bool
+) -> dict[str, tuple[float, ...]]:
+    trust = trust_in(names, records)
+    cast = np.array([[votes.get(name, np.nan) for name in names]])
+    trust.learn(cast, np.array([float(truth)]), np.ones(1))
+    rows = zip(names, trust.record, strict=True)
+    return {name: tuple(row.ravel().tolist()) for name, row in rows}
+
+
+async def poll_in_turn(
+    trust: Trust, loudness: Floats, ask: Callable[[int], Awaitable[float]], sure: float
+) -> float:
+    """The lead on one post. A member whose `loudness` is 0 is not woken.
+
+    `poll` cannot wait, so it is run again as each answer comes. That costs microseconds, and
+    unlike a thread it can be cancelled.
+    """
+    heard: dict[int, float] = {}
+
+    def recall(member: int, _: Ints) -> Floats:
+        if member not in heard:
+            raise _NotHeardError(member)
+        return np.array([heard[member]])
+
+    weights = trust.factors.reshape(1, -1)
+    while True:
+        try:
+            return float(
+                poll(Panel(weights, weights * loudness), trust.ranking, recall, sure).lead[0]
+            )
+        except _NotHeardError as waiting:
+            [member] = waiting.args
+        heard[member] = await ask(member)

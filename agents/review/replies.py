@@ -1,0 +1,101 @@
+"""The shapes that a model's reply may take. Each is asked for twice: by schema, and in words."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import log
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+
+from pamas.agents.review.reasons import contradicts
+from pamas.agents.review.records import Task
+from pamas.agents.review.tasks import QUESTIONS
+
+T = TypeVar("T")
+
+LONGEST_STATEMENT = 400
+
+
+@dataclass(frozen=True)
+class Shape(Generic[T]):
+    name: str
+    properties: dict[str, Any]
+    in_words: str
+    # Raises ValueError for anything else.
+    parse: Callable[[str], T]
+
+    @property
+    def response_format(self) -> dict[str, Any]:
+        schema = {
+            "type": "object",
+            "properties": self.properties,
+            "required": list(self.properties),
+            "additionalProperties": False,
+        }
+        return {
+            "type": "json_schema",
+            "json_schema": {"name": self.name, "strict": True, "schema": schema},
+        }
+
+
+class Answer(NamedTuple):
+    decision: bool
+    confidence: float
+    reason: str | None
+
+    @property
+    def evidence(self) -> float:
+        """Signed log-odds: never nothing, and never infinite."""
+        chance = min(max(self.confidence, 0.51), 0.99)
+        return log(chance / (1 - chance)) * (1 if self.decision else -1)
+
+
+class _Verdict(msgspec.Struct, forbid_unknown_fields=True):
+    reason: str
+    verdict: str
+    confidence: Annotated[int, msgspec.Meta(ge=50, le=100)]
+
+
+class _Remark(msgspec.Struct, forbid_unknown_fields=True):
+    text: Annotated[str, msgspec.Meta(pattern=r"\S")]
+
+
+def answer_shape(task: Task) -> Shape[Answer]:
+    question = QUESTIONS[task]
+    words = [question.yes, question.no]
+
+    def parse(content: str) -> Answer:
+        reply = msgspec.json.decode(content, type=_Verdict)
+        if reply.verdict not in words:
+            raise ValueError("unknown verdict")
+        decision = reply.verdict == question.yes
+        reason = None if contradicts(reply.reason, decision, task) else _tidy(reply.reason)
+        return Answer(decision, reply.confidence / 100, reason or None)
+
+    return Shape(
+        "verdict",
+        {
+            "reason": {"type": "string"},
+            "verdict": {"type": "string", "enum": words},
+            # llama.cpp enforces the bounds of an integer, but not of a number.
+            "confidence": {"type": "integer", "minimum": 50, "maximum": 100},
+        },
+        "Reply with one JSON object and nothing else. Its fields are reason (one or two short "
+        f"sentences), verdict ({question.yes} or {question.no}) and confidence (the chance that "
+        "your verdict is right, a whole number from 50 to 100).",
+        parse,
+    )
+
+
+def _tidy(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= LONGEST_STATEMENT else line[: LONGEST_STATEMENT - 1] + "…"
+
+
+REMARK = Shape(
+    "remark",
+    {"text": {"type": "string"}},
+    "Reply with one JSON object and nothing else. Its one field is text (one or two short "
+    "sentences).",
+    lambda content: _tidy(msgspec.json.decode(content, type=_Remark).text),
+)
