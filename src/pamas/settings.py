@@ -17,6 +17,7 @@ from pamas.agents.cut import CutPolicy
 from pamas.agents.hierarchy import Policy
 from pamas.agents.topology import Names, Topology
 from pamas.errors import PamasError, suggestion
+from pamas.review_settings import Review
 
 KafkaName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 
@@ -90,6 +91,7 @@ class Settings(Section):
     metrics: Metrics = Metrics()
     learning: Learning = Learning()
     retention: Retention = Retention()
+    review: Review = Review()
     dimensions: dict[Annotated[str, Field(pattern=r"^\w{1,60}$")], OwnDimension] = {}
     auditors: Names = {}
     groups: Names = {}
@@ -147,7 +149,7 @@ def _describe(problem: Any) -> str:
     known = []
     for name, value in Settings():
         known.append(name)
-        known += [f"{name}.{key}" for key, _ in value] if isinstance(value, Section) else []
+        known += [f"{name}.{key}" for key, _ in value] if isinstance(value, BaseModel) else []
     return f'unknown setting "{path}".' + suggestion(path, known)
 
 
@@ -158,6 +160,6 @@ def _check(settings: Settings, config: Path) -> None:
     if len(set(topics)) < len(topics):
         raise PamasError('setting "topics": each needs a topic of its own.')
     try:
-        Topology.declared(settings.auditors, settings.groups, tuple(settings.dimensions))
+        settings.review.check(settings.topology)
     except PamasError as error:
         raise PamasError(f"{config}: {error}") from None
