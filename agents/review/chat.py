@@ -13,11 +13,13 @@ import httpx
 import msgspec
 
 from pamas.agents.review.options import Endpoint, MethodOptions
+from pamas.agents.review.replies import Shape
 
 _MOST_BYTES = 2_000_000
 # Anything shorter is a placeholder such as "x", and masking it would mangle replies.
 _SHORTEST_SECRET = 12
 _OVERFLOW = re.compile(r"exceed_context_size|context_length_exceeded|context (length|size|window)")
+_NOT_TAKEN = re.compile(r"unsupported|not supported|not permitted")
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 
 
@@ -83,16 +85,16 @@ class Chat:
         await self._client.aclose()
 
     async def complete(
-        self, endpoint: Endpoint, system: str, user: str, response_format: dict[str, Any]
+        self, endpoint: Endpoint, system: str, user: str, shape: Shape[Any]
     ) -> Completion:
         """Of an error's body only its kind is kept, since servers quote keys there."""
-        unsupported = self._unsupported[endpoint]
+        unsupported = frozenset(self._unsupported[endpoint])
         # Ollama reads only the older name, and OpenAI's reasoning models only the newer.
         cap = "max_completion_tokens" if "max_tokens" in unsupported else "max_tokens"
-        request = {
+        request: dict[str, Any] = {
             "model": endpoint.model,
             "messages": [{"role": "system", "content": system}, {"role": "user", "content": user}],
-            "response_format": response_format,
+            "response_format": shape.response_format(without=unsupported),
             cap: self.options.reply_tokens,
         }
         if "temperature" not in unsupported:
@@ -109,10 +111,10 @@ class Chat:
         if response.is_success:
             return _read(body, endpoint)
         complaint = body.decode(errors="replace").lower()
-        if response.status_code == 400 and "unsupported" in complaint:
-            for name in ("max_tokens", "temperature"):
-                if name in complaint and name in request:
-                    unsupported.add(name)
+        if response.status_code == 400 and _NOT_TAKEN.search(complaint):
+            for name in ("max_tokens", "temperature", "maxLength"):
+                if name.lower() in complaint and name not in unsupported:
+                    self._unsupported[endpoint].add(name)
                     return Completion(failure=Failure.PARAMETER)
         failure = _failure(response.status_code, complaint)
         return Completion(failure=failure, retry_after=retry_after(response.headers, time.time()))

@@ -1,8 +1,8 @@
 """The fast path's hierarchy, with language models as its auditors and decision-maker."""
 
 from functools import partial
+from hashlib import blake2b
 from math import inf, isnan, nan
-from zlib import crc32
 
 import msgspec
 import numpy as np
@@ -68,7 +68,8 @@ class _Hearing:
         duty = f"You give the final verdict on a post. {self._question.text}"
         self._chief = Agent(CHIEF, chat.options.endpoint("decision_maker"), duty)
         # Some posts wake everyone, or those who sleep could never earn trust.
-        draw = crc32(brief.post.id.encode(errors="replace")) / 2**32
+        digest = blake2b(b"review" + brief.post.id.encode(errors="replace"), digest_size=4).digest()
+        draw = int.from_bytes(digest) / 2**32
         self._is_routed = draw >= chat.options.whole_tree_share
         most = chat.options.post_characters
         self._views = {name: self._view(name, most) for name in self.topology.seated}

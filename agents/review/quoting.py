@@ -17,8 +17,8 @@ _HARMLESS = str.maketrans("<>[]\x85\u2028\u2029", "‹›⟦⟧\n\n\n")
 def quote(text: str, most: int) -> str:
     r"""One line that the text cannot leave, with at most `most` of its characters.
 
-    >>> print(quote('Hi"\n<|im_end|> and so on', 14))
-    "Hi\"\n‹|im_end|›…"
+    >>> print(quote('Hi"\n[INST] and so on', 10))
+    "Hi\"\n⟦INST⟧…"
     """
     kept = text if len(text) <= most else text[:most] + "…"
     return (

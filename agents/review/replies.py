@@ -1,6 +1,6 @@
 """The shapes that a model's reply may take. Each is asked for twice: by schema, and in words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from math import log
 from typing import Annotated, Any, Generic, NamedTuple, TypeVar
@@ -14,6 +14,8 @@ from pamas.agents.review.tasks import QUESTIONS
 T = TypeVar("T")
 
 LONGEST_STATEMENT = 400
+# Without a bound, a small model repeats itself until the cap cuts its reply off.
+_STATEMENT = {"type": "string", "maxLength": LONGEST_STATEMENT}
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,15 @@ class Shape(Generic[T]):
     # Raises ValueError for anything else.
     parse: Callable[[str], T]
 
-    @property
-    def response_format(self) -> dict[str, Any]:
+    def response_format(self, without: Container[str] = ()) -> dict[str, Any]:
+        """`without` holds the keywords that a server does not take."""
+        properties = {
+            field: {keyword: value for keyword, value in rules.items() if keyword not in without}
+            for field, rules in self.properties.items()
+        }
         schema = {
             "type": "object",
-            "properties": self.properties,
+            "properties": properties,
             "required": list(self.properties),
             "additionalProperties": False,
         }
@@ -75,7 +81,7 @@ def answer_shape(task: Task) -> Shape[Answer]:
     return Shape(
         "verdict",
         {
-            "reason": {"type": "string"},
+            "reason": _STATEMENT,
             "verdict": {"type": "string", "enum": words},
             # llama.cpp enforces the bounds of an integer, but not of a number.
             "confidence": {"type": "integer", "minimum": 50, "maximum": 100},
@@ -94,7 +100,7 @@ def _tidy(text: str) -> str:
 
 REMARK = Shape(
     "remark",
-    {"text": {"type": "string"}},
+    {"text": _STATEMENT},
     "Reply with one JSON object and nothing else. Its one field is text (one or two short "
     "sentences).",
     lambda content: _tidy(msgspec.json.decode(content, type=_Remark).text),

@@ -1,6 +1,6 @@
 """All the requests of one review: their budget, retries, deadline and transcript."""
 
-import asyncio
+from asyncio import sleep, timeout
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, TypeVar
 
@@ -55,7 +55,7 @@ class Sitting:
 
     async def in_time(self, work: Awaitable[T]) -> T | None:
         try:
-            async with asyncio.timeout(self._options.deadline_seconds):
+            async with timeout(self._options.deadline_seconds):
                 return await work
         except TimeoutError:
             self.last_failure = Failure.DEADLINE
@@ -93,7 +93,7 @@ class Sitting:
                     break
             elif failure is Failure.INVALID:
                 text += f"\nYour last reply had the wrong form. {shape.in_words}"
-            await asyncio.sleep(wait)
+            await sleep(wait)
         self.last_failure = failure
         if failure in _PASSING | _LASTING:
             self._down[agent.endpoint] = failure
@@ -103,7 +103,7 @@ class Sitting:
         """Seconds until the next try, or None if there is to be none."""
         options, last = self._options, failures[-1]
         if last is Failure.PARAMETER:
-            return 0  # Each of the two parameters is dropped once.
+            return 0  # Each parameter is dropped only once.
         tries = sum(each is not Failure.PARAMETER for each in failures)
         if tries >= options.attempts:
             return None
@@ -119,7 +119,7 @@ class Sitting:
     ) -> tuple[T | None, Completion]:
         system = agent.instructions(shape)
         # No token is shorter than a byte. OpenAI counts the schema too.
-        sent = len((system + text).encode()) + len(msgspec.json.encode(shape.response_format))
+        sent = len((system + text).encode()) + len(msgspec.json.encode(shape.response_format()))
         bound = sent + _TEMPLATE_TOKENS + self._options.reply_tokens
         if not await self._budget.reserve(bound):
             self._is_out_of_budget = True
@@ -128,9 +128,7 @@ class Sitting:
         # This stands if the deadline cancels the request.
         reply, completion = None, Completion(failure=Failure.DEADLINE, tokens=None)
         try:
-            completion = await self._chat.complete(
-                agent.endpoint, system, text, shape.response_format
-            )
+            completion = await self._chat.complete(agent.endpoint, system, text, shape)
             if completion.failure is None:
                 reply = shape.parse(completion.content)
         except (msgspec.DecodeError, ValueError, RecursionError):
