@@ -1,0 +1,99 @@
+"""`pamas evaluate --review`."""
+
+import asyncio
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+from msgspec.structs import replace
+
+from pamas.agents.review.records import Brief, MethodName, Opinion, Task
+from pamas.cli.terminal import BadLines, print_json, say
+from pamas.errors import PamasError
+from pamas.settings import Settings
+
+if TYPE_CHECKING:
+    from pamas.evaluation.review_inputs import Example
+
+_PROGRESS_EVERY = 10
+_TITLES = {"macro_f1": "macro-F1", "tokens_saved_pct": "tokens saved, %"}
+
+
+class MethodChoice(StrEnum):
+    HIERARCHY = "hierarchy"
+    DEBATE = "debate"
+
+
+class TaskChoice(StrEnum):
+    DISINFORMATION = "disinformation"
+    CHECKWORTHY = "checkworthy"
+    VERIFIABLE = "verifiable"
+
+
+ReviewOption = Annotated[
+    MethodChoice | None, typer.Option(help="Measure this review method, on your own endpoints.")
+]
+TaskOption = Annotated[
+    TaskChoice | None, typer.Option(help="What --review asks (disinformation if not given).")
+]
+LimitOption = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Review only the first N posts of TEST.")
+]
+
+
+def evaluate_review(
+    train: Path,
+    test: Path,
+    settings: Settings,
+    review: MethodChoice,
+    task: TaskChoice | None = None,
+    limit: int | None = None,
+    engagement: bool = False,
+    as_json: bool = False,
+) -> None:
+    """Only the hierarchy's disinformation task reads `train`, for the fast path's features."""
+    from pamas.agents.review.methods import open_method
+    from pamas.evaluation.review import gather_opinions, measure_review
+    from pamas.evaluation.review_inputs import read_examples, replayed_briefs
+    from pamas.evaluation.review_journal import Journal
+
+    name, asked = cast(MethodName, str(review)), cast(Task, str(task or "disinformation"))
+    journal = Journal(settings.state_dir / "review-evaluations", settings.review, name, asked)
+    bad_lines = BadLines()
+
+    def read(path: Path) -> "list[Example]":
+        rows = read_examples(path, asked, bad_lines)
+        return rows if engagement else [(replace(post, engagement=None), yes) for post, yes in rows]
+
+    if not (examples := read(test)[:limit]):
+        raise PamasError(f'the test file has no posts labelled for the task "{asked}"')
+    posts = [post for post, _ in examples]
+    if (name, asked) == ("hierarchy", "disinformation"):
+        briefs = replayed_briefs(read(train), posts, settings)
+    else:
+        briefs = [Brief(post, topology=settings.topology) for post in posts]
+    if done := sum(journal.get(brief) is not None for brief in briefs):
+        say(f"Resuming: {done:,} of {len(briefs):,} posts are in {journal.path}.")
+
+    def on_progress(count: int) -> None:
+        if count > done and count % _PROGRESS_EVERY == 0:
+            say(f"Reviewed {count:,} of {len(briefs):,} posts.")
+
+    async def run() -> tuple[str, list[Opinion]]:
+        async with open_method(settings.review, name, asked) as method:
+            return method.name, await gather_opinions(method, briefs, journal, on_progress)
+
+    reviewer, opinions = asyncio.run(run())
+    figures = asdict(measure_review(opinions, [yes for _, yes in examples]))
+    if as_json:
+        print_json({"review": name, "task": asked, "reviewer": reviewer} | figures)
+    else:
+        print(reviewer)
+        failures = {f"failed: {kind}": count for kind, count in figures.pop("failures").items()}
+        for key, value in (figures | failures).items():
+            if value is not None:
+                shown = f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
+                print(f"  {_TITLES.get(key, key.replace('_', ' ')):22} {shown}")
+    bad_lines.finish()

@@ -1,0 +1,62 @@
+"""Turns labelled files into the briefs that a review method is measured on."""
+
+from codecs import BOM_UTF8
+from collections import deque
+from collections.abc import Callable, Sequence
+from itertools import chain
+from pathlib import Path
+
+import orjson
+
+from pamas.agents.review.records import Brief, Task
+from pamas.agents.review.tasks import QUESTIONS
+from pamas.errors import BadRecordError, PamasError
+from pamas.files import read_records
+from pamas.history import DEFAULT_DELAY, Row, with_delayed_labels
+from pamas.parsing import parse_event, parse_labelled_post
+from pamas.records import Post
+from pamas.replay import Replay
+from pamas.settings import Settings
+from pamas.stages.messages import Explain
+
+# A post, and whether its label is the task's word for yes.
+Example = tuple[Post, bool]
+
+
+def read_examples(path: Path, task: Task, on_bad_line: Callable[[str], None]) -> list[Example]:
+    question = QUESTIONS[task]
+
+    def parse(record: bytes) -> Example:
+        if task == "disinformation":
+            post, judgement = parse_labelled_post(record)
+            return post, judgement == question.yes
+        event = parse_event(record)
+        label = orjson.loads(record.removeprefix(BOM_UTF8)).get("label")
+        if not isinstance(event, Post) or label not in (question.yes, question.no):
+            raise BadRecordError(f'expected a post labelled "{question.yes}" or "{question.no}"')
+        return event, label == question.yes
+
+    return list(chain.from_iterable(read_records([path], parse, on_bad_line)))
+
+
+def replayed_briefs(
+    train: Sequence[Example], posts: Sequence[Post], settings: Settings
+) -> list[Brief]:
+    """The posts as the fast path sees them after `train`. Their own labels never get here."""
+    seen = {post.id for post, _ in train}
+    for post in posts:
+        if post.id in seen:
+            raise PamasError(f'test post "{post.id}" has the id of an earlier post')
+        seen.add(post.id)
+    rows: list[Row] = [(post, "deceptive" if yes else "truthful") for post, yes in train]
+    briefs = []
+    with Replay(settings) as engine:
+        deque(engine.run(with_delayed_labels(rows, DEFAULT_DELAY)), maxlen=0)
+        engine.release()
+        typical, topology = engine.model.norms.typical(), engine.model.topology
+        deque(engine.run(posts), maxlen=0)
+        for post in posts:
+            dossier = engine.ask([Explain(at=0, token=post.id, post_id=post.id)])
+            items = tuple(dossier["author_items"])
+            briefs.append(Brief(post, dossier["features"], typical, items, topology))
+    return briefs
