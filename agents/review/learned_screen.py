@@ -1,0 +1,89 @@
+"""Check-worthiness without a language model: a scorecard over a text's words and characters."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Literal, Self
+
+import msgspec
+import numpy as np
+
+from pamas.agents.review.records import Brief, Budget
+from pamas.agents.scorecard import Scorecard
+from pamas.errors import PamasError, check_format
+from pamas.records import Post
+from pamas.state.bags import SLOTS
+from pamas.state.compiled import Bools
+from pamas.state.contents import Contents
+from pamas.state.features import Features
+from pamas.state.measures import MEASURES
+
+FORMAT = 1
+
+_BAGS = ("words", "characters")
+_PASSES = 4
+# What one example counts for. Several light passes beat one full one on held-back posts.
+_WEIGHT = 0.1
+
+
+class _Header(msgspec.Struct):
+    kind: Literal["pamas-screen"]
+    format: int
+
+
+class _File(_Header):
+    # A little-endian float32 for each slot of each bag, deflated.
+    weights: bytes
+
+
+class LearnedScreen:
+    def __init__(self) -> None:
+        self._scorecard = Scorecard(_BAGS)
+
+    @classmethod
+    def train(cls, examples: Sequence[tuple[Post, bool]]) -> Self:
+        """The two classes count alike, so the cut is at 0 whatever their shares."""
+        truth = np.array([is_worthy for _, is_worthy in examples], float)
+        if not 0 < truth.sum() < len(truth):
+            raise PamasError("a screen needs posts of both labels to learn from")
+        weights = _WEIGHT / 2 / np.where(truth, truth.mean(), 1 - truth.mean())
+        screen, features = cls(), _features([post for post, _ in examples])
+        shuffler = np.random.default_rng(0)
+        for _ in range(_PASSES):
+            rows = shuffler.permutation(len(truth))
+            screen._scorecard.learn(features.inputs(_BAGS, rows), 0.0, truth[rows], weights[rows])
+        return screen
+
+    @classmethod
+    def decode(cls, data: bytes) -> Self:
+        try:
+            check_format("the screen", msgspec.json.decode(data, type=_Header).format, FORMAT)
+            packed = msgspec.json.decode(data, type=_File).weights
+            unpacked = zlib.decompressobj().decompress(packed, 4 * len(_BAGS) * SLOTS + 1)
+            weights = np.frombuffer(unpacked, "<f4").reshape(len(_BAGS), SLOTS)
+            if not np.isfinite(weights).all():
+                raise ValueError
+        except (msgspec.DecodeError, ValueError, zlib.error):
+            raise PamasError("it is not a file that `pamas train-screen` wrote") from None
+        screen = cls()
+        for bag, row in zip(_BAGS, weights, strict=True):
+            screen._scorecard.term_weights(bag)[:] = row
+        return screen
+
+    def encode(self) -> bytes:
+        weights = np.array([self._scorecard.term_weights(bag) for bag in _BAGS], "<f4")
+        return msgspec.json.encode(_File("pamas-screen", FORMAT, zlib.compress(weights.tobytes())))
+
+    def judge(self, posts: Sequence[Post]) -> Bools:
+        """A post with no words scores 0, and is let through."""
+        inputs = _features(posts).inputs(_BAGS, np.arange(len(posts)))
+        is_worthy: Bools = self._scorecard.score(inputs).sum(axis=1) >= 0
+        return is_worthy
+
+    async def is_worth_review(self, brief: Brief, budget: Budget) -> bool:
+        return bool(self.judge([brief.post])[0])
+
+
+def _features(posts: Sequence[Post]) -> Features:
+    texts = [Post(post.id, text="\n".join(filter(None, (post.title, post.text)))) for post in posts]
+    unmeasured = np.full((len(posts), len(MEASURES)), np.nan, np.float32)
+    return Features(Contents(texts, [()] * len(posts)), unmeasured)
