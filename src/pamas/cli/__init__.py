@@ -15,6 +15,7 @@ from pamas.cli import (
     model,
     score,
     train,
+    train_screen,
 )
 from pamas.cli.terminal import EXIT_FAILED, say
 from pamas.errors import PamasError
@@ -31,6 +32,7 @@ for command in (demo.demo, score.score, evaluate.evaluate, train.train, explain.
 for kafka_command in (kafka.run, kafka.send, kafka.watch, kafka.repartition):
     app.command()(kafka_command)
 app.command()(erase.erase)
+app.command()(train_screen.train_screen)
 app.add_typer(model.app, name="model")
 app.add_typer(labels.app, name="labels")
 app.add_typer(dead_letters.app, name="dead-letters")
