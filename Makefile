@@ -2,16 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
 
-.PHONY: demo test test-ops lint chaos bench bench-bounds bench-quality lock
+.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-quality bench-screen lock
 
 demo: .venv/.runtime
 	@$(BIN)/pamas demo
 
 test: .venv/.dev
-	$(BIN)/pytest -m "not ops" $(ARGS)
+	$(BIN)/pytest -m "not ops and not llm" $(ARGS)
 
 test-ops: .venv/.dev
 	$(BIN)/pytest tests/ops $(ARGS)
+
+test-llm: .venv/.dev
+	$(BIN)/pytest -m llm $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -30,6 +33,9 @@ bench-bounds: .venv/.dev
 
 bench-quality: .venv/.dev
 	$(BIN)/python -m benchmarks.quality $(DATA) $(ARGS)
+
+bench-screen: .venv/.dev
+	$(BIN)/python -m benchmarks.screen $(DATA) $(ARGS)
 
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
 	--custom-compile-command "make lock"
