@@ -15,6 +15,7 @@ from pamas.cli import (
     model,
     score,
     train,
+    train_screen,
 )
 from pamas.cli.bridge import app as bridge
 from pamas.cli.compare import compare
@@ -37,6 +38,7 @@ app.command()(erase.erase)
 app.command()(doctor)
 app.command()(compare)
 app.add_typer(bridge, name="bridge")
+app.command()(train_screen.train_screen)
 app.add_typer(model.app, name="model")
 app.add_typer(labels.app, name="labels")
 app.add_typer(dead_letters.app, name="dead-letters")
