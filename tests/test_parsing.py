@@ -4,8 +4,8 @@ import random
 import pytest
 
 from pamas.errors import BadRecordError
-from pamas.parsing import MAX_RECORD_BYTES, parse_event, parse_label, parse_labelled_post
-from pamas.records import Account, Engagement, Label, Post
+from pamas.parsing import MAX_RECORD_BYTES, parse_event, parse_label
+from pamas.records import Account, Delete, Edit, Engagement, Erase, Label, Post
 
 NOON = 1_772_366_400
 FULL_POST = {
@@ -140,7 +140,7 @@ def test_labels_are_told_from_posts_that_name_a_parent(fields, expected):
         (b'{"id": 1.2345678901234567e18}', r"\$\.id"),
         (record(id="x" * 513), r"512.*\$\.id"),
         (record(id="p1", urls=["x"] * 1001), r"1000.*\$\.urls"),
-        (b'{"id": "p1", "rating": "five"}', r"\$\.rating"),
+        (b'{"id": "p1", "rating": "five"}', 'rating is "five": expected a number'),
         (b'{"id": "p1", "rating": "nan"}', r"\$\.rating"),
         (b'{"id": "p1", "author": {"followers": 1e300}}', r"\$\.author\.followers"),
         (b'{"id": "p1", "author": {"created_at": "May"}}', 'author.created_at is "May"'),
@@ -152,9 +152,13 @@ def test_labels_are_told_from_posts_that_name_a_parent(fields, expected):
         (b'{"post_id": "p1", "label": "spam"}', 'label is "spam": expected "deceptive" or'),
         (b'{"post_id": "p1", "label": 1}', "label is 1: expected"),
         (b'{"post_id": "p1"}', "missing required field `label`"),
-        (b'{"id": "p1", "edited_at": "2026-03-01", "text": "Hi"}', "edits"),
-        (b'{"delete": "p1"}', "deletions"),
-        (b'{"erase": "a1"}', "erasures"),
+        (b'{"id": "p1", "edited_at": "soon"}', 'edited_at is "soon"'),
+        (b'{"id": "1.89E+18"}', "a spreadsheet has rounded it"),
+        (b'{"id": "p1", "rating": "1,234"}', "thousands or a fraction: set decimal_mark"),
+        (b'{"id": "p1", "author": {"followers": "1.234"}}', "thousands or a fraction"),
+        (b'{"delete": " "}', "not a valid delete"),
+        (b'{"erase": ["a1"]}', "not a valid erase"),
+        (b'{"delete": "p1", "erase": "a1"}', "not both"),
     ],
     ids=lambda value: ascii(value)[:40],
 )
@@ -175,10 +179,28 @@ def test_a_post_is_refused_where_only_labels_belong():
         parse_label(record(id="p1", label="deceptive"))
 
 
-def test_a_post_for_evaluation_must_carry_its_answer():
-    assert parse_labelled_post(record(id="p1", label="Truthful")) == (Post("p1"), "truthful")
-    with pytest.raises(BadRecordError, match="the post has no label"):
-        parse_labelled_post(record(id="p1"))
+@pytest.mark.parametrize("parse", [parse_event, parse_label])
+def test_deletions_and_erasures_are_read_among_posts_and_among_labels(parse):
+    assert (parse(record(delete=7)), parse(record(erase="a1"))) == (Delete("7"), Erase("a1"))
+
+
+def test_a_post_with_the_time_of_an_edit_is_an_edit():
+    assert parse_event(record(id="p1", edited_at=NOON, text="Hi")) == Edit(
+        Post("p1", text="Hi"), NOON
+    )
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"edited_at": None},
+        {"edited_at": False},
+        {"delete": "no"},
+        {"alias": "x", "fields": {"a": 1}},
+    ],
+)
+def test_a_posts_own_fields_cannot_make_it_something_else(own):
+    assert parse_event(record(id="p1", text="Hi", **own)) == Post("p1", text="Hi")
 
 
 def damaged(rng):
@@ -193,7 +215,7 @@ def damaged(rng):
     return bytes(data)
 
 
-@pytest.mark.parametrize("parse", [parse_event, parse_label, parse_labelled_post])
+@pytest.mark.parametrize("parse", [parse_event, parse_label])
 def test_a_damaged_record_is_read_or_refused_briefly_and_never_crashes(parse):
     rng, events, messages = random.Random(0), [], []
     for _ in range(5000):

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from pamas.records import Event, Judgement, Label, Post
+from pamas.records import Delete, Edit, Erase, Event, Judgement, Label, Post
 
 DEFAULT_DELAY = 200
 
@@ -25,8 +25,9 @@ def with_delayed_labels(rows: Iterable[PastEvent], delay: int) -> Iterator[Event
             # A correction must come after the label that it corrects.
             if event.post_id in pending:
                 yield pending.pop(event.post_id)[1]
-        elif label:
-            pending[event.id] = pending.get(event.id, (place,))[0], Label(event.id, label)
+        elif label and not isinstance(event, Delete | Erase):
+            post_id = (event.post if isinstance(event, Edit) else event).id
+            pending[post_id] = pending.get(post_id, (place,))[0], Label(post_id, label)
         yield event
         while pending and next(iter(pending.values()))[0] + delay <= place:
             yield pending.popitem(last=False)[1][1]
@@ -36,4 +37,7 @@ def with_delayed_labels(rows: Iterable[PastEvent], delay: int) -> Iterator[Event
 def without_engagement(rows: Iterable[R]) -> Iterator[R]:
     """An export's likes and shares were counted long after the moment of the verdict."""
     for event, label in rows:
-        yield replace(event, engagement=None) if isinstance(event, Post) else event, label
+        if isinstance(event, Edit):
+            yield replace(event, post=replace(event.post, engagement=None)), label
+        else:
+            yield replace(event, engagement=None) if isinstance(event, Post) else event, label

@@ -1,30 +1,29 @@
-"""Turns the bytes of one record into an event, or says why it cannot."""
+"""Turns a record in the native format into an event, or says why it cannot."""
 
-import re
 import unicodedata
 from codecs import BOM_UTF8
-from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 import msgspec
 import orjson
 
 from pamas.errors import BadRecordError
-from pamas.records import Account, Engagement, Event, Judgement, Label, Post
+from pamas.records import Delete, Edit, Engagement, Erase, Event, Label, Post
+from pamas.spelling import Spelling, identifier, links, quote
 
 MAX_RECORD_BYTES = 1_000_000
 _DEEPEST = 100
 _MOST_LINKS = 1000
 
-_POST_CONTENT = frozenset(Post.__struct_fields__) - {"id", "created_at"}
-_UNSUPPORTED = {"edited_at": "edits", "delete": "deletions", "erase": "erasures"}
-_YEAR_5000 = 1e11
-# Such as 20260301 or 20260301120000, which as counts since 1970 would be other dates.
-_DATE_AS_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?(\.0)?")
-_QUOTED_CHARACTERS = 40
+_CONTENT = frozenset(Post.__struct_fields__) - {"id", "created_at", "alias", "fields"}
+# A feed's own fields of these names are not ours; msgspec would take `type` for its tag.
+_RESERVED = frozenset({"type", "alias", "fields"})
+_NOT_PLAIN = frozenset({"post_id", "delete", "erase", "edited_at"})
+_YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
+_PLAIN = Spelling()
 
 Fields = dict[str, Any]
-E = TypeVar("E", Post, Label)
+E = TypeVar("E", Post, Label, Delete, Erase)
 
 
 class NotAnObjectError(BadRecordError):
@@ -32,54 +31,21 @@ class NotAnObjectError(BadRecordError):
 
 
 def parse_event(record: bytes) -> Event:
-    """Read a post or a label, whichever the record is.
+    """Read a post, label, edit, deletion or erasure, whichever the record is.
 
     >>> parse_event(b'{"id": 7, "rating": "5", "label": "deceptive"}').id
     '7'
     """
-    return _event(_fields(record))
+    return event_from(load(record))
 
 
-def parse_label(record: bytes) -> Label:
-    """Read a record that must be a label."""
-    return _label(_fields(record))
+def parse_label(record: bytes) -> Label | Delete | Erase:
+    """Read a record of the labels topic."""
+    fields = load(record)
+    return removal_from(fields) or label_from(fields)
 
 
-def parse_labelled_post(record: bytes) -> tuple[Post, Judgement]:
-    """Read a post together with the answer in its `label` field, for evaluation."""
-    fields = _fields(record)
-    post = _post(fields)
-    label = _label({"post_id": post.id, "label": fields.get("label")}).label
-    if label is None:
-        raise BadRecordError('the post has no label: expected "deceptive" or "truthful"')
-    return post, label
-
-
-def parse_past_event(record: bytes) -> tuple[Event, Judgement | None]:
-    """Read any event and, if it is a post with a `label` field, that answer, for training."""
-    fields = _fields(record)
-    event = _event(fields)
-    if isinstance(event, Label):
-        return event, None
-    return event, _label({"post_id": event.id, "label": fields.get("label") or None}).label
-
-
-def _event(fields: Fields) -> Event:
-    # A label may have an id of its own, and a comment may name its parent as post_id.
-    if "post_id" in fields and (
-        "id" not in fields
-        or _is_verdict(fields)
-        or ("label" in fields and _POST_CONTENT.isdisjoint(fields))
-    ):
-        return _label(fields)
-    return _post(fields)
-
-
-def _is_verdict(fields: Fields) -> bool:
-    return "verdict" in fields and "revision" in fields
-
-
-def _fields(record: bytes) -> Fields:
+def load(record: bytes) -> Fields:
     if len(record) > MAX_RECORD_BYTES:
         raise BadRecordError(f"the record is longer than the limit of {MAX_RECORD_BYTES:,} bytes")
     try:
@@ -89,7 +55,7 @@ def _fields(record: bytes) -> Fields:
         raise NotAnObjectError(f"not UTF-8 text ({byte}): save it as UTF-8") from None
     except orjson.JSONDecodeError as error:
         rest = error.doc[error.pos :].strip()
-        place = f"column {error.colno}" + (f", where it reads {_quote(rest)}" if rest else "")
+        place = f"column {error.colno}" + (f", where it reads {quote(rest)}" if rest else "")
         raise NotAnObjectError(f"not JSON: {error.msg} at {place}") from None
     if not isinstance(fields, dict):
         raise NotAnObjectError('expected one JSON object, such as {"id": "p1"}')
@@ -107,18 +73,72 @@ def _check_depth(fields: Fields) -> None:
         raise BadRecordError(f"the record is nested deeper than the limit of {_DEEPEST} levels")
 
 
-def _post(fields: Fields) -> Post:
-    for name, events in _UNSUPPORTED.items():
-        if fields.get(name):
-            raise BadRecordError(f"{events} (`{name}`) are not supported yet")
+def event_from(fields: Fields, spelling: Spelling = _PLAIN) -> Event:
+    """Like the other readers here, this tidies `fields` in place."""
+    if _NOT_PLAIN.isdisjoint(fields):
+        return post_from(fields, spelling)
+    if removal := removal_from(fields):
+        return removal
+    if is_label(fields):
+        return label_from(fields, spelling)
+    return as_edited(post_from(fields, spelling), fields.get("edited_at"), spelling)
+
+
+def is_label(fields: Fields) -> bool:
+    # A label may have an id of its own, and a comment may name its parent as post_id.
+    return fields.get("post_id") is not None and (
+        fields.get("id") is None
+        or _is_verdict(fields)
+        or ("label" in fields and not _has_content(fields))
+    )
+
+
+def removal_from(fields: Fields) -> Delete | Erase | None:
+    """None for any other record, such as a post with a field of its own called `delete`."""
+    post, author = fields.get("delete"), fields.get("erase")
+    if fields.get("id") is not None and (
+        _has_content(fields) or bool in (type(post), type(author))
+    ):
+        return None
+    if post is not None and author is not None:
+        raise BadRecordError("a record may have `delete` or `erase`, but not both")
+    if post is not None:
+        return deletion(post)
+    return None if author is None else erasure(author)
+
+
+def deletion(post_id: Any, by_alias: bool = False) -> Delete:
+    return _convert({"post_id": identifier(post_id, "delete"), "by_alias": by_alias}, Delete)
+
+
+def erasure(author_id: Any) -> Erase:
+    return _convert({"author_id": identifier(author_id, "erase")}, Erase)
+
+
+def as_edited(post: Post, edited_at: Any, spelling: Spelling) -> Post | Edit:
+    # Some feeds write false or 0 for "never".
+    time = spelling.time(edited_at, "edited_at") if edited_at else None
+    return post if time is None else Edit(post, time)
+
+
+def post_from(fields: Fields, spelling: Spelling = _PLAIN, extras: Fields | None = None) -> Post:
+    """`extras` holds the post's `alias` and `fields`, which a record cannot set for itself."""
+    if not _RESERVED.isdisjoint(fields):
+        fields = {name: value for name, value in fields.items() if name not in _RESERVED}
+    if extras:
+        fields = fields | extras
     _tidy_ids(fields, "id", "author_id", "item_id")
-    _tidy_time(fields, "created_at")
-    if isinstance(account := fields.get("author"), dict):
-        _tidy_time(account, "author.created_at")
-        _tidy_numbers(account, Account.__struct_fields__)
-    if isinstance(engagement := fields.get("engagement"), dict):
-        _tidy_numbers(engagement, Engagement.__struct_fields__)
-    _tidy_numbers(fields, ("rating",))
+    if (time := fields.get("created_at")) is not None:
+        fields["created_at"] = spelling.time(time, "created_at")
+    if type(account := fields.get("author")) is dict:
+        _tidy_account(account, spelling)
+    if type(engagement := fields.get("engagement")) is dict:
+        _tidy_counts(engagement, Engagement.__struct_fields__, spelling)
+    if type(rating := fields.get("rating")) is str:
+        fields["rating"] = spelling.number(rating, "rating")
+    for name in ("urls", "images"):
+        if type(cell := fields.get(name)) is str:
+            fields[name] = links(cell)
     for name in ("text", "title"):
         if type(text := fields.get(name)) is str:
             if text.count("://") > _MOST_LINKS:
@@ -128,19 +148,25 @@ def _post(fields: Fields) -> Post:
     return _convert(fields, Post)
 
 
-def _label(fields: Fields) -> Label:
+def label_from(fields: Fields, spelling: Spelling = _PLAIN) -> Label:
     if _is_verdict(fields) and "label" not in fields:
         raise BadRecordError("this is a verdict, which is never learned from: it has no `label`")
-    _tidy_ids(fields, "post_id", "source")
-    if (label := fields.get("label")) is not None:
-        fields["label"] = label.strip().lower() if isinstance(label, str) else label
-        if fields["label"] not in ("deceptive", "truthful"):
-            raise BadRecordError(f'label is {_quote(label)}: expected "deceptive" or "truthful"')
-    return _convert(fields, Label)
+    label = {name: fields[name] for name in Label.__struct_fields__ if name in fields}
+    _tidy_ids(label, "post_id", "source")
+    if "label" in label:
+        label["label"] = spelling.judgement(label["label"])
+    return _convert(label, Label)
+
+
+def _is_verdict(fields: Fields) -> bool:
+    return "verdict" in fields and "revision" in fields
+
+
+def _has_content(fields: Fields) -> bool:
+    return any(fields.get(name) is not None for name in _CONTENT)
 
 
 def _convert(fields: Fields, kind: type[E]) -> E:
-    fields.pop("type", None)  # the feed's own field, which msgspec would take for its tag
     try:
         return msgspec.convert(fields, kind, strict=False)
     except msgspec.ValidationError as error:
@@ -148,58 +174,22 @@ def _convert(fields: Fields, kind: type[E]) -> E:
 
 
 def _tidy_ids(fields: Fields, *names: str) -> None:
-    """Numeric ids become text. A blank id is no id, so that such posts never pool."""
     for name in names:
         value = fields.get(name)
-        if type(value) is str:
-            fields[name] = value.strip() or None
-        elif type(value) is int:
-            fields[name] = str(value)
-        elif type(value) is float and value.is_integer() and abs(value) < 2**53:
-            fields[name] = str(int(value))
+        if value is not None and not (type(value) is str and value.isalnum()):
+            fields[name] = identifier(value, name)
 
 
-def _tidy_numbers(fields: Fields, names: tuple[str, ...]) -> None:
-    """Exports write numbers as text, and leave the unknown ones blank."""
+def _tidy_account(account: Fields, spelling: Spelling) -> None:
+    if (time := account.get("created_at")) is not None:
+        account["created_at"] = spelling.time(time, "author.created_at")
+    if type(verified := account.get("verified")) is str:
+        verified = verified.strip().lower()
+        account["verified"] = _YES_OR_NO.get(verified, verified or None)
+    _tidy_counts(account, ("followers", "following", "posts"), spelling)
+
+
+def _tidy_counts(fields: Fields, names: tuple[str, ...], spelling: Spelling) -> None:
     for name in names:
         if type(value := fields.get(name)) is str:
-            fields[name] = value.strip() or None
-
-
-def _tidy_time(fields: Fields, path: str) -> None:
-    value = fields.get("created_at")
-    if value is not None:
-        try:
-            fields["created_at"] = _seconds(value)
-        except (ValueError, TypeError):
-            raise BadRecordError(
-                f"{path} is {_quote(value)}: expected ISO 8601, such as 2026-03-01T12:00:00Z, "
-                "or seconds (or milli-, micro- or nanoseconds) since 1970"
-            ) from None
-
-
-def _seconds(value: Any) -> float | None:
-    """Seconds since the epoch, or None for a blank. A time without a zone is UTC.
-
-    >>> _seconds("1970-01-02 00:00"), _seconds(1772366400123), _seconds("1772366400")
-    (86400.0, 1772366400.123, 1772366400.0)
-    """
-    if isinstance(value, str):
-        value = value.strip()
-        if not value:
-            return None
-        is_epoch = len(value) > 8 and value.replace(".", "", 1).isdigit()
-        if not is_epoch:
-            moment = datetime.fromisoformat(value.upper().removesuffix(" UTC"))
-            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    if type(value) in (str, int, float) and not _DATE_AS_DIGITS.fullmatch(str(value)):
-        for per_second in (1, 1e3, 1e6, 1e9):
-            if abs(seconds := float(value) / per_second) < _YEAR_5000:
-                return seconds
-    raise ValueError(value)
-
-
-def _quote(value: object) -> str:
-    if isinstance(value, list | dict):  # which may be nested too deeply to print
-        return "an array" if isinstance(value, list) else "an object"
-    return orjson.dumps(value[:_QUOTED_CHARACTERS] if isinstance(value, str) else value).decode()
+            fields[name] = spelling.number(value, name, is_count=True)
