@@ -27,6 +27,7 @@ from pamas.agents.cut import CutPolicy
 from pamas.agents.hierarchy import Policy
 from pamas.agents.topology import Names, Topology
 from pamas.errors import PamasError, suggestion
+from pamas.feed_settings import FieldPaths, Format, LabelPaths, Registry
 
 KafkaName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 _AnyCase = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
@@ -138,6 +139,12 @@ class Settings(Section):
     learning: Learning = Learning()
     retention: Retention = Retention()
     dimensions: dict[Annotated[str, Field(pattern=r"^\w{1,60}$")], OwnDimension] = {}
+    format: Format = Format.AUTO
+    date_format: Annotated[str, Field(pattern="%")] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    fields: FieldPaths = FieldPaths()
+    labels: LabelPaths = LabelPaths()
+    registry: Registry = Registry()
     auditors: Names = {}
     groups: Names = {}
 
@@ -220,7 +227,7 @@ def _known_paths() -> list[str]:
     known = []
     for name, value in Settings():
         known.append(name)
-        known += [f"{name}.{key}" for key, _ in value] if isinstance(value, Section) else []
+        known += [f"{name}.{key}" for key, _ in value] if isinstance(value, BaseModel) else []
     return known
 
 
