@@ -1,33 +1,223 @@
 """From one record of a feed to its events."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from contextlib import suppress
 
-from pamas.parsing import parse_event, parse_label
-from pamas.records import Event
+from pamas.errors import BadRecordError
+from pamas.feed_settings import Format
+from pamas.feeds import debezium
+from pamas.feeds.framing import Headers, OutageError, frame_of
+from pamas.feeds.gaps import POSTS_OF_DOUBT, Gaps
+from pamas.feeds.lookalikes import likeness
+from pamas.feeds.mapping import NATIVE_NAMES, Mapping
+from pamas.feeds.presets import MARKS, PRESETS
+from pamas.feeds.reading import Reading
+from pamas.history import PastEvent, Row
+from pamas.parsing import Fields, load, post_from
+from pamas.records import Account, Edit, Event, Post
 from pamas.settings import Settings
 
-Headers = Sequence[tuple[str, bytes | None]]
+__all__ = ["Headers", "OutageError", "Reader"]
 
-
-class OutageError(Exception):
-    """The records may be fine, but what is needed to read them cannot be had just now."""
+_MARKS = MARKS | debezium.MARKS
+_NOT_A_PLAIN_POST = _MARKS | {"post_id", "delete", "erase", "edited_at"}
+# A post with only these has no field that could be mistaken for another.
+_PLAIN_NAMES = NATIVE_NAMES - _NOT_A_PLAIN_POST
+_PROFILE = frozenset(Account.__struct_fields__)
 
 
 class Reader:
+    """
+    >>> Reader(Settings(fields={"text": "body"})).read(b'{"id": 1, "body": "Hi"}')[0].text
+    'Hi'
+    """
+
     def __init__(self, settings: Settings) -> None:
         # Records by (what, outcome), such as ("record", "ignored"). The caller may clear it.
         self.counts: Counter[tuple[str, str]] = Counter()
+        self._format = settings.format
+        self._mapping = Mapping(settings)
+        self._is_plain = self._mapping.is_empty and self._format in (Format.AUTO, Format.NATIVE)
+        self._gaps = Gaps()
+        self._schemas = None
+        if settings.registry.url:
+            from pamas.feeds.registry import Schemas
+
+            self._schemas = Schemas(settings.registry)
+
+    @property
+    def columns(self) -> set[str]:
+        """The names that the settings lead one to expect in a table's header."""
+        return self._mapping.columns
 
     def prepare(self, records: Iterable[tuple[bytes | None, Headers]]) -> None:
         """Fetch the schemas that these records need. This blocks, and may raise `OutageError`."""
+        if self._schemas:
+            keys = set()
+            for record, headers in records:
+                with suppress(BadRecordError):
+                    if record is not None and (frame := frame_of(record, headers)):
+                        keys.add(frame.schema)
+            self._schemas.fetch(keys)
 
     def read(
         self, record: bytes | None, headers: Headers = (), is_label: bool = False
     ) -> list[Event]:
         """No events for a record that is rightly skipped. A bad one raises `BadRecordError`."""
-        return [(parse_label if is_label else parse_event)(record)] if record else []
+        if record is None:
+            self.counts["record", "ignored"] += 1
+            return []
+        if headers or (record and record[0] < 2):
+            record = self.unframed(record, headers)
+        return self.read_json(record, is_label)
 
-    def warnings(self) -> list[str]:
+    def read_json(self, record: bytes, is_label: bool = False) -> list[Event]:
+        """The same for a record of a file, which is never framed."""
+        fields = load(record)
+        if not is_label and (post := self._plain_post(fields)):
+            return [post]
+        return [each.event for each in self._readings(fields, is_label) if each.event]
+
+    def read_past(self, record: bytes) -> list[PastEvent]:
+        """Each event and, if it is a post that carries its label, that answer."""
+        fields = load(record)
+        if post := self._plain_post(fields):
+            return [(post, self._mapping.answer(fields))]
+        return [
+            (event, self._mapping.answer(each.record) if isinstance(event, Post | Edit) else None)
+            for each in self._readings(fields, is_label=False)
+            if (event := each.event)
+        ]
+
+    def read_labelled(self, record: bytes) -> list[Row]:
+        """Posts that must each carry their label. One that was edited is taken as it stands."""
+        rows = []
+        for event, label in self.read_past(record):
+            post = event.post if isinstance(event, Edit) else event
+            if not isinstance(post, Post):
+                raise BadRecordError(
+                    "expected a post with an `id` and a `label`; if its id has another name, "
+                    'set id = "..." in pamas.toml under [fields]'
+                )
+            if label is None:
+                raise BadRecordError(
+                    'the post has no label: expected "deceptive" or "truthful" in `label`, or in '
+                    'the field that pamas.toml names as label = "..." under [fields]'
+                )
+            rows.append((post, label))
+        return rows
+
+    def explain(self, record: bytes, is_label: bool = False) -> list[Reading]:
+        """How a JSON record is read."""
+        return self._readings(load(record), is_label)
+
+    def unframed(self, record: bytes, headers: Headers) -> bytes:
+        """The record as JSON."""
+        if (frame := frame_of(record, headers)) is None:
+            return record
+        if self._schemas is None:
+            raise BadRecordError(
+                f"the record seems to be framed for a schema registry (schema {frame.schema}): "
+                "set registry.url"
+            )
+        return self._schemas.as_json(frame)
+
+    def warnings(self, is_over: bool = False) -> list[str]:
         """What the operator should know about the records so far, each said once."""
-        return []
+        return self._gaps.warnings(is_over)
+
+    def _plain_post(self, fields: Fields) -> Post | None:
+        """The short way for a native post; None if the record needs a closer look."""
+        if not self._is_plain or "id" not in fields:
+            return None
+        if not _PLAIN_NAMES.issuperset(fields) and not _has_only_harmless_extras(fields):
+            return None
+        if (account := fields.get("author")) is not None and not (
+            type(account) is dict and ("author_id" in fields or _PROFILE.issuperset(account))
+        ):
+            return None
+        if "engagement" in fields and type(fields["engagement"]) is not dict:
+            return None
+        post = post_from(fields, self._mapping.spelling)
+        self._gaps.posts += 1
+        if post.author_id is None or not post.text:
+            self._note_gaps(post, fields)
+        return post
+
+    def _readings(self, wrapped: Fields, is_label: bool) -> list[Reading]:
+        record = debezium.without_schema(wrapped) if "schema" in wrapped else wrapped
+        readings = (
+            [Reading(Format.DEBEZIUM, wrapped, skipped="tombstone")]
+            if record is None
+            else self._translate(record, is_label)
+        )
+        for reading in readings:
+            if reading.skipped:
+                self.counts["record", "ignored"] += 1
+            elif type(post := reading.event) is Post:
+                self._gaps.posts += 1
+                if post.author_id is None or not post.text:
+                    self._note_gaps(post, reading)
+        return readings
+
+    def _translate(self, record: Fields, is_label: bool) -> list[Reading]:
+        format_ = self._format_of(record, is_label)
+        if preset := PRESETS.get(format_):
+            readings = [Reading(format_, each) for each in preset.split(record)]
+            for reading in readings:
+                preset.read(reading)
+                if not reading.event and not reading.skipped:
+                    reading.event = self._mapping.finish_preset(reading)
+            return readings or [Reading(format_, record, skipped="empty page")]
+        change = debezium.change_in(record) if format_ is Format.DEBEZIUM else None
+        reading = Reading(format_, change.row if change else record)
+        if change and change.skipped:
+            reading.skipped = change.skipped
+        else:
+            reading.event = self._mapping.read(reading, is_label, change)
+        return [reading]
+
+    def _format_of(self, record: Fields, is_label: bool) -> Format:
+        chosen = self._format
+        if chosen is Format.NATIVE:
+            return chosen
+        if debezium.recognises(record):
+            return Format.DEBEZIUM
+        if is_label:
+            return Format.NATIVE
+        if chosen is not Format.AUTO:
+            if chosen in PRESETS and PRESETS[chosen].recognises(record):
+                return chosen
+            return Format.NATIVE if self._mapping.is_command(record) else chosen
+        # A mapped id says that the schema is the operator's own.
+        if "id" not in self._mapping.paths and not _MARKS.isdisjoint(record):
+            for name, preset in PRESETS.items():
+                if preset.recognises(record):
+                    return name
+        return Format.NATIVE
+
+    def _note_gaps(self, post: Post, source: Reading | Fields) -> None:
+        gaps = self._gaps
+        if gaps.posts <= POSTS_OF_DOUBT:
+            if isinstance(source, Reading):
+                gaps.note_unread(source.unread())
+            else:
+                gaps.note_unread(name for name in source if name not in NATIVE_NAMES)
+        if post.author_id is None:
+            self.counts["post", "no_author"] += 1
+            gaps.lacking["no_author"] += 1
+        if not post.text:
+            self.counts["post", "no_text"] += 1
+            gaps.lacking["no_text"] += 1
+
+
+def _has_only_harmless_extras(post: Fields) -> bool:
+    if not _NOT_A_PLAIN_POST.isdisjoint(post):
+        return False
+    for missing in ("text", "author_id"):
+        if missing not in post:
+            for name in post.keys() - _PLAIN_NAMES:
+                if type(post[name]) is dict or likeness(missing, name[-200:]):
+                    return False
+    return True
