@@ -5,17 +5,18 @@ import platform
 import sys
 from pathlib import Path
 
+from pamas.feeds.reader import Reader
 from pamas.files import read_records
 from pamas.history import Row, without_engagement
-from pamas.parsing import parse_labelled_post
+from pamas.settings import Settings
 
 
 def read_set(folder: Path) -> tuple[list[Row], list[Row]]:
     def read(path: Path) -> list[Row]:
         if not path.exists():
             sys.exit(f"{path} is missing: name the folder of data sets with DATA=...")
-        blocks = read_records([path], parse_labelled_post, sys.exit)
-        return list(without_engagement(row for rows in blocks for row in rows))
+        blocks = read_records([path], Reader(Settings()).read_labelled, sys.exit)
+        return list(without_engagement(row for block in blocks for rows in block for row in rows))
 
     return read(folder / "train.jsonl.gz"), read(folder / "test.jsonl.gz")
 

@@ -47,6 +47,13 @@ SAVED_AS = {
     "BOM": BOM_UTF8 + CLEAN,
     "BOM and a blank line": BOM_UTF8 + b"\r\n" + CLEAN,
     "joined files with BOMs": b"".join(BOM_UTF8 + line + b"\n" for line in LINES),
+    "CR": CLEAN.replace(b"\n", b"\r"),
+    "gzipped under another name": gzip.compress(CLEAN),
+    "array": json.dumps(ROWS).encode(),
+    "indented array": BOM_UTF8 + json.dumps(ROWS, indent=2).encode(),
+    "array of lines": b"[\r\n%b\r\n]" % b",\r\n".join(LINES),
+    "indented objects": "\n".join(json.dumps(row, indent=2) for row in ROWS).encode(),
+    "objects over two lines": CLEAN.replace(b", ", b",\n "),
 }
 
 
@@ -100,39 +107,60 @@ def test_an_oversize_line_is_refused_without_being_held_in_memory():
 
 
 def test_a_dash_is_standard_input(monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(CLEAN + b"oops")))
+    monkeypatch.setattr(
+        "sys.stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(CLEAN + b"oops")))
+    )
     posts, problems = read(Path("-"))
     assert (posts, places(problems)) == (POSTS, ["stdin:4"])
 
 
-def test_a_line_from_a_pipe_is_handed_on_while_the_pipe_is_still_open(monkeypatch):
+@pytest.mark.parametrize(
+    ("start", "rest"),
+    [
+        (b'{"id": "p1"}\n{"id": ', b'"p2"}\n'),
+        (b'[{"id": "p1"}, {"id": ', b'"p2"}'),
+        (b'id,note\np1,x\np2,"two\n', b'lines"\n'),
+    ],
+    ids=["lines", "array", "CSV"],
+)
+def test_a_record_from_a_pipe_is_handed_on_while_the_pipe_is_still_open(monkeypatch, start, rest):
     reading, writing = os.pipe()
     with os.fdopen(reading) as stdin, os.fdopen(writing, "wb", buffering=0) as feed:
         monkeypatch.setattr("sys.stdin", stdin)
         blocks = read_records([Path("-")], parse_event, pytest.fail)
-        feed.write(LINES[0] + b"\n" + LINES[1][:5])
-        assert next(blocks) == POSTS[:1]
-        feed.write(LINES[1][5:] + b"\n")
-        assert next(blocks) == POSTS[1:2]
+        feed.write(start)
+        assert next(blocks) == [Post("p1")]
+        feed.write(rest)
+        assert next(blocks) == [Post("p2")]
 
 
-OTHER_FORMATS = {
+@pytest.mark.parametrize("indent", [None, 2])
+def test_an_array_larger_than_any_record_is_read_in_blocks(indent):
+    path = saved(json.dumps(ROWS * 15_000, indent=indent, ensure_ascii=False).encode())
+    blocks = list(read_records([path], parse_event, pytest.fail))
+    assert [post for block in blocks for post in block] == POSTS * 15_000
+    assert max(map(len, blocks)) < 10_000
+
+
+def test_a_bad_element_of_an_array_is_reported_by_its_line():
+    posts, problems = read(saved(json.dumps([ROWS[0], {}, ROWS[1]], indent=1).encode()))
+    assert (posts, places(problems)) == (POSTS[:2], ["feed.jsonl:6"])
+
+
+UNREADABLE = {
     "UTF-16": (CLEAN.decode().encode("utf-16"), "line 1: not UTF-8 text .*save it as UTF-8"),
-    "CSV": (b"id,text\np1,Hi\n", 'line 1: not JSON: .*"id,text"'),
-    "long CSV": (b'"id","text"\n' + b'"p1","{}"\n' * 500, "line 1: not JSON"),
-    "array": (json.dumps(ROWS).encode(), "one JSON array"),
-    "oversize array": (json.dumps(ROWS * 20_000).encode(), "one JSON array"),
-    "indented array": (BOM_UTF8 + json.dumps(ROWS, indent=2).encode(), "one JSON array"),
-    "array of lines": (b"[\r\n%b\r\n]" % b",\r\n".join(LINES), "one JSON array"),
-    "indented object": (json.dumps(ROWS[0], indent=2).encode(), "span several lines"),
-    "CR": (CLEAN.replace(b"\n", b"\r"), "end in CR alone"),
+    "prose": (b"Dear all,\nsee below\n", "neither JSON objects nor a header row"),
+    "unclosed array": (json.dumps(ROWS).encode()[:-1], "may be cut short"),
+    "array cut short": (json.dumps(ROWS).encode()[:-5], "line 1: not JSON: Unterminated"),
+    "broken array": (b'[\n{"id": 1},\n{"id" 2},\n{"id": 3}]', "line 3: not JSON"),
+    "one huge object": (json.dumps({"posts": ROWS * 20_000}, indent=1).encode(), "jq -c"),
 }
 
 
-@pytest.mark.parametrize("form", OTHER_FORMATS)
-def test_a_file_in_another_format_gets_one_message_that_names_the_cause(form):
-    data, cause = OTHER_FORMATS[form]
-    with pytest.raises(PamasError, match=rf"^feed\.jsonl is not JSON Lines .*{cause}"):
+@pytest.mark.parametrize("form", UNREADABLE)
+def test_a_file_that_cannot_be_read_gets_one_message_that_names_the_cause(form):
+    data, cause = UNREADABLE[form]
+    with pytest.raises(PamasError, match=rf"^cannot read feed\.jsonl: .*{cause}"):
         list(read_records([saved(data)], parse_event, pytest.fail))
 
 

@@ -8,15 +8,15 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli.options import AsJson, Config, Engagement
-from pamas.cli.terminal import BadLines, print_json, say
-from pamas.files import read_records, write_bytes
+from pamas.cli.inputs import Inputs
+from pamas.cli.options import AsJson, Config, Engagement, FeedFormat
+from pamas.cli.terminal import print_json, say
+from pamas.files import write_bytes
 from pamas.history import DEFAULT_DELAY, Row, without_engagement
-from pamas.parsing import parse_labelled_post
 from pamas.settings import load_settings
 
 LabelledFile = Annotated[
-    Path, typer.Argument(help="JSON Lines of posts with a `label`.", exists=True, dir_okay=False)
+    Path, typer.Argument(help="A file of posts with a `label`.", exists=True, dir_okay=False)
 ]
 
 _TITLES = {"auc": "AUC", "macro_f1": "macro-F1", "brier_score": "Brier score"}
@@ -46,6 +46,7 @@ def evaluate(
     ] = 0.02,
     engagement: Engagement = False,
     as_json: AsJson = False,
+    feed_format: FeedFormat = None,
     config: Config = None,
 ) -> None:
     """Replay TRAIN and then TEST, and measure the verdicts on TEST."""
@@ -57,10 +58,11 @@ def evaluate(
         raise typer.BadParameter("give either --delay or --frozen")
     if not frozen and delay is None:
         delay = DEFAULT_DELAY
-    settings, bad_lines = load_settings(config, learning={"frozen": False}), BadLines()
+    settings = load_settings(config, learning={"frozen": False}, format=feed_format)
+    inputs = Inputs(settings)
 
     def read(path: Path) -> list[Row]:
-        rows = chain.from_iterable(read_records([path], parse_labelled_post, bad_lines))
+        rows = chain.from_iterable(inputs.blocks([path], inputs.reader.read_labelled))
         return list(rows if engagement else without_engagement(rows))
 
     run = evaluate(read(train), read(test), settings, delay)
@@ -77,7 +79,7 @@ def evaluate(
     if report:
         write_bytes(report, render(run, outcomes, settings.policy, base_rate, method, by).encode())
         say(f"The report is in {report}.")
-    bad_lines.finish()
+    inputs.finish()
 
 
 def _shown(value: float | None) -> str:

@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
+from pamas.feed_settings import Format
+
 Files = Annotated[
     list[Path],
     typer.Argument(
         metavar="FILE...",
-        help="JSON Lines of posts and labels, gzipped if named .gz; - is standard input.",
+        help="Posts and labels as JSON, CSV or TSV, gzipped or not; - is standard input.",
         exists=True,
         dir_okay=False,
         allow_dash=True,
@@ -21,6 +23,10 @@ Config = Annotated[
 Folder = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Act on a folder that `score` keeps, instead of on Kafka."),
+]
+FeedFormat = Annotated[
+    Format | None,
+    typer.Option("--format", help="The feed's format, if it is not to be recognised."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Engagement = Annotated[

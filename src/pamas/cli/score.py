@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli.options import Config, Files
-from pamas.cli.terminal import BadLines, say, say_notes, write_verdicts
-from pamas.files import read_bytes, read_records
-from pamas.parsing import parse_event
+from pamas.cli.inputs import Inputs
+from pamas.cli.options import Config, FeedFormat, Files
+from pamas.cli.terminal import say, say_notes, write_verdicts
+from pamas.files import read_bytes
 from pamas.replay import Replay
 from pamas.settings import load_settings
 
@@ -23,17 +23,19 @@ def score(
         Path | None,
         typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Start from this model."),
     ] = None,
+    feed_format: FeedFormat = None,
     config: Config = None,
 ) -> None:
     """Score files of posts and labels: one JSON verdict a line on standard output."""
     if model and state:
         raise typer.BadParameter("to put a model in a state folder, use `pamas model import`")
-    bad_lines = BadLines()
-    with Replay(load_settings(config), state) as engine:
+    settings = load_settings(config, format=feed_format)
+    inputs = Inputs(settings)
+    with Replay(settings, state) as engine:
         if model:
             engine.import_model(read_bytes(model))
-        engine.resume(read_records(files, parse_event, bad_lines), write_verdicts)
+        engine.resume(inputs.blocks(files, inputs.reader.read_json), write_verdicts)
     flagged, passed = engine.counts["verdict", "flag"], engine.counts["verdict", "pass"]
     say(f"Posts scored: {flagged + passed:,}; flagged: {flagged:,}.")
     say_notes(engine.counts)
-    bad_lines.finish()
+    inputs.finish()

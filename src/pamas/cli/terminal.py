@@ -17,6 +17,8 @@ from pamas.records import Verdict
 EXIT_BAD_LINES = 1
 EXIT_FAILED = 2
 
+_BAD_LINES_SHOWN = 20
+
 _NOTES = {
     ("event", "already_done"): "Events skipped because the last run on this state began with them",
     ("post", "duplicate"): "Posts skipped because their ids were seen before",
@@ -107,14 +109,17 @@ def verdict_line(verdict: Verdict) -> Text:
 
 
 class BadLines:
-    """Reports each unreadable line as it is met, and sets the exit status at the end."""
+    """Reports the first unreadable lines as they are met, and sets the exit status at the end."""
 
     def __init__(self) -> None:
         self.count = 0
 
     def __call__(self, problem: str) -> None:
         self.count += 1
-        say(problem)
+        if self.count <= _BAD_LINES_SHOWN:
+            say(problem)
+        elif self.count == _BAD_LINES_SHOWN + 1:
+            say("Further unreadable lines are only counted.")
 
     def finish(self) -> None:
         if self.count:

@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from pamas.agents.codec import export_model
-from pamas.cli.options import Config, Engagement, Files
-from pamas.cli.terminal import BadLines, say, say_notes
+from pamas.cli.inputs import Inputs
+from pamas.cli.options import Config, Engagement, FeedFormat, Files
+from pamas.cli.terminal import say, say_notes
 from pamas.errors import PamasError
-from pamas.files import read_records, write_bytes
+from pamas.files import write_bytes
 from pamas.history import DEFAULT_DELAY, with_delayed_labels, without_engagement
-from pamas.parsing import parse_past_event
 from pamas.replay import Replay
 from pamas.settings import load_settings
 
@@ -34,6 +34,7 @@ def train(
         typer.Option(metavar="DIR", help="Keep the model and all history here, for `score`."),
     ] = None,
     engagement: Engagement = False,
+    feed_format: FeedFormat = None,
     config: Config = None,
 ) -> None:
     """Learn a model from past posts, each with a `label` field or followed by a label event."""
@@ -43,8 +44,9 @@ def train(
             raise PamasError(f"{output} exists: to replace it, give --output {output}")
     if output and not output.parent.is_dir():
         raise PamasError(f"cannot write {output}: there is no folder {output.parent}")
-    settings, bad_lines = load_settings(config, learning={"frozen": False}), BadLines()
-    rows = chain.from_iterable(read_records(files, parse_past_event, bad_lines))
+    settings = load_settings(config, learning={"frozen": False}, format=feed_format)
+    inputs = Inputs(settings)
+    rows = chain.from_iterable(inputs.blocks(files, inputs.reader.read_past))
     with Replay(settings, state) as engine:
         events = with_delayed_labels(
             rows if engagement else without_engagement(rows), DEFAULT_DELAY
@@ -61,4 +63,4 @@ def train(
     say(f"The model, learned from {model.journal.labels:,} labels, is in {places}.")
     if not model.decision_maker.cut.is_calibrated:
         say("It is not yet calibrated: that takes 10 labels of each class.")
-    bad_lines.finish()
+    inputs.finish()

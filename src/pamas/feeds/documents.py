@@ -1,0 +1,59 @@
+"""Cuts a JSON array, or a run of indented objects, into one record for each object."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from pamas.feeds.lines import Block, LayoutError
+from pamas.parsing import MAX_RECORD_BYTES
+
+_LONGEST_TOKEN = 16
+_BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
+# Only the end of each value is wanted here, so numbers are left unconverted.
+_decode = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
+
+
+def documents(chunks: Iterable[bytes]) -> Iterator[Block]:
+    text, line, open_arrays = "", 1, 0
+    for piece in chain(_decoded(chunks), [None]):
+        text += piece or ""
+        block: Block = []
+        at, fault = 0, None
+        while (gap := _BETWEEN.match(text, at)) and not fault:
+            open_arrays += gap[0].count("[") - gap[0].count("]")
+            line, at = line + gap[0].count("\n"), gap.end()
+            if at == len(text):
+                break
+            try:
+                _, end = _decode(text, at)
+            except json.JSONDecodeError as error:
+                fault = f"line {line + text.count(chr(10), at, error.pos)}: not JSON: {error.msg}"
+                is_at_end = len(text) - error.pos < _LONGEST_TOKEN or "Unterminated" in error.msg
+                if piece is not None and is_at_end:  # so the rest may be yet to come
+                    fault = None
+                    break
+            except RecursionError:
+                fault = f"line {line}: the record is nested too deeply"
+            else:
+                block.append((line, text[at:end].encode()))
+                line, at = line + text.count("\n", at, end), end
+        text = text[at:]
+        yield block
+        if fault:
+            raise LayoutError(fault)
+        if len(text) > MAX_RECORD_BYTES:
+            raise LayoutError(
+                f"line {line}: an object is longer than the limit of {MAX_RECORD_BYTES:,} bytes; "
+                "if it holds a list of posts, take them out with jq -c '.NAME[]'"
+            )
+    if open_arrays:
+        raise LayoutError(f"line {line}: the array is not closed, so the file may be cut short")
+
+
+def _decoded(chunks: Iterable[bytes]) -> Iterator[str]:
+    try:
+        yield from codecs.iterdecode(chunks, "utf-8")
+    except UnicodeDecodeError:
+        raise LayoutError("not UTF-8 text: save it as UTF-8") from None

@@ -1,0 +1,174 @@
+"""Turns each row of a CSV or TSV file into one JSON record."""
+
+import csv
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+import orjson
+
+from pamas.errors import BadRecordError
+from pamas.feeds.lines import Block, LayoutError
+from pamas.feeds.lookalikes import likeness
+from pamas.feeds.mapping import NATIVE_NAMES
+from pamas.feeds.paths import fold
+from pamas.parsing import MAX_RECORD_BYTES, Fields
+from pamas.spelling import quote
+
+_DELIMITERS = ",;\t|"
+_NULLS = frozenset(
+    {"", "NULL", "null", "\\N", "NaN", "nan", "NA", "N/A", "n/a", "-", "#N/A", "None"}
+)
+# Any word may be a text or somebody's name, so in these columns only a database's null is one.
+_SURE_NULLS = frozenset({"", "NULL", "\\N"})
+_TOTALS = frozenset({"total", "totals", "grand total", "subtotal"})
+_UNCLOSED = "a quote is not closed, or one inside a quoted cell is not doubled"
+
+
+class Header(NamedTuple):
+    delimiter: str
+    names: list[str]
+
+
+def header_in(line: bytes, expected: Collection[str]) -> Header | None:
+    """A header names an id, or two known columns. A title above it does neither.
+
+    >>> header_in(b"ID; Review Text", ()), header_in(b"Export of posts;;", ())
+    (Header(delimiter=';', names=['id', 'review_text']), None)
+    """
+    text = line.decode("utf-8-sig", "replace")
+    try:
+        splits = [(next(csv.reader([text], **_dialect(d)), []), d) for d in _DELIMITERS]
+    except csv.Error:
+        return None
+    cells, delimiter = max(splits, key=lambda split: len(split[0]))
+    names = _names(cells)
+    ids = [name for name in names if likeness("id", name) or name in ("delete", "erase")]
+    known = [
+        name
+        for name in names
+        if name in expected
+        or name in NATIVE_NAMES
+        or likeness("text", name)
+        or likeness("author_id", name)
+    ]
+    return Header(delimiter, names) if ids or len(known) > 1 else None
+
+
+class Table:
+    def __init__(self, header: Header, expected: Collection[str]) -> None:
+        self._header = header
+        self._paths = [name.split(".") for name in header.names]
+        self._nulls = [_SURE_NULLS if _is_free(n, expected) else _NULLS for n in header.names]
+        named = [name for name in header.names if name]
+        for name in named:
+            if named.count(name) > 1:
+                raise LayoutError(f"two columns are called {quote(name)}: rename one")
+        # With both `author` and `author.followers`, neither can hold the other.
+        self._paths = [[".".join(p)] if p[0] in named else p for p in self._paths]
+
+    def records(self, blocks: Iterable[list[bytes]], first_line: int) -> Iterator[Block]:
+        """A row whose quoted cell has not ended waits for the next block; those before do not."""
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
+        lines: list[str] = []
+        for block in chain(blocks, [None]):
+            lines += _decoded(block or [], first_line + len(lines))
+            found, done = self._rows(lines, first_line, is_over=block is None)
+            lines, first_line = lines[done:], first_line + done
+            yield found
+
+    def _rows(self, lines: list[str], first_line: int, is_over: bool) -> tuple[Block, int]:
+        found: Block = []
+        done = 0
+        while done < len(lines):
+            rest = (lines[place] for place in range(done, len(lines)))
+            rows = csv.reader(rest, strict=True, **_dialect(self._header.delimiter))
+            start = done
+            try:
+                for cells in rows:
+                    if (record := self._record(cells)) is not None:
+                        found.append((first_line + done, record))
+                    done = start + rows.line_num
+            except csv.Error as error:
+                may_go_on = "end of data" in str(error) and not is_over
+                if may_go_on and sum(map(len, lines[done:])) <= MAX_RECORD_BYTES:
+                    break
+                found.append((first_line + done, self._unquoted(lines[done])))
+                done += 1
+        return found, done
+
+    def _unquoted(self, line: str) -> bytes | BadRecordError:
+        """Many TSV files quote nothing, so a quote at the start of a cell is part of it."""
+        cells = line.removesuffix("\n").split("\t")
+        if len(line) > MAX_RECORD_BYTES:
+            return BadRecordError(f"the row is longer than the limit of {MAX_RECORD_BYTES:,} bytes")
+        is_whole = self._header.delimiter == "\t" and len(cells) == len(self._paths)
+        return (is_whole and self._record(cells)) or BadRecordError(_UNCLOSED)
+
+    def _record(self, cells: list[str]) -> bytes | BadRecordError | None:
+        names = self._header.names
+        if not "".join(cells).strip() or self._repeats_header(cells):
+            return None
+        if any(names[len(cells) :]) or "".join(cells[len(names) :]).strip():
+            hint = f": quote any cell that holds {quote(self._header.delimiter)}"
+            return BadRecordError(
+                f"the row has {len(cells)} cell{'s' * (len(cells) != 1)} and the header has "
+                f"{len(names)}{hint * (len(cells) > len(names))}"
+            )
+        if cells[0].strip(" :").lower() in _TOTALS and likeness("id", names[0]):
+            return BadRecordError("this is a row of totals: remove it")
+        record: Fields = {}
+        for path, nulls, cell in zip(self._paths, self._nulls, cells, strict=False):
+            if path[0]:
+                _place(record, path, None if cell.strip() in nulls else _value(path[-1], cell))
+        try:
+            return orjson.dumps(record)
+        except orjson.JSONEncodeError:
+            return BadRecordError("the row is nested too deeply")
+
+    def _repeats_header(self, cells: list[str]) -> bool:
+        names = self._header.names
+        return fold(cells[-1][:200]) == names[-1] and _names(cells) == names
+
+
+def _dialect(delimiter: str) -> dict[str, Any]:
+    return {"delimiter": delimiter, "skipinitialspace": True}
+
+
+def _names(cells: list[str]) -> list[str]:
+    return [fold(cell[:200].lstrip("\ufeff").strip('"')) for cell in cells]
+
+
+def _is_free(name: str, expected: Collection[str]) -> bool:
+    is_known = name in ("title", "item_id", "post_id", "label") or name in expected
+    return is_known or any(likeness(field, name) for field in ("id", "text", "author_id"))
+
+
+def _decoded(lines: list[bytes], first_line: int) -> Iterator[str]:
+    for number, line in enumerate(lines, first_line):
+        try:
+            yield line.decode() + "\n"
+        except UnicodeDecodeError:
+            raise LayoutError(f'line {number}: not UTF-8 text: save it as "CSV UTF-8"') from None
+
+
+def _value(name: str, cell: str) -> Any:
+    """A database exports an object or a list as JSON inside the cell."""
+    if cell.startswith(('{"', "[{")) and name != "title" and not likeness("text", name):
+        try:
+            return orjson.loads(cell)
+        except orjson.JSONDecodeError:
+            pass
+    return cell.strip() if name == "lang" else cell
+
+
+def _place(record: Fields, path: list[str], value: Any) -> None:
+    """An object whose cells are all empty is null."""
+    for step in path[:-1]:
+        if type(record.get(step)) is not dict:
+            if value is None:
+                record.setdefault(step, None)
+                return
+            record[step] = {}
+        record = record[step]
+    record[path[-1]] = value
