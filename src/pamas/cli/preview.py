@@ -1,0 +1,108 @@
+"""`pamas preview`."""
+
+import asyncio
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pamas.cli.options import AsJson, Brokers, Config, FeedFormat
+from pamas.cli.terminal import EXIT_BAD_LINES, print_table, printable, quieten_kafka
+from pamas.errors import PamasError
+from pamas.feeds.mapping import Mapping as FieldMapping
+from pamas.feeds.preview import SAMPLE_RECORDS, Preview, Sample, preview_of
+from pamas.feeds.reader import OutageError
+from pamas.files import name_of, numbered_records
+from pamas.settings import Settings, load_settings
+
+_SHOWN_CHARACTERS = 200
+
+
+def preview(
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            help="A file, or - for standard input. Without one, the end of the posts topic.",
+            exists=True,
+            dir_okay=False,
+            allow_dash=True,
+        ),
+    ] = None,
+    labels: Annotated[
+        bool, typer.Option("--labels", help="Read labels; without FILE, from the labels topic.")
+    ] = False,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="Show N records.")] = 3,
+    feed_format: FeedFormat = None,
+    as_json: AsJson = False,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Show how a feed is read, field by field. Nothing is scored, committed or created."""
+    settings = load_settings(config, brokers=brokers, format=feed_format)
+    topic = settings.topics.labels if labels else settings.topics.posts
+    samples = _from_file(file, settings, limit) if file else _from_topic(topic, settings, limit)
+    try:
+        seen = preview_of(samples, settings, labels, limit)
+    except OutageError as error:
+        raise PamasError(str(error)) from None
+    if as_json:
+        print(json.dumps(seen))  # as ASCII, so that no character can act on a terminal
+    else:
+        _print(seen)
+    if seen["refused"]:
+        raise typer.Exit(EXIT_BAD_LINES)
+
+
+def _from_file(path: Path, settings: Settings, limit: int) -> Iterator[Sample]:
+    count, most = 0, max(limit, SAMPLE_RECORDS)
+    for block in numbered_records(path, FieldMapping(settings).columns):
+        for line, record in block[: most - count]:
+            count += 1
+            yield Sample(f"{name_of(path)}:{line}", record)
+        # A live pipe may take hours to bring a full sample.
+        if count >= (most if path.is_file() else limit):
+            return
+
+
+def _from_topic(topic: str, settings: Settings, limit: int) -> Iterator[Sample]:
+    from pamas.stream.peek import latest
+
+    quieten_kafka()
+    for record in asyncio.run(latest(settings, topic, max(limit, SAMPLE_RECORDS))):
+        yield Sample(f"{topic}/{record.partition}@{record.offset}", record.value, record.headers)
+
+
+def _print(seen: Preview) -> None:
+    for record in seen["records"]:
+        rows = [
+            {"field": each["field"], "read_from": each["source"], "value": _brief(each["value"])}
+            for each in record["fields"]
+        ]
+        if record["ignored"]:
+            rows.append({"field": "(ignored)", "read_from": None, "value": record["ignored"]})
+        title = f"{record['place']}: {record['event']}, in the {record['format']} format"
+        print_table(printable(title), rows)
+    if seen["problems"]:
+        print_table(f"Refused: {seen['refused']:,}", seen["problems"])
+    if idle := seen["idle_auditors"]:
+        wants = [{"auditor": name, "needs": fields} for name, fields in idle.items()]
+        print_table("Auditors with nothing to see", wants)
+    print(
+        printable(
+            f"Records sampled: {seen['sampled']:,}. Read: {_tally(seen['events'])}. "
+            f"Skipped: {_tally(seen['skipped'])}. Refused: {seen['refused']:,}."
+        )
+    )
+    for warning in seen["warnings"]:
+        print(printable(warning))
+
+
+def _brief(value: object) -> object:
+    is_long = isinstance(value, str) and len(value) > _SHOWN_CHARACTERS
+    return f"{str(value)[:_SHOWN_CHARACTERS]}…" if is_long else value
+
+
+def _tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items()) or "0"

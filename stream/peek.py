@@ -1,0 +1,44 @@
+"""Looks at the end of a topic, without joining a group, committing or creating anything."""
+
+import asyncio
+from contextlib import suppress
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from pamas.errors import PamasError, suggestion
+from pamas.settings import Settings
+from pamas.stream.connection import connection
+from pamas.stream.topics import admin_client, partition_counts
+
+_PATIENCE_SECONDS = 20
+
+
+async def latest(settings: Settings, topic: str, most: int) -> list[ConsumerRecord]:
+    """Up to `most` of the last committed records, the newest first."""
+    found: list[ConsumerRecord] = []
+    async with admin_client(settings) as admin:
+        count = (await partition_counts(admin, [topic])).get(topic)
+        if count is None:
+            raise PamasError(
+                f'there is no topic "{topic}" at {settings.brokers}: name yours in pamas.toml '
+                "under [topics]." + suggestion(topic, await admin.list_topics())
+            )
+        async with AIOKafkaConsumer(
+            **connection(settings),
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            fetch_max_wait_ms=100,
+        ) as consumer:
+            places = [TopicPartition(topic, number) for number in range(count)]
+            consumer.assign(places)
+            starts = await consumer.beginning_offsets(places)
+            ends = await consumer.end_offsets(places)
+            for place in places:
+                consumer.seek(place, max(starts[place], ends[place] - max(20, most // count)))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PATIENCE_SECONDS):
+                    while places := [p for p in places if await consumer.position(p) < ends[p]]:
+                        for records in (await consumer.getmany(*places, timeout_ms=200)).values():
+                            found += records
+    return sorted(found, key=lambda record: (record.timestamp, record.offset), reverse=True)[:most]
