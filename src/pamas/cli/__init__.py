@@ -13,7 +13,9 @@ from pamas.cli import (
     kafka,
     labels,
     model,
+    preview,
     score,
+    send,
     train,
 )
 from pamas.cli.bridge import app as bridge
@@ -29,9 +31,16 @@ app = typer.Typer(
     # A traceback with local variables would print users' posts.
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, score.score, evaluate.evaluate, train.train, explain.explain):
+for command in (
+    demo.demo,
+    preview.preview,
+    score.score,
+    evaluate.evaluate,
+    train.train,
+    explain.explain,
+):
     app.command()(command)
-for kafka_command in (kafka.run, kafka.send, kafka.watch, kafka.repartition):
+for kafka_command in (kafka.run, send.send, kafka.watch, kafka.repartition):
     app.command()(kafka_command)
 app.command()(erase.erase)
 app.command()(doctor)
