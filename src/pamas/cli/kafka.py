@@ -1,8 +1,7 @@
-"""`pamas run`, `send`, `watch` and `repartition`."""
+"""`pamas run`, `watch` and `repartition`."""
 
 import asyncio
 import logging
-import signal
 from contextlib import aclosing
 from pathlib import Path
 from typing import Annotated
@@ -11,12 +10,10 @@ import msgspec
 import orjson
 import typer
 
-from pamas.cli.options import Brokers, Config, Files
-from pamas.cli.terminal import EXIT_FAILED, BadLines, quieten_kafka, say
+from pamas.cli.options import Brokers, Config
+from pamas.cli.terminal import EXIT_FAILED, quieten_kafka, say
 from pamas.cli.verdict_styles import Style, printer
 from pamas.errors import PamasError
-from pamas.files import read_records
-from pamas.parsing import parse_event
 from pamas.records import Verdict
 from pamas.settings import load_settings
 
@@ -71,27 +68,6 @@ def repartition(
         say(f"Moved {entries:,} entries into {partitions} partitions. Start the workers again.")
     else:
         say("The unfinished repartition is called off.")
-
-
-def send(
-    files: Files,
-    rate: Annotated[
-        float | None, typer.Option(min=0.001, metavar="N", help="At most N events a second.")
-    ] = None,
-    brokers: Brokers = None,
-    config: Config = None,
-) -> None:
-    """Send files of posts and labels to their topics."""
-    from pamas.stream import client
-
-    settings, bad_lines = load_settings(config, brokers=brokers), BadLines()
-    quieten_kafka()
-    # Python would wait for the thread that reads the input, which may never return.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    blocks = read_records(files, lambda line: ([parse_event(line)], line.strip()), bad_lines)
-    sent = asyncio.run(client.send(settings, blocks, rate))
-    say("; ".join(f"{count:,} to {topic}" for topic, count in sent.items()) or "Nothing to send.")
-    bad_lines.finish()
 
 
 def watch(
