@@ -13,6 +13,9 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.client import AIOKafkaClient, CoordinationType
 
 from pamas.errors import PamasError, suggestion
+from pamas.feed_settings import Registry
+from pamas.feeds.reader import OutageError
+from pamas.feeds.registry import Schemas
 from pamas.parsing import MAX_RECORD_BYTES
 from pamas.settings import Security, Settings, Topics
 from pamas.stream import topics
@@ -33,6 +36,8 @@ class Finding(NamedTuple):
 
 async def examine(settings: Settings) -> AsyncIterator[Finding]:
     yield _state_folder(settings.state_dir)
+    if settings.registry.url:
+        yield await asyncio.to_thread(_registry, settings.registry)
     try:
         async with topics.admin_client(settings) as admin:
             yield _security(settings.security)
@@ -63,6 +68,15 @@ def _state_folder(folder: Path) -> Finding:
     if free < 1:
         return Finding("note", "state folder", f"{detail}: make room, or set state_dir")
     return Finding("ok", "state folder", detail)
+
+
+def _registry(registry: Registry) -> Finding:
+    try:
+        # Knowing it and not knowing it are both proper answers.
+        Schemas(registry).fetch([1])
+    except (OutageError, PamasError) as error:
+        return Finding("problem", "schema registry", str(error))
+    return Finding("ok", "schema registry", "it answers, and accepts the credentials")
 
 
 def _security(security: Security) -> Finding:

@@ -39,7 +39,10 @@ async def run_worker(settings: Settings) -> None:
     metrics = Metrics()
     if _RESTARTS in os.environ:
         metrics.serve(settings.metrics, health)
-        while not stopping.is_set() and not await topics.is_reachable(settings):
+        said = None
+        while not stopping.is_set() and (cause := await topics.obstacle(settings)):
+            if cause != said:
+                log.warning("waiting: %s", said := cause)
             health.beat()
             await asyncio.sleep(_RETRY_SECONDS)
         if stopping.is_set():

@@ -97,12 +97,13 @@ async def create_cursor_topic(admin: AIOKafkaAdminClient, settings: Settings) ->
     return topic
 
 
-async def is_reachable(settings: Settings) -> bool:
+async def obstacle(settings: Settings) -> str | None:
+    """Why Kafka cannot be reached, if it cannot."""
     try:
         async with admin_client(settings):
-            return True
-    except PamasError:
-        return False
+            return None
+    except PamasError as error:
+        return str(error)
 
 
 async def layouts(admin: AIOKafkaAdminClient, settings: Settings) -> list[Internal]:

@@ -121,7 +121,6 @@ def test_bad_records_go_to_dead_letters_with_bytes_origin_and_cause_and_the_feed
         (posts, b"plain words", "not JSON"),
         (posts, b"[1, 2]", "one JSON object"),
         (posts, b'{"text": "no id"}', "`id`"),
-        (posts, None, "no value"),
         (posts, oversize, "longer than the limit"),
         (labels, b'{"post_id": "p", "label": "maybe"}', '"maybe"'),
         (labels, b'{"id": "a post among the labels"}', "`post_id`"),

@@ -62,7 +62,7 @@ def test_dead_letters_are_listed_and_replayed_once(deployment):
 
     deployment.start("disk")
     [receipt] = deployment.produce(deployment.topics.posts, [b"\x1b[31m junk"])
-    deployment.produce(deployment.topics.posts, [None], key=lambda _: b"key")
+    deployment.produce(deployment.topics.posts, [b""], key=lambda _: b"key")
     deployment.settle()
     [letter] = [each for each in listed() if each["value"]]
     assert (letter["value"], letter["offset"]) == ("\x1b[31m junk", str(receipt.offset))

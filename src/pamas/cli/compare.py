@@ -1,7 +1,6 @@
 """`pamas compare`."""
 
 import asyncio
-from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -10,12 +9,12 @@ import typer
 
 from pamas import comparison
 from pamas.cli.options import AsJson, Brokers, Config
-from pamas.cli.terminal import BadLines, printable, quieten_kafka
+from pamas.cli.terminal import BadLines, printable, quieten_kafka, say
 from pamas.cli.verdict_styles import printable_json
 from pamas.comparison import Comparison, Opinion, Side, parse_opinion
 from pamas.errors import BadRecordError, PamasError
+from pamas.feeds.reader import Reader
 from pamas.files import read_bytes, read_records
-from pamas.parsing import parse_event
 from pamas.records import Event
 from pamas.settings import Settings, load_settings
 
@@ -62,7 +61,12 @@ def compare(
 
 
 def _read_feed(path: Path, settings: Settings, bad_lines: BadLines) -> list[Event]:
-    return list(chain.from_iterable(read_records([path], parse_event, bad_lines)))
+    reader = Reader(settings)
+    blocks = read_records([path], reader.read_json, bad_lines, reader.columns)
+    events = [event for block in blocks for record in block for event in record]
+    for warning in reader.warnings(is_over=True):
+        say(warning)
+    return events
 
 
 def _read_side(name: str, settings: Settings, bad_lines: BadLines) -> Side:

@@ -20,3 +20,5 @@ def erase(
     desk = Desk(state, brokers, config)
     desk.ask(Forget(0, desk.token, [author.strip() for author in author_ids]))
     say("Erased." if state else "The workers have the erasure, and carry it out in turn.")
+    if not state and not desk.settings.shadow:
+        say("A shadow keeps its own tables: if you run one, repeat this with PAMAS_SHADOW=true.")
