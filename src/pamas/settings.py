@@ -27,6 +27,7 @@ from pamas.agents.cut import CutPolicy
 from pamas.agents.hierarchy import Policy
 from pamas.agents.topology import Names, Topology
 from pamas.errors import PamasError, suggestion
+from pamas.feed_settings import FieldPaths, Format, LabelPaths, Registry
 from pamas.review_settings import Review
 
 KafkaName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
@@ -140,6 +141,12 @@ class Settings(Section):
     retention: Retention = Retention()
     review: Review = Review()
     dimensions: dict[Annotated[str, Field(pattern=r"^\w{1,60}$")], OwnDimension] = {}
+    format: Format = Format.AUTO
+    date_format: Annotated[str, Field(pattern="%")] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    fields: FieldPaths = FieldPaths()
+    labels: LabelPaths = LabelPaths()
+    registry: Registry = Registry()
     auditors: Names = {}
     groups: Names = {}
 
