@@ -90,6 +90,19 @@ class Labellers(Stored):
     passes: tuple[Passes, Passes] = field(default_factory=lambda: (Passes(), Passes()))
 
 
+class Grade(Stored):
+    """A review beside the human label on its post."""
+
+    # As in `RECEIPTS`.
+    key: str
+    author: str | None
+    source: str | None
+    # The fast path's log-odds, and the reviewer's.
+    log_odds: float
+    evidence: float
+    deceptive: bool
+
+
 class TrainerState(Stored):
     """Examples are numbered as they come; those from `learned` to `logged` await a version."""
 
@@ -112,6 +125,8 @@ class TrainerState(Stored):
     coverage: Coverage = field(default_factory=Coverage)
     # How far the surveyed posts' own dates have got.
     feed_clock: float | None = None
+    # Reviewers whose record has changed since the last release.
+    regraded: list[str] = field(default_factory=list)
 
 
 TRAINER = Table("R", TrainerState, with_trainer)
@@ -121,3 +136,5 @@ RECEIPTS = Table("C", Receipt, with_trainer)
 RECEIPTS_BY_AUTHOR = Table("X", bool, with_trainer)
 SAMPLES = Table("N", Sample, with_trainer)
 MODEL_PIECES = Table("M", bytes, with_trainer)
+# By reviewer, then by the digest of what was reviewed, oldest first.
+GRADES = Table("Z", dict[str, Grade], with_trainer)

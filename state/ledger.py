@@ -31,6 +31,28 @@ class Revision(Stored):
     label: Label | None
 
 
+class Standing(Stored):
+    """What a reviewer's evidence is worth: it adds `weight * (evidence - centre)` log-odds."""
+
+    weight: float
+    centre: float
+
+
+class Referral(Stored):
+    """An uncertain post's request for a review, and what came of it."""
+
+    # Of what the post says. A review of any other wording is ignored.
+    digest: str
+    log_odds: float
+    cut: float
+    # The encoded finding, once it has come, and the weight that it was given.
+    finding: bytes | None = None
+    weight: float = 0.0
+    # Unless the reviewer abstained: the verdict that stands when no label does.
+    verdict: bytes | None = None
+    flagged: bool = False
+
+
 class Case(Stored):
     """How the model judged a post, last if it was edited, and what has happened since."""
 
@@ -51,6 +73,7 @@ class Case(Stored):
     # How many edits have changed what the post says.
     wording: int = 0
     deleted: bool = False
+    referral: Referral | None = None
 
     @property
     def history(self) -> list[Revision]:
@@ -58,10 +81,17 @@ class Case(Stored):
         return self.revisions or [Revision(0, action, "post", round(self.probability, 6), None)]
 
     @property
+    def flagged_by_models(self) -> bool:
+        """After any review, and whatever the labels say."""
+        if self.referral and self.referral.verdict:
+            return self.referral.flagged
+        return self.flag is not None
+
+    @property
     def stands_flagged(self) -> bool:
         if self.deleted:
             return False
-        return self.labels[-1].label == "deceptive" if self.labels else self.flag is not None
+        return self.labels[-1].label == "deceptive" if self.labels else self.flagged_by_models
 
 
 class Entry(Stored):
@@ -110,3 +140,6 @@ ALIASES = Table("G", Alias)
 # When the feed took each recent erasure, by a digest of the author's id.
 ERASED = Table("Q", float, everywhere)
 REVOKED = Table("K", bool, everywhere)
+# Compressed, and apart from the post's entry, which every label and resend reads.
+TRANSCRIPTS = Table("U", bytes)
+STANDINGS = Table("Y", Standing, everywhere)

@@ -1,6 +1,6 @@
 """What comes in and what goes out. A missing field is None: unknown, never zero."""
 
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 from msgspec import Meta, Struct
 
@@ -8,7 +8,7 @@ Id = Annotated[str, Meta(min_length=1, max_length=512)]
 Quantity = Annotated[float, Meta(ge=-1e15, le=1e15)]
 Links = Annotated[tuple[str, ...], Meta(max_length=1000)]
 Text = Annotated[str, Meta(max_length=500_000)]
-Cause = Literal["post", "label", "edit", "delete", "erase"]
+Cause = Literal["post", "label", "edit", "delete", "erase", "review"]
 Judgement = Literal["deceptive", "truthful"]
 
 
@@ -98,6 +98,25 @@ class RoutingInfo(TypedDict):
     # Those that had something to see.
     agents_able: int
     agents_total: int
+    # Of a review by the hierarchy, against waking every agent.
+    tokens_saved_pct: NotRequired[float]
+
+
+class ReviewInfo(TypedDict):
+    """What language models made of a post."""
+
+    reviewer: str
+    # None is an abstention.
+    verdict: Judgement | None
+    confidence: float
+    reason: str | None
+    # How far the reviewer's record against human labels lets it count; 0 is not at all.
+    weight: float
+    rounds: int
+    requests: int
+    tokens: int
+    # The identical post that was reviewed in its place.
+    copy_of: str | None
 
 
 class Verdict(TypedDict):
@@ -121,3 +140,4 @@ class Verdict(TypedDict):
     audit: bool
     shown_chance: float
     model_version: int
+    review: NotRequired[ReviewInfo]

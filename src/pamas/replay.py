@@ -30,11 +30,13 @@ from pamas.stages.messages import (
     Outbox,
     Release,
     Reply,
+    Reviewed,
     Revoke,
     Stop,
     check_reply,
 )
 from pamas.stages.partition import Partition
+from pamas.stages.review_state import REVIEW_PREFIX, ReviewState
 from pamas.state.store import Draft, Store
 from pamas.state.windows import DAY
 
@@ -95,6 +97,11 @@ class Replay:
     def model(self) -> Hierarchy:
         """The version that will judge the next post."""
         return self._partition.decide.model(Draft(self._store))
+
+    @property
+    def events(self) -> int:
+        """How many this state has taken, in all runs."""
+        return self._progress.events
 
     def run(self, events: Iterable[Event], batch_size: int = 1000) -> Iterator[Verdict]:
         """Yield the verdicts on `events`, in order."""
@@ -164,6 +171,13 @@ class Replay:
         self._finish(msgspec.structs.replace(self._progress), draft, out, deliver)
         return check_reply(out.replies[commands[0].token])
 
+    def take_reviews(self, reviews: Sequence[Reviewed], deliver: Deliver) -> None:
+        """Meet reviews with their posts, and save what has changed in `review_state`."""
+        draft, out = self._partition.draft(), Outbox(lessons=list(self._progress.lessons))
+        out.hops[Stop.DECIDE] += [(review.post_id, review) for review in reviews]
+        self._settle(draft, out)
+        self._finish(msgspec.structs.replace(self._progress), draft, out, deliver)
+
     def export_model(self) -> bytes:
         """The contents of a model file."""
         return export_model(self.model)
@@ -182,11 +196,14 @@ class Replay:
         [saved] = self._store.read([_PROGRESS_KEY])
         self._progress = msgspec.msgpack.decode(saved, type=_Progress) if saved else _Progress()
         self._fill(self._archive)
+        self.review_state = ReviewState(self.settings.review, dict(self._under(REVIEW_PREFIX)))
 
     def _fill(self, archive: Archive) -> None:
-        stored = self._store.scan(KEY_PREFIX)
-        for key, value in takewhile(lambda entry: entry[0].startswith(KEY_PREFIX), stored):
+        for key, value in self._under(KEY_PREFIX):
             archive.absorb({key: value})
+
+    def _under(self, prefix: bytes) -> Iterator[tuple[bytes, bytes]]:
+        return takewhile(lambda entry: entry[0].startswith(prefix), self._store.scan(prefix))
 
     def _is_release_due(self, progress: _Progress) -> bool:
         """Decided from the input alone, so it falls on the same event at any batch size."""
@@ -225,6 +242,8 @@ class Replay:
 
     def _finish(self, progress: _Progress, draft: Draft, out: Outbox, deliver: Deliver) -> None:
         deliver([verdict for _, verdict in out.verdicts])
+        self.review_state.take(sorted([m for _, m in out.for_reviewers], key=attrgetter("at")))
+        draft.changes |= self.review_state.take_changes()
         progress.lessons = out.lessons
         draft.changes[_PROGRESS_KEY] = msgspec.msgpack.encode(progress)
         self._store.write(draft.changes)

@@ -22,16 +22,20 @@ from pamas.stages.messages import (
     Labelled,
     Lesson,
     Outbox,
+    Reviewed,
     Stop,
     Switch,
     Visit,
+    Weighed,
 )
+from pamas.stages.referrals import Referrer
 from pamas.state.ledger import (
     DOMAINS,
     LABELLED_BY,
     MODEL_IN_USE,
     POSTS,
     REVOKED,
+    STANDINGS,
     Case,
     decode_post,
     pair_key,
@@ -61,9 +65,10 @@ class Decide:
                     MODEL_IN_USE.put(draft, "", message.version)
                 elif isinstance(message, Ban):
                     self._ban(message, draft, out)
+                elif isinstance(message, Weighed):
+                    STANDINGS.put(draft, message.reviewer, message.standing)
                 elif isinstance(message, Explain):
-                    entry = POSTS.get(draft, message.post_id)
-                    out.replies[message.token] = dossier(message.post_id, entry)
+                    out.replies[message.token] = dossier(message.post_id, draft)
 
     def model(self, draft: Draft) -> Hierarchy:
         """The version that this partition judges with."""
@@ -94,7 +99,9 @@ class Decide:
             case, verdict = hear([visit], [post], model, self._settings, True)[0][post.id]
             return case, cast(Verdict, verdict)
 
-        docket = Docket(list(map(_post_id, messages)), draft, out, model.topology.size, judge_again)
+        ids = list(map(_post_id, messages))
+        referrer = Referrer(model, self._settings.review.margin, out)
+        docket = Docket(ids, draft, out, model.topology.size, judge_again, referrer)
         visits, posts = [], []
         for message in messages:
             if isinstance(message, Visit):
@@ -117,6 +124,8 @@ class Decide:
                     docket.edit(message.edit, message.at)
                 case Deleted():
                     docket.delete(message.post_id, message.at)
+                case Reviewed():
+                    docket.review(message)
         docket.close(self._settings.retention)
 
     def _ban(self, ban: Ban, draft: Draft, out: Outbox) -> None:

@@ -1,16 +1,21 @@
-"""The posts that one batch touches, and what labels, edits and deletions do to them."""
+"""The posts that one batch touches, and what labels, reviews, edits and deletions do to them."""
 
 from collections.abc import Callable, Sequence
 
 from pamas.records import Edit, Label, Post, Verdict
 from pamas.settings import Retention
 from pamas.stages.edits import edited, revisit, says_the_same
-from pamas.stages.messages import TRAINER_KEY, Outbox, Report, Stop, Visit
+from pamas.stages.findings import decode_finding, file_finding
+from pamas.stages.messages import TRAINER_KEY, Graded, Outbox, Report, Reviewed, Stop, Visit
+from pamas.stages.referrals import Referrer
+from pamas.stages.track_record import UNTRIED
 from pamas.stages.verdicts import record, revise
 from pamas.state.ledger import (
     LABELLED_BY,
     POSTS,
     REVOKED,
+    STANDINGS,
+    TRANSCRIPTS,
     WRITTEN_BY,
     Case,
     Entry,
@@ -28,7 +33,13 @@ Judge = Callable[[Visit, Post], tuple[Case, Verdict]]
 
 class Docket:
     def __init__(
-        self, ids: Sequence[str], draft: Draft, out: Outbox, agents: int, judge: Judge
+        self,
+        ids: Sequence[str],
+        draft: Draft,
+        out: Outbox,
+        agents: int,
+        judge: Judge,
+        referrer: Referrer,
     ) -> None:
         self.entries = POSTS.load(draft, ids)
         self._touched: dict[str, float] = {}
@@ -37,6 +48,7 @@ class Docket:
         self._out = out
         self._agents = agents
         self._judge = judge
+        self._referrer = referrer
 
     def open(self, post_id: str, case: Case, verdict: Verdict | None, at: float) -> None:
         """File a first verdict, then apply what came before it."""
@@ -47,6 +59,8 @@ class Docket:
             self._out.counts["post", "audited"] += 1
         if verdict is not None:
             self._out.verdicts.append((at, verdict))
+        if case.referral:
+            self._referrer.refer(entry, at)
         labels, edit, is_deleted = entry.early_labels, entry.early_edit, entry.early_delete
         entry.early_labels, entry.early_edit, entry.early_delete = [], None, False
         if edit:
@@ -75,11 +89,39 @@ class Docket:
         was_flagged, case.labels = case.stands_flagged, labels
         if case.stands_flagged != was_flagged:
             self._publish(revise(post_id, case, "label", label, self._agents), at)
-        # Each wording of a post is an example of its own.
-        key = f"{post_id}\0{case.wording}" if case.wording else post_id
-        shown = case.flag is not None, case.audited, case.shown_chance
+        key = _example_key(post_id, case)
+        shown = case.flag is not None or case.flagged_by_models, case.audited, case.shown_chance
         report = Report(at, key, labels, entry.post, case.snapshot, case.subjects, *shown)
         self._out.hops[Stop.TRAINER].append((TRAINER_KEY, report))
+        self._grade(post_id, entry.post, case, at)
+
+    def review(self, review: Reviewed) -> None:
+        post_id, at, counts = review.post_id, review.at, self._out.counts
+        entry = self.entries.get(post_id) or Entry()
+        referral = (case := entry.case) and case.referral
+        if (
+            not (entry.post and case and referral)
+            or referral.digest != review.digest
+            or case.deleted
+        ):
+            counts["review", "outdated"] += 1
+            return
+        if referral.finding:
+            counts["review", "repeated"] += 1
+            return
+        self._touch(post_id, at)
+        if review.transcript:
+            TRANSCRIPTS.put(self._draft, post_id, review.transcript)
+        standing = STANDINGS.get(self._draft, review.finding.reviewer) or UNTRIED
+        verdict = file_finding(post_id, case, referral, review.finding, standing)
+        if verdict is None:
+            counts["review", "abstained"] += 1
+        elif case.labels:
+            counts["review", "after_label"] += 1
+            self._grade(post_id, entry.post, case, at)
+        else:
+            counts["review", "upheld" if referral.flagged == bool(case.flag) else "turned"] += 1
+            self._publish(record(verdict, case, "review", None), at)
 
     def edit(self, edit: Edit, at: float) -> None:
         entry, counts = self._touch(edit.post.id, at), self._out.counts
@@ -98,6 +140,11 @@ class Docket:
         counts["edit", "scored"] += 1
         case, verdict = self._judge(revisit(old, before, after, at, self._draft), after)
         entry.post, entry.case, case.revisions = encode(after), case, old.history
+        if old.referral:
+            self._referrer.recall(after.id, old.referral, at)
+            if not (case.referral and says_the_same(before, after)):
+                TRANSCRIPTS.delete(self._draft, after.id)
+        self._referrer.refer(entry, at)
         if says_the_same(before, after):
             case.labels, case.wording = old.labels, old.wording
         else:
@@ -117,6 +164,8 @@ class Docket:
             return
         self._out.counts["delete", "repeated" if case.deleted else "applied"] += 1
         was_flagged, case.deleted = case.stands_flagged, True
+        if case.referral:
+            self._referrer.recall(post_id, case.referral, at)
         if was_flagged:
             self._publish(revise(post_id, case, "delete", None, self._agents), at)
 
@@ -127,9 +176,14 @@ class Docket:
         for post_id, at in self._touched.items():
             entry = self.entries[post_id]
             case, labels = entry.case, entry.case.labels if entry.case else entry.early_labels
-            matters = labels or (case and (case.flag or case.audited or case.revisions))
+            matters = labels or (
+                case and (case.flag or case.audited or case.revisions or case.referral)
+            )
             expires = at + (longer if matters else briefly)
             POSTS.put(self._draft, post_id, entry, expires)
+            is_reviewed = case and case.referral and case.referral.finding
+            if is_reviewed and (transcript := TRANSCRIPTS.get(self._draft, post_id)):
+                TRANSCRIPTS.put(self._draft, post_id, transcript, expires)
             if case and case.subjects[0]:
                 WRITTEN_BY.put(self._draft, pair_key(case.subjects[0], post_id), True, expires)
             for label in labels:
@@ -140,6 +194,13 @@ class Docket:
         self._touched[post_id] = at
         return self.entries.get(post_id) or self.entries.setdefault(post_id, Entry())
 
+    def _grade(self, post_id: str, post: bytes, case: Case, at: float) -> None:
+        if (referral := case.referral) and referral.finding and referral.verdict:
+            finding, key = decode_finding(referral.finding), _example_key(post_id, case)
+            about = key, post_id, referral.digest, referral.log_odds
+            graded = Graded(at, *about, finding, post, case.snapshot)
+            self._out.hops[Stop.TRAINER].append((TRAINER_KEY, graded))
+
     def _publish(self, verdict: Verdict, at: float) -> None:
         self._out.verdicts.append((at, verdict))
         self._out.counts["revision", verdict["action"]] += 1
@@ -148,6 +209,11 @@ class Docket:
         if source not in self._revoked:
             self._revoked[source] = bool(REVOKED.get(self._draft, source))
         return self._revoked[source]
+
+
+def _example_key(post_id: str, case: Case) -> str:
+    """Each wording of a post is an example of its own."""
+    return f"{post_id}\0{case.wording}" if case.wording else post_id
 
 
 def _with(label: Label, labels: list[Label]) -> list[Label]:

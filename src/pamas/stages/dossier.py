@@ -5,13 +5,17 @@ from math import isnan
 import msgspec
 import orjson
 
+from pamas.stages.findings import decode_finding, describe
 from pamas.stages.messages import Reply
+from pamas.stages.transcripts import read_transcript
 from pamas.state.features import unpack
-from pamas.state.ledger import Entry, decode_post, decode_snapshot
+from pamas.state.ledger import POSTS, TRANSCRIPTS, Referral, decode_post, decode_snapshot
 from pamas.state.measures import MEASURES
+from pamas.state.store import Draft
 
 
-def dossier(post_id: str, entry: Entry | None) -> Reply:
+def dossier(post_id: str, draft: Draft) -> Reply:
+    entry = POSTS.get(draft, post_id)
     if entry is None or entry.case is None or entry.post is None:
         waiting = "; a label for it is waiting" if entry and entry.early_labels else ""
         return {"error": f'post "{post_id}" has not been judged, or has expired{waiting}'}
@@ -49,4 +53,18 @@ def dossier(post_id: str, entry: Entry | None) -> Reply:
         "revisions": revisions,
         "labels": [{"label": each.label, "source": each.source} for each in case.labels],
         "label": case.labels[-1].label if case.labels else None,
+        "review": case.referral and _review(post_id, case.referral, draft),
+    }
+
+
+def _review(post_id: str, referral: Referral, draft: Draft) -> Reply:
+    if referral.finding is None:
+        return {"status": "requested", "transcript": []}
+    finding, transcript = decode_finding(referral.finding), TRANSCRIPTS.get(draft, post_id)
+    return {
+        "status": "reviewed" if referral.verdict else "abstained",
+        **describe(post_id, finding, referral.weight),
+        "failure": finding.opinion.failure,
+        "votes": {name: round(vote, 4) for name, vote in finding.opinion.votes.items()},
+        "transcript": read_transcript(transcript) if transcript else [],
     }

@@ -26,8 +26,12 @@ def edited(post: Post, edit: Post) -> Post:
     return replace(post, **changes)
 
 
+def said_by(post: Post) -> tuple[object, ...]:
+    return tuple(getattr(post, name) for name in _SAID)
+
+
 def says_the_same(one: Post, other: Post) -> bool:
-    return all(getattr(one, name) == getattr(other, name) for name in _SAID)
+    return said_by(one) == said_by(other)
 
 
 def revisit(case: Case, before: Post, after: Post, at: float, draft: Draft) -> Visit:

@@ -6,7 +6,15 @@ from hashlib import blake2b
 from pamas.settings import Retention
 from pamas.stages.messages import TRAINER_KEY, Arrival, Erased, Named, Outbox, Stop
 from pamas.stages.verdicts import revise
-from pamas.state.ledger import ERASED, LABELLED_BY, POSTS, WRITTEN_BY, decode_post, pair_key
+from pamas.state.ledger import (
+    ERASED,
+    LABELLED_BY,
+    POSTS,
+    TRANSCRIPTS,
+    WRITTEN_BY,
+    decode_post,
+    pair_key,
+)
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
 
@@ -23,6 +31,8 @@ def erase(order: Erased, retention: Retention, draft: Draft, out: Outbox) -> Non
         WRITTEN_BY.delete(draft, pair_key(order.author, post_id))
     for post_id, entry in POSTS.load(draft, ids).items():
         POSTS.delete(draft, post_id)
+        if entry.case and entry.case.referral:
+            TRANSCRIPTS.delete(draft, post_id)
         if entry.post and (alias := decode_post(entry.post).alias):
             out.hops[Stop.DEDUPE].append((alias, Named(order.at, alias, None, False)))
         for label in entry.case.labels if entry.case else entry.early_labels:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from pamas.agents.review.records import Opinion
 from pamas.errors import PamasError
 from pamas.records import Edit, Label, Post, Verdict
 from pamas.state.examples import Sample
-from pamas.state.ledger import Subjects
+from pamas.state.ledger import Standing, Subjects
 from pamas.state.profiles import Sighting
 from pamas.state.store import Changes
 from pamas.state.windows import Stored
@@ -123,6 +124,78 @@ class Erased(Timed, tag=17):
     after: str = ""
 
 
+class Finding(Stored):
+    """A reviewer's opinion, without its transcript."""
+
+    reviewer: str
+    opinion: Opinion
+    # The post that the reviewer read. Identical ones share its finding.
+    post_id: str
+
+
+class Referred(Timed, tag=30):
+    """Asks for a review. `briefs.brief_of` reads the encoded parts."""
+
+    post_id: str
+    author: str | None
+    digest: str
+    value: float
+    post: bytes
+    snapshot: bytes
+    backdrop: bytes
+
+
+class Recalled(Timed, tag=31):
+    """The post no longer needs the review that was asked for."""
+
+    post_id: str
+    digest: str
+
+
+class Reviewed(Timed, tag=32):
+    post_id: str
+    digest: str
+    finding: Finding
+    transcript: bytes | None
+
+
+class Graded(Timed, tag=33):
+    """A reviewed post's labels changed, or a labelled post was reviewed."""
+
+    # As in `Report`.
+    key: str
+    post_id: str
+    digest: str
+    log_odds: float
+    finding: Finding
+    post: bytes
+    snapshot: bytes
+
+
+class Weighed(Timed, tag=34):
+    reviewer: str
+    standing: Standing
+
+
+class Taught(Timed, tag=35):
+    """A human label for the review method to learn from."""
+
+    key: str
+    post_id: str
+    author: str | None
+    finding: Finding
+    deceptive: bool
+    post: bytes
+    snapshot: bytes
+    backdrop: bytes
+
+
+class Untaught(Timed, tag=36):
+    """That label no longer stands."""
+
+    key: str
+
+
 class Asked(Timed):
     """From an operator. The reply carries the same token."""
 
@@ -156,9 +229,12 @@ class Forget(Asked, tag=18):
 
 
 ForDedupe = Arrival | Named | Erased
-AboutAPost = Visit | Labelled | Edited | Deleted
-ForDecide = AboutAPost | Lesson | Switch | Ban | Explain
-ForTrainer = Report | Survey | Release | Erased | ListSources | Revoke | ModelPiece | Forget
+AboutAPost = Visit | Labelled | Edited | Deleted | Reviewed
+ForDecide = AboutAPost | Lesson | Switch | Ban | Explain | Weighed
+ForTrainer = (
+    Report | Survey | Release | Erased | Graded | ListSources | Revoke | ModelPiece | Forget
+)
+ForReviewer = Referred | Recalled | Taught | Untaught | Erased
 Command = Explain | ListSources | Revoke | ModelPiece | Forget
 Message = ForDedupe | ForDecide | ForTrainer
 
@@ -188,6 +264,8 @@ class Outbox:
     lessons: list[tuple[Stop, str | None, Lesson]] = field(default_factory=list)
     # Each with the arrival time of the event that caused it.
     verdicts: list[tuple[float, Verdict]] = field(default_factory=list)
+    # Keyed as hops are. Requests go by their digest, so that identical posts meet.
+    for_reviewers: list[tuple[str | None, ForReviewer]] = field(default_factory=list)
     erased_posts: list[str] = field(default_factory=list)
     model_entries: Changes = field(default_factory=dict)
     replies: dict[str, Reply] = field(default_factory=dict)

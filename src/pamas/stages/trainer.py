@@ -12,7 +12,7 @@ from pamas.agents.learning import centre_priors
 from pamas.errors import PamasError, suggestion
 from pamas.records import Erase
 from pamas.settings import Settings
-from pamas.stages import imports, labellers, surveys
+from pamas.stages import imports, labellers, surveys, track_record
 from pamas.stages.example_log import ExampleLog
 from pamas.stages.intake import admit
 from pamas.stages.messages import (
@@ -21,6 +21,7 @@ from pamas.stages.messages import (
     Erased,
     Forget,
     ForTrainer,
+    Graded,
     ListSources,
     ModelPiece,
     Outbox,
@@ -63,12 +64,16 @@ class Trainer:
                 match message:
                     case Survey() if not self._learning.frozen:
                         surveys.gather(message, state, self._settings.retention.passed_days, draft)
+                    case Graded():
+                        track_record.grade(message, self._working_model(state), state, draft, out)
                     case Release():
                         self._release(state, message.at, draft, out)
                         log.trim(message.at)
                     case Erased():
                         log.remove_author(message.author, message.at)
                         surveys.remove_author(message.author, draft)
+                        track_record.remove_author(message.author, state, draft)
+                        out.for_reviewers.append((EVERYWHERE, message))
                     case Forget():
                         for author in message.authors:
                             admit(Erase(author), message.at, message.at, message.at, out)
@@ -85,6 +90,8 @@ class Trainer:
     def is_due(self, draft: Draft, now: float) -> bool:
         """Whether a driver that has a clock should send a `Release` now."""
         state, learning = _state(draft), self._learning
+        if state.regraded and now - state.released_at >= learning.seconds_per_version:
+            return True
         if learning.frozen:
             return state.logged - state.oldest > learning.examples
         waiting, surveyed = state.logged - state.learned, sum(state.tally.values())
@@ -105,6 +112,7 @@ class Trainer:
         return declared != self._declared and not self._learning.frozen
 
     def _release(self, state: TrainerState, at: float, draft: Draft, out: Outbox) -> None:
+        track_record.publish(state, at, draft, out)
         refit = self._needs_refit(state, at)
         has_labels = state.logged > state.learned
         has_posts = sum(state.tally.values()) >= FEWEST_POSTS
@@ -163,6 +171,8 @@ class Trainer:
             del known.sources[request.source]
         LABELLERS.put(draft, "", known)
         removed = log.remove_source(request.source, request.at) if request.revoked else 0
+        if request.revoked:
+            track_record.remove_source(request.source, request.at, state, draft, out)
         if removed:
             state.revocations += 1
             self._release(state, request.at, draft, out)

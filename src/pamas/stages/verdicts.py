@@ -42,8 +42,13 @@ def first_verdict(
 def revise(post_id: str, case: Case, cause: Cause, label: Label | None, agents: int) -> Verdict:
     """The next verdict, after a label, its withdrawal or a removal has turned the case."""
     flagged = case.stands_flagged
+    if case.referral and case.referral.verdict and not (case.labels or case.deleted):
+        verdict: Verdict = orjson.loads(case.referral.verdict)
+        verdict["action"] = "flag" if flagged else "retract"
+        verdict["explanation"] += " The label that overruled the review was withdrawn."
+        return record(verdict, case, cause, label)
     if flagged and not case.labels and case.flag is not None:
-        verdict: Verdict = orjson.loads(case.flag)
+        verdict = orjson.loads(case.flag)
         verdict["explanation"] += " The label that cleared it was withdrawn."
         return record(verdict, case, cause, label)
 
