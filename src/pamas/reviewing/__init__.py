@@ -1,0 +1,1 @@
+"""Runs a review method over the queues, under the budget, on Kafka or on files."""

@@ -1,0 +1,216 @@
+"""Takes the most valuable posts from the queues, a few at a time, and gathers the answers."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Coroutine
+from math import inf
+from typing import Any
+
+from msgspec.structs import replace
+
+from pamas.agents.review.chat import Failure
+from pamas.agents.review.records import Experience, Method
+from pamas.review_settings import Review
+from pamas.reviewing.purse import Clock, Purse, Save, Tab
+from pamas.stages.briefs import brief_of
+from pamas.stages.messages import Finding, Referred, Reviewed, Taught
+from pamas.stages.review_state import Cost, ReviewState
+from pamas.stages.transcripts import pack_transcript
+
+# No post causes these, so the post keeps its place for as long as they last.
+_OUTAGES = {
+    Failure.UNREACHABLE,
+    Failure.RATE_LIMITED,
+    Failure.QUOTA,
+    Failure.UNAUTHORISED,
+    Failure.NOT_FOUND,
+    Failure.REDIRECTED,
+}
+# One post might cause these, and must not hold up the rest.
+_SUSPECT = {Failure.TIMEOUT, Failure.UNAVAILABLE, Failure.DEADLINE}
+_TRIES_A_POST = 3
+_LEAST_PAUSE_SECONDS, _MOST_PAUSE_SECONDS = 0.1, 300.0
+_EXPIRY_SECONDS = 5.0
+
+log = logging.getLogger(__name__)
+
+
+class Reviewer:
+    """`arrival` is the clock that stamped the requests; the budget goes by `clock`."""
+
+    def __init__(
+        self,
+        options: Review,
+        method: Method,
+        save: Save,
+        arrival: Clock = time.time,
+        clock: Clock = time.time,
+    ) -> None:
+        self.states: dict[int, ReviewState] = {}
+        self.purse = Purse(self.states, save, clock)
+        self.counts: Counter[str] = Counter()
+        # The last failure of the server, until it answers again.
+        self.outage: str | None = None
+        # For one that does not own partition 0, where lessons are learned.
+        self.shared_experience = Experience()
+        self.jobs: dict[asyncio.Task[None], ReviewState] = {}
+        self._options = options
+        self._method = method
+        self._arrival = arrival
+        self._clock = clock
+        self._answers: list[Reviewed] = []
+        self._learning: asyncio.Task[None] | None = None
+        self._usual_cost: Cost | None = None
+        self._suspect = "", 0
+        self._pause = self._paused_until = self._broke_until = 0.0
+        self._expired_at = -inf
+
+    @property
+    def is_out_of_budget(self) -> bool:
+        return self._clock() < self._broke_until
+
+    @property
+    def has_answers(self) -> bool:
+        return bool(self._answers)
+
+    def adopt(self, number: int, state: ReviewState) -> None:
+        state.queue.keep_only(self._method.name)
+        self.states[number], self._broke_until, self._expired_at = state, 0, -inf
+
+    async def give_up(self, number: int) -> None:
+        state = self.states.pop(number)
+        await self._cancel([job for job, owner in self.jobs.items() if owner is state])
+
+    async def stop(self, patience: float) -> None:
+        """Reviews that do not end in time stay in their queues."""
+        if self.jobs:
+            await asyncio.wait(self.jobs, timeout=patience)
+        await self._cancel(list(self.jobs))
+
+    def take_answers(self) -> list[Reviewed]:
+        answers, self._answers = self._answers, []
+        return answers
+
+    def take_counts(self) -> Counter[str]:
+        counts, self.counts = self.counts, Counter()
+        for state in self.states.values():
+            counts.update(state.counts)
+            state.counts.clear()
+        return +counts
+
+    def step(self) -> None:
+        """Answer what needs no model, and start as much as there is room for."""
+        self._reap()
+        now = self._arrival()
+        if now - self._expired_at >= _EXPIRY_SECONDS:
+            self._expired_at = now
+            for state in self.states.values():
+                state.queue.expire(now)
+        for state in self.states.values():
+            self._answers += state.queue.answer_from_cache(now)
+        while self._has_room() and (self._start_lesson() or self._start_review()):
+            pass
+
+    def _has_room(self) -> bool:
+        if self.is_out_of_budget or self._clock() < self._paused_until:
+            return False
+        if not self.jobs:
+            return True
+        # One at a time, unless the server answers and the budget would see them all to the end.
+        count, left, usual = len(self.jobs) + 1, self.purse.left, self._usual_cost
+        if self.outage or usual is None or count > self._options.concurrency:
+            return False
+        return count * usual.tokens <= left.tokens and count * usual.requests <= left.requests
+
+    def _start_lesson(self) -> bool:
+        state = self.states.get(0)
+        if state is None or self._learning in self.jobs or self.outage:
+            return False
+        state.notebook.keep_only(self._method.name)
+        if lesson := next(iter(state.notebook.lessons.values()), None):
+            self._learning = self._start(self._learn(lesson, state), state)
+        return lesson is not None
+
+    def _start_review(self) -> bool:
+        offers = [(r, s) for s in self.states.values() if (r := s.queue.best(s.in_hand))]
+        if offers:
+            request, state = max(offers, key=lambda offer: offer[0].value)
+            state.in_hand[request.digest] = request
+            self._start(self._review(request, state), state)
+        return bool(offers)
+
+    def _start(self, work: Coroutine[Any, Any, None], state: ReviewState) -> asyncio.Task[None]:
+        self.jobs[job := asyncio.create_task(work)] = state
+        return job
+
+    async def _review(self, request: Referred, state: ReviewState) -> None:
+        tab, name, first = Tab(self.purse), self._method.name, self.states.get(0)
+        experience = first.notebook.experience(name) if first else self.shared_experience
+        opinion = await self._method.review(brief_of(request), experience, tab)
+        if state.in_hand.get(request.digest) is not request:
+            return
+        del state.in_hand[request.digest]
+        failure = opinion.failure if opinion.decision is None else None
+        if failure == Failure.BUDGET:
+            self._wait_for_budget(state)
+            return
+        if is_down := failure in _OUTAGES | _SUSPECT:
+            self._back_off(str(failure))
+            if failure in _OUTAGES or self._count_try(request) < _TRIES_A_POST:
+                return
+        else:
+            self._note_success(tab.cost)
+        self.counts[f"abstained_{failure}" if failure else "reviewed"] += 1
+        finding = Finding(name, replace(opinion, transcript=()), request.post_id)
+        transcript = pack_transcript(opinion.transcript)
+        now = self._arrival()
+        self._answers += state.queue.finish(request, finding, transcript, now, keep=not is_down)
+
+    async def _learn(self, lesson: Taught, state: ReviewState) -> None:
+        tab, before = Tab(self.purse), state.notebook.experience(self._method.name)
+        opinion = lesson.finding.opinion
+        after = await self._method.learn(before, brief_of(lesson), opinion, lesson.deceptive, tab)
+        if tab.was_refused and not tab.cost.requests:
+            self._wait_for_budget(state)
+        else:
+            state.notebook.finish(lesson, after)
+
+    def _count_try(self, request: Referred) -> int:
+        digest, tries = self._suspect
+        self._suspect = request.digest, tries + 1 if digest == request.digest else 1
+        return self._suspect[1]
+
+    def _wait_for_budget(self, state: ReviewState) -> None:
+        if not self.is_out_of_budget:
+            self._broke_until = state.spent(self._clock()).until
+            self.counts["out_of_budget"] += 1
+            log.info("the budget is spent for %.0f seconds", self._broke_until - self._clock())
+
+    def _back_off(self, failure: str) -> None:
+        self.counts[f"postponed_{failure}"] += 1
+        first = max(self._options.retry_seconds, _LEAST_PAUSE_SECONDS)
+        self._pause = min(2 * self._pause or first, _MOST_PAUSE_SECONDS)
+        self.outage, self._paused_until = failure, self._clock() + self._pause
+        log.warning("the model server failed (%s); pausing for %g seconds", failure, self._pause)
+
+    def _note_success(self, cost: Cost) -> None:
+        self.outage, self._pause = None, 0.0
+        # The dearest of the recent reviews.
+        tokens, requests = self._usual_cost or cost
+        self._usual_cost = Cost(
+            max(cost.tokens, tokens * 9 // 10), max(cost.requests, requests - 1)
+        )
+
+    async def _cancel(self, jobs: list[asyncio.Task[None]]) -> None:
+        for job in jobs:
+            job.cancel()
+        await asyncio.gather(*jobs, return_exceptions=True)
+        self._reap()
+
+    def _reap(self) -> None:
+        for job in [job for job in self.jobs if job.done()]:
+            del self.jobs[job]
+            if not job.cancelled():
+                job.result()
