@@ -1,4 +1,4 @@
-"""`pamas run`: starts a worker, stops it on a signal, and restarts it when Kafka has failed it."""
+"""Starts a worker or reviewer, stops it on a signal, and restarts it when Kafka has failed it."""
 
 import asyncio
 import gc
@@ -7,8 +7,10 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
+from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
 from pamas.errors import PamasError
@@ -17,7 +19,7 @@ from pamas.stages.warm_up import warm_up
 from pamas.stream import topics
 from pamas.stream.faust_app import RestartNeededError
 from pamas.stream.health import Health
-from pamas.stream.metrics import Metrics
+from pamas.stream.metrics import Metrics, ProcessMetrics
 from pamas.stream.worker import Worker
 
 _EXIT_SECONDS = 30.0
@@ -27,16 +29,37 @@ _RESTARTS = "_PAMAS_RESTARTS"
 _MOST_RESTARTS = 5
 _QUICK_SECONDS = 30.0
 
+# Goes on until the event is set.
+Work = Callable[[AIOKafkaAdminClient, Health, asyncio.Event], Awaitable[None]]
+
 log = logging.getLogger(__name__)
 
 
 async def run_worker(settings: Settings) -> None:
+    metrics = Metrics()
+
+    async def work(admin: AIOKafkaAdminClient, health: Health, stopping: asyncio.Event) -> None:
+        await topics.create_public_topics(admin, settings)
+        await topics.check_outputs(admin, settings)
+        internal = await topics.create_internal_topics(admin, settings)
+        warm_up()
+        # Batches make many short-lived objects and no cycles; by default it scans constantly.
+        gc.freeze()
+        gc.set_threshold(200_000)
+        async with Worker(settings, admin, internal, metrics, health).running() as worker:
+            while not stopping.is_set():
+                await worker.work()
+            await worker.report()
+
+    await supervise(settings, metrics, work)
+
+
+async def supervise(settings: Settings, metrics: ProcessMetrics, work: Work) -> None:
     """Work until SIGTERM or SIGINT, which let the round in hand finish."""
     started, stopping = time.monotonic(), asyncio.Event()
     health = Health(stall_seconds=30 + 3 * settings.session_seconds)
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(signal_number, _wind_down, stopping, health)
-    metrics = Metrics()
     if _RESTARTS in os.environ:
         metrics.serve(settings.metrics, health)
         said = None
@@ -52,17 +75,7 @@ async def run_worker(settings: Settings) -> None:
         try:
             if _RESTARTS not in os.environ:
                 metrics.serve(settings.metrics, health)
-            await topics.create_public_topics(admin, settings)
-            await topics.check_outputs(admin, settings)
-            internal = await topics.create_internal_topics(admin, settings)
-            warm_up()
-            # Batches make many short-lived objects and no cycles; by default it scans constantly.
-            gc.freeze()
-            gc.set_threshold(200_000)
-            async with Worker(settings, admin, internal, metrics, health).running() as worker:
-                while not stopping.is_set():
-                    await worker.work()
-                await worker.report()
+            await work(admin, health, stopping)
         except (KafkaError, RestartNeededError, TimeoutError) as error:
             if not stopping.is_set():
                 _restart(str(error) or type(error).__name__, time.monotonic() - started)

@@ -35,10 +35,32 @@ _ALERTED_ON = [
 log = logging.getLogger(__name__)
 
 
-class Metrics:
+class ProcessMetrics:
+    """What a worker and a reviewer both serve."""
+
     def __init__(self) -> None:
-        self.registry = registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+
+    def serve(self, where: settings.Metrics, health: Health) -> None:
+        """Without a set port, further workers on one machine take the ports that follow."""
+        ports = range(DEFAULT_PORT, DEFAULT_PORT + 64) if where.port is None else [where.port]
+        for port in ports:
+            try:
+                server, _ = start_http_server(port, where.host, self.registry)
+            except OSError as error:
+                cause = error.strerror
+            else:
+                server.set_app(health.beside(make_wsgi_app(self.registry)))
+                log.info("metrics at http://%s:%d/metrics", where.host, server.server_port)
+                return
+        raise PamasError(f"cannot serve metrics on {where.host}:{ports[0]}: {cause}")
+
+
+class Metrics(ProcessMetrics):
+    def __init__(self) -> None:
+        super().__init__()
+        registry = self.registry
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"pamas_{name}", meaning, labels, registry=registry)
@@ -64,20 +86,6 @@ class Metrics:
             self._verdicts.labels(action)
         for event in _ALERTED_ON:
             self.events.labels(*event)
-
-    def serve(self, where: settings.Metrics, health: Health) -> None:
-        """Without a set port, further workers on one machine take the ports that follow."""
-        ports = range(DEFAULT_PORT, DEFAULT_PORT + 64) if where.port is None else [where.port]
-        for port in ports:
-            try:
-                server, _ = start_http_server(port, where.host, self.registry)
-            except OSError as error:
-                cause = error.strerror
-            else:
-                server.set_app(health.beside(make_wsgi_app(self.registry)))
-                log.info("metrics at http://%s:%d/metrics", where.host, server.server_port)
-                return
-        raise PamasError(f"cannot serve metrics on {where.host}:{ports[0]}: {cause}")
 
     def count(self, batch: Batch, committed_at: float) -> None:
         for place, records in batch.fetched.items():

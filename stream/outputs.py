@@ -1,15 +1,16 @@
-"""Puts verdicts on the topics that they belong on."""
+"""Puts verdicts and requests for review on the topics that they belong on."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import msgspec
 import orjson
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from pamas.settings import Topics
-from pamas.stages.messages import Outbox
-from pamas.stream.envelopes import partition_of
+from pamas.stages.messages import EVERYWHERE, Outbox
+from pamas.stream.envelopes import ENVELOPE_FORMAT, partition_of
 from pamas.stream.topics import message_limit, partition_counts
 from pamas.stream.writer import NO_HEADERS, Entry, Parcel
 
@@ -23,9 +24,13 @@ class Outputs:
     # Those that would keep an erased post's verdict for ever.
     compacted: list[str]
     dead_letter_bytes: int
+    # Missing from `sizes` unless review has been configured at some time.
+    review_requests: str
 
     @classmethod
-    async def found(cls, admin: AIOKafkaAdminClient, topics: Topics) -> "Outputs":
+    async def found(
+        cls, admin: AIOKafkaAdminClient, topics: Topics, review_requests: str
+    ) -> "Outputs":
         names = [name for name in (topics.flagged, topics.audit, topics.verdicts) if name]
         wanted = [
             ConfigResource(ConfigResourceType.TOPIC, n, {"cleanup.policy": None}) for n in names
@@ -34,8 +39,9 @@ class Outputs:
         compacted = [
             name for *_, name, found in answer.resources if found and "compact" in found[0][1]
         ]
-        sizes = await partition_counts(admin, [*names, topics.dead_letters])
-        return cls(topics, sizes, compacted, await message_limit(admin, topics.dead_letters))
+        sizes = await partition_counts(admin, [*names, topics.dead_letters, review_requests])
+        letter_bytes = await message_limit(admin, topics.dead_letters)
+        return cls(topics, sizes, compacted, letter_bytes, review_requests)
 
     def add_verdicts(self, out: Outbox, parcel: Parcel) -> None:
         for _, verdict in out.verdicts:
@@ -52,3 +58,11 @@ class Outputs:
             for post_id in out.erased_posts:
                 tombstone = post_id.encode(), None, NO_HEADERS
                 parcel[topic, partition_of(post_id, self.sizes[topic])].append(tombstone)
+
+    def add_for_reviewers(self, out: Outbox, parcel: Parcel) -> None:
+        """Erasures still go there after review is turned off, for what reviewers have kept."""
+        if count := self.sizes.get(self.review_requests):
+            for key, message in out.for_reviewers:
+                value = bytes([ENVELOPE_FORMAT]) + msgspec.msgpack.encode(message)
+                for number in range(count) if key is EVERYWHERE else [partition_of(key, count)]:
+                    parcel[self.review_requests, number].append((None, value, NO_HEADERS))

@@ -62,10 +62,13 @@ async def repartition(settings: Settings, partitions: int) -> int:
 async def _wait_for_workers_to_go(admin: AIOKafkaAdminClient, settings: Settings) -> None:
     """One with a fixed `instance` stays a member until its session runs out."""
     deadline = time.monotonic() + settings.session_seconds + 5
-    while members := await topics.worker_count(admin, settings):
-        if time.monotonic() > deadline:
-            raise PamasError(f"stop all workers first; still running: {members}")
-        await asyncio.sleep(1)
+    # Reviewers would go on answering into the old hops.
+    groups = {"workers": topics.workers_group, "reviewers": topics.reviewers_group}
+    for who, group in groups.items():
+        while members := await topics.member_count(admin, group(settings)):
+            if time.monotonic() > deadline:
+                raise PamasError(f"stop all {who} first; still running: {members}")
+            await asyncio.sleep(1)
 
 
 def _moved(
@@ -94,7 +97,7 @@ def _moved(
 async def _write(
     settings: Settings, new: Internal, entries: Iterator[tuple[int, bytes, bytes]]
 ) -> int:
-    writer, written = Writer(settings, new, 0), 0
+    writer, written = Writer(settings, new.state, 0), 0
     await writer.start()
     try:
         while some := list(islice(entries, _ENTRIES_AT_ONCE)):

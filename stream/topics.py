@@ -63,6 +63,18 @@ class Internal:
     def replies(self) -> str:
         return f"{self.name}-replies"
 
+    @property
+    def review_requests(self) -> str:
+        return f"{self.name}-review-requests"
+
+    @property
+    def review_state(self) -> str:
+        return f"{self.name}-review-state"
+
+    @property
+    def review_experience(self) -> str:
+        return f"{self.name}-review-experience"
+
 
 @asynccontextmanager
 async def admin_client(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
@@ -137,7 +149,23 @@ async def create_internal_topics(admin: AIOKafkaAdminClient, settings: Settings)
             "the state has %d partitions; `pamas repartition` raises that", internal.partitions
         )
     await create_layout(admin, settings, internal)
+    if settings.review.is_configured:
+        await create_review_topics(admin, settings, internal)
     return internal
+
+
+async def create_review_topics(
+    admin: AIOKafkaAdminClient, settings: Settings, internal: Internal
+) -> int:
+    """Returns the number of their partitions, which a repartition leaves as it is."""
+    seconds = max(DAY, int(settings.review.queue_hours * HOUR))
+    config = _LARGE | _SHORT_SEGMENTS | {"retention.ms": str(seconds * 1000)}
+    name = internal.review_requests
+    count = (await _ensure(admin, settings, {name: (internal.partitions, config)}))[name]
+    kept = {internal.review_state: (count, _COMPACTED), internal.review_experience: (1, _COMPACTED)}
+    if (await _ensure(admin, settings, kept))[internal.review_state] != count:
+        raise PamasError(f"{name} and {internal.review_state} need the same number of partitions")
+    return count
 
 
 async def create_layout(admin: AIOKafkaAdminClient, settings: Settings, internal: Internal) -> None:
@@ -170,8 +198,16 @@ async def delete_before(admin: AIOKafkaAdminClient, offsets: Mapping[TopicPartit
 
 
 async def worker_count(admin: AIOKafkaAdminClient, settings: Settings) -> int:
-    [answer] = await admin.describe_consumer_groups([workers_group(settings)])
+    return await member_count(admin, workers_group(settings))
+
+
+async def member_count(admin: AIOKafkaAdminClient, group: str) -> int:
+    [answer] = await admin.describe_consumer_groups([group])
     return len(answer.to_object()["groups"][0]["members"])
+
+
+def reviewers_group(settings: Settings) -> str:
+    return f"{settings.name}-reviewers"
 
 
 def workers_group(settings: Settings) -> str:

@@ -95,7 +95,9 @@ class Worker:
         async with self._in_round:
             if earlier := self._writers.pop(partition, None):
                 await _stop(earlier)
-            writer = self._writers[partition] = Writer(self._settings, self._internal, partition)
+            writer = self._writers[partition] = Writer(
+                self._settings, self._internal.state, partition
+            )
             await writer.start()
             parcel = Parcel()
             parcel[self._internal.state, partition].append((_CLAIM_KEY, b"", []))
@@ -176,7 +178,9 @@ class Worker:
         owned = self._table.recovered
         if owned:
             archive, internal = self._models.archive, self._internal
-            outputs = await Outputs.found(self._admin, self._settings.topics)
+            outputs = await Outputs.found(
+                self._admin, self._settings.topics, internal.review_requests
+            )
             self.shards = {
                 n: Shard(
                     self._settings,

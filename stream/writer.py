@@ -9,7 +9,7 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 
 from pamas.settings import Settings
 from pamas.stream.connection import connection
-from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal
+from pamas.stream.topics import MAX_MESSAGE_BYTES
 
 # Key, value and headers.
 Entry = tuple[bytes | None, bytes | None, list[tuple[str, bytes]]]
@@ -28,11 +28,11 @@ class Parcel(defaultdict[tuple[str, int], list[Entry]]):
 class Writer:
     """The one writer of a partition's state. Starting it shuts out every earlier one."""
 
-    def __init__(self, settings: Settings, internal: Internal, partition: int) -> None:
+    def __init__(self, settings: Settings, state_topic: str, partition: int) -> None:
         self._producer = AIOKafkaProducer(
             **connection(settings),
             client_id=settings.name,
-            transactional_id=f"{internal.state}-{partition}",
+            transactional_id=f"{state_topic}-{partition}",
             compression_type="snappy",
             max_batch_size=_BATCH_BYTES,
             max_request_size=MAX_MESSAGE_BYTES,
