@@ -6,8 +6,8 @@ import typer
 
 from pamas.cli.desk import Desk
 from pamas.cli.options import AsJson, Brokers, Config, Folder
-from pamas.cli.terminal import print_json, print_table
-from pamas.stages.messages import Explain
+from pamas.cli.terminal import print_json, print_table, printable
+from pamas.stages.messages import Explain, Reply
 from pamas.state.catalogue import NUMBERS
 
 
@@ -18,7 +18,7 @@ def explain(
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
-    """Show a post's features and votes at the time of its verdict, its revisions and its labels."""
+    """Show a post's features and votes at its verdict, and its revisions, labels and review."""
     desk = Desk(state, brokers, config)
     dossier = desk.ask(Explain(0, desk.token, post_id.strip()))
     if as_json:
@@ -41,3 +41,18 @@ def explain(
     print_table("Features", features)
     print_table("Revisions", dossier["revisions"])
     print_table("Labels; the last one stands", dossier["labels"])
+    if dossier["review"]:
+        _print_review(dossier["review"])
+
+
+def _print_review(review: Reply) -> None:
+    transcript = review.pop("transcript")
+    print_table("Review", [{"": name, "value": value} for name, value in review.items()])
+    for turn in transcript:
+        heading = "{agent} ({model}), round {round}, {tokens} tokens".format_map(turn)
+        print(printable(heading))
+        reply = f"(no reply: {turn['failure']})" if turn["reply"] is None else turn["reply"]
+        for mark, text in ((">", turn["prompt"]), ("<", reply)):
+            for line in text.split("\n"):
+                print(f"  {mark} {printable(line)}")
+        print()

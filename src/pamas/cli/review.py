@@ -1,0 +1,87 @@
+"""`pamas review`."""
+
+import asyncio
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pamas.cli.inputs import Inputs
+from pamas.cli.options import Brokers, Config, FeedFormat
+from pamas.cli.terminal import EXIT_FAILED, say, say_notes, write_verdicts
+from pamas.errors import PamasError
+from pamas.replay import Replay
+from pamas.settings import Settings, load_settings
+
+
+def review(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[FILE...]",
+            help="Score and review these, without Kafka; - is standard input.",
+            exists=True,
+            dir_okay=False,
+            allow_dash=True,
+        ),
+    ] = None,
+    state: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="With files: keep the state, queue and budget here."),
+    ] = None,
+    feed_format: FeedFormat = None,
+    brokers: Brokers = None,
+    metrics_port: Annotated[int | None, typer.Option(metavar="PORT")] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Log what aiokafka does.")] = False,
+    shadow: Annotated[bool, typer.Option("--shadow", help="Serve the shadow's workers.")] = False,
+    config: Config = None,
+) -> None:
+    """Have language models review the uncertain posts. Start more to share the load."""
+    if state and not files:
+        raise typer.BadParameter("--state goes with files; on Kafka a reviewer keeps no folder")
+    settings = load_settings(
+        config,
+        format=feed_format,
+        brokers=brokers,
+        metrics={"port": metrics_port},
+        shadow=shadow or None,
+    )
+    if files:
+        _review_files(settings, files, state)
+    else:
+        _serve(settings, verbose)
+
+
+def _serve(settings: Settings, verbose: bool) -> None:
+    from pamas.stream.logs import start_logging
+    from pamas.stream.review_service import run_reviewer
+
+    start_logging(verbose)
+    try:
+        asyncio.run(run_reviewer(settings))
+    except Exception as error:
+        is_ours = isinstance(error, PamasError)
+        logging.getLogger("pamas").error(error if is_ours else "crashed", exc_info=not is_ours)
+        raise typer.Exit(EXIT_FAILED) from None
+
+
+def _review_files(settings: Settings, files: list[Path], state: Path | None) -> None:
+    from pamas.file_review import review_events
+    from pamas.reviewing.opening import open_reviewing_method
+
+    inputs = Inputs(settings)
+    with Replay(settings, state) as engine:
+        blocks = inputs.blocks(files, inputs.reader.read_json)
+        done = review_events(engine, open_reviewing_method(settings.review), blocks, write_verdicts)
+    counts = engine.counts
+    say(
+        f"Posts scored: {counts['verdict', 'flag'] + counts['verdict', 'pass']:,}; "
+        f"uncertain: {counts['review', 'requested']:,}; "
+        f"verdicts turned by a review: {counts['review', 'turned']:,}."
+    )
+    if done:
+        outcomes = (f"{name.replace('_', ' ')} {count:,}" for name, count in sorted(done.items()))
+        say(f"Review: {'; '.join(outcomes)}.")
+    say_notes(counts)
+    inputs.finish()
