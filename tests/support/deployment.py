@@ -23,13 +23,14 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 
 
 class WorkerProcess:
-    def __init__(self, program, config, folder, variables, flags=()):
+    def __init__(self, program, config, folder, variables, flags=(), command="run"):
         self.port = free_port()
         self.log = folder.with_name(f"{folder.name}-{self.port}.log")
-        options = ["--config", config, "--state", folder, "--metrics-port", str(self.port)]
+        options = ["--config", config, "--metrics-port", str(self.port)]
+        options += ["--state", folder] * (command == "run")
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*program, "run", *options, *flags], stderr=log, env=ENVIRONMENT | variables
+                [*program, command, *options, *flags], stderr=log, env=ENVIRONMENT | variables
             )
         self.http = httpx.Client(trust_env=False, timeout=30)
 
@@ -89,6 +90,12 @@ class Deployment:
         self.workers.append(
             WorkerProcess(self.program, self.config, self.folder / disk, variables, flags)
         )
+        return self.workers[-1]
+
+    def launch_reviewer(self):
+        """It is stopped, and its metrics are read, as a worker's are."""
+        name = self.folder / "reviewer"
+        self.workers.append(WorkerProcess(self.program, self.config, name, {}, command="review"))
         return self.workers[-1]
 
     def kill(self, worker):
