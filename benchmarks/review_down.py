@@ -53,9 +53,6 @@ def main() -> None:
 
 def measure(deployment: Deployment, rows: list, burst: int, rate: int) -> dict[str, float]:
     [worker] = deployment.start("disk")
-    if deployment.settings.review.is_configured:
-        reviewer = deployment.launch_reviewer()
-        deployment.wait_until(lambda: reviewer.metric("pamas_review_partitions"), "the reviewer")
 
     def publish(records: list[dict], rate: int | None = None) -> None:
         lines = [orjson.dumps(record) for record in records]
@@ -75,6 +72,9 @@ def measure(deployment: Deployment, rows: list, burst: int, rate: int) -> dict[s
     judge(LABELLED, 0)
     publish([{"post_id": post["id"], "label": label} for post, label in rows[:LABELLED]])
     wait_until_learned(deployment, LABELLED)
+    if deployment.settings.review.is_configured:
+        reviewer = deployment.launch_reviewer()
+        deployment.wait_until(lambda: reviewer.metric("pamas_review_outage"), "a failed review")
 
     process, asked = [psutil.Process(worker.process.pid)], requested()
     cpu, started = cpu_seconds(process), time.monotonic()
