@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
 
-.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-quality bench-screen lock
+.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-quality bench-review bench-screen lock
 
 demo: .venv/.runtime
 	@$(BIN)/pamas demo
@@ -33,6 +33,9 @@ bench-bounds: .venv/.dev
 
 bench-quality: .venv/.dev
 	$(BIN)/python -m benchmarks.quality $(DATA) $(ARGS)
+
+bench-review: .venv/.dev
+	$(BIN)/python -m benchmarks.review_down $(ARGS)
 
 bench-screen: .venv/.dev
 	$(BIN)/python -m benchmarks.screen $(DATA) $(ARGS)

@@ -53,7 +53,7 @@ def make_cues(
 
 @lru_cache(maxsize=16_384)
 def _number(name: str, value: float, usual: str | None) -> tuple[str, float]:
-    rounded = int(value) if value.is_integer() else round(value, 3)
+    rounded = int(value) if value.is_integer() and abs(value) < 2**53 else round(value, 3)
     return NUMBERS[name].describe(value, usual), rounded
 
 

@@ -103,6 +103,10 @@ class Entry(Stored):
     early_edit: Edit | None = None
     early_delete: bool = False
     edited_at: float = 0.0
+    # When the feed took the latest new wording, and each source's label. Edits and labels come by
+    # different roads, so these say which wording a label is about.
+    reworded_sent: float = 0.0
+    labels_sent: dict[str, float] = field(default_factory=dict)
 
 
 class Alias(Stored):
@@ -139,6 +143,8 @@ WRITTEN_BY = Table("W", bool, _post_in)
 ALIASES = Table("G", Alias)
 # When the feed took each recent erasure, by a digest of the author's id.
 ERASED = Table("Q", float, everywhere)
+# Erased posts, by the hash that picks the partition and a digest of the id.
+GONE = Table("H", bool, lambda key: int(key.partition(":")[0]))
 REVOKED = Table("K", bool, everywhere)
 # Compressed, and apart from the post's entry, which every label and resend reads.
 TRANSCRIPTS = Table("U", bytes)

@@ -20,12 +20,12 @@ _encode = msgspec.msgpack.Encoder().encode
 
 V = TypeVar("V")
 
-# From an entry's id to the key that picks its partition; None if every partition has a copy.
-Route = Callable[[str], str | None]
+# From an entry's id to the key or hash that picks its partition; None if each has a copy.
+Route = Callable[[str], str | int | None]
 _ROUTES: dict[str, Route] = {}
 
 
-def route_of(key: bytes) -> str | None:
+def route_of(key: bytes) -> str | int | None:
     return _ROUTES[chr(key[0])](key[1:].decode())
 
 

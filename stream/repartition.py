@@ -85,7 +85,9 @@ def _moved(
         for key, value in shard.partition.store.scan(FIRST_KEY):
             if key >= LAST_KEY:
                 break
-            if (route := route_of(key)) is not None:
+            if isinstance(route := route_of(key), int):
+                yield route % new.partitions, key, value
+            elif route is not None:
                 yield partition_of(route, new.partitions), key, value
             elif shard.number == 0:  # every partition has the same copy
                 yield from ((partition, key, value) for partition in range(new.partitions))

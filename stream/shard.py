@@ -1,6 +1,7 @@
 """One partition of the engine on Kafka: turns a fetch into one transaction."""
 
 from dataclasses import dataclass, field
+from math import inf, nextafter
 
 import orjson
 from aiokafka import ConsumerRecord, TopicPartition
@@ -104,10 +105,14 @@ class Shard:
 
     def _admit(self, records: list[ConsumerRecord], batch: Batch, now: float) -> None:
         is_label, out = records[0].topic == self._topics.labels, batch.out
+        sent, last_stamp = 0.0, None
         for record in records:
+            # Records of one millisecond keep their order.
+            is_tied, last_stamp = record.timestamp == last_stamp, record.timestamp
+            sent = nextafter(sent, inf) if is_tied else record.timestamp / 1000
             try:
                 for event in self._reader.read(record.value, record.headers, is_label):
-                    admit(event, now, record.timestamp / 1000, now, out)
+                    admit(event, now, sent, now, out)
             except BadRecordError as error:
                 topic = self._topics.dead_letters
                 letters = batch.parcel[topic, record.partition % self._outputs.sizes[topic]]

@@ -165,9 +165,12 @@ class Replay:
             out.send_command(command)
         self._settle(draft, out)
         if any(isinstance(command, Revoke | Forget) for command in commands):
-            self._progress.last_run = Trail()
+            # A folder has no clock, so nothing may be left for later.
             out.send_lessons()
+            out.hops[Stop.TRAINER].append((TRAINER_KEY, Release(commands[0].at, urgent=True)))
             self._settle(draft, out)
+        if any(isinstance(command, Revoke) and not command.revoked for command in commands):
+            self._progress.last_run = Trail()
         self._finish(msgspec.structs.replace(self._progress), draft, out, deliver)
         return check_reply(out.replies[commands[0].token])
 

@@ -2,11 +2,14 @@
 
 from random import Random
 
+import orjson
 import pytest
 from msgspec.structs import replace
 
 from pamas import Delete, Edit, Erase, Label, PamasError, Post, Replay, Settings
-from pamas.stages.messages import Explain
+from pamas.feeds.reader import Reader
+from pamas.stages.edits import edited
+from pamas.stages.messages import Explain, Forget
 from pamas.state.store import Store
 from tests.support.feeds import auc_on, labelled, posts_of, replay, shop
 
@@ -55,15 +58,60 @@ def test_a_resent_stale_or_empty_edit_changes_nothing(story):
     assert story(POST, *edits, POST) == ["post pass", "edit flag"]
 
 
+def test_an_edit_with_a_wild_date_does_not_shut_out_later_ones(story):
+    wild = Edit(Post("p", text=HONEST + " Fine."), 9e10)
+    assert story(POST, wild, edit(SPAM, 1))[-1] == "edit flag"
+
+
+def test_an_edit_keeps_the_own_fields_that_it_leaves_out():
+    merged = edited(Post("p", fields={"a": 1, "b": "x"}), Post("p", fields={"a": 2}))
+    assert merged.fields == {"a": 2, "b": "x"}
+
+
+def test_an_erased_post_stays_erased(story):
+    again = POST, Edit(replace(POST, text=SPAM), 1e9), Label("p", "deceptive")
+    assert story(POST, Erase("ann"), *again) == ["post pass"]
+
+
+def test_erasing_by_command_refits_at_once():
+    rows = shop(1000)
+    with Replay() as engine:
+        list(engine.run(labelled(rows)))
+        engine.release()
+        engine.ask([Forget(0, "t", [author := rows[0][0].author_id])])
+        assert engine.model.journal.labels == sum(post.author_id != author for post, _ in rows)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_value_that_the_parser_accepts_stops_the_engine(seed):
+    random, reader, events = Random(seed), Reader(Settings()), []
+    numbers = [0, -1, 1, 5, 1e-30, 1e15, -1e15, 1772366400000]
+    texts = ["", " ", "\x00", "𝐅" * 30, "http://", "https://[::1]/" + "é" * 600, "a b c d " * 50]
+    for number in range(400):
+        post = {"id": f"p{number % 350}", "author_id": random.choice("abc"), "item_id": "i"}
+        post |= {"rating": random.choice(numbers), "created_at": random.choice([1, -9e10, 1e9])}
+        post |= {"text": random.choice(texts), "title": random.choice(texts)}
+        post |= {"author": {name: random.choice(numbers) for name in ("followers", "following")}}
+        post |= {"edited_at": 1e9} if number % 9 == 0 else {}
+        label = {
+            "post_id": post["id"],
+            "label": "deceptive" if post["author_id"] == "a" else "truthful",
+        }
+        events += reader.read(orjson.dumps(post)) + reader.read(orjson.dumps(label))
+    verdicts = orjson.loads(orjson.dumps(replay(events)))
+    assert sum(not verdict["revision"] for verdict in verdicts) == 350
+    assert all(0 <= verdict["probability"] <= 1 for verdict in verdicts)
+
+
 def test_an_edit_may_come_before_its_post_or_stand_in_for_it(story):
     assert story(edit(SPAM, 2), edit(HONEST, 1), POST) == ["post pass", "edit flag"]
-    assert story(Edit(replace(POST, text=SPAM), 2e9), POST) == ["post flag"]
+    assert story(Edit(replace(POST, text=SPAM), 1.1e9), POST) == ["post flag"]
 
 
 def test_a_label_stands_until_the_text_changes(story):
     cleared = POST, Label("p", "truthful")
     assert story(*cleared, edit(SPAM, 1)) == ["post pass", "edit flag"]
-    confirmed = POST, Label("p", "deceptive"), Edit(Post("p", lang="en"), 2e9)
+    confirmed = POST, Label("p", "deceptive"), Edit(Post("p", lang="en"), 1.1e9)
     assert story(*confirmed) == ["post pass", "label flag"]
 
 

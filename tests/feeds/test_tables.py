@@ -102,3 +102,11 @@ def test_cells_of_several_lines_are_whole_across_the_blocks_of_a_large_file(read
 def test_a_fault_of_the_whole_table_stops_the_reading(read, text, encoding, cause):
     with pytest.raises(PamasError, match=cause):
         read(text, encoding)
+
+
+def test_two_stray_quotes_in_an_unquoted_tsv_swallow_no_rows(tmp_path):
+    path = tmp_path / "feed.tsv"
+    path.write_text('id\ttext\n1\t"Great phone\n2\tfine\n3\tscreen is 7"\n4\t"two\nlines"\n')
+    posts, problems = read_file(path)
+    assert [post.text for post in posts] == ['"Great phone', "fine", 'screen is 7"', "two\nlines"]
+    assert not problems

@@ -3,6 +3,8 @@ import pytest
 from aiokafka.admin import NewTopic
 
 from pamas.agents.codec import import_model
+from pamas.state.examples import EXAMPLES
+from pamas.state.ledger import decode_post
 from pamas.synthetic import generate
 
 pytestmark = pytest.mark.kafka
@@ -57,3 +59,28 @@ def test_posts_that_are_read_after_their_authors_later_erasure_are_skipped(deplo
     assert not [key for table in deployment.tables().values() for key in table if key[:2] == b"Pp"]
     assert deployment.posts_counted().get("ann") == 1
     assert "afresh" in deployment.revisions()
+
+
+def test_in_a_backlog_labels_meet_their_own_wording_and_erasure_takes_edits_too(deployment):
+    def edit(post_id, text):
+        return {"id": post_id, "edited_at": 1e9, "text": text, "author_id": post_id}
+
+    def label(post_id, label):
+        return {"post_id": post_id, "label": label}
+
+    deployment.pamas("send", "-", stdin=b'{"id": "other"}')
+    records = [{"id": name, "author_id": name, "text": "plain"} for name in ("a", "b", "secret")]
+    records += [
+        label("a", "truthful"),
+        edit("a", "spam"),
+        edit("b", "spam"),
+        label("b", "deceptive"),
+    ]
+    records += [edit("secret", "secret words"), {"erase": "secret"}]
+    deployment.produce(deployment.topics.posts, records, key=lambda _: b"one")
+    deployment.start("disk")
+    deployment.settle()
+    entries = {key: value for table in deployment.tables().values() for key, value in table.items()}
+    learned = {(decode_post(each.post).text, each.deceptive) for _, each in EXAMPLES.among(entries)}
+    assert learned == {("plain", False), ("spam", True)}
+    assert not [key for key, value in entries.items() if b"secret" in key + value]

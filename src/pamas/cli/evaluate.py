@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from pamas.cli.evaluate_review import LimitOption, ReviewOption, TaskOption, evaluate_review
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import AsJson, Config, Engagement, FeedFormat
 from pamas.cli.terminal import print_json, say
@@ -44,6 +45,9 @@ def evaluate(
     base_rate: Annotated[
         float, typer.Option(min=1e-6, max=0.99, help="Your feed's deceptive share, for the report.")
     ] = 0.02,
+    review: ReviewOption = None,
+    task: TaskOption = None,
+    limit: LimitOption = None,
     engagement: Engagement = False,
     as_json: AsJson = False,
     feed_format: FeedFormat = None,
@@ -56,9 +60,16 @@ def evaluate(
 
     if frozen and delay is not None:
         raise typer.BadParameter("give either --delay or --frozen")
+    if review and (frozen or delay is not None or report or by is not Unit.POST):
+        raise typer.BadParameter("--review takes none of --delay, --frozen, --by and --report")
+    if not review and (task or limit):
+        raise typer.BadParameter("--task and --limit need --review")
     if not frozen and delay is None:
         delay = DEFAULT_DELAY
     settings = load_settings(config, learning={"frozen": False}, format=feed_format)
+    if review:
+        evaluate_review(train, test, settings, review, task, limit, engagement, as_json)
+        return
     inputs = Inputs(settings)
 
     def read(path: Path) -> list[Row]:

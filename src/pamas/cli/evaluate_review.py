@@ -64,7 +64,7 @@ def evaluate_review(
     bad_lines = BadLines()
 
     def read(path: Path) -> "list[Example]":
-        rows = read_examples(path, asked, bad_lines)
+        rows = read_examples(path, asked, bad_lines, settings)
         return rows if engagement else [(replace(post, engagement=None), yes) for post, yes in rows]
 
     if not (examples := read(test)[:limit]):

@@ -1,19 +1,17 @@
 """Turns labelled files into the briefs that a review method is measured on."""
 
-from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
 
-import orjson
-
 from pamas.agents.review.records import Brief, Task
 from pamas.agents.review.tasks import QUESTIONS
 from pamas.errors import BadRecordError, PamasError
+from pamas.feeds.reader import Reader
 from pamas.files import read_records
 from pamas.history import DEFAULT_DELAY, Row, with_delayed_labels
-from pamas.parsing import parse_event, parse_labelled_post
+from pamas.parsing import load
 from pamas.records import Post
 from pamas.replay import Replay
 from pamas.settings import Settings
@@ -23,20 +21,24 @@ from pamas.stages.messages import Explain
 Example = tuple[Post, bool]
 
 
-def read_examples(path: Path, task: Task, on_bad_line: Callable[[str], None]) -> list[Example]:
-    question = QUESTIONS[task]
+def read_examples(
+    path: Path, task: Task, on_bad_line: Callable[[str], None], settings: Settings | None = None
+) -> list[Example]:
+    settings, question = settings or Settings(), QUESTIONS[task]
+    if task != "disinformation":
+        words = {"deceptive": (question.yes,), "truthful": (question.no,)}
+        settings = settings.model_copy(update={"labels": settings.labels.model_copy(update=words)})
+    reader = Reader(settings)
 
-    def parse(record: bytes) -> Example:
-        if task == "disinformation":
-            post, judgement = parse_labelled_post(record)
-            return post, judgement == question.yes
-        event = parse_event(record)
-        label = orjson.loads(record.removeprefix(BOM_UTF8)).get("label")
-        if not isinstance(event, Post) or label not in (question.yes, question.no):
+    def read(record: bytes) -> list[Row]:
+        # The reader always knows its own two words, which answer another question.
+        label = str(load(record).get("label", question.yes)).strip().lower()
+        if task != "disinformation" and label not in (question.yes, question.no):
             raise BadRecordError(f'expected a post labelled "{question.yes}" or "{question.no}"')
-        return event, label == question.yes
+        return reader.read_labelled(record)
 
-    return list(chain.from_iterable(read_records([path], parse, on_bad_line)))
+    records = chain.from_iterable(read_records([path], read, on_bad_line, reader.columns))
+    return [(post, label == "deceptive") for rows in records for post, label in rows]
 
 
 def replayed_briefs(

@@ -86,6 +86,8 @@ class Table:
             start = done
             try:
                 for cells in rows:
+                    if self._are_rows(lines[done : start + rows.line_num]):
+                        raise csv.Error("two stray quotes enclose several rows")
                     if (record := self._record(cells)) is not None:
                         found.append((first_line + done, record))
                     done = start + rows.line_num
@@ -96,6 +98,13 @@ class Table:
                 found.append((first_line + done, self._unquoted(lines[done])))
                 done += 1
         return found, done
+
+    def _are_rows(self, lines: list[str]) -> bool:
+        """Whether the lines of one quoted TSV record are each a whole row instead."""
+        is_spread = self._header.delimiter == "\t" and len(lines) > 1 < len(self._paths)
+        return is_spread and all(
+            line.count("\t") == len(self._paths) - 1 for line in lines if line.strip()
+        )
 
     def _unquoted(self, line: str) -> bytes | BadRecordError:
         """Many TSV files quote nothing, so a quote at the start of a cell is part of it."""

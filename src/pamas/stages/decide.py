@@ -119,9 +119,9 @@ class Decide:
                 case Visit() if message.post_id in judged:
                     docket.open(message.post_id, *judged.pop(message.post_id), message.at)
                 case Labelled():
-                    docket.label(message.label, message.at)
+                    docket.label(message.label, message.at, message.sent)
                 case Edited():
-                    docket.edit(message.edit, message.at)
+                    docket.edit(message.edit, message.at, message.sent)
                 case Deleted():
                     docket.delete(message.post_id, message.at)
                 case Reviewed():

@@ -57,7 +57,9 @@ class Dedupe:
             # An edit of an unknown post stands in for it, if it is whole.
             is_whole = post.author_id is not None or post.created_at is not None
             if arrival.edited_at is not None and (entry.post is not None or not is_whole):
-                out.hops[Stop.DECIDE].append((post.id, Edited(at, Edit(post, arrival.edited_at))))
+                out.hops[Stop.DECIDE].append(
+                    (post.id, Edited(at, Edit(post, arrival.edited_at), arrival.sent))
+                )
             elif entry.post is not None:
                 out.counts["post", "duplicate"] += 1
             else:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pamas.records import Edit, Label, Post, Verdict
 from pamas.settings import Retention
 from pamas.stages.edits import edited, revisit, says_the_same
+from pamas.stages.erasure import is_gone
 from pamas.stages.findings import decode_finding, file_finding
 from pamas.stages.messages import TRAINER_KEY, Graded, Outbox, Report, Reviewed, Stop, Visit
 from pamas.stages.referrals import Referrer
@@ -63,19 +64,26 @@ class Docket:
             self._referrer.refer(entry, at)
         labels, edit, is_deleted = entry.early_labels, entry.early_edit, entry.early_delete
         entry.early_labels, entry.early_edit, entry.early_delete = [], None, False
-        if edit:
-            self.edit(edit, at)
+        edit_sent, entry.reworded_sent = entry.reworded_sent, 0.0
         for label in labels:
-            self.label(label, at)
+            self.label(label, at, entry.labels_sent[label.source or ""])
+        if edit:
+            self.edit(edit, at, edit_sent)
         if is_deleted:
             self.delete(post_id, at)
 
-    def label(self, label: Label, at: float) -> None:
+    def label(self, label: Label, at: float, sent: float) -> None:
         post_id, counts = label.post_id, self._out.counts
         if label.label and label.source and self._is_revoked(label.source):
             counts["label", "from_revoked_source"] += 1
             return
+        if self._is_erased(post_id, "label"):
+            return
         entry = self._touch(post_id, at)
+        if entry.case and sent < entry.reworded_sent:
+            counts["label", "for_old_wording"] += 1
+            return
+        entry.labels_sent[label.source or ""] = sent
         if (case := entry.case) is None or entry.post is None:
             entry.early_labels = _with(label, entry.early_labels)
             counts["label", "before_post"] += 1
@@ -89,10 +97,7 @@ class Docket:
         was_flagged, case.labels = case.stands_flagged, labels
         if case.stands_flagged != was_flagged:
             self._publish(revise(post_id, case, "label", label, self._agents), at)
-        key = _example_key(post_id, case)
-        shown = case.flag is not None or case.flagged_by_models, case.audited, case.shown_chance
-        report = Report(at, key, labels, entry.post, case.snapshot, case.subjects, *shown)
-        self._out.hops[Stop.TRAINER].append((TRAINER_KEY, report))
+        self._report(post_id, entry.post, case, labels, at)
         self._grade(post_id, entry.post, case, at)
 
     def review(self, review: Reviewed) -> None:
@@ -123,12 +128,15 @@ class Docket:
             counts["review", "upheld" if referral.flagged == bool(case.flag) else "turned"] += 1
             self._publish(record(verdict, case, "review", None), at)
 
-    def edit(self, edit: Edit, at: float) -> None:
+    def edit(self, edit: Edit, at: float, sent: float) -> None:
+        if self._is_erased(edit.post.id, "edit"):
+            return
         entry, counts = self._touch(edit.post.id, at), self._out.counts
         if (old := entry.case) is None or entry.post is None:
             both = [each for each in (entry.early_edit, edit) if each]
             first, *_, last = sorted(both * 2, key=lambda each: each.edited_at)
             entry.early_edit = Edit(edited(first.post, last.post), last.edited_at)
+            entry.reworded_sent = max(entry.reworded_sent, sent)
             counts["edit", "before_post"] += 1
             return
         before = decode_post(entry.post)
@@ -138,25 +146,34 @@ class Docket:
             counts["edit", "ignored"] += 1
             return
         counts["edit", "scored"] += 1
+        is_reworded = not says_the_same(before, after)
+        early = [x for x in old.labels if is_reworded and entry.labels_sent[x.source or ""] > sent]
+        if early:  # these overtook the edit, and are about its wording
+            rest = [label for label in old.labels if label not in early]
+            self._report(after.id, entry.post, old, rest, at)
         case, verdict = self._judge(revisit(old, before, after, at, self._draft), after)
         entry.post, entry.case, case.revisions = encode(after), case, old.history
         if old.referral:
             self._referrer.recall(after.id, old.referral, at)
-            if not (case.referral and says_the_same(before, after)):
+            if is_reworded or not case.referral:
                 TRANSCRIPTS.delete(self._draft, after.id)
         self._referrer.refer(entry, at)
-        if says_the_same(before, after):
+        if not is_reworded:
             case.labels, case.wording = old.labels, old.wording
         else:
-            case.wording = old.wording + 1
+            case.wording, entry.reworded_sent = old.wording + 1, sent
             for label in old.labels:
                 LABELLED_BY.delete(self._draft, pair_key(label.source or "", after.id))
         if not case.labels:
             if old.stands_flagged and not case.flag:
                 verdict["action"] = "retract"
             self._publish(record(verdict, case, "edit", None), at)
+        for label in early:
+            self.label(label, at, entry.labels_sent[label.source or ""])
 
     def delete(self, post_id: str, at: float) -> None:
+        if self._is_erased(post_id, "delete"):
+            return
         entry = self._touch(post_id, at)
         if (case := entry.case) is None:
             entry.early_delete = True
@@ -179,6 +196,9 @@ class Docket:
             matters = labels or (
                 case and (case.flag or case.audited or case.revisions or case.referral)
             )
+            if entry.labels_sent:
+                sources = [label.source or "" for label in labels]
+                entry.labels_sent = {source: entry.labels_sent[source] for source in sources}
             expires = at + (longer if matters else briefly)
             POSTS.put(self._draft, post_id, entry, expires)
             is_reviewed = case and case.referral and case.referral.finding
@@ -193,6 +213,20 @@ class Docket:
     def _touch(self, post_id: str, at: float) -> Entry:
         self._touched[post_id] = at
         return self.entries.get(post_id) or self.entries.setdefault(post_id, Entry())
+
+    def _is_erased(self, post_id: str, kind: str) -> bool:
+        if post_id in self.entries or not is_gone(post_id, self._draft):
+            return False
+        self._out.counts[kind, "erased"] += 1
+        return True
+
+    def _report(
+        self, post_id: str, post: bytes, case: Case, labels: list[Label], at: float
+    ) -> None:
+        shown = case.flag is not None or case.flagged_by_models, case.audited, case.shown_chance
+        key = _example_key(post_id, case)
+        report = Report(at, key, labels, post, case.snapshot, case.subjects, *shown)
+        self._out.hops[Stop.TRAINER].append((TRAINER_KEY, report))
 
     def _grade(self, post_id: str, post: bytes, case: Case, at: float) -> None:
         if (referral := case.referral) and referral.finding and referral.verdict:

@@ -23,6 +23,8 @@ def edited(post: Post, edit: Post) -> Post:
     changes: dict[str, Any] = {n: v for n in _EDITABLE if (v := getattr(edit, n)) is not None}
     if edit.urls is None and edit.text not in (None, post.text):
         changes["urls"] = None  # the old list would hide links in the new text
+    if edit.fields and post.fields:
+        changes["fields"] = post.fields | edit.fields
     return replace(post, **changes)
 
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from hashlib import blake2b
+from math import inf
+from zlib import crc32
 
 from pamas.settings import Retention
 from pamas.stages.messages import TRAINER_KEY, Arrival, Erased, Named, Outbox, Stop
 from pamas.stages.verdicts import revise
 from pamas.state.ledger import (
     ERASED,
+    GONE,
     LABELLED_BY,
     POSTS,
     TRANSCRIPTS,
@@ -25,12 +28,13 @@ _ANY = ""
 
 def erase(order: Erased, retention: Retention, draft: Draft, out: Outbox) -> None:
     for key in (_digest(order.author), _ANY):
-        ERASED.put(draft, key, order.sent, order.at + retention.passed_days * DAY)
+        ERASED.put(draft, key, order.sent, order.at + retention.flagged_days * DAY)
     ids = WRITTEN_BY.ids_under(draft, pair_key(order.author), order.after, _REMOVED_AT_ONCE)
     for post_id in ids:
         WRITTEN_BY.delete(draft, pair_key(order.author, post_id))
     for post_id, entry in POSTS.load(draft, ids).items():
         POSTS.delete(draft, post_id)
+        GONE.put(draft, _gone_key(post_id), True, order.at + retention.flagged_days * DAY)
         if entry.case and entry.case.referral:
             TRANSCRIPTS.delete(draft, post_id)
         if entry.post and (alias := decode_post(entry.post).alias):
@@ -53,15 +57,26 @@ def erase(order: Erased, retention: Retention, draft: Draft, out: Outbox) -> Non
 
 
 def not_erased(arrivals: Sequence[Arrival], draft: Draft) -> Sequence[Arrival]:
-    """Leave out posts that the feed took before their author's erasure, but are read after it."""
+    """Leave out erased posts that come again, and those that the feed took before the erasure."""
     if ERASED.get(draft, _ANY) is None:
         return arrivals
-    keys = [_digest(arrival.post.author_id or "") for arrival in arrivals]
-    erased = ERASED.load(draft, keys)
+    keys = [(_digest(each.post.author_id or ""), _gone_key(each.post.id)) for each in arrivals]
+    erased = ERASED.load(draft, (author for author, _ in keys))
+    gone = GONE.load(draft, (post for _, post in keys))
     return [
-        each for each, key in zip(arrivals, keys, strict=True) if each.sent >= erased.get(key, 0)
+        arrival
+        for arrival, (author, post) in zip(arrivals, keys, strict=True)
+        if post not in gone and arrival.sent >= erased.get(author, -inf)
     ]
 
 
-def _digest(author: str) -> str:
-    return blake2b(author.encode(), digest_size=12).hexdigest()
+def is_gone(post_id: str, draft: Draft) -> bool:
+    return GONE.get(draft, _gone_key(post_id)) is not None
+
+
+def _gone_key(post_id: str) -> str:
+    return f"{crc32(post_id.encode())}:{_digest(post_id)}"
+
+
+def _digest(name: str) -> str:
+    return blake2b(name.encode(), digest_size=12).hexdigest()

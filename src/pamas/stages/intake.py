@@ -1,5 +1,7 @@
 """Stamps an outside event with its arrival time and sends it to the partition of its post."""
 
+from math import nan
+
 from msgspec.structs import replace
 
 from pamas.records import Delete, Edit, Erase, Event, Label, Post
@@ -26,9 +28,11 @@ def admit(event: Event, at: float, sent: float, present: float, out: Outbox) -> 
         case Post():
             _admit_post(event, None, at, sent, present, out)
         case Label():
-            out.hops[Stop.DECIDE].append((event.post_id, Labelled(at, event)))
+            out.hops[Stop.DECIDE].append((event.post_id, Labelled(at, event, sent)))
         case Edit():
-            _admit_post(event.post, event.edited_at, at, sent, present, out)
+            # Compared with NaN no edit is older, so a wild date cannot shut out those that follow.
+            edited_at = event.edited_at if event.edited_at <= present + CLOCK_SKEW else nan
+            _admit_post(event.post, edited_at, at, sent, present, out)
         case Delete(by_alias=True):
             out.hops[Stop.DEDUPE].append((event.post_id, Named(at, event.post_id, None, True)))
         case Delete():

@@ -53,6 +53,7 @@ class Visit(Sighting, tag=2):
 
 class Labelled(Timed, tag=3):
     label: Label
+    sent: float = float("inf")
 
 
 class Report(Timed, tag=4):
@@ -71,6 +72,9 @@ class Report(Timed, tag=4):
 
 class Release(Timed, tag=5):
     """Tells the trainer to make a version from what it has."""
+
+    # Refit now if anything has been removed.
+    urgent: bool = False
 
 
 class Lesson(Timed, tag=6):
@@ -103,6 +107,7 @@ class Ban(Timed, tag=9):
 
 class Edited(Timed, tag=14):
     edit: Edit
+    sent: float
 
 
 class Deleted(Timed, tag=15):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from math import inf
 
 from msgspec.structs import replace
 
@@ -67,6 +68,8 @@ class Trainer:
                     case Graded():
                         track_record.grade(message, self._working_model(state), state, draft, out)
                     case Release():
+                        if message.urgent:
+                            state.stale_since = -inf
                         self._release(state, message.at, draft, out)
                         log.trim(message.at)
                     case Erased():
