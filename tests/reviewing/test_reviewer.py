@@ -7,13 +7,15 @@ import orjson
 import pytest
 
 from pamas import Delete, Erase, Post, Replay
+from pamas.agents.review.methods import open_method
 from pamas.agents.review.records import Opinion
+from pamas.file_review import review_events
 from pamas.records import Account
 from pamas.reviewing.opening import Screened
 from pamas.reviewing.purse import Purse, Tab
 from pamas.reviewing.reviewer import Reviewer
 from pamas.stages.review_state import ReviewState
-from tests.support.chat_server import chat_server
+from tests.support.chat_server import answer, chat_server
 from tests.support.deployment import ENVIRONMENT, PAMAS
 from tests.support.feeds import write_lines
 from tests.support.reviews import RESERVED, USED, Scripted, review, reviewing
@@ -196,3 +198,22 @@ def test_the_command_prints_verdicts_and_revisions_and_explain_shows_the_transcr
     assert revision["review"]["requests"] == len(server.requests)
     assert "tokens_saved_pct" in revision["routing_info"]
     assert pamas("explain", "p").stdout.count("  < {") == len(server.requests)
+
+
+@pytest.mark.parametrize(("name", "shared"), [("hierarchy", None), ("debate", "It is an ad.")])
+def test_a_copy_gets_no_words_that_could_tell_of_the_first_author(name, shared):
+    def tell(request):
+        is_shown = "987,654" in request.user
+        return answer(request, True, reason="987,654 follow them." if is_shown else "It is an ad.")
+
+    first = Post("first", "ann", text="Same", author=Account(followers=987_654))
+    feed, verdicts = [first, Post("queued", "bob", text="Same")], []
+    with chat_server(tell) as server:
+        settings = reviewing(url=server.url, method=name)
+        with Replay(settings) as engine:
+            for block in (feed, [Post("later", "cat", text="Same")]):
+                review_events(engine, open_method(settings.review), [block], verdicts.extend)
+    own, *copies = [each for each in verdicts if each["cause"] == "review"]
+    assert own["review"]["reason"] == (shared or "987,654 follow them.")
+    assert [each["review"]["reason"] for each in copies] == [shared] * 2
+    assert not any(each["coordinator_summaries"] for each in copies)

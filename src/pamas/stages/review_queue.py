@@ -4,6 +4,8 @@ from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Container, Mapping
 
+from msgspec.structs import replace
+
 from pamas.review_settings import Review
 from pamas.stages.messages import Finding, Referred, Reviewed
 from pamas.state.shelf import Shelf
@@ -115,9 +117,10 @@ class ReviewQueue:
         answers = []
         for post_id in list(self._twins.get(digest, ())):
             self.remove(digest, post_id)
-            own = transcript if post_id == finding.post_id else None
+            is_own = post_id == finding.post_id
+            given, own = (finding, transcript) if is_own else (_for_a_copy(finding), None)
             self._counts["shared"] += own is None
-            answers.append(Reviewed(now, post_id, digest, finding, own))
+            answers.append(Reviewed(now, post_id, digest, given, own))
         return answers
 
     def _index(self, request: Referred) -> None:
@@ -128,6 +131,13 @@ class ReviewQueue:
                 return
         insort(self._ranking, _rank(request))
         self._bytes += len(request.post)
+
+
+def _for_a_copy(finding: Finding) -> Finding:
+    """The hierarchy is shown the author's account and history, and its words may repeat them."""
+    if not finding.reviewer.startswith("hierarchy/"):
+        return finding
+    return replace(finding, opinion=replace(finding.opinion, reason=None, coordinator_summaries=()))
 
 
 def _rank(request: Referred) -> tuple[float, float, str, str]:
