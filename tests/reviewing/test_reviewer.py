@@ -217,3 +217,21 @@ def test_a_copy_gets_no_words_that_could_tell_of_the_first_author(name, shared):
     assert own["review"]["reason"] == (shared or "987,654 follow them.")
     assert [each["review"]["reason"] for each in copies] == [shared] * 2
     assert not any(each["coordinator_summaries"] for each in copies)
+
+
+def test_no_request_is_sent_once_the_author_is_erased():
+    allowed = []
+
+    class Talkative(Scripted):
+        async def review(self, brief, experience, budget):
+            allowed.append(await budget.reserve(RESERVED))
+            budget.settle(RESERVED, USED)
+            list(engine.run([Erase("a0")]))
+            allowed.append(await budget.reserve(RESERVED))
+            return Opinion(None, failure="budget")
+
+    with Replay(reviewing(budget_requests=5)) as engine:
+        list(engine.run(posts(1)))
+        asyncio.run((bench := Bench(engine, Talkative(None))).run())
+    assert allowed == [True, False]
+    assert (bench.reviewer.is_out_of_budget, bench.reviewer.purse.left.requests) == (False, 4)

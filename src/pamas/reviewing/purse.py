@@ -72,17 +72,21 @@ class Purse:
 
 
 class Tab:
-    """The `Budget` of one review."""
+    """The `Budget` of one review. It allows no request once an erasure has voided the review."""
 
-    def __init__(self, purse: Purse) -> None:
+    def __init__(self, purse: Purse, is_wanted: Callable[[], bool] = lambda: True) -> None:
         self.cost = Cost(0, 0)
         self.was_refused = False
         self._purse = purse
+        self._is_wanted = is_wanted
         self._holds: list[tuple[int, list[_Hold]]] = []
 
     async def reserve(self, tokens: int) -> bool:
         if (holds := await self._purse.hold(tokens)) is None:
             self.was_refused = True
+            return False
+        if not self._is_wanted():
+            self._purse.release(holds, 0)
             return False
         self._holds.append((tokens, holds))
         return True

@@ -146,10 +146,13 @@ class Reviewer:
         return job
 
     async def _review(self, request: Referred, state: ReviewState) -> None:
-        tab, name, first = Tab(self.purse), self._method.name, self.states.get(0)
+        def is_wanted() -> bool:
+            return state.in_hand.get(request.digest) is request
+
+        tab, name, first = Tab(self.purse, is_wanted), self._method.name, self.states.get(0)
         experience = first.notebook.experience(name) if first else self.shared_experience
         opinion = await self._method.review(brief_of(request), experience, tab)
-        if state.in_hand.get(request.digest) is not request:
+        if not is_wanted():
             return
         del state.in_hand[request.digest]
         failure = opinion.failure if opinion.decision is None else None
