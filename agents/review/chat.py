@@ -16,6 +16,7 @@ from pamas.agents.review.options import Endpoint, MethodOptions
 from pamas.agents.review.replies import Shape
 
 _MOST_BYTES = 2_000_000
+_CONNECT_SECONDS = 10
 # Anything shorter is a placeholder such as "x", and masking it would mangle replies.
 _SHORTEST_SECRET = 12
 _OVERFLOW = re.compile(r"exceed_context_size|context_length_exceeded|context (length|size|window)")
@@ -76,8 +77,12 @@ class Chat:
     def __init__(self, options: MethodOptions) -> None:
         self.options = options
         # `complete` times the whole exchange, which a trickling server could otherwise prolong.
+        # Connecting gets less, so that a dead host is not taken for a model at work.
+        connect = min(_CONNECT_SECONDS, options.timeout_seconds / 2)
         self._client = httpx.AsyncClient(
-            timeout=None, follow_redirects=False, trust_env=options.trust_environment
+            timeout=httpx.Timeout(None, connect=connect),
+            follow_redirects=False,
+            trust_env=options.trust_environment,
         )
         self._unsupported: dict[Endpoint, set[str]] = defaultdict(set)
 
@@ -104,7 +109,7 @@ class Chat:
                 response, body = await self._post(endpoint, request)
         except TimeoutError:
             return Completion(failure=Failure.TIMEOUT, tokens=None)
-        except (httpx.ConnectError, httpx.InvalidURL):
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL):
             return Completion(failure=Failure.UNREACHABLE)
         except httpx.HTTPError:
             return Completion(failure=Failure.UNREACHABLE, tokens=None)

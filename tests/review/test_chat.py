@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import socket
 from itertools import chain, repeat
 
 import pytest
@@ -112,7 +113,7 @@ def test_thoughts_and_fences_are_taken_off_a_reply(server, content):
 
 def test_a_silent_server_times_out_and_is_charged_in_full(server):
     purse = Purse()
-    opinion = ask(server, chat.HANG, purse=purse, timeout_seconds=0.02)
+    opinion = ask(server, chat.HANG, purse=purse, timeout_seconds=0.5)
     assert (opinion.decision, opinion.failure, opinion.requests) == (None, "timeout", 3)
     assert opinion.tokens == sum(purse.reserved)
 
@@ -200,3 +201,13 @@ def test_a_reply_without_usage_is_charged_in_full(server):
     purse = Purse()
     opinion = ask(server, Reply({"choices": [{"message": {"content": TEXT}}]}), purse=purse)
     assert (opinion.decision, [opinion.tokens]) == (True, purse.reserved)
+
+
+def test_a_host_that_never_accepts_the_connection_is_unreachable_and_costs_nothing():
+    # With its backlog full, the listener ignores new connections, as a dead host does.
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as listener:
+        host, port = listener.getsockname()
+        with socket.create_connection((host, port)):
+            url = f"http://{host}:{port}/v1"
+            opinion = review(url, "hierarchy", BARE, timeout_seconds=1, attempts=1)
+    assert (opinion.failure, opinion.tokens) == ("unreachable", 0)
