@@ -161,7 +161,9 @@ def _failure(status: int, complaint: str) -> Failure:
         return Failure.UNAVAILABLE
     if status in (401, 403):
         return Failure.UNAUTHORISED
-    if status == 404:
+    if status == 402:
+        return Failure.QUOTA
+    if status in (404, 405):
         return Failure.NOT_FOUND
     if status < 400:
         return Failure.REDIRECTED

@@ -66,6 +66,8 @@ def test_a_request_gives_its_schema_both_strictly_and_in_words(server):
         (chat.RATE_LIMITED, "rate_limited", 3),
         (chat.DROP, "unreachable", 3),
         (chat.NO_QUOTA, "quota", 1),
+        (error(402, "Insufficient credits"), "quota", 1),
+        (Reply(b"Method Not Allowed", 405), "not_found", 1),
         (chat.BAD_KEY, "unauthorised", 1),
         (chat.NO_MODEL, "not_found", 1),
         (error(400, "Bad schema"), "rejected", 1),
