@@ -16,6 +16,8 @@ from pamas.agents.review.options import Endpoint, MethodOptions
 from pamas.agents.review.replies import Shape
 
 _MOST_BYTES = 2_000_000
+# A larger count is a server's bug, and might not fit in the saved budget.
+_MOST_TOKENS = 100_000_000
 _CONNECT_SECONDS = 10
 # Anything shorter is a placeholder such as "x", and masking it would mangle replies.
 _SHORTEST_SECRET = 12
@@ -63,9 +65,15 @@ class _Choice(msgspec.Struct):
 
 
 class _Usage(msgspec.Struct):
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    total_tokens: int = 0
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    total_tokens: int | None = None
+
+    @property
+    def tokens(self) -> int | None:
+        parts = (self.prompt_tokens or 0) + (self.completion_tokens or 0)
+        total = max(self.total_tokens or 0, parts)
+        return total if 0 < total <= _MOST_TOKENS else None
 
 
 class _Body(msgspec.Struct):
@@ -176,8 +184,7 @@ def _read(body: bytes, endpoint: Endpoint) -> Completion:
         choice = reply.choices[0]
     except (msgspec.DecodeError, ValueError, IndexError, RecursionError):
         return Completion(failure=Failure.INVALID, tokens=None)
-    usage = reply.usage or _Usage()
-    tokens = max(0, usage.total_tokens, usage.prompt_tokens + usage.completion_tokens) or None
+    tokens = reply.usage.tokens if reply.usage else None
     if choice.message.refusal or choice.finish_reason == "content_filter":
         return Completion(failure=Failure.REFUSED, tokens=tokens)
     if choice.finish_reason == "length":

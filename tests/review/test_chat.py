@@ -213,3 +213,17 @@ def test_a_host_that_never_accepts_the_connection_is_unreachable_and_costs_nothi
             url = f"http://{host}:{port}/v1"
             opinion = review(url, "hierarchy", BARE, timeout_seconds=1, attempts=1)
     assert (opinion.failure, opinion.tokens) == ("unreachable", 0)
+
+
+@pytest.mark.parametrize(
+    ("usage", "tokens"),
+    [
+        ({"prompt_tokens": 7, "completion_tokens": 2, "total_tokens": None}, 9),
+        ({"prompt_tokens": None, "completion_tokens": None}, None),
+        ({"total_tokens": 2**64 + 1}, None),
+    ],
+)
+def test_an_answer_stands_whatever_its_usage_says(server, usage, tokens):
+    purse = Purse()
+    opinion = ask(server, Reply(completion(TEXT).body | {"usage": usage}), purse=purse)
+    assert (opinion.decision, opinion.tokens) == (True, tokens or purse.reserved[0])
