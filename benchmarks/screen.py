@@ -10,7 +10,7 @@ from sklearn import metrics
 from benchmarks.data import machine
 from pamas.agents.review.learned_screen import LearnedScreen
 from pamas.agents.review.records import Task
-from pamas.evaluation.review_inputs import read_examples
+from pamas.review_inputs import read_examples
 
 TARGETS: dict[str, tuple[Task, float]] = {
     "checkworthy-en": ("checkworthy", 0.80),

@@ -15,7 +15,7 @@ from pamas.errors import PamasError
 from pamas.settings import Settings
 
 if TYPE_CHECKING:
-    from pamas.evaluation.review_inputs import Example
+    from pamas.review_inputs import Example
 
 _PROGRESS_EVERY = 10
 _TITLES = {"macro_f1": "macro-F1", "tokens_saved_pct": "tokens saved, %"}
@@ -56,8 +56,8 @@ def evaluate_review(
     """Only the hierarchy's disinformation task reads `train`, for the fast path's features."""
     from pamas.agents.review.methods import open_method
     from pamas.evaluation.review import gather_opinions, measure_review
-    from pamas.evaluation.review_inputs import read_examples, replayed_briefs
     from pamas.evaluation.review_journal import Journal
+    from pamas.review_inputs import read_examples, replayed_briefs
 
     name, asked = cast(MethodName, str(review)), cast(Task, str(task or "disinformation"))
     journal = Journal(settings.state_dir / "review-evaluations", settings.review, name, asked)

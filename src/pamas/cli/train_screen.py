@@ -27,7 +27,7 @@ def train_screen(
 ) -> None:
     """Learn from FILE which posts are worth a review by language models."""
     from pamas.agents.review.learned_screen import LearnedScreen
-    from pamas.evaluation.review_inputs import read_examples
+    from pamas.review_inputs import read_examples
 
     bad_lines = BadLines()
     examples = read_examples(file, task.value, bad_lines)
