@@ -31,6 +31,11 @@ class BaseRate:
         truthful, deceptive = self.counts + 5 * np.array([1 - PRIOR_BASE_RATE, PRIOR_BASE_RATE])
         return float(np.log(deceptive / truthful))
 
+    def mean_weight(self, labels: int) -> float:
+        """How many posts a label has lately stood for, given the number learned so far."""
+        counted = self._memory * (1 - fade(self._memory, labels))
+        return max(1.0, round(float(self.counts.sum()) / max(counted, 1)))
+
     def learn(self, deceptive: Floats, weight: Floats) -> None:
         self.counts *= fade(self._memory, len(deceptive))
         self.counts += weight @ (1 - deceptive), weight @ deceptive
@@ -53,13 +58,20 @@ class Gains:
         self.values = np.append(self.values, 0)[sources]
         self.curvature = np.pad(self.curvature, (0, 1))[np.ix_(sources, sources)].copy()
 
-    def learn(self, columns: Floats, baseline: float, deceptive: Floats, weight: Floats) -> None:
+    def learn(
+        self,
+        columns: Floats,
+        baseline: float,
+        deceptive: Floats,
+        weight: Floats,
+        caution: float = 1.0,
+    ) -> None:
         predicted = sigmoid(baseline + columns @ self.values)
         # A sure mistake has next to no curvature, and would otherwise take a wild step.
         spread = np.maximum(predicted * (1 - predicted), abs(deceptive - predicted) / 4)
         self.curvature *= fade(GAIN_MEMORY, np.minimum(weight, 1).sum())
         self.curvature += (columns.T * (weight * spread)) @ columns
-        steadied = self.curvature + GAIN_PRIOR * np.eye(len(self.values))
+        steadied = self.curvature + caution * GAIN_PRIOR * np.eye(len(self.values))
         newton_step(self.values, columns.T @ (weight * (deceptive - predicted)), steadied)
 
 

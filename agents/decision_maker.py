@@ -51,10 +51,14 @@ class DecisionMaker:
         log_odds: Floats = baseline + np.nan_to_num(vote) + direct
         return log_odds
 
-    def learn_gains(self, columns: Floats, met: Ints, deceptive: Floats, weight: Floats) -> None:
+    def learn_gains(
+        self, columns: Floats, met: Ints, deceptive: Floats, weight: Floats, labels: int
+    ) -> None:
+        # A label that stands for many posts pulls as hard as they would, but is only one witness.
+        caution = self.base_rate.mean_weight(labels) ** 0.5
         for situation, gains in zip(SITUATIONS, self.gains, strict=True):
             relevance = np.where(met == situation, 1, _SHARED)
-            gains.learn(columns, self.base_rate.log_odds, deceptive, weight * relevance)
+            gains.learn(columns, self.base_rate.log_odds, deceptive, weight * relevance, caution)
 
 
 def situations(features: Features) -> Ints:

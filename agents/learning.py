@@ -53,7 +53,7 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
         flagged = log_odds > chief.cut.log_odds(CutPolicy())
         _remember(model, batch, traits, np.flatnonzero(flagged != deceptive))
     _learn_trust(model, batch, votes, gains)
-    chief.learn_gains(columns, met, deceptive, weight)
+    chief.learn_gains(columns, met, deceptive, weight, model.journal.labels)
     chief.cut.learn(log_odds, deceptive, weight)
     chief.base_rate.learn(deceptive, weight)
     chief.current_rate.learn(deceptive, batch.tempered)
