@@ -8,7 +8,7 @@ demo: .venv/.runtime
 	@$(BIN)/pamas demo
 
 test: .venv/.dev
-	$(BIN)/pytest -m "not ops and not llm" $(ARGS)
+	$(BIN)/pytest -m "not ops and not llm" --numprocesses 3 --dist loadfile $(ARGS)
 
 test-ops: .venv/.dev
 	$(BIN)/pytest tests/ops $(ARGS)

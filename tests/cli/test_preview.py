@@ -71,4 +71,5 @@ def test_preview_reads_the_end_of_a_topic_and_leaves_no_trace(pamas, brokers, tm
     assert seen["skipped"] == {"tombstone": 1}
     assert pamas("preview", "--labels", "--json").records[0]["events"] == {"label": 1}
     name = deployment.settings.name
-    assert not deployment.administer(lambda admin: admin.list_consumer_group_offsets(name))
+    groups = deployment.administer(lambda admin: admin.list_consumer_groups())
+    assert not [group for group, _ in groups if group.startswith(name)]

@@ -8,12 +8,16 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
 
 POM = Path(__file__).with_name("pom.xml")
 CACHE = Path(__file__).parents[2] / ".cache"
 VARIABLE = "PAMAS_TEST_BROKERS"
+# Below the ports that outgoing connections take, and apart from those of other test processes.
+_FIRST_PORT = 10_000 + os.getpid() % 200 * 100
+_PORTS = cycle(range(_FIRST_PORT, _FIRST_PORT + 100))
 
 PROPERTIES = """
 process.roles=broker,controller
@@ -39,9 +43,11 @@ class BrokerUnavailableError(Exception):
 
 
 def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
+    for port in _PORTS:
+        with socket.socket() as listener, suppress(OSError):
+            listener.bind(("127.0.0.1", port))
+            return port
+    return None
 
 
 class Broker:
