@@ -8,6 +8,8 @@ from pamas.agents.review.records import Brief, Budget, Experience, Method, Opini
 from pamas.agents.review.screen import Screen, open_screen
 from pamas.review_settings import Review
 
+SCREENED = "screened"
+
 
 class Screened:
     """A post that the screen turns away ends as an abstention."""
@@ -19,7 +21,7 @@ class Screened:
 
     async def review(self, brief: Brief, experience: Experience, budget: Budget) -> Opinion:
         if not await self._screen.is_worth_review(brief, budget):
-            return Opinion(None, failure="screened")
+            return Opinion(None, failure=SCREENED)
         return await self._method.review(brief, experience, budget)
 
     async def learn(

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from pamas.agents.review.chat import Failure
 from pamas.agents.review.records import Experience, Method
 from pamas.review_settings import Review
+from pamas.reviewing.opening import SCREENED
 from pamas.reviewing.purse import Clock, Purse, Save, Tab
 from pamas.stages.briefs import brief_of
 from pamas.stages.messages import Finding, Referred, Reviewed, Taught
@@ -29,7 +30,22 @@ _OUTAGES = {
     Failure.REDIRECTED,
 }
 # One post might cause these, and must not hold up the rest.
-_SUSPECT = {Failure.TIMEOUT, Failure.UNAVAILABLE, Failure.DEADLINE}
+_SUSPECT = {
+    Failure.TIMEOUT,
+    Failure.UNAVAILABLE,
+    Failure.DEADLINE,
+    Failure.REJECTED,
+    Failure.PARAMETER,
+}
+# These are the post's, until so many reviews in a row end in them that the settings are suspect.
+_UNUSABLE = {Failure.INVALID, Failure.CUT_OFF, Failure.OVERFLOW}
+_UNUSABLE_IN_A_ROW = 5
+_ADVICE: dict[str, str] = {
+    Failure.REJECTED: "a 4xx: check that it supports a response_format of json_schema",
+    Failure.INVALID: "check that it enforces a response_format of json_schema",
+    Failure.CUT_OFF: "raise review.reply_tokens",
+    Failure.OVERFLOW: "give the model more context, or lower review.post_characters",
+}
 _TRIES_A_POST = 3
 _LEAST_PAUSE_SECONDS, _MOST_PAUSE_SECONDS = 0.1, 300.0
 _EXPIRY_SECONDS = 5.0
@@ -64,6 +80,7 @@ class Reviewer:
         self._learning: asyncio.Task[None] | None = None
         self._usual_cost: Cost | None = None
         self._suspect = "", 0
+        self._unusable = 0
         self._pause = self._paused_until = self._broke_until = 0.0
         self._expired_at = -inf
 
@@ -159,7 +176,12 @@ class Reviewer:
         if failure == Failure.BUDGET:
             self._wait_for_budget(state)
             return
-        if is_down := failure in _OUTAGES | _SUSPECT:
+        if failure in _UNUSABLE:
+            self._unusable += 1
+        elif failure is None:
+            self._unusable = 0
+        is_habit = failure in _UNUSABLE and self._unusable >= _UNUSABLE_IN_A_ROW
+        if is_habit or failure in _OUTAGES | _SUSPECT:
             self._back_off(str(failure))
             if failure in _OUTAGES or self._count_try(request) < _TRIES_A_POST:
                 return
@@ -169,7 +191,9 @@ class Reviewer:
         finding = Finding(name, replace(opinion, transcript=()), request.post_id)
         transcript = pack_transcript(opinion.transcript)
         now = self._arrival()
-        self._answers += state.queue.finish(request, finding, transcript, now, keep=not is_down)
+        # The screen's no is an answer. After a failure, a later copy may fare better.
+        keep = opinion.decision is not None or failure == SCREENED
+        self._answers += state.queue.finish(request, finding, transcript, now, keep)
 
     async def _learn(self, lesson: Taught, state: ReviewState) -> None:
         tab, before = Tab(self.purse), state.notebook.experience(self._method.name)
@@ -196,7 +220,8 @@ class Reviewer:
         first = max(self._options.retry_seconds, _LEAST_PAUSE_SECONDS)
         self._pause = min(2 * self._pause or first, _MOST_PAUSE_SECONDS)
         self.outage, self._paused_until = failure, self._clock() + self._pause
-        log.warning("the model server failed (%s); pausing for %g seconds", failure, self._pause)
+        cause = f"{failure}; {_ADVICE[failure]}" if failure in _ADVICE else failure
+        log.warning("the model server failed (%s); pausing for %g seconds", cause, self._pause)
 
     def _note_success(self, cost: Cost) -> None:
         self.outage, self._pause = None, 0.0
