@@ -34,6 +34,13 @@ class Purse:
         shares = [state.left(self._clock()) for state in self._states.values()]
         return Cost(sum(each.tokens for each in shares), sum(each.requests for each in shares))
 
+    def could_never_pay(self, cost: Cost) -> bool:
+        """Whether it exceeds a whole period's shares. With no share at all, posts just wait."""
+        shares = [state.allowance for state in self._states.values()]
+        tokens = sum(each.tokens for each in shares)
+        requests = sum(each.requests for each in shares)
+        return bool(tokens and requests) and (cost.tokens > tokens or cost.requests > requests)
+
     async def hold(self, tokens: int) -> list[_Hold] | None:
         """The first hold carries the request itself."""
         while (left := self.left).tokens < tokens or not left.requests:
@@ -77,6 +84,7 @@ class Tab:
     def __init__(self, purse: Purse, is_wanted: Callable[[], bool] = lambda: True) -> None:
         self.cost = Cost(0, 0)
         self.was_refused = False
+        self.is_too_dear = False
         self._purse = purse
         self._is_wanted = is_wanted
         self._holds: list[tuple[int, list[_Hold]]] = []
@@ -84,6 +92,8 @@ class Tab:
     async def reserve(self, tokens: int) -> bool:
         if (holds := await self._purse.hold(tokens)) is None:
             self.was_refused = True
+            needed = Cost(self.cost.tokens + tokens, self.cost.requests + 1)
+            self.is_too_dear |= self._purse.could_never_pay(needed)
             return False
         if not self._is_wanted():
             self._purse.release(holds, 0)

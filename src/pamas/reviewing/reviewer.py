@@ -46,6 +46,7 @@ _ADVICE: dict[str, str] = {
     Failure.CUT_OFF: "raise review.reply_tokens",
     Failure.OVERFLOW: "give the model more context, or lower review.post_characters",
 }
+_OVER_BUDGET = "over_budget"
 _TRIES_A_POST = 3
 _LEAST_PAUSE_SECONDS, _MOST_PAUSE_SECONDS = 0.1, 300.0
 _EXPIRY_SECONDS = 5.0
@@ -174,8 +175,11 @@ class Reviewer:
         del state.in_hand[request.digest]
         failure = opinion.failure if opinion.decision is None else None
         if failure == Failure.BUDGET:
-            self._wait_for_budget(state)
-            return
+            if not tab.is_too_dear:
+                self._wait_for_budget(state)
+                return
+            opinion = replace(opinion, failure=(failure := _OVER_BUDGET))
+            log.warning("a review needs more than this reviewer's whole budget, and abstains")
         if failure in _UNUSABLE:
             self._unusable += 1
         elif failure is None:
@@ -185,7 +189,7 @@ class Reviewer:
             self._back_off(str(failure))
             if failure in _OUTAGES or self._count_try(request) < _TRIES_A_POST:
                 return
-        else:
+        elif failure != _OVER_BUDGET:
             self._note_success(tab.cost)
         self.counts[f"abstained_{failure}" if failure else "reviewed"] += 1
         finding = Finding(name, replace(opinion, transcript=()), request.post_id)
@@ -199,7 +203,7 @@ class Reviewer:
         tab, before = Tab(self.purse), state.notebook.experience(self._method.name)
         opinion = lesson.finding.opinion
         after = await self._method.learn(before, brief_of(lesson), opinion, lesson.deceptive, tab)
-        if tab.was_refused and not tab.cost.requests:
+        if tab.was_refused and not tab.cost.requests and not tab.is_too_dear:
             self._wait_for_budget(state)
         else:
             state.notebook.finish(lesson, after)
@@ -210,6 +214,8 @@ class Reviewer:
         return self._suspect[1]
 
     def _wait_for_budget(self, state: ReviewState) -> None:
+        # The next period's first review runs alone, which shows whether it can ever be paid for.
+        self._usual_cost = None
         if not self.is_out_of_budget:
             self._broke_until = state.spent(self._clock()).until
             self.counts["out_of_budget"] += 1

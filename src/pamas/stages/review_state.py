@@ -39,7 +39,7 @@ class ReviewState:
         self.notebook = Notebook(saved, self.counts)
         # Posts that are being reviewed, by digest. An erasure takes them out, voiding the review.
         self.in_hand: dict[str, Referred] = {}
-        self._allowance = Cost(share(options.budget_tokens), share(options.budget_requests))
+        self.allowance = Cost(share(options.budget_tokens), share(options.budget_requests))
         self._period = options.budget_hours * HOUR
         self._spent = Shelf(b"review/spent", Spent, saved)
 
@@ -82,7 +82,7 @@ class ReviewState:
 
     def left(self, now: float) -> Cost:
         spent = self.spent(now)
-        tokens, requests = self._allowance
+        tokens, requests = self.allowance
         return Cost(max(0, tokens - spent.tokens), max(0, requests - spent.requests))
 
     def charge(self, cost: Cost, now: float) -> None:
