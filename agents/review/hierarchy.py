@@ -82,6 +82,9 @@ class _Hearing:
             lambda member: self._consult(groups[member]),
             decision_maker.SURE if self._is_routed else inf,
         )
+        if not self._answers and any(self._views.values()):
+            # Alone, the decision-maker is not the reviewer that earned the weight.
+            return self.sitting.abstain()
         leads = {group: vote for group, vote in self.leads.items() if not isnan(vote)}
         summaries = tuple(map(self._summary, leads))
         reports = [line for each in summaries for line in self._report(each)]
