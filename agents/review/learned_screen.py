@@ -7,7 +7,7 @@ from typing import Literal, Self
 import msgspec
 import numpy as np
 
-from pamas.agents.review.records import Brief, Budget
+from pamas.agents.review.records import Brief, Budget, Turn
 from pamas.agents.scorecard import Scorecard
 from pamas.errors import PamasError, check_format
 from pamas.records import Post
@@ -79,7 +79,7 @@ class LearnedScreen:
         is_worthy: Bools = self._scorecard.score(inputs).sum(axis=1) >= 0
         return is_worthy
 
-    async def is_worth_review(self, brief: Brief, budget: Budget) -> bool:
+    async def is_worth_review(self, brief: Brief, budget: Budget, turns: list[Turn]) -> bool:
         return bool(self.judge([brief.post])[0])
 
 

@@ -5,20 +5,22 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from pamas.agents.review.learned_screen import LearnedScreen
 from pamas.agents.review.methods import open_method
 from pamas.agents.review.options import MethodOptions
-from pamas.agents.review.records import Brief, Budget, Experience, Method
+from pamas.agents.review.records import Brief, Budget, Experience, Method, Turn
 from pamas.errors import PamasError
 
 
 class Screen(Protocol):
-    async def is_worth_review(self, brief: Brief, budget: Budget) -> bool:
-        """A screen that cannot tell says yes."""
+    async def is_worth_review(self, brief: Brief, budget: Budget, turns: list[Turn]) -> bool:
+        """A screen that cannot tell says yes. Any requests that it makes are added to `turns`."""
 
 
 class NoScreen:
-    async def is_worth_review(self, brief: Brief, budget: Budget) -> bool:
+    async def is_worth_review(self, brief: Brief, budget: Budget, turns: list[Turn]) -> bool:
         return True
 
 
@@ -26,8 +28,10 @@ class DebateScreen:
     def __init__(self, debate: Method) -> None:
         self._debate = debate
 
-    async def is_worth_review(self, brief: Brief, budget: Budget) -> bool:
-        return (await self._debate.review(brief, Experience(), budget)).decision is not False
+    async def is_worth_review(self, brief: Brief, budget: Budget, turns: list[Turn]) -> bool:
+        opinion = await self._debate.review(brief, Experience(), budget)
+        turns += [replace(turn, agent=f"screen:{turn.agent}") for turn in opinion.transcript]
+        return opinion.decision is not False
 
 
 @asynccontextmanager

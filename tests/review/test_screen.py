@@ -20,7 +20,7 @@ CLAIM, GREETING = "Taxes rose by 45 percent.", "Thank you all, dear friends."
 def screened(text, url=None, **options):
     async def run():
         async with open_screen(options_for(url, **options)) as screen:
-            return await screen.is_worth_review(Brief(Post("p1", text=text)), Purse())
+            return await screen.is_worth_review(Brief(Post("p1", text=text)), Purse(), [])
 
     return asyncio.run(run())
 

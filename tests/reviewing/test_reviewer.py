@@ -172,7 +172,7 @@ def test_a_review_whose_author_is_erased_meanwhile_leaves_nothing():
 
 def test_a_post_that_the_screen_turns_away_is_not_reviewed():
     class Picky:
-        async def is_worth_review(self, brief, budget):
+        async def is_worth_review(self, brief, budget, turns):
             return brief.post.id == "p1"
 
     method = Scripted(lambda _: True)

@@ -3,8 +3,10 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from msgspec.structs import replace
+
 from pamas.agents.review.methods import open_method
-from pamas.agents.review.records import Brief, Budget, Experience, Method, Opinion
+from pamas.agents.review.records import Brief, Budget, Experience, Method, Opinion, Turn
 from pamas.agents.review.screen import Screen, open_screen
 from pamas.review_settings import Review
 
@@ -20,9 +22,17 @@ class Screened:
         self._method = method
 
     async def review(self, brief: Brief, experience: Experience, budget: Budget) -> Opinion:
-        if not await self._screen.is_worth_review(brief, budget):
-            return Opinion(None, failure=SCREENED)
-        return await self._method.review(brief, experience, budget)
+        turns: list[Turn] = []
+        if await self._screen.is_worth_review(brief, budget, turns):
+            opinion = await self._method.review(brief, experience, budget)
+        else:
+            opinion = Opinion(None, failure=SCREENED)
+        return replace(
+            opinion,
+            requests=len(turns) + opinion.requests,
+            tokens=sum(turn.tokens for turn in turns) + opinion.tokens,
+            transcript=(*turns, *opinion.transcript),
+        )
 
     async def learn(
         self, experience: Experience, brief: Brief, opinion: Opinion, truth: bool, budget: Budget
