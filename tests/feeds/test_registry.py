@@ -1,5 +1,7 @@
+import asyncio
 import threading
 from base64 import b64encode
+from contextlib import aclosing
 from datetime import UTC, datetime
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,6 +16,7 @@ from pamas.errors import BadRecordError
 from pamas.feeds.reader import OutageError, Reader
 from pamas.records import Account, Post
 from pamas.settings import Settings
+from pamas.stream.doctor import examine
 from tests.feeds.support import NOON
 
 GUID = UUID(int=5)
@@ -156,3 +159,16 @@ def test_refused_credentials_are_an_outage_that_does_not_show_them(registry):
 def test_a_framed_record_without_a_registry_names_the_setting():
     with pytest.raises(BadRecordError, match=r"set registry\.url"):
         Reader(Settings()).read(framed(1, avro()))
+
+
+@pytest.mark.parametrize(("password", "level"), [("sesame", "ok"), ("wrong", "problem")])
+def test_the_doctor_checks_the_registrys_login(registry, password, level):
+    url = f"http://127.0.0.1:{registry.server_port}"
+    settings = Settings(registry={"url": url, "username": "reader", "password": password})
+
+    async def second_finding():
+        async with aclosing(examine(settings)) as findings:
+            await anext(findings)
+            return await anext(findings)
+
+    assert asyncio.run(second_finding())[:2] == (level, "schema registry")
