@@ -6,13 +6,14 @@ from collections import Counter, OrderedDict
 from collections.abc import AsyncGenerator, Iterator
 from typing import NamedTuple
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRecord
 
 from pamas.errors import PamasError, suggestion
 from pamas.records import Delete, Edit, Erase, Event, Label, Post
 from pamas.settings import Settings
 from pamas.stream.connection import connection
 from pamas.stream.publisher import PATIENCE_SECONDS, publisher
+from pamas.stream.reading import assign_whole, committed_reader, fetches_until
 from pamas.stream.topics import admin_client, create_public_topics, partition_counts
 
 # A send that has fallen behind its rate catches up by no more than this.
@@ -107,32 +108,11 @@ async def read_topic(settings: Settings, topic: str) -> AsyncGenerator[Published
         if not (count := (await partition_counts(admin, [topic])).get(topic)):
             hint = suggestion(topic, await admin.list_topics())
             raise PamasError(f"there is no topic {topic}.{hint}")
-        async with AIOKafkaConsumer(
-            **connection(settings),
-            auto_offset_reset="earliest",
-            isolation_level="read_committed",
-            fetch_max_wait_ms=100,
-        ) as consumer:
-            places = [TopicPartition(topic, number) for number in range(count)]
-            consumer.assign(places)
-            ends = await consumer.end_offsets(places)
-            while (records := await _next_records(consumer, ends)) is not None:
+        async with committed_reader(settings) as reader:
+            ends = await assign_whole(reader, topic, count)
+            async for records in fetches_until(reader, ends, PATIENCE_SECONDS):
                 for record in records:
                     yield _published(record)
-
-
-async def _next_records(
-    consumer: AIOKafkaConsumer, ends: dict[TopicPartition, int]
-) -> list[ConsumerRecord] | None:
-    """None once every partition is at its end."""
-    try:
-        async with asyncio.timeout(PATIENCE_SECONDS):
-            while unread := [p for p, end in ends.items() if await consumer.position(p) < end]:
-                if fetched := await consumer.getmany(*unread, timeout_ms=100):
-                    return [r for p, each in fetched.items() for r in each if r.offset < ends[p]]
-    except TimeoutError:
-        raise PamasError(f"Kafka has sent nothing for {PATIENCE_SECONDS:g} seconds") from None
-    return None
 
 
 def _published(record: ConsumerRecord) -> Published:

@@ -5,11 +5,12 @@ from contextlib import aclosing
 from itertools import chain
 from typing import NamedTuple
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaProducer, ConsumerRecord
 
 from pamas.parsing import MAX_RECORD_BYTES
 from pamas.settings import Settings
 from pamas.stream.connection import connection
+from pamas.stream.reading import assign_whole, committed_reader, fetches_until
 from pamas.stream.topics import MAX_MESSAGE_BYTES, admin_client, create_public_topics
 from pamas.stream.writer import Entry
 
@@ -49,23 +50,12 @@ async def read_letters(
     topic = settings.topics.dead_letters
     async with admin_client(settings) as admin:
         count = (await create_public_topics(admin, settings))[topic]
-        async with AIOKafkaConsumer(
-            **connection(settings),
-            group_id=None if replayed_too else f"{settings.name}-dead-letters",
-            enable_auto_commit=False,
-            auto_offset_reset="earliest",
-            isolation_level="read_committed",
-            max_partition_fetch_bytes=MAX_MESSAGE_BYTES,
-            fetch_max_wait_ms=100,
-        ) as consumer:
-            places = [TopicPartition(topic, number) for number in range(count)]
-            consumer.assign(places)
-            ends = await consumer.end_offsets(places)
-            while any([await consumer.position(place) < ends[place] for place in places]):
-                for place, records in (await consumer.getmany(timeout_ms=100)).items():
-                    for record in records:
-                        if record.offset < ends[place]:
-                            yield _letter(record)
+        group = None if replayed_too else f"{settings.name}-dead-letters"
+        async with committed_reader(settings, group_id=group) as consumer:
+            ends = await assign_whole(consumer, topic, count)
+            async for records in fetches_until(consumer, ends):
+                for record in records:
+                    yield _letter(record)
             if mark_replayed:
                 await consumer.commit(ends)
 

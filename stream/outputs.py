@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import msgspec
 import orjson
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from pamas.settings import Topics
 from pamas.stages.messages import EVERYWHERE, Outbox
 from pamas.stream.envelopes import ENVELOPE_FORMAT, partition_of
-from pamas.stream.topics import message_limit, partition_counts
+from pamas.stream.topics import message_limit, partition_counts, topic_config
 from pamas.stream.writer import NO_HEADERS, Entry, Parcel
 
 
@@ -32,13 +31,8 @@ class Outputs:
         cls, admin: AIOKafkaAdminClient, topics: Topics, review_requests: str
     ) -> "Outputs":
         names = [name for name in (topics.flagged, topics.audit, topics.verdicts) if name]
-        wanted = [
-            ConfigResource(ConfigResourceType.TOPIC, n, {"cleanup.policy": None}) for n in names
-        ]
-        [answer] = await admin.describe_configs(wanted)
-        compacted = [
-            name for *_, name, found in answer.resources if found and "compact" in found[0][1]
-        ]
+        policies = {n: (await topic_config(admin, n)).get("cleanup.policy", "") for n in names}
+        compacted = [name for name, policy in policies.items() if "compact" in policy]
         sizes = await partition_counts(admin, [*names, topics.dead_letters, review_requests])
         letter_bytes = await message_limit(admin, topics.dead_letters)
         return cls(topics, sizes, compacted, letter_bytes, review_requests)

@@ -3,11 +3,11 @@
 import asyncio
 from contextlib import suppress
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import ConsumerRecord
 
 from pamas.errors import PamasError, suggestion
 from pamas.settings import Settings
-from pamas.stream.connection import connection
+from pamas.stream.reading import assign_whole, committed_reader
 from pamas.stream.topics import admin_client, partition_counts
 
 _PATIENCE_SECONDS = 20
@@ -23,17 +23,10 @@ async def latest(settings: Settings, topic: str, most: int) -> list[ConsumerReco
                 f'there is no topic "{topic}" at {settings.brokers}: name yours in pamas.toml '
                 "under [topics]." + suggestion(topic, await admin.list_topics())
             )
-        async with AIOKafkaConsumer(
-            **connection(settings),
-            enable_auto_commit=False,
-            auto_offset_reset="earliest",
-            isolation_level="read_committed",
-            fetch_max_wait_ms=100,
-        ) as consumer:
-            places = [TopicPartition(topic, number) for number in range(count)]
-            consumer.assign(places)
+        async with committed_reader(settings) as consumer:
+            ends = await assign_whole(consumer, topic, count)
+            places = list(ends)
             starts = await consumer.beginning_offsets(places)
-            ends = await consumer.end_offsets(places)
             for place in places:
                 consumer.seek(place, max(starts[place], ends[place] - max(20, most // count)))
             with suppress(TimeoutError):

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 import orjson
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaProducer, TopicPartition
 
 from pamas.agents.archive import Archive
 from pamas.errors import PamasError
@@ -13,6 +13,7 @@ from pamas.settings import Settings
 from pamas.stages.messages import Command, Outbox, Reply
 from pamas.stream.connection import connection
 from pamas.stream.envelopes import pack
+from pamas.stream.reading import assign_whole, committed_reader, fetches_until
 from pamas.stream.topics import MAX_MESSAGE_BYTES, admin_client, in_use
 
 _REPLY_SECONDS = 90
@@ -27,7 +28,7 @@ async def ask(settings: Settings, commands: Sequence[Command]) -> Reply:
     async with admin_client(settings) as admin:
         topics = await in_use(admin, settings)
         async with (
-            _reader(settings) as replies,
+            committed_reader(settings) as replies,
             AIOKafkaProducer(
                 **connection(settings),
                 enable_idempotence=True,
@@ -55,21 +56,8 @@ async def read_archive(settings: Settings) -> Archive:
     """Every version in the model topic. This needs no worker."""
     archive = Archive(settings.topology, with_older=True)
     async with admin_client(settings) as admin:
-        place = TopicPartition((await in_use(admin, settings)).model, 0)
-        async with _reader(settings) as reader:
-            reader.assign([place])
-            end = (await reader.end_offsets([place]))[place]
-            while await reader.position(place) < end:
-                for records in (await reader.getmany(timeout_ms=100)).values():
-                    archive.absorb({record.key: record.value for record in records})
+        topic = (await in_use(admin, settings)).model
+        async with committed_reader(settings) as reader:
+            async for records in fetches_until(reader, await assign_whole(reader, topic, 1)):
+                archive.absorb({record.key: record.value for record in records})
     return archive
-
-
-def _reader(settings: Settings) -> AIOKafkaConsumer:
-    return AIOKafkaConsumer(
-        **connection(settings),
-        auto_offset_reset="earliest",
-        isolation_level="read_committed",
-        max_partition_fetch_bytes=MAX_MESSAGE_BYTES,
-        fetch_max_wait_ms=100,
-    )

@@ -13,27 +13,15 @@ from pamas.stages.messages import ForReviewer
 from pamas.stages.review_notebook import EXPERIENCE_PREFIX
 from pamas.stages.review_state import ReviewState
 from pamas.state.table import STATE_FORMAT
-from pamas.stream.connection import connection
 from pamas.stream.envelopes import ENVELOPE_FORMAT
-from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal
+from pamas.stream.reading import committed_reader
+from pamas.stream.topics import Internal
 from pamas.stream.writer import NO_HEADERS, Parcel, Writer
 
 _FORMAT_KEY, _OFFSET_KEY = b"#format", b"#offset"
 _decode = msgspec.msgpack.Decoder(ForReviewer).decode
 
 log = logging.getLogger(__name__)
-
-
-def committed_reader(settings: Settings, **options: object) -> AIOKafkaConsumer:
-    return AIOKafkaConsumer(
-        **connection(settings),
-        auto_offset_reset="earliest",
-        enable_auto_commit=False,
-        isolation_level="read_committed",
-        max_partition_fetch_bytes=MAX_MESSAGE_BYTES,
-        fetch_max_wait_ms=100,
-        **options,
-    )
 
 
 async def read_to_end(reader: AIOKafkaConsumer, saved: dict[bytes, bytes]) -> None:

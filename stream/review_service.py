@@ -22,7 +22,8 @@ from pamas.stream.connection import connection
 from pamas.stream.envelopes import pack
 from pamas.stream.health import Health
 from pamas.stream.lifecycle import supervise
-from pamas.stream.review_log import ReviewLog, committed_reader, read_to_end
+from pamas.stream.reading import committed_reader
+from pamas.stream.review_log import ReviewLog, read_to_end
 from pamas.stream.review_metrics import ReviewMetrics
 
 _POLL_MS = 100

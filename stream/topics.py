@@ -197,10 +197,6 @@ async def delete_before(admin: AIOKafkaAdminClient, offsets: Mapping[TopicPartit
         await admin.delete_records({place: RecordsToDelete(at) for place, at in offsets.items()})
 
 
-async def worker_count(admin: AIOKafkaAdminClient, settings: Settings) -> int:
-    return await member_count(admin, workers_group(settings))
-
-
 async def member_count(admin: AIOKafkaAdminClient, group: str) -> int:
     [answer] = await admin.describe_consumer_groups([group])
     return len(answer.to_object()["groups"][0]["members"])

@@ -123,7 +123,8 @@ class Worker:
 
     async def _round(self) -> None:
         fetched = await self._inputs.fetch()
-        await self._prepare(fetched)
+        if self._settings.registry.url:
+            await self._prepare(fetched)
         now = time.time()
         batches = {}
         for number, shard in self.shards.items():

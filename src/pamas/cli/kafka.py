@@ -1,7 +1,6 @@
 """`pamas run`, `watch` and `repartition`."""
 
 import asyncio
-import logging
 from contextlib import aclosing
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +10,8 @@ import orjson
 import typer
 
 from pamas.cli.options import Brokers, Config
-from pamas.cli.terminal import EXIT_FAILED, quieten_kafka, say
+from pamas.cli.serving import serve
+from pamas.cli.terminal import quieten_kafka, say
 from pamas.cli.verdict_styles import Style, printer
 from pamas.errors import PamasError
 from pamas.records import Verdict
@@ -32,7 +32,6 @@ def run(
 ) -> None:
     """Run a worker: posts and labels in from Kafka, verdicts out. Start more to share the load."""
     from pamas.stream.lifecycle import run_worker
-    from pamas.stream.logs import start_logging
 
     settings = load_settings(
         config,
@@ -41,13 +40,7 @@ def run(
         metrics={"port": metrics_port},
         shadow=shadow or None,
     )
-    start_logging(verbose)
-    try:
-        asyncio.run(run_worker(settings))
-    except Exception as error:
-        is_ours = isinstance(error, PamasError)
-        logging.getLogger("pamas").error(error if is_ours else "crashed", exc_info=not is_ours)
-        raise typer.Exit(EXIT_FAILED) from None
+    serve(run_worker(settings), verbose)
 
 
 def repartition(

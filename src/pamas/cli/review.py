@@ -1,7 +1,5 @@
 """`pamas review`."""
 
-import asyncio
-import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +7,8 @@ import typer
 
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import Brokers, Config, FeedFormat
-from pamas.cli.terminal import EXIT_FAILED, say, say_notes, write_verdicts
-from pamas.errors import PamasError
+from pamas.cli.serving import serve
+from pamas.cli.terminal import say, say_notes, write_verdicts
 from pamas.replay import Replay
 from pamas.settings import Settings, load_settings
 
@@ -50,20 +48,9 @@ def review(
     if files:
         _review_files(settings, files, state)
     else:
-        _serve(settings, verbose)
+        from pamas.stream.review_service import run_reviewer
 
-
-def _serve(settings: Settings, verbose: bool) -> None:
-    from pamas.stream.logs import start_logging
-    from pamas.stream.review_service import run_reviewer
-
-    start_logging(verbose)
-    try:
-        asyncio.run(run_reviewer(settings))
-    except Exception as error:
-        is_ours = isinstance(error, PamasError)
-        logging.getLogger("pamas").error(error if is_ours else "crashed", exc_info=not is_ours)
-        raise typer.Exit(EXIT_FAILED) from None
+        serve(run_reviewer(settings), verbose)
 
 
 def _review_files(settings: Settings, files: list[Path], state: Path | None) -> None:
