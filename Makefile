@@ -45,7 +45,7 @@ COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-ver
 
 lock: $(BIN)/uv
 	$(COMPILE) --output-file requirements.txt
-	$(COMPILE) --extra dev --constraint requirements.txt --no-annotate --output-file requirements-dev.txt
+	$(COMPILE) --all-extras --constraint requirements.txt --no-annotate --output-file requirements-dev.txt
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "pamas needs Python 3.11 or later: make PYTHON=python3.12")'

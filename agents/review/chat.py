@@ -44,6 +44,11 @@ class Failure(StrEnum):
     REFUSED = "refused"
     BUDGET = "budget"
     DEADLINE = "deadline"
+    # A source of evidence failed, and the others did not settle the matter.
+    EVIDENCE_OUTAGE = "evidence_outage"
+    # These two are answers: the panel could not tell, or no fact-check says that the post is false.
+    UNCERTAIN = "uncertain"
+    NO_MATCH = "no_match"
 
 
 class Completion(NamedTuple):

@@ -7,9 +7,24 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator
 
+from pamas.agents.evidence.options import EvidenceOptions
 from pamas.agents.review.records import MethodName
 
-Role = Literal["leader", "annotator_1", "annotator_2", "annotator_3", "decision_maker", "auditors"]
+Role = Literal[
+    "leader",
+    "annotator_1",
+    "annotator_2",
+    "annotator_3",
+    "decision_maker",
+    "auditors",
+    "supervisor",
+    "journalist",
+    "legal_analyst",
+    "scientific_expert",
+    "answerer",
+    "persuasion",
+    "vision",
+]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
@@ -75,6 +90,8 @@ class MethodOptions(Endpoint):
     whole_tree_share: Annotated[float, Field(ge=0, le=1)] = 0.05
     screen: Literal["off", "learned", "debate"] = "off"
     screen_file: Path | None = None
+    evidence: EvidenceOptions = EvidenceOptions()
+    student_dir: Path | None = None
 
     @property
     def is_configured(self) -> bool:

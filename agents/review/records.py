@@ -5,9 +5,9 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from pamas.agents.topology import Topology
-from pamas.records import CoordinatorSummary, Post
+from pamas.records import CoordinatorSummary, EvidenceInfo, Post
 
-MethodName = Literal["hierarchy", "debate"]
+MethodName = Literal["hierarchy", "debate", "evidence", "student"]
 Task = Literal["disinformation", "checkworthy", "verifiable"]
 
 
@@ -21,6 +21,8 @@ class Brief(Struct, frozen=True):
     author_items: tuple[str, ...] = ()
     # The fast path's auditors and groups; None for the built-in ones.
     topology: Topology | None = None
+    # False for a post that is only to be compared with the fact-checks.
+    is_uncertain: bool = True
 
 
 class Turn(Struct, frozen=True):
@@ -56,6 +58,7 @@ class Opinion(Struct, frozen=True):
     tokens: int = 0
     tokens_saved_pct: float | None = None
     transcript: tuple[Turn, ...] = ()
+    evidence: EvidenceInfo | None = None
 
 
 class Note(Struct, frozen=True):

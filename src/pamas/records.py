@@ -102,8 +102,40 @@ class RoutingInfo(TypedDict):
     tokens_saved_pct: NotRequired[float]
 
 
+class Citation(TypedDict):
+    """A document that was retrieved, and words that are in it."""
+
+    document: str
+    source: str
+    url: str | None
+    publisher: str | None
+    title: str | None
+    published_at: str | None
+    # Of a fact-check.
+    rating: str | None
+    quote: str
+
+
+class Technique(TypedDict):
+    """A technique of persuasion, and the words of the post that use it."""
+
+    name: str
+    quote: str
+
+
+class EvidenceInfo(TypedDict):
+    claim: str | None
+    image_summary: str | None
+    # Whether the post repeats the claim that the first citation rates false.
+    debunked: bool
+    citations: list[Citation]
+    techniques: list[Technique]
+    # Why each source that could not be asked failed.
+    outages: dict[str, str]
+
+
 class ReviewInfo(TypedDict):
-    """What language models made of a post."""
+    """What a reviewer made of a post."""
 
     reviewer: str
     # None is an abstention.
@@ -117,6 +149,7 @@ class ReviewInfo(TypedDict):
     tokens: int
     # The identical post that was reviewed in its place.
     copy_of: str | None
+    evidence: NotRequired[EvidenceInfo]
 
 
 class Verdict(TypedDict):

@@ -143,6 +143,14 @@ def quote(value: object) -> str:
     return orjson.dumps(value[:_QUOTED_CHARACTERS] if isinstance(value, str) else value).decode()
 
 
+def iso_time(seconds: float) -> str:
+    """
+    >>> iso_time(86400.5)
+    '1970-01-02T00:00:00Z'
+    """
+    return datetime.fromtimestamp(int(seconds), UTC).isoformat().replace("+00:00", "Z")
+
+
 def _seconds(value: Any) -> float | None:
     if isinstance(value, str):
         value = value.strip()

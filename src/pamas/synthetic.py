@@ -6,6 +6,7 @@ from random import Random
 from typing import Any
 
 from pamas.records import Judgement
+from pamas.spelling import iso_time
 from pamas.state.windows import DAY
 
 _START = datetime(2026, 3, 1, tzinfo=UTC).timestamp()
@@ -81,7 +82,7 @@ class _Shop:
         return {
             "author_id": f"user-{random.getrandbits(32):08x}",
             "author": {
-                "created_at": _iso(self._now - random.uniform(*days) * DAY),
+                "created_at": iso_time(self._now - random.uniform(*days) * DAY),
                 "followers": int(random.lognormvariate(3 if role == "customer" else 2, 1.3)),
                 "following": int(random.lognormvariate(3.5, 1)),
             },
@@ -91,9 +92,5 @@ class _Shop:
         random = self._random
         sentences = [random.choice(_OPENINGS), *random.sample(lines, random.randint(1, 2))]
         text = " ".join(sentences).format(thing=item.split("-")[0], n=random.randint(2, 9))
-        post = {"created_at": _iso(self._now), "item_id": item, "rating": rating, "text": text}
+        post = {"created_at": iso_time(self._now), "item_id": item, "rating": rating, "text": text}
         return account | post
-
-
-def _iso(seconds: float) -> str:
-    return datetime.fromtimestamp(int(seconds), UTC).isoformat().replace("+00:00", "Z")

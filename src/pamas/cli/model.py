@@ -1,6 +1,5 @@
 """`pamas model`."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +14,7 @@ from pamas.cli.options import AsJson, Brokers, Config, Folder
 from pamas.cli.terminal import print_json, print_table, say
 from pamas.errors import PamasError
 from pamas.files import read_bytes, write_bytes
+from pamas.spelling import iso_time
 from pamas.stages.imports import pieces_of
 
 Version = Annotated[int | None, typer.Option(min=0, metavar="N", help="By default, the latest.")]
@@ -33,7 +33,7 @@ def list_versions(
         {
             "version": header.version,
             # Files have no clock.
-            "made_at": None if state else _iso(header.origin.made_at),
+            "made_at": None if state else iso_time(header.origin.made_at),
             "cause": header.origin.cause,
             "labels": header.journal.labels,
             "auditors": len(header.topology.seated),
@@ -120,7 +120,3 @@ def _version(archive: Archive, version: int | None) -> Hierarchy:
     if version and version > archive.latest:
         raise PamasError(f"there is no model version {version}: the latest is {archive.latest}")
     return archive.working_copy(archive.latest if version is None else version)
-
-
-def _iso(seconds: float) -> str:
-    return datetime.fromtimestamp(int(seconds), UTC).isoformat().replace("+00:00", "Z")

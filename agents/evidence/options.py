@@ -1,0 +1,24 @@
+"""The `[review.evidence]` section of the settings. docs/evidence.md describes each."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from pamas.agents.evidence.remote_options import RemoteOptions
+
+
+class EvidenceOptions(RemoteOptions):
+    index_dir: Path | None = None
+    domains_file: Path | None = None
+    # Which posts are compared with the index's fact-checks.
+    check: Literal["all", "uncertain"] = "all"
+    embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    entailer: str = "cross-encoder/nli-MiniLM2-L6-H768"
+    documents: Annotated[int, Field(ge=1, le=20)] = 5
+    rounds: Annotated[int, Field(ge=1, le=10)] = 3
+    # Below this confidence, the supervisor's verdict counts as uncertain.
+    sure: Annotated[float, Field(ge=0.5, le=1)] = 0.7
+    # A student of the paper's form, which gives the final decision.
+    student_dir: Path | None = None
