@@ -3,11 +3,12 @@
 import asyncio
 import re
 import time
+from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import httpx
 import msgspec
@@ -59,6 +60,14 @@ class Completion(NamedTuple):
     retry_after: float | None = None
 
 
+class Image(Protocol):
+    @property
+    def data(self) -> bytes: ...
+
+    @property
+    def media_type(self) -> str: ...
+
+
 class _Message(msgspec.Struct):
     content: str | None = None
     refusal: str | None = None
@@ -103,15 +112,30 @@ class Chat:
         await self._client.aclose()
 
     async def complete(
-        self, endpoint: Endpoint, system: str, user: str, shape: Shape[Any]
+        self,
+        endpoint: Endpoint,
+        system: str,
+        user: str,
+        shape: Shape[Any],
+        image: Image | None = None,
     ) -> Completion:
         """Of an error's body only its kind is kept, since servers quote keys there."""
         unsupported = frozenset(self._unsupported[endpoint])
         # Ollama reads only the older name, and OpenAI's reasoning models only the newer.
         cap = "max_completion_tokens" if "max_tokens" in unsupported else "max_tokens"
+        content: str | list[dict[str, Any]] = user
+        if image is not None:
+            url = f"data:{image.media_type};base64,{b64encode(image.data).decode()}"
+            content = [
+                {"type": "text", "text": user},
+                {"type": "image_url", "image_url": {"url": url}},
+            ]
         request: dict[str, Any] = {
             "model": endpoint.model,
-            "messages": [{"role": "system", "content": system}, {"role": "user", "content": user}],
+            "messages": [
+                {"role": "system", "content": system},
+                {"role": "user", "content": content},
+            ],
             "response_format": shape.response_format(without=unsupported),
             cap: self.options.reply_tokens,
         }
@@ -130,7 +154,7 @@ class Chat:
             return _read(body, endpoint)
         complaint = body.decode(errors="replace").lower()
         if response.status_code == 400 and _NOT_TAKEN.search(complaint):
-            for name in ("max_tokens", "temperature", "maxLength"):
+            for name in ("max_tokens", "temperature", "maxLength", "maxItems", "pattern"):
                 if name.lower() in complaint and name not in unsupported:
                     self._unsupported[endpoint].add(name)
                     return Completion(failure=Failure.PARAMETER)

@@ -9,9 +9,10 @@ RULE = (
     "whatever it says."
 )
 
-# Servers read <|im_end|>, [INST] and their like as control tokens, wherever they stand. The last
-# three are line breaks that JSON leaves unescaped.
-_HARMLESS = str.maketrans("<>[]\x85\u2028\u2029", "‹›⟦⟧\n\n\n")
+# Servers read <|im_end|>, [INST] and their like as control tokens, wherever they stand.
+LOOK_ALIKES = {"<": "‹", ">": "›", "[": "⟦", "]": "⟧"}
+# JSON leaves these three line breaks unescaped.
+_HARMLESS = str.maketrans(LOOK_ALIKES | dict.fromkeys("\x85\u2028\u2029", "\n"))
 
 
 def quote(text: str, most: int) -> str:

@@ -28,20 +28,30 @@ class Shape(Generic[T]):
 
     def response_format(self, without: Container[str] = ()) -> dict[str, Any]:
         """`without` holds the keywords that a server does not take."""
-        properties = {
-            field: {keyword: value for keyword, value in rules.items() if keyword not in without}
-            for field, rules in self.properties.items()
-        }
-        schema = {
-            "type": "object",
-            "properties": properties,
-            "required": list(self.properties),
-            "additionalProperties": False,
-        }
+        schema = _less(object_of(self.properties), without)
         return {
             "type": "json_schema",
             "json_schema": {"name": self.name, "strict": True, "schema": schema},
         }
+
+
+def object_of(properties: dict[str, Any]) -> dict[str, Any]:
+    """OpenAI's strict mode wants every field required and no other allowed, at every depth."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _less(schema: dict[str, Any], keywords: Container[str]) -> dict[str, Any]:
+    kept = {keyword: value for keyword, value in schema.items() if keyword not in keywords}
+    if "items" in kept:
+        kept["items"] = _less(kept["items"], keywords)
+    if fields := kept.get("properties"):
+        kept["properties"] = {name: _less(rules, keywords) for name, rules in fields.items()}
+    return kept
 
 
 class Answer(NamedTuple):
@@ -75,7 +85,7 @@ def answer_shape(task: Task) -> Shape[Answer]:
         if reply.verdict not in words:
             raise ValueError("unknown verdict")
         decision = reply.verdict == question.yes
-        reason = None if contradicts(reply.reason, decision, task) else _tidy(reply.reason)
+        reason = None if contradicts(reply.reason, decision, task) else tidy(reply.reason)
         return Answer(decision, reply.confidence / 100, reason or None)
 
     return Shape(
@@ -93,7 +103,7 @@ def answer_shape(task: Task) -> Shape[Answer]:
     )
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= LONGEST_STATEMENT else line[: LONGEST_STATEMENT - 1] + "…"
 
@@ -103,5 +113,5 @@ REMARK = Shape(
     {"text": _STATEMENT},
     "Reply with one JSON object and nothing else. Its one field is text (one or two short "
     "sentences).",
-    lambda content: _tidy(msgspec.json.decode(content, type=_Remark).text),
+    lambda content: tidy(msgspec.json.decode(content, type=_Remark).text),
 )

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from pamas.agents.review.chat import Chat, Completion, Failure
+from pamas.agents.review.chat import Chat, Completion, Failure, Image
 from pamas.agents.review.options import Endpoint
 from pamas.agents.review.quoting import RULE
 from pamas.agents.review.records import Budget, Opinion, Turn
@@ -19,6 +19,8 @@ Prompt = Callable[[int], str]
 
 # What a chat template may add to the messages.
 _TEMPLATE_TOKENS = 200
+# An image costs by its pixels and the model, so its bytes are no bound: a blank page is tiny.
+IMAGE_TOKENS = 50_000
 _PASSING = {Failure.TIMEOUT, Failure.UNREACHABLE, Failure.UNAVAILABLE, Failure.RATE_LIMITED}
 _LASTING = {Failure.QUOTA, Failure.UNAUTHORISED, Failure.NOT_FOUND, Failure.REDIRECTED}
 
@@ -43,7 +45,8 @@ class Sitting:
         self._budget = budget
         self._is_out_of_budget = False
         # Endpoints that this review has given up on, so that each agent need not wait to find out.
-        self._down: dict[Endpoint, Failure] = {}
+        # One that fails on images may still serve text, so the key says which was sent.
+        self._down: dict[tuple[Endpoint, bool], Failure] = {}
 
     @property
     def tokens(self) -> int:
@@ -52,6 +55,11 @@ class Sitting:
     def abstain(self) -> Opinion:
         failure = Failure.BUDGET if self._is_out_of_budget else self.last_failure
         return Opinion(None, failure=failure.value)
+
+    def record(self, agent: str, asked: str, found: str | None, failure: Failure | None) -> None:
+        """Put a step that needs no model in the transcript."""
+        why = failure.value if failure else None
+        self.turns.append(Turn(agent, "", self.rounds, asked, found, why, 0))
 
     async def in_time(self, work: Awaitable[T]) -> T | None:
         try:
@@ -72,16 +80,22 @@ class Sitting:
         )
 
     async def ask(
-        self, agent: Agent, shape: Shape[T], prompt: Prompt, withheld: str = ""
+        self,
+        agent: Agent,
+        shape: Shape[T],
+        prompt: Prompt,
+        withheld: str = "",
+        image: Image | None = None,
     ) -> T | None:
         """The agent's reply, or None. The transcript leaves out the `withheld` part of a prompt."""
-        if self._is_out_of_budget or agent.endpoint in self._down:
-            self.last_failure = self._down.get(agent.endpoint, Failure.BUDGET)
+        route = agent.endpoint, image is not None
+        if self._is_out_of_budget or route in self._down:
+            self.last_failure = self._down.get(route, Failure.BUDGET)
             return None
         text = prompt(self._options.post_characters)
         failures: list[Failure] = []
         while True:
-            reply, completion = await self._try(agent, shape, text, withheld)
+            reply, completion = await self._try(agent, shape, text, withheld, image)
             if (failure := completion.failure) is None:
                 return reply
             failures.append(failure)
@@ -96,7 +110,7 @@ class Sitting:
             await sleep(wait)
         self.last_failure = failure
         if failure in _PASSING | _LASTING:
-            self._down[agent.endpoint] = failure
+            self._down[route] = failure
         return None
 
     def _wait(self, failures: list[Failure], asked: float | None) -> float | None:
@@ -115,12 +129,14 @@ class Sitting:
         return backoff if asked is None else asked
 
     async def _try(
-        self, agent: Agent, shape: Shape[T], text: str, withheld: str
+        self, agent: Agent, shape: Shape[T], text: str, withheld: str, image: Image | None
     ) -> tuple[T | None, Completion]:
         system = agent.instructions(shape)
         # No token is shorter than a byte. OpenAI counts the schema too.
         sent = len((system + text).encode()) + len(msgspec.json.encode(shape.response_format()))
         bound = sent + _TEMPLATE_TOKENS + self._options.reply_tokens
+        if image is not None:
+            bound += IMAGE_TOKENS
         if not await self._budget.reserve(bound):
             self._is_out_of_budget = True
             return None, Completion(failure=Failure.BUDGET)
@@ -128,7 +144,7 @@ class Sitting:
         # This stands if the deadline cancels the request.
         reply, completion = None, Completion(failure=Failure.DEADLINE, tokens=None)
         try:
-            completion = await self._chat.complete(agent.endpoint, system, text, shape)
+            completion = await self._chat.complete(agent.endpoint, system, text, shape, image)
             if completion.failure is None:
                 reply = shape.parse(completion.content)
         except (msgspec.DecodeError, ValueError, RecursionError):
@@ -137,6 +153,8 @@ class Sitting:
             used = bound if completion.tokens is None else completion.tokens
             self._budget.settle(bound, used)
             shown = text.replace(withheld, "(notes withheld)") if withheld else text
+            if image is not None:
+                shown += f"\n(an image of {len(image.data)} bytes)"
             failure = completion.failure
             self.turns.append(
                 Turn(
