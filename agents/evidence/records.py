@@ -36,6 +36,19 @@ class Document(Struct, frozen=True, omit_defaults=True):
         }
 
 
+class Horizon(NamedTuple):
+    """Keeps an evaluation to the evidence that there was when a post was made."""
+
+    posted_at: float | None
+    # Whether to use a document when it, or the post, has no date.
+    admits_undated: bool = False
+
+    def admits(self, document: Document) -> bool:
+        if self.posted_at is None or document.published_at is None:
+            return self.admits_undated
+        return document.published_at <= self.posted_at
+
+
 class Signals(NamedTuple):
     """Each from 0 to 1."""
 
