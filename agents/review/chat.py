@@ -4,23 +4,21 @@ import asyncio
 import re
 import time
 from collections import defaultdict
-from collections.abc import Mapping
-from email.utils import mktime_tz, parsedate_tz
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 import httpx
 import msgspec
 
+from pamas.agents.addresses import SHORTEST_SECRET
 from pamas.agents.review.options import Endpoint, MethodOptions
 from pamas.agents.review.replies import Shape
+from pamas.agents.web import capped_body, new_client, retry_after
 
 _MOST_BYTES = 2_000_000
 # A larger count is a server's bug, and might not fit in the saved budget.
 _MOST_TOKENS = 100_000_000
 _CONNECT_SECONDS = 10
-# Anything shorter is a placeholder such as "x", and masking it would mangle replies.
-_SHORTEST_SECRET = 12
 _OVERFLOW = re.compile(r"exceed_context_size|context_length_exceeded|context (length|size|window)")
 _NOT_TAKEN = re.compile(r"unsupported|not supported|not permitted")
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
@@ -89,14 +87,9 @@ class _Body(msgspec.Struct):
 class Chat:
     def __init__(self, options: MethodOptions) -> None:
         self.options = options
-        # `complete` times the whole exchange, which a trickling server could otherwise prolong.
         # Connecting gets less, so that a dead host is not taken for a model at work.
         connect = min(_CONNECT_SECONDS, options.timeout_seconds / 2)
-        self._client = httpx.AsyncClient(
-            timeout=httpx.Timeout(None, connect=connect),
-            follow_redirects=False,
-            trust_env=options.trust_environment,
-        )
+        self._client = new_client(options.trust_environment, connect)
         self._unsupported: dict[Endpoint, set[str]] = defaultdict(set)
 
     async def aclose(self) -> None:
@@ -142,29 +135,8 @@ class Chat:
     ) -> tuple[httpx.Response, bytes]:
         url, key = f"{endpoint.url}/chat/completions", endpoint.key
         headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
-        body = bytearray()
         async with self._client.stream("POST", url, json=request, headers=headers) as response:
-            async for piece in response.aiter_bytes():
-                body += piece
-                if len(body) > _MOST_BYTES:
-                    return response, b""
-        return response, bytes(body)
-
-
-def retry_after(headers: Mapping[str, str], now: float) -> float | None:
-    """The seconds that the server asks for, if it does.
-
-    >>> retry_after({"retry-after": "Thu, 01 Jan 1970 00:01:00 GMT"}, now=20)
-    40
-    """
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", headers.get(name, "")):
-            return float(headers[name]) * unit
-    date = parsedate_tz(headers.get("retry-after", ""))
-    try:
-        return max(0, mktime_tz(date) - now) if date else None
-    except (ValueError, OverflowError):
-        return None
+            return response, await capped_body(response, _MOST_BYTES) or b""
 
 
 def _failure(status: int, complaint: str) -> Failure:
@@ -195,7 +167,7 @@ def _read(body: bytes, endpoint: Endpoint) -> Completion:
     if choice.finish_reason == "length":
         return Completion(failure=Failure.CUT_OFF, tokens=tokens)
     content = _without_wrapping(choice.message.content or "")
-    if endpoint.key and len(key := endpoint.key.get_secret_value()) >= _SHORTEST_SECRET:
+    if endpoint.key and len(key := endpoint.key.get_secret_value()) >= SHORTEST_SECRET:
         content = content.replace(key, "(key)")
     return Completion(content, tokens=tokens)
 

@@ -1,12 +1,12 @@
 """What an operator can choose about the review methods. docs/review-methods.md describes each."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from pamas.agents.addresses import Key, is_plain_address
 from pamas.agents.evidence.options import EvidenceOptions
 from pamas.agents.review.records import MethodName
 
@@ -35,30 +35,17 @@ class Endpoint(BaseModel):
 
     url: str | None = None
     model: str | None = None
-    key: SecretStr | None = None
+    key: Key = None
 
     @field_validator("url")
     @classmethod
     def _check_url(cls, url: str | None) -> str | None:
         if url is None:
             return None
-        try:
-            parts = urlsplit(url)
-            is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            is_web = False
-        if not is_web or not re.fullmatch(r"[!-~]+", url) or re.search("[@?#]", url):
+        if not is_plain_address(url):
             raise ValueError("give an address like http://localhost:8080/v1, with no password")
         base = url.rstrip("/").removesuffix("/chat/completions")
-        return base if parts.path.strip("/") else f"{base}/v1"
-
-    @field_validator("key")
-    @classmethod
-    def _check_key(cls, key: SecretStr | None) -> SecretStr | None:
-        secret = key.get_secret_value().strip() if key else ""
-        if not re.fullmatch(r"[!-~]*", secret):
-            raise ValueError("a key is printable ASCII without spaces")
-        return SecretStr(secret) if secret else None
+        return base if urlsplit(url).path.strip("/") else f"{base}/v1"
 
     def over(self, default: "Endpoint") -> "Endpoint":
         """Fill the gaps from `default`, whose key never goes to another address."""

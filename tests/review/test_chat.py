@@ -9,8 +9,8 @@ from itertools import chain, repeat
 import pytest
 
 from pamas.agents.review import sitting
-from pamas.agents.review.chat import retry_after
 from pamas.agents.review.records import Brief
+from pamas.agents.web import retry_after
 from pamas.records import Post
 from tests.review.reviewing import Purse, review
 from tests.support import chat_server as chat

@@ -85,19 +85,22 @@ OVERFLOWS = {
 class ChatServer(ThreadingHTTPServer):
     request_queue_size = 64
 
-    def __init__(self, script):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, script, handler, path):
+        super().__init__(("127.0.0.1", 0), handler)
         self.script = script
         self.requests = []
         self.stopping = threading.Event()
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.url = f"http://127.0.0.1:{self.server_port}{path}"
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
+    def describe(self, headers, data):
+        return Request(self.path, headers, json.loads(data))
+
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.path, headers, body)
+        request = self.describe(headers, sent)
         self.server.requests.append(request)
         reply = self.server.script(request)
         if reply is HANG:
@@ -116,10 +119,14 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-@contextmanager
 def chat_server(script=None):
     """Yields a server with a `url`, the `requests` so far, and a `script` that can be replaced."""
-    with ChatServer(script or always(True)) as server:
+    return serving(ChatServer(script or always(True), Handler, path="/v1"))
+
+
+@contextmanager
+def serving(server):
+    with server:
         thread = threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True)
         thread.start()
         try:
