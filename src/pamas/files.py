@@ -4,7 +4,7 @@ import gzip
 import sys
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from io import BufferedIOBase, BufferedReader
 from pathlib import Path
 from typing import TypeVar, cast
@@ -48,8 +48,15 @@ def read_records(
 
 def numbered_records(path: Path, columns: Collection[str]) -> Iterator[Block]:
     """Each line, row or element of the file as JSON."""
+    with reading(path) as chunks:
+        yield from records_in(chunks, columns)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Iterator[bytes]]:
+    """The file's bytes in pieces. A fault of the whole file becomes an error that names it."""
     try:
-        yield from records_in(_chunks(path), columns)
+        yield _chunks(path)
     except (OSError, EOFError, zlib.error, LayoutError) as error:
         cause = getattr(error, "strerror", None) or error
         raise PamasError(f"cannot read {name_of(path)}: {cause}") from None

@@ -15,9 +15,11 @@ _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 _decode = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 
 
-def documents(chunks: Iterable[bytes]) -> Iterator[Block]:
+def documents(chunks: Iterable[bytes], is_member: bool = False) -> Iterator[Block]:
+    """With `is_member`, `chunks` begin at an array inside an object, and run to that one's end."""
     text, line, open_arrays = "", 1, 0
-    for piece in chain(_decoded(chunks), [None]):
+    pieces = _decoded(chunks)
+    for piece in chain(pieces, [None]):
         text += piece or ""
         block: Block = []
         at, fault = 0, None
@@ -26,6 +28,10 @@ def documents(chunks: Iterable[bytes]) -> Iterator[Block]:
             line, at = line + gap[0].count("\n"), gap.end()
             if at == len(text):
                 break
+            if is_member and not open_arrays:
+                yield block
+                _check_end(chain([text[at:]], pieces), line)
+                return
             try:
                 _, end = _decode(text, at)
             except json.JSONDecodeError as error:
@@ -50,6 +56,19 @@ def documents(chunks: Iterable[bytes]) -> Iterator[Block]:
             )
     if open_arrays:
         raise LayoutError(f"line {line}: the array is not closed, so the file may be cut short")
+
+
+def _check_end(pieces: Iterable[str], line: int) -> None:
+    rest = "{"
+    for piece in pieces:
+        if len(rest := rest + piece) > MAX_RECORD_BYTES:
+            break
+    try:
+        json.loads(rest)
+    except (ValueError, RecursionError):
+        raise LayoutError(
+            f"line {line}: after this list the object should end, and the file with it"
+        ) from None
 
 
 def _decoded(chunks: Iterable[bytes]) -> Iterator[str]:
