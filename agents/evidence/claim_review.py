@@ -5,17 +5,19 @@ from typing import Any
 
 from pamas.agents.evidence.fact_checks import Publisher, Review
 from pamas.agents.evidence.records import Document
+from pamas.agents.evidence.tidying import stated_time
 from pamas.errors import BadRecordError
 from pamas.spelling import quote
 
 
 def document_of(fields: dict[str, Any]) -> Document:
     author, rating = _first(fields.get("author")), _first(fields.get("reviewRating"))
+    date = _text(fields.get("datePublished")) or _text(fields.get("dateCreated"))
     review = Review(
         url=_text(fields.get("url")),
         title=_text(fields.get("name")) or _text(fields.get("headline")),
         publisher=Publisher(_text(author.get("name") if isinstance(author, dict) else author)),
-        review_date=_text(fields.get("datePublished")) or _text(fields.get("dateCreated")),
+        review_date=stated_time(date, "the review's date"),
         textual_rating=_rating(rating) if isinstance(rating, dict) else _text(rating),
     )
     if document := review.document(_text(fields.get("claimReviewed")), source="index"):

@@ -2,12 +2,13 @@
 
 import html
 import re
+import unicodedata
 from hashlib import sha256
 from urllib.parse import urlsplit
 
 from pamas.agents.evidence.records import Document
 from pamas.errors import BadRecordError
-from pamas.spelling import Spelling
+from pamas.spelling import Spelling, quote
 
 TEXT_CHARACTERS = 4000
 NAME_CHARACTERS = 300
@@ -29,7 +30,8 @@ def plain(markup: str | None, most: int = NAME_CHARACTERS) -> str | None:
     ('Sharks & floods, 1 < 2', None)
     """
     text = _TAG.sub("", _BREAK.sub(" ", (markup or "")[: 10 * most]))
-    return _UNSEEN.sub(" ", html.unescape(text)).strip()[:most] or None
+    text = unicodedata.normalize("NFC", html.unescape(text))
+    return _UNSEEN.sub(" ", text).strip()[:most] or None
 
 
 def web_url(url: str | None) -> str | None:
@@ -61,6 +63,18 @@ def time_of(value: object) -> float | None:
     except BadRecordError:
         return None
     return seconds if seconds is None or seconds > _YEAR_1000 else None
+
+
+def stated_time(value: object, name: str) -> float | None:
+    """In a file, a date that cannot be read is an error: the operator can mend it."""
+    if value is None or not str(value).strip():
+        return None
+    # A bare year would pass for a moment in 1970.
+    if re.fullmatch(r"\d{4}", str(value)) or (seconds := time_of(value)) is None:
+        raise BadRecordError(
+            f"{name} is {quote(value)}: expected ISO 8601 (2026-03-01) or seconds since 1970"
+        )
+    return seconds
 
 
 def web_page(

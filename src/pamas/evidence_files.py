@@ -15,7 +15,7 @@ import msgspec
 from pamas.agents.evidence.claim_review import document_of
 from pamas.agents.evidence.fact_checks import Claim
 from pamas.agents.evidence.records import Document
-from pamas.agents.evidence.tidying import digest, plain, site_of, time_of, web_url
+from pamas.agents.evidence.tidying import digest, plain, site_of, stated_time, web_url
 from pamas.errors import BadRecordError
 from pamas.feeds.documents import documents
 from pamas.feeds.layouts import records_in
@@ -138,7 +138,7 @@ def _document(fields: Fields) -> Document:
         title=title,
         url=url,
         publisher=plain(_text(fields, "publisher")) or site_of(url),
-        published_at=_time(fields.get("published_at")),
+        published_at=stated_time(fields.get("published_at"), "published_at"),
         rating=plain(_text(fields, "rating")),
     )
 
@@ -149,14 +149,3 @@ def _text(fields: Fields, name: str) -> str | None:
         raise BadRecordError(f"{name} is {quote(value)}: expected text")
     # An export may have turned the rating "False" into a boolean.
     return None if value is None else unicodedata.normalize("NFC", str(value)).strip() or None
-
-
-def _time(value: Any) -> float | None:
-    if value is None or not str(value).strip():
-        return None
-    # A bare year would pass for a moment in 1970.
-    if re.fullmatch(r"\d{4}", str(value)) or (seconds := time_of(value)) is None:
-        raise BadRecordError(
-            f"published_at is {quote(value)}: expected ISO 8601 (2026-03-01) or seconds since 1970"
-        )
-    return seconds

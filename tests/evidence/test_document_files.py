@@ -108,8 +108,13 @@ def test_an_id_follows_the_url_and_the_claim_alone(read):
     ],
 )
 def test_a_rating_and_a_publisher_are_derived(read, rating, words):
-    [found], _ = read(REVIEW | {"reviewRating": rating, "author": None, "datePublished": "soon"})
+    [found], _ = read(REVIEW | {"reviewRating": rating, "author": None, "datePublished": None})
     assert (found.rating, found.publisher, found.published_at) == (words, "checks.example", None)
+
+
+def test_an_accent_typed_apart_is_the_same_claim(read):
+    (one, other), _ = read(*(REVIEW | {"claimReviewed": each} for each in ("é", "e\u0301")))
+    assert one == other
 
 
 def test_plain_documents(read):
@@ -130,6 +135,7 @@ def test_plain_documents(read):
         ({"text": "a", "id": {}}, "id is an object"),
         ({"text": "a", "url": "javascript:alert(1)"}, "url is"),
         ({"text": "a", "published_at": "01/02/2024"}, "published_at is"),
+        (REVIEW | {"datePublished": "14/03/2024"}, "date is"),
         ({"text": "a", "published_at": 2024}, "published_at is"),
         ({"@graph": [REVIEW | {"claimReviewed": ""}]}, "has no claimReviewed"),
         ({"claims": [{"claimReview": [CHECK]}]}, "has no text"),
