@@ -6,7 +6,7 @@ import re
 import stat
 import warnings
 from collections import Counter
-from importlib.util import find_spec
+from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,7 @@ import httpx
 
 from pamas.agents.image_options import ImageOptions
 from pamas.agents.web import capped_body, new_client
-from pamas.errors import PamasError
+from pamas.errors import PamasError, needing_extra
 from pamas.records import Post
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
@@ -33,8 +33,9 @@ class _SkipError(Exception):
 
 class Images:
     def __init__(self, options: ImageOptions) -> None:
-        if options.is_configured and not find_spec("PIL"):
-            raise PamasError("[images] needs Pillow: pip install 'pamas[images]'")
+        if options.is_configured:
+            with needing_extra("images"):
+                import_module("PIL")
         if options.folder and not options.folder.is_dir():
             raise PamasError(f"images.folder is {options.folder}, which is not a folder")
         # Pillow warns of each image far above `most_pixels`, which is refused here anyway.

@@ -39,7 +39,7 @@ class Standing(Stored):
 
 
 class Referral(Stored):
-    """An uncertain post's request for a review, and what came of it."""
+    """A post's request for a review, and what came of it."""
 
     # Of what the post says. A review of any other wording is ignored.
     digest: str
@@ -51,6 +51,8 @@ class Referral(Stored):
     # Unless the reviewer abstained: the verdict that stands when no label does.
     verdict: bytes | None = None
     flagged: bool = False
+    # False for a post that is only compared with the fact-checks.
+    is_uncertain: bool = True
 
 
 class Case(Stored):

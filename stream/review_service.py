@@ -51,7 +51,7 @@ async def run_reviewer(settings: Settings) -> None:
             await service.reviewer.stop(_GRACE_SECONDS)
             await service.save()
 
-    async with open_reviewing_method(settings.review) as method:
+    async with open_reviewing_method(settings) as method:
         log.info("reviewing as %s", method.name)
         await supervise(settings, metrics, work)
 

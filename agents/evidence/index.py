@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from threading import Lock
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -13,7 +12,7 @@ from tantivy import FieldType, Occur, Query
 
 from pamas.agents.evidence.encoders import Embedder, Vector, load_embedder
 from pamas.agents.evidence.lexical import WRITER_BYTES, any_term, open_words, schema_with_words
-from pamas.agents.evidence.records import Document, Horizon
+from pamas.agents.evidence.records import Candidate, Document, Horizon
 from pamas.agents.evidence.vectors import Vectors
 from pamas.agents.evidence.wording import passage_of, searchable_text
 from pamas.errors import PamasError
@@ -41,12 +40,6 @@ _decode = msgspec.msgpack.Decoder(Document).decode
 class Manifest(msgspec.Struct):
     format: int
     embedder: str = ""
-
-
-class Candidate(NamedTuple):
-    document: Document
-    bm25: float
-    cosine: float
 
 
 class Index:

@@ -1,7 +1,7 @@
 """The `[review.evidence]` section of the settings. docs/evidence.md describes each."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -9,7 +9,7 @@ from pamas.agents.evidence.remote_options import RemoteOptions
 
 
 class EvidenceOptions(RemoteOptions):
-    index_dir: Path | None = None
+    index_dir: Path = Path(".pamas/evidence-index")
     domains_file: Path | None = None
     # Which posts are compared with the index's fact-checks.
     check: Literal["all", "uncertain"] = "all"
@@ -22,3 +22,11 @@ class EvidenceOptions(RemoteOptions):
     sure: Annotated[float, Field(ge=0.5, le=1)] = 0.7
     # A student of the paper's form, which gives the final decision.
     student_dir: Path | None = None
+
+    @property
+    def names_a_source(self) -> bool:
+        return "index_dir" in self.model_fields_set or self.has_remote_source
+
+    def without_remote_sources(self) -> Self:
+        switches = "searxng_url", "fact_check_key", "wikidata_contact", "vision_key"
+        return self.model_copy(update=dict.fromkeys(switches))

@@ -1,12 +1,16 @@
 """What the sources of evidence give back. All of it is plain data."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from msgspec import Struct
 
 from pamas.records import Citation, Post
 from pamas.spelling import iso_time
+
+# Which documents may be used: all; those not known to be later than the post; or only those that
+# are known not to be.
+Hindsight = Literal["all", "undated", "none"]
 
 
 class Document(Struct, frozen=True, omit_defaults=True):
@@ -49,6 +53,12 @@ class Horizon(NamedTuple):
         return document.published_at <= self.posted_at
 
 
+class Candidate(NamedTuple):
+    document: Document
+    bm25: float
+    cosine: float
+
+
 class Signals(NamedTuple):
     """Each from 0 to 1."""
 
@@ -62,6 +72,8 @@ class Hit(NamedTuple):
     document: Document
     reliability: float
     signals: Signals
+    # The part of `semantic` that does not depend on the reranker.
+    cosine: float = 0.0
 
 
 class Evidence(NamedTuple):

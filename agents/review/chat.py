@@ -45,9 +45,10 @@ class Failure(StrEnum):
     DEADLINE = "deadline"
     # A source of evidence failed, and the others did not settle the matter.
     EVIDENCE_OUTAGE = "evidence_outage"
-    # These two are answers: the panel could not tell, or no fact-check says that the post is false.
+    # These are answers: the panel could not tell; no fact-check settles it; nothing to read.
     UNCERTAIN = "uncertain"
     NO_MATCH = "no_match"
+    NO_WORDS = "no_words"
 
 
 class Completion(NamedTuple):

@@ -3,33 +3,57 @@
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
+from pamas.agents.evidence.records import Hindsight
+from pamas.agents.image_options import ImageOptions
 from pamas.agents.review.chat import Chat
 from pamas.agents.review.debate import LEANINGS, Debate
 from pamas.agents.review.hierarchy import ModelHierarchy
 from pamas.agents.review.options import Endpoint, MethodOptions, Role
+from pamas.agents.review.panel import ROLES
 from pamas.agents.review.records import Method, MethodName, Task
-from pamas.errors import PamasError
+from pamas.errors import PamasError, needing_extra
 
 _ROLES: dict[MethodName, tuple[Role, ...]] = {
     "hierarchy": ("decision_maker", "auditors"),
     "debate": ("leader", *LEANINGS),
+    "evidence": tuple(ROLES),
+    "student": (),
 }
+_NO_IMAGES = ImageOptions()
 
 
 @asynccontextmanager
 async def open_method(
-    options: MethodOptions, name: MethodName | None = None, task: Task = "disinformation"
+    options: MethodOptions,
+    name: MethodName | None = None,
+    task: Task = "disinformation",
+    images: ImageOptions = _NO_IMAGES,
+    hindsight: Hindsight = "all",
 ) -> AsyncIterator[Method]:
     """Sends nothing yet. Raises `PamasError` unless every agent has a url and a model."""
     name = name or options.method
     models = "+".join(each.model or "" for each in endpoints_of(options, name).values())
-    kind = Debate if name == "debate" else ModelHierarchy
-    async with aclosing(Chat(options)) as chat:
-        yield kind(f"{name}/{task}/{models}", chat, task)
+    if name in ("evidence", "student") and task != "disinformation":
+        raise PamasError(f"review by {name} judges disinformation only.")
+    if name == "evidence":
+        with needing_extra("evidence"):
+            from pamas.agents.review.evidence import open_evidence
+        async with open_evidence(options, models, images, hindsight) as method:
+            yield method
+    elif name == "student":
+        yield _student(options)
+    else:
+        kind = Debate if name == "debate" else ModelHierarchy
+        async with aclosing(Chat(options)) as chat:
+            yield kind(f"{name}/{task}/{models}", chat, task)
 
 
 def endpoints_of(options: MethodOptions, name: MethodName) -> dict[str, Endpoint]:
+    if name == "evidence" and not options.has_endpoint:
+        return {}
     endpoints: dict[str, Endpoint] = {role: options.endpoint(role) for role in _ROLES[name]}
+    if name == "evidence" and "vision" in options.agents:
+        endpoints["vision"] = options.endpoint("vision")
     if name == "hierarchy":
         for auditor in sorted(options.auditors):
             endpoints[f"auditor:{auditor}"] = options.auditor_endpoint(auditor)
@@ -41,3 +65,12 @@ def endpoints_of(options: MethodOptions, name: MethodName) -> dict[str, Endpoint
                     f'(PAMAS_REVIEW__{field.upper()}), or "review.agents.{role}.{field}".'
                 )
     return endpoints
+
+
+def _student(options: MethodOptions) -> Method:
+    if options.student_dir is None:
+        raise PamasError('review by a student needs "review.student_dir", from `pamas distill`.')
+    with needing_extra("evidence"):
+        from pamas.agents.student.method import StudentMethod
+        from pamas.agents.student.serving import Student
+    return StudentMethod(Student.load(options.student_dir, "post"))

@@ -1,10 +1,11 @@
 """What an operator can choose about the review methods. docs/review-methods.md describes each."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from contextlib import suppress
+from typing import Any, Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import ValidationError, model_validator, BaseModel, ConfigDict, Field, field_validator
 
 from pamas.agents.addresses import Key, is_plain_address
 from pamas.agents.evidence.options import EvidenceOptions
@@ -80,8 +81,28 @@ class MethodOptions(Endpoint):
     evidence: EvidenceOptions = EvidenceOptions()
     student_dir: Path | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_method(cls, given: Any) -> Any:
+        """Naming a source of evidence, or a student, says which method is wanted."""
+        if isinstance(given, dict) and "method" not in given:
+            with suppress(ValidationError):  # reported by the field itself
+                if EvidenceOptions.model_validate(given.get("evidence", {})).names_a_source:
+                    return given | {"method": "evidence"}
+            if given.get("student_dir"):
+                return given | {"method": "student"}
+        return given
+
     @property
     def is_configured(self) -> bool:
+        return self.method in ("evidence", "student") or self.has_endpoint
+
+    @property
+    def checks_every_post(self) -> bool:
+        return self.method == "evidence" and self.evidence.check == "all"
+
+    @property
+    def has_endpoint(self) -> bool:
         return any(each.url for each in (self, *self.agents.values(), *self.auditors.values()))
 
     def endpoint(self, role: Role) -> Endpoint:

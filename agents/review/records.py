@@ -60,6 +60,11 @@ class Opinion(Struct, frozen=True):
     transcript: tuple[Turn, ...] = ()
     evidence: EvidenceInfo | None = None
 
+    @property
+    def is_debunk(self) -> bool:
+        """A fact-check's verdict, which no track record discounts."""
+        return bool(self.evidence and self.evidence["debunked"])
+
 
 class Note(Struct, frozen=True):
     """What the decision-maker took from one mistake, or a summary of several."""

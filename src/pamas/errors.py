@@ -1,6 +1,8 @@
 """Errors whose message is meant for the user, not for a traceback."""
 
 from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -28,3 +30,15 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     """
     matches = get_close_matches(name, list(known), n=1)
     return f' Closest match: "{matches[0]}".' if matches else ""
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Wraps the imports that an optional part of the package needs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise PamasError(
+            f'this needs the "{extra}" extra, and {error.name} is not installed: '
+            f"in the checkout, run pip install '.[{extra}]'"
+        ) from None

@@ -25,6 +25,7 @@ from pydantic_settings import (
 
 from pamas.agents.cut import CutPolicy
 from pamas.agents.hierarchy import Policy
+from pamas.agents.image_options import ImageOptions
 from pamas.agents.topology import Names, Topology
 from pamas.errors import PamasError, suggestion
 from pamas.feed_settings import FieldPaths, Format, LabelPaths, Registry
@@ -140,6 +141,7 @@ class Settings(Section):
     learning: Learning = Learning()
     retention: Retention = Retention()
     review: Review = Review()
+    images: ImageOptions = ImageOptions()
     dimensions: dict[Annotated[str, Field(pattern=r"^\w{1,60}$")], OwnDimension] = {}
     format: Format = Format.AUTO
     date_format: Annotated[str, Field(pattern="%")] | None = None
@@ -225,11 +227,12 @@ def _describe(problem: Any) -> str:
     return f'unknown setting "{path}".{hint}'
 
 
-def _known_paths() -> list[str]:
+def _known_paths(section: BaseModel | None = None) -> list[str]:
     known = []
-    for name, value in Settings():
+    for name, value in section or Settings():
         known.append(name)
-        known += [f"{name}.{key}" for key, _ in value] if isinstance(value, BaseModel) else []
+        if isinstance(value, BaseModel):
+            known += [f"{name}.{path}" for path in _known_paths(value)]
     return known
 
 

@@ -18,7 +18,7 @@ NO_SCHEMA = error(400, "response_format json_schema is not supported")
 
 def work(script, feed, seconds, **options):
     async def run(engine):
-        async with open_reviewing_method(engine.settings.review) as method:
+        async with open_reviewing_method(engine.settings) as method:
             bench = Bench(engine, method)
             return await bench.run(seconds), bench.reviewer
 
@@ -75,7 +75,7 @@ def test_a_screening_debate_is_archived_with_the_post(tmp_path, is_worthy):
     with chat_server(lambda request: answer(request, is_worthy)) as server:
         settings = reviewing(url=server.url, screen="debate")
         with Replay(settings, tmp_path) as engine:
-            method = open_reviewing_method(settings.review)
+            method = open_reviewing_method(settings)
             review_events(engine, method, [[Post("p", text="Taxes rose.")]], lambda _: None)
     shown = CliRunner().invoke(app, ["explain", "p", "--state", str(tmp_path)]).stdout
     assert (shown.count("  < {"), "screen:annotator_1" in shown) == (len(server.requests), True)

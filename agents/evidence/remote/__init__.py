@@ -50,6 +50,14 @@ class Remotes:
                 documents += answer
         return documents, outages
 
+    async def fact_checks(self, text: str) -> tuple[list[Document], dict[str, str]]:
+        """As `search`, from Fact Check Tools alone."""
+        query = plain(text, _QUERY_CHARACTERS)
+        try:
+            return list(await self._fact_check.search(query) if self._fact_check and query else ()), {}
+        except OutageError as outage:
+            return [], {"fact_check": str(outage)}
+
     async def look_at(self, images: Sequence[bytes]) -> Sight | None:
         """None if Cloud Vision is not configured. Raises `OutageError`."""
         return await self._vision.look_at(images) if self._vision else None

@@ -9,6 +9,7 @@ from pamas.cli import (
     demo,
     erase,
     evaluate,
+    evidence,
     explain,
     kafka,
     labels,
@@ -50,6 +51,7 @@ app.command()(doctor)
 app.command()(compare)
 app.add_typer(bridge, name="bridge")
 app.command()(train_screen.train_screen)
+app.add_typer(evidence.app, name="evidence")
 app.add_typer(model.app, name="model")
 app.add_typer(labels.app, name="labels")
 app.add_typer(dead_letters.app, name="dead-letters")

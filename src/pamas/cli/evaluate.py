@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli.evaluate_review import LimitOption, ReviewOption, TaskOption, evaluate_review
+from pamas.cli.evaluate_review import LimitOption, ReviewOption, TaskOption, UndatedOption, evaluate_review
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import AsJson, Config, Engagement, FeedFormat
 from pamas.cli.terminal import print_json, say
@@ -48,6 +48,7 @@ def evaluate(
     review: ReviewOption = None,
     task: TaskOption = None,
     limit: LimitOption = None,
+    undated_evidence: UndatedOption = False,
     engagement: Engagement = False,
     as_json: AsJson = False,
     feed_format: FeedFormat = None,
@@ -62,13 +63,13 @@ def evaluate(
         raise typer.BadParameter("give either --delay or --frozen")
     if review and (frozen or delay is not None or report or by is not Unit.POST):
         raise typer.BadParameter("--review takes none of --delay, --frozen, --by and --report")
-    if not review and (task or limit):
-        raise typer.BadParameter("--task and --limit need --review")
+    if not review and (task or limit or undated_evidence):
+        raise typer.BadParameter("--task, --limit and --undated-evidence need --review")
     if not frozen and delay is None:
         delay = DEFAULT_DELAY
     settings = load_settings(config, learning={"frozen": False}, format=feed_format)
     if review:
-        evaluate_review(train, test, settings, review, task, limit, engagement, as_json)
+        evaluate_review(train, test, settings, review, task, limit, engagement, as_json, undated_evidence)
         return
     inputs = Inputs(settings)
 

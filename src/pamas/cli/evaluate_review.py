@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 from msgspec.structs import replace
 
+from pamas.agents.evidence.records import Hindsight
 from pamas.agents.review.records import Brief, MethodName, Opinion, Task
 from pamas.cli.terminal import BadLines, print_json, say
 from pamas.errors import PamasError
@@ -24,6 +25,8 @@ _TITLES = {"macro_f1": "macro-F1", "tokens_saved_pct": "tokens saved, %"}
 class MethodChoice(StrEnum):
     HIERARCHY = "hierarchy"
     DEBATE = "debate"
+    EVIDENCE = "evidence"
+    STUDENT = "student"
 
 
 class TaskChoice(StrEnum):
@@ -41,6 +44,12 @@ TaskOption = Annotated[
 LimitOption = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Review only the first N posts of TEST.")
 ]
+UndatedOption = Annotated[
+    bool,
+    typer.Option(
+        "--undated-evidence", help="Use evidence even if it, or the post, has no date to compare."
+    ),
+]
 
 
 def evaluate_review(
@@ -52,6 +61,7 @@ def evaluate_review(
     limit: int | None = None,
     engagement: bool = False,
     as_json: bool = False,
+    undated_evidence: bool = False,
 ) -> None:
     """Only the hierarchy's disinformation task reads `train`, for the fast path's features."""
     from pamas.agents.review.methods import open_method
@@ -60,7 +70,9 @@ def evaluate_review(
     from pamas.review_inputs import read_examples, replayed_briefs
 
     name, asked = cast(MethodName, str(review)), cast(Task, str(task or "disinformation"))
-    journal = Journal(settings.state_dir / "review-evaluations", settings.review, name, asked)
+    hindsight: Hindsight = "undated" if undated_evidence else "none"
+    folder = settings.state_dir / "review-evaluations"
+    journal = Journal(folder, settings.review, name, asked, [hindsight, repr(settings.images)])
     bad_lines = BadLines()
 
     def read(path: Path) -> "list[Example]":
@@ -74,6 +86,13 @@ def evaluate_review(
         briefs = replayed_briefs(read(train), posts, settings)
     else:
         briefs = [Brief(post, topology=settings.topology) for post in posts]
+    if name == "evidence" and not undated_evidence:
+        undated = sum(post.created_at is None for post in posts)
+        say(
+            "Only evidence that is dated no later than its post is used"
+            + (f", so the {undated:,} posts with no time get none" if undated else "")
+            + ". --undated-evidence admits the rest, unless it is known to be later."
+        )
     if done := sum(journal.get(brief) is not None for brief in briefs):
         say(f"Resuming: {done:,} of {len(briefs):,} posts are in {journal.path}.")
 
@@ -82,7 +101,7 @@ def evaluate_review(
             say(f"Reviewed {count:,} of {len(briefs):,} posts.")
 
     async def run() -> tuple[str, list[Opinion]]:
-        async with open_method(settings.review, name, asked) as method:
+        async with open_method(settings.review, name, asked, settings.images, hindsight) as method:
             return method.name, await gather_opinions(method, briefs, journal, on_progress)
 
     reviewer, opinions = asyncio.run(run())

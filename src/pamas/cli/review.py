@@ -35,7 +35,7 @@ def review(
     shadow: Annotated[bool, typer.Option("--shadow", help="Serve the shadow's workers.")] = False,
     config: Config = None,
 ) -> None:
-    """Have language models review the uncertain posts. Start more to share the load."""
+    """Review posts with language models, evidence or a student. Start more to share the load."""
     if state and not files:
         raise typer.BadParameter("--state goes with files; on Kafka a reviewer keeps no folder")
     settings = load_settings(
@@ -60,7 +60,7 @@ def _review_files(settings: Settings, files: list[Path], state: Path | None) -> 
     inputs = Inputs(settings)
     with Replay(settings, state) as engine:
         blocks = inputs.blocks(files, inputs.reader.read_json)
-        done = review_events(engine, open_reviewing_method(settings.review), blocks, write_verdicts)
+        done = review_events(engine, open_reviewing_method(settings), blocks, write_verdicts)
     counts = engine.counts
     say(
         f"Posts scored: {counts['verdict', 'flag'] + counts['verdict', 'pass']:,}; "

@@ -15,6 +15,7 @@ from pamas.evaluation.review_journal import Journal
 
 # These are the model's own doing. Any other abstention is tried again by the next run.
 _FINAL = {None, Failure.CUT_OFF, Failure.INVALID, Failure.REFUSED, Failure.OVERFLOW}
+_FINAL |= {Failure.UNCERTAIN, Failure.NO_MATCH, Failure.NO_WORDS}
 _OUTAGES_IN_A_ROW = 5
 
 

@@ -24,11 +24,11 @@ class _Line(msgspec.Struct):
 class Journal:
     """One file for each method, task and settings. It holds figures, and no post's words."""
 
-    def __init__(self, folder: Path, options: MethodOptions, name: MethodName, task: Task) -> None:
+    def __init__(self, folder: Path, options: MethodOptions, name: MethodName, task: Task, more: object = None) -> None:
         models = {
             role: (each.url, each.model) for role, each in endpoints_of(options, name).items()
         }
-        run = _digest([version("pamas"), models, options.model_dump(include=_DECISIVE)])
+        run = _digest([version("pamas"), models, options.model_dump(include=_DECISIVE), more, _local_parts(options, name)])
         self.path = folder / f"{name}-{task}-{run[:16]}.jsonl"
         self._opinions: dict[str, Opinion] = {}
         # This finds an unwritable folder before anything is paid for.
@@ -43,7 +43,7 @@ class Journal:
 
     def add(self, brief: Brief, opinion: Opinion) -> None:
         bare = msgspec.structs.replace(
-            opinion, reason=None, coordinator_summaries=(), transcript=()
+            opinion, reason=None, coordinator_summaries=(), transcript=(), evidence=None
         )
         line = _Line(_digest(brief), bare)
         self._opinions[line.brief] = bare
@@ -57,6 +57,17 @@ class Journal:
                 file.write(data)
         except OSError as error:
             raise PamasError(f"cannot write {self.path}: {error.strerror}") from None
+
+
+def _local_parts(options: MethodOptions, name: MethodName) -> object:
+    """Adding to the index, or promoting a student, starts a new journal."""
+    if name not in ("evidence", "student"):
+        return None
+    evidence = options.evidence
+    paths = evidence.index_dir, evidence.domains_file, evidence.student_dir, options.student_dir
+    files = [x for path in paths if path for x in (path, *sorted(path.rglob("*.json")))]
+    stamps = [(str(file), file.stat().st_mtime_ns) for file in files if file.is_file()]
+    return evidence.model_dump(mode="json"), stamps
 
 
 def _digest(data: object) -> str:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pamas.agents.review.methods import open_method
 from pamas.agents.review.records import Brief, Budget, Experience, Method, Opinion, Turn
 from pamas.agents.review.screen import Screen, open_screen
-from pamas.review_settings import Review
+from pamas.settings import Settings
 
 SCREENED = "screened"
 
@@ -23,7 +23,7 @@ class Screened:
 
     async def review(self, brief: Brief, experience: Experience, budget: Budget) -> Opinion:
         turns: list[Turn] = []
-        if await self._screen.is_worth_review(brief, budget, turns):
+        if not brief.is_uncertain or await self._screen.is_worth_review(brief, budget, turns):
             opinion = await self._method.review(brief, experience, budget)
         else:
             opinion = Opinion(None, failure=SCREENED)
@@ -41,6 +41,7 @@ class Screened:
 
 
 @asynccontextmanager
-async def open_reviewing_method(options: Review) -> AsyncIterator[Method]:
-    async with open_method(options) as method, open_screen(options) as screen:
+async def open_reviewing_method(settings: Settings) -> AsyncIterator[Method]:
+    options = settings.review
+    async with open_method(options, images=settings.images) as method, open_screen(options) as screen:
         yield Screened(screen, method)

@@ -11,11 +11,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from pamas.agents.review.chat import Failure
-from pamas.agents.review.records import Experience, Method
+from pamas.agents.review.records import Experience, Method, Opinion
 from pamas.review_settings import Review
 from pamas.reviewing.opening import SCREENED
 from pamas.reviewing.purse import Clock, Purse, Save, Tab
-from pamas.stages.briefs import brief_of
+from pamas.stages.briefs import brief_of, brief_to_check
 from pamas.stages.messages import Finding, Referred, Reviewed, Taught
 from pamas.stages.review_state import Cost, ReviewState
 from pamas.stages.transcripts import pack_transcript
@@ -36,6 +36,7 @@ _SUSPECT = {
     Failure.DEADLINE,
     Failure.REJECTED,
     Failure.PARAMETER,
+    Failure.EVIDENCE_OUTAGE,
 }
 # These are the post's, until so many reviews in a row end in them that the settings are suspect.
 _UNUSABLE = {Failure.INVALID, Failure.CUT_OFF, Failure.OVERFLOW}
@@ -45,6 +46,7 @@ _ADVICE: dict[str, str] = {
     Failure.INVALID: "check that it enforces a response_format of json_schema",
     Failure.CUT_OFF: "raise review.reply_tokens",
     Failure.OVERFLOW: "give the model more context, or lower review.post_characters",
+    Failure.EVIDENCE_OUTAGE: "`pamas evidence search --remote` names the source",
 }
 _OVER_BUDGET = "over_budget"
 _TRIES_A_POST = 3
@@ -79,6 +81,7 @@ class Reviewer:
         self._clock = clock
         self._answers: list[Reviewed] = []
         self._learning: asyncio.Task[None] | None = None
+        self._checking: asyncio.Task[None] | None = None
         self._usual_cost: Cost | None = None
         self._suspect = "", 0
         self._unusable = 0
@@ -130,6 +133,9 @@ class Reviewer:
             self._answers += state.queue.answer_from_cache(now)
         while self._has_room() and (self._start_lesson() or self._start_review()):
             pass
+        # Comparing a post with the index needs no server and no budget, so it never pauses.
+        if self._options.method == "evidence" and self._checking not in self.jobs:
+            self._start_review(unchecked=True)
 
     def _has_room(self) -> bool:
         if self.is_out_of_budget or self._clock() < self._paused_until:
@@ -151,17 +157,38 @@ class Reviewer:
             self._learning = self._start(self._learn(lesson, state), state)
         return lesson is not None
 
-    def _start_review(self) -> bool:
-        offers = [(r, s) for s in self.states.values() if (r := s.queue.best(s.in_hand))]
+    def _start_review(self, unchecked: bool = False) -> bool:
+        offers = [(r, s) for s in self.states.values() if (r := s.queue.best(s.in_hand, unchecked))]
         if offers:
             request, state = max(offers, key=lambda offer: offer[0].value)
             state.in_hand[request.digest] = request
-            self._start(self._review(request, state), state)
+            is_due = self._options.method == "evidence" and request.digest not in state.queue.checked
+            if is_due or not request.is_uncertain:
+                self._checking = self._start(self._check(request, state), state)
+            else:
+                self._start(self._review(request, state), state)
         return bool(offers)
 
     def _start(self, work: Coroutine[Any, Any, None], state: ReviewState) -> asyncio.Task[None]:
         self.jobs[job := asyncio.create_task(work)] = state
         return job
+
+    async def _check(self, request: Referred, state: ReviewState) -> None:
+        opinion = Opinion(None, failure=Failure.NO_MATCH.value)
+        # Workers may still be set to check every post, when the reviewers no longer are.
+        if self._options.method == "evidence":
+            brief = brief_to_check(request)
+            opinion = await self._method.review(brief, Experience(), Tab(self.purse))
+        if state.in_hand.get(request.digest) is not request:
+            return
+        del state.in_hand[request.digest]
+        self.counts["debunked" if opinion.is_debunk else "checked"] += 1
+        finding, now = Finding(self._method.name, opinion, request.post_id), self._arrival()
+        if opinion.is_debunk:
+            # Not cached, so that taking a fact-check out of the index acts at once.
+            self._answers += state.queue.finish(request, finding, None, now, keep=False)
+        else:
+            self._answers += state.queue.finish_check(request, finding, now)
 
     async def _review(self, request: Referred, state: ReviewState) -> None:
         def is_wanted() -> bool:
@@ -193,10 +220,10 @@ class Reviewer:
             self._note_success(tab.cost)
         self.counts[f"abstained_{failure}" if failure else "reviewed"] += 1
         finding = Finding(name, replace(opinion, transcript=()), request.post_id)
-        transcript = pack_transcript(opinion.transcript)
+        transcript = pack_transcript(opinion.transcript) if opinion.transcript else None
         now = self._arrival()
-        # The screen's no is an answer. After a failure, a later copy may fare better.
-        keep = opinion.decision is not None or failure == SCREENED
+        # The screen's no and the panel's doubt are answers. After a failure, a later copy may fare better.
+        keep = opinion.decision is not None or failure in (SCREENED, Failure.UNCERTAIN)
         self._answers += state.queue.finish(request, finding, transcript, now, keep)
 
     async def _learn(self, lesson: Taught, state: ReviewState) -> None:
@@ -227,7 +254,8 @@ class Reviewer:
         self._pause = min(2 * self._pause or first, _MOST_PAUSE_SECONDS)
         self.outage, self._paused_until = failure, self._clock() + self._pause
         cause = f"{failure}; {_ADVICE[failure]}" if failure in _ADVICE else failure
-        log.warning("the model server failed (%s); pausing for %g seconds", cause, self._pause)
+        what = "a source" if failure == Failure.EVIDENCE_OUTAGE else "the model server"
+        log.warning("%s failed (%s); pausing for %g seconds", what, cause, self._pause)
 
     def _note_success(self, cost: Cost) -> None:
         self.outage, self._pause = None, 0.0

@@ -20,6 +20,10 @@ def backdrop_of(model: Hierarchy) -> bytes:
     return encode((model.norms.typical(), model.topology))
 
 
+def brief_to_check(request: Referred) -> Brief:
+    return Brief(decode_post(request.post), is_uncertain=False)
+
+
 def brief_of(message: Referred | Taught) -> Brief:
     snapshot = decode_snapshot(message.snapshot)
     measures = zip(MEASURES, unpack([snapshot.values])[0].tolist(), strict=True)

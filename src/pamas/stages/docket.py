@@ -120,7 +120,7 @@ class Docket:
         standing = STANDINGS.get(self._draft, review.finding.reviewer) or UNTRIED
         verdict = file_finding(post_id, case, referral, review.finding, standing)
         if verdict is None:
-            counts["review", "abstained"] += 1
+            counts["review", "abstained" if referral.is_uncertain else "checked"] += 1
         elif case.labels:
             counts["review", "after_label"] += 1
             self._grade(post_id, entry.post, case, at)
@@ -194,7 +194,7 @@ class Docket:
             entry = self.entries[post_id]
             case, labels = entry.case, entry.case.labels if entry.case else entry.early_labels
             matters = labels or (
-                case and (case.flag or case.audited or case.revisions or case.referral)
+                case and (case.flag or case.audited or case.revisions or _was_uncertain(case))
             )
             if entry.labels_sent:
                 sources = [label.source or "" for label in labels]
@@ -231,6 +231,8 @@ class Docket:
     def _grade(self, post_id: str, post: bytes, case: Case, at: float) -> None:
         if (referral := case.referral) and referral.finding and referral.verdict:
             finding, key = decode_finding(referral.finding), _example_key(post_id, case)
+            if finding.opinion.is_debunk:
+                return
             about = key, post_id, referral.digest, referral.log_odds
             graded = Graded(at, *about, finding, post, case.snapshot)
             self._out.hops[Stop.TRAINER].append((TRAINER_KEY, graded))
@@ -243,6 +245,10 @@ class Docket:
         if source not in self._revoked:
             self._revoked[source] = bool(REVOKED.get(self._draft, source))
         return self._revoked[source]
+
+
+def _was_uncertain(case: Case) -> bool:
+    return bool(case.referral and case.referral.is_uncertain)
 
 
 def _example_key(post_id: str, case: Case) -> str:

@@ -28,7 +28,10 @@ def file_finding(
     shift = standing.weight * (evidence_of(opinion) - standing.centre)
     # A lukewarm opinion may count for nothing, but never for its opposite.
     log_odds = referral.log_odds + (max(shift, 0) if opinion.decision else min(shift, 0))
-    referral.flagged = flagged = log_odds > referral.cut
+    if opinion.is_debunk:
+        referral.weight = 1.0
+        log_odds = max(referral.log_odds, referral.cut, evidence_of(opinion))
+    referral.flagged = flagged = opinion.is_debunk or log_odds > referral.cut
     reviewed = msgspec.structs.replace(
         case,
         probability=0.5 + 0.5 * tanh(log_odds / 2),
@@ -41,14 +44,14 @@ def file_finding(
         verdict["action"] = "retract"
     if opinion.tokens_saved_pct is not None:
         verdict["routing_info"]["tokens_saved_pct"] = opinion.tokens_saved_pct
-    verdict["review"] = describe(post_id, finding, standing.weight)
+    verdict["review"] = describe(post_id, finding, referral.weight)
     referral.verdict = orjson.dumps(verdict)
     return verdict
 
 
 def describe(post_id: str, finding: Finding, weight: float) -> ReviewInfo:
     opinion, is_own = finding.opinion, finding.post_id == post_id
-    return {
+    info: ReviewInfo = {
         "reviewer": finding.reviewer,
         "verdict": _JUDGEMENTS.get(opinion.decision),
         "confidence": round(opinion.confidence, 6),
@@ -59,13 +62,19 @@ def describe(post_id: str, finding: Finding, weight: float) -> ReviewInfo:
         "tokens": opinion.tokens * is_own,
         "copy_of": None if is_own else finding.post_id,
     }
+    if opinion.evidence:
+        info["evidence"] = opinion.evidence
+    return info
 
 
 def _explain(finding: Finding, flagged: bool, standing_flag: Verdict | None) -> Explanation:
     """The reviewer's reason is shown only for a verdict that it supports."""
     opinion = finding.opinion
-    text = f"A review by language models found it {_JUDGEMENTS[opinion.decision]}"
-    if opinion.decision != flagged:
+    by = "a trained classifier" if finding.reviewer.startswith("student/") else "language models"
+    text = f"A review by {by} found it {_JUDGEMENTS[opinion.decision]}"
+    if opinion.is_debunk and opinion.reason:
+        text = opinion.reason
+    elif opinion.decision != flagged:
         text += ", which was not enough to change the verdict."
     else:
         text += f": {opinion.reason}" if opinion.reason else "."

@@ -14,7 +14,7 @@ from pamas.agents.hierarchy import Hierarchy
 from pamas.records import Post, Verdict
 from pamas.settings import Settings
 from pamas.stages.messages import Survey, Visit
-from pamas.stages.referrals import mark_uncertain
+from pamas.stages.referrals import mark_for_review
 from pamas.stages.verdicts import first_verdict
 from pamas.state.compiled import Floats
 from pamas.state.contents import Contents
@@ -63,9 +63,7 @@ def hear(
             case.flag = orjson.dumps(verdict) if flagged else None
         judged[visit.post_id] = case, verdict
     if settings.review.is_configured:
-        mark_uncertain(
-            [judged[post.id][0] for post in posts], posts, ruling, settings.review.margin
-        )
+        mark_for_review([judged[post.id][0] for post in posts], posts, ruling, settings.review)
 
     sampled = survey_draws < max(_SURVEY_SHARE, _FIRST_SAMPLES / (1 + cut.posts_seen))
     samples = [

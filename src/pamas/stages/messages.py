@@ -149,6 +149,11 @@ class Referred(Timed, tag=30):
     snapshot: bytes
     backdrop: bytes
 
+    @property
+    def is_uncertain(self) -> bool:
+        """The others are only compared with the fact-checks, and carry the post alone."""
+        return self.value > 0
+
 
 class Recalled(Timed, tag=31):
     """The post no longer needs the review that was asked for."""

@@ -9,19 +9,24 @@ import numpy as np
 
 from pamas.agents.hierarchy import Hierarchy, Ruling
 from pamas.records import Post
+from pamas.review_settings import Review
 from pamas.stages.briefs import backdrop_of
 from pamas.stages.edits import said_by
 from pamas.stages.messages import Outbox, Recalled, Referred
 from pamas.state.ledger import Case, Entry, Referral, decode_post, encode
 
+_LEAST_VALUE = 1e-9
 
-def mark_uncertain(
-    cases: Sequence[Case], posts: Sequence[Post], ruling: Ruling, margin: float
+
+def mark_for_review(
+    cases: Sequence[Case], posts: Sequence[Post], ruling: Ruling, options: Review
 ) -> None:
-    for row in np.flatnonzero(abs(ruling.log_odds - ruling.cut) < margin).tolist():
-        cases[row].referral = Referral(
-            digest_of(posts[row]), float(ruling.log_odds[row]), float(ruling.cut)
-        )
+    uncertain = abs(ruling.log_odds - ruling.cut) < options.margin
+    for row in np.flatnonzero(uncertain | options.checks_every_post).tolist():
+        post, is_uncertain = posts[row], bool(uncertain[row])
+        if is_uncertain or post.text or post.title:
+            standing = float(ruling.log_odds[row]), float(ruling.cut)
+            cases[row].referral = Referral(digest_of(post), *standing, is_uncertain=is_uncertain)
 
 
 def digest_of(post: Post) -> str:
@@ -53,14 +58,18 @@ class Referrer:
         self._out = out
 
     def refer(self, entry: Entry, at: float) -> None:
-        """Ask for a review of a post that has just been judged, if it was marked as uncertain."""
+        """Ask for a review of a post that has just been judged, if it was marked for one."""
         if entry.post and (case := entry.case) and (referral := case.referral):
             post = decode_post(entry.post)
-            value = value_of(post, abs(referral.log_odds - referral.cut) / self._margin)
-            parts = entry.post, case.snapshot, self._backdrop
-            request = Referred(at, post.id, post.author_id, referral.digest, value, *parts)
+            if referral.is_uncertain:
+                value = value_of(post, abs(referral.log_odds - referral.cut) / self._margin)
+                parts = max(value, _LEAST_VALUE), entry.post, case.snapshot, self._backdrop
+            else:
+                # Below every uncertain post, and by reach among themselves.
+                parts = -1 / value_of(post, 0), entry.post, b"", b""
+            request = Referred(at, post.id, post.author_id, referral.digest, *parts)
             self._out.for_reviewers.append((referral.digest, request))
-            self._out.counts["review", "requested"] += 1
+            self._out.counts["review", "requested" if referral.is_uncertain else "to_check"] += 1
 
     def recall(self, post_id: str, referral: Referral, at: float) -> None:
         if referral.finding is None:

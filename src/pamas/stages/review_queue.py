@@ -28,6 +28,8 @@ class ReviewQueue:
     ) -> None:
         self.requests = Shelf(b"review/request/", Referred, saved)
         self.findings = Shelf(b"review/finding/", Cached, saved)
+        # Digests of waiting posts that have been compared with the fact-checks. Not saved.
+        self.checked: set[str] = set()
         self._options = options
         self._most = most
         self._counts = counts
@@ -43,6 +45,8 @@ class ReviewQueue:
 
     def offer(self, request: Referred) -> None:
         self.remove(request.digest, request.post_id)
+        if not request.is_uncertain:
+            self.checked.discard(request.digest)
         self.requests[request.digest + request.post_id] = request
         self._index(request)
 
@@ -61,22 +65,35 @@ class ReviewQueue:
             if not self._twins[digest]:
                 del self._twins[digest]
                 self._answerable.pop(digest, None)
+                self.checked.discard(digest)
         return request
 
-    def best(self, in_hand: Container[str]) -> Referred | None:
+    def best(self, in_hand: Container[str], unchecked: bool = False) -> Referred | None:
         """The most valuable request, apart from those whose digests are `in_hand`."""
+        passed_over = self.checked if unchecked else ()
         for *_, digest, post_id in reversed(self._ranking):
-            if digest not in in_hand and digest not in self.findings:
+            if not (digest in in_hand or digest in self.findings or digest in passed_over):
                 return self.requests[digest + post_id]
         return None
 
     def finish(
-        self, request: Referred, finding: Finding, transcript: bytes, now: float, keep: bool
+        self, request: Referred, finding: Finding, transcript: bytes | None, now: float, keep: bool
     ) -> list[Reviewed]:
         """Answer it and its twins. The transcript shows its author's history, so they get none."""
         if keep:
             self.findings[request.digest] = Cached(now, request.author, finding)
         return self._answer(request.digest, finding, transcript, now)
+
+    def finish_check(self, request: Referred, finding: Finding, now: float) -> list[Reviewed]:
+        """No fact-check settles it. That answers only the twins that wait for nothing more."""
+        answers = []
+        for post_id in list(self._twins.get(request.digest, ())):
+            if not self.requests[request.digest + post_id].is_uncertain:
+                self.remove(request.digest, post_id)
+                answers.append(Reviewed(now, post_id, request.digest, finding, None))
+        if request.digest in self._twins:
+            self.checked.add(request.digest)
+        return answers
 
     def answer_from_cache(self, now: float) -> list[Reviewed]:
         digests, self._answerable = self._answerable, {}
@@ -119,7 +136,7 @@ class ReviewQueue:
             self.remove(digest, post_id)
             is_own = post_id == finding.post_id
             given, own = (finding, transcript) if is_own else (_for_a_copy(finding), None)
-            self._counts["shared"] += own is None
+            self._counts["shared"] += not is_own
             answers.append(Reviewed(now, post_id, digest, given, own))
         return answers
 

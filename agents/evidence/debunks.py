@@ -1,0 +1,93 @@
+"""Finds the fact-check that a post is about, and whether the post repeats the claim in it."""
+
+import asyncio
+from collections.abc import Sequence
+from math import log
+from typing import NamedTuple
+
+from pamas.agents.evidence.encoders import Entailer
+from pamas.agents.evidence.lexical import terms_of
+from pamas.agents.evidence.library import Sources
+from pamas.agents.evidence.ratings import is_false
+from pamas.agents.evidence.records import Document, Hit
+from pamas.agents.evidence.stance import disowns, is_copy, passage_about, support
+from pamas.agents.evidence.wording import plain, said_in
+from pamas.records import Post
+
+# The figures below were fitted on the training rows of snopes-matching and benchmarks/stances.jsonl.
+_LEAST_COSINE = 0.4
+# A hit matches if it stands out from the fifth best, which stands for "merely the same topic".
+_RIVAL = 4
+# A small index has no worthy rival, and that must not make every hit stand out.
+_WEAKEST_RIVAL = 0.26
+# Of the cosine, the lead, the log of the post's terms, and the logs of entailment and contradiction.
+_MATCH_WEIGHTS = (0.73, 19.4, 0.41, 0.33, -0.42)
+_MATCH_AT = 5.34
+# A claim that many have checked has no lead, so plain entailment is a match too.
+_ENTAILED_COSINE, _ENTAILED = 0.55, log(0.7)
+# A post that matches by its lead repeats the claim if the model leans this far to entailment.
+_LEANING, _LEAST_ENTAILMENT = 1.5, log(0.02)
+_HITS_READ = 3
+
+
+class Match(NamedTuple):
+    fact_check: Document
+    # Whether the post asserts the claim, rather than mentioning, questioning or denying it.
+    repeats: bool
+
+    @property
+    def is_debunked(self) -> bool:
+        return self.repeats and is_false(self.fact_check.rating)
+
+
+class Debunks:
+    def __init__(self, sources: Sources, entailer: Entailer) -> None:
+        self._sources = sources
+        self._entailer = entailer
+
+    async def check(self, post: Post, remote: bool) -> tuple[Match | None, dict[str, str]]:
+        """The match, if any, and the outages."""
+        if not (text := said_in(post)):
+            return None, {}
+        hits, outages = await self._sources.fact_checks(text, post, _LEAST_COSINE, remote)
+        return await asyncio.to_thread(self.match, post, hits) if hits else None, outages
+
+    def match(self, post: Post, hits: Sequence[Hit]) -> Match | None:
+        """The most reliable fact-check whose claim the post repeats, or else one that it is about."""
+        text, about = said_in(post), None
+        rival = max(_WEAKEST_RIVAL, hits[_RIVAL].reliability if len(hits) > _RIVAL else 0)
+        for place, hit in enumerate(hits[:_HITS_READ]):
+            if hit.cosine < (_ENTAILED_COSINE if place else _LEAST_COSINE):
+                continue
+            claim = plain(hit.document.text)
+            passage = passage_about(text, claim)
+            entailment, contradiction = support(self._entailer, passage, claim)
+            terms = log(1 + len(terms_of(text)))
+            signs = hit.cosine, hit.reliability - rival, terms, entailment, contradiction
+            score = sum(weight * sign for weight, sign in zip(_MATCH_WEIGHTS, signs, strict=True))
+            stands_out = not place and score > _MATCH_AT
+            asserts = (hit.cosine >= _ENTAILED_COSINE and entailment > _ENTAILED) or (
+                stands_out
+                and entailment > _LEAST_ENTAILMENT
+                and entailment - contradiction > _LEANING
+            )
+            # The models and the words of denial are English; a bare copy needs neither.
+            repeats = is_copy(text, claim) or (
+                asserts and _may_be_english(post) and not disowns(text, claim)
+            )
+            if repeats:
+                return Match(hit.document, not _links_to(post, hits))
+            if stands_out:
+                about = Match(hit.document, repeats=False)
+        return about
+
+
+def _may_be_english(post: Post) -> bool:
+    return (post.lang or "en").lower().startswith(("en", "und"))
+
+
+def _links_to(post: Post, hits: Sequence[Hit]) -> bool:
+    """Whoever shares a fact-check may quote its claim, and nothing else."""
+    links = " ".join([*(post.urls or ()), post.text or ""])
+    addresses = (hit.document.url.partition("://")[2] for hit in hits if hit.document.url)
+    return any(each and each.removeprefix("www.").rstrip("/") in links for each in addresses)

@@ -1,0 +1,61 @@
+"""Whether a post asserts a claim, or only mentions, questions or denies it."""
+
+import re
+from math import log
+
+from pamas.agents.evidence.encoders import Entailer
+from pamas.agents.evidence.lexical import terms_of
+
+# Entailment models read "the myth that X" as X, so these words are looked for outright.
+_DENIAL = re.compile(
+    r"^\W*(?:no|nope|wrong)[,.!:]|(?<!not a )(?<!not )(?<!no )\b(?:"
+    r"false(?:ly|hood)?(?! flag)|fake[ds]?(?! news media)|hoax\w*|myths?|debunk\w*|untrue|bogus|"
+    r"fact.?check\w*|[md]isinfo\w*|misleading|baseless|unfounded|rumou?rs?|nonsense|rubbish|"
+    r"conspiracy theor\w+|urban legend|satire|satirical|photoshop\w*|doctored|fabricat\w+|scam|"
+    r"(?:not|\w+n['’]?t) (?:true|real)|no (?:evidence|proof|truth|link)|never (?:happened|said)|"
+    r"(?:stop|don['’]?t|do not) (?:shar|spread|forward|believ|fall)\w*|(?:the|a|viral) claims?|"
+    r"claim(?:s|ing|ed) that|snopes|politifact|"
+    r"fals[oa]s?|bulo|boato|mentira|no es|não|faux|fausse|infox|ne \w+ pas|falsch\w*|nicht|"
+    r"kein\w*|bufala|не|фейк\w*|ложь|неправда"
+    r")\b|辟谣|谣言|不实|デマ"
+)
+_SENTENCE = re.compile(r"[^.!?。！？]+[.!?。！？]*")
+_ONLY_QUESTIONS = re.compile(r"(?:[^.!。！]*[?？])[^\w]*")
+# The entailment model is trained on a sentence or three.
+_LONGEST_PREMISE = 600
+_LEAST_CHANCE = 1e-3
+
+
+def is_copy(text: str, claim: str) -> bool:
+    """
+    >>> is_copy("5G causes COVID!!", "5g causes covid."), is_copy("5G causes covid?", "5G causes covid")
+    (True, False)
+    """
+    return re.findall(r"\w+|[?？]", text.casefold()) == re.findall(r"\w+|[?？]", claim.casefold())
+
+
+def disowns(text: str, claim: str) -> bool:
+    """Whether it only asks, or has a word of denial that is not the claim's own.
+
+    >>> disowns("The moon landing was a hoax", "The moon landing was a hoax.")
+    False
+    >>> disowns("That old myth about the moon landing", "The moon landing was a hoax.")
+    True
+    """
+    denials = set(_DENIAL.findall(text.casefold())) - set(_DENIAL.findall(claim.casefold()))
+    return bool(denials or _ONLY_QUESTIONS.fullmatch(text))
+
+
+def support(entailer: Entailer, premise: str, hypothesis: str) -> tuple[float, float]:
+    """The logarithms of the chances of entailment and of contradiction."""
+    stance = entailer.stance(premise, hypothesis)
+    return log(stance.entailment + _LEAST_CHANCE), log(stance.contradiction + _LEAST_CHANCE)
+
+
+def passage_about(text: str, claim: str) -> str:
+    """Of a long text, the sentence that is most like the claim, with those on either side."""
+    if len(text) <= _LONGEST_PREMISE:
+        return text
+    wanted, sentences = set(terms_of(claim)), _SENTENCE.findall(text) or [text]
+    best = max(range(len(sentences)), key=lambda n: len(wanted.intersection(terms_of(sentences[n]))))
+    return "".join(sentences[max(0, best - 1) : best + 2]).strip()
