@@ -41,13 +41,13 @@ class Table(Generic[V]):
     def __init__(self, letter: str, kind: type[V], route: Route = str) -> None:
         _ROUTES[letter] = route
         self.kind = kind
-        self._prefix = letter.encode()
+        self.prefix = letter.encode()
         self._decode = msgspec.msgpack.Decoder(kind).decode
 
     def load(self, draft: Draft, ids: Iterable[str]) -> dict[str, V]:
         """Those of `ids` that exist, read in one call."""
         distinct = list(dict.fromkeys(ids))
-        values = draft.read([self._prefix + key.encode() for key in distinct])
+        values = draft.read([self.prefix + key.encode() for key in distinct])
         return {
             key: self._decode(value[_EXPIRY.size :])
             for key, value in zip(distinct, values, strict=True)
@@ -59,7 +59,7 @@ class Table(Generic[V]):
 
     def ids_under(self, draft: Draft, prefix: str, after: str, count: int | None) -> list[str]:
         """What follows `prefix` in the first `count` ids that have it, from `after` on."""
-        stem = self._prefix + prefix.encode()
+        stem = self.prefix + prefix.encode()
         start = stem + after.encode()
         stored = takewhile(
             lambda key: key.startswith(stem), (k for k, _ in draft.store.scan(start))
@@ -73,14 +73,14 @@ class Table(Generic[V]):
     def among(self, raw: Mapping[bytes, bytes]) -> Iterator[tuple[str, V]]:
         """The ids and values of this table among entries of the store."""
         for key, value in raw.items():
-            if key.startswith(self._prefix):
+            if key.startswith(self.prefix):
                 yield key[1:].decode(), self._decode(value[_EXPIRY.size :])
 
     def put(self, draft: Draft, key: str, value: V, expires: float = FOREVER) -> None:
-        draft.changes[self._prefix + key.encode()] = _EXPIRY.pack(expires) + _encode(value)
+        draft.changes[self.prefix + key.encode()] = _EXPIRY.pack(expires) + _encode(value)
 
     def delete(self, draft: Draft, key: str) -> None:
-        draft.changes[self._prefix + key.encode()] = None
+        draft.changes[self.prefix + key.encode()] = None
 
 
 def sweep(draft: Draft, now: float, cursor: bytes, budget: int) -> tuple[bytes, dict[bytes, bytes]]:

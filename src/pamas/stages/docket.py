@@ -85,10 +85,10 @@ class Docket:
             return
         entry.labels_sent[label.source or ""] = sent
         if (case := entry.case) is None or entry.post is None:
-            entry.early_labels = _with(label, entry.early_labels)
+            entry.early_labels = with_label(label, entry.early_labels)
             counts["label", "before_post"] += 1
             return
-        if (labels := _with(label, case.labels)) == case.labels:
+        if (labels := with_label(label, case.labels)) == case.labels:
             counts["label", "repeated"] += 1
             return
         counts["label", label.label or "withdrawn"] += 1
@@ -224,13 +224,13 @@ class Docket:
         self, post_id: str, post: bytes, case: Case, labels: list[Label], at: float
     ) -> None:
         shown = case.flag is not None or case.flagged_by_models, case.audited, case.shown_chance
-        key = _example_key(post_id, case)
+        key = example_key(post_id, case)
         report = Report(at, key, labels, post, case.snapshot, case.subjects, *shown)
         self._out.hops[Stop.TRAINER].append((TRAINER_KEY, report))
 
     def _grade(self, post_id: str, post: bytes, case: Case, at: float) -> None:
         if (referral := case.referral) and referral.finding and referral.verdict:
-            finding, key = decode_finding(referral.finding), _example_key(post_id, case)
+            finding, key = decode_finding(referral.finding), example_key(post_id, case)
             about = key, post_id, referral.digest, referral.log_odds
             graded = Graded(at, *about, finding, post, case.snapshot)
             self._out.hops[Stop.TRAINER].append((TRAINER_KEY, graded))
@@ -245,12 +245,12 @@ class Docket:
         return self._revoked[source]
 
 
-def _example_key(post_id: str, case: Case) -> str:
+def example_key(post_id: str, case: Case) -> str:
     """Each wording of a post is an example of its own."""
     return f"{post_id}\0{case.wording}" if case.wording else post_id
 
 
-def _with(label: Label, labels: list[Label]) -> list[Label]:
+def with_label(label: Label, labels: list[Label]) -> list[Label]:
     """A withdrawal that names a source takes back that source's label; any other, all."""
     others = [each for each in labels if each.source != label.source]
     return [*others, label][-_MOST_LABELS:] if label.label else others if label.source else []
