@@ -21,6 +21,7 @@ from pamas.cli import (
 )
 from pamas.cli.bridge import app as bridge
 from pamas.cli.compare import compare
+from pamas.cli.distill import distill
 from pamas.cli.doctor import doctor
 from pamas.cli.review import review
 from pamas.cli.terminal import EXIT_FAILED, say
@@ -46,6 +47,7 @@ for kafka_command in (kafka.run, send.send, kafka.watch, kafka.repartition):
     app.command()(kafka_command)
 app.command()(erase.erase)
 app.command()(review)
+app.command()(distill)
 app.command()(doctor)
 app.command()(compare)
 app.add_typer(bridge, name="bridge")

@@ -1,0 +1,1 @@
+"""A small model, distilled from reviews and labels, as it is served."""

@@ -1,0 +1,1 @@
+"""`pamas distill`: from an archive to a student that has beaten what it replaces."""
