@@ -27,8 +27,8 @@ class Trainee:
     def __init__(self, recipe: Recipe, device: str) -> None:
         self._recipe = recipe
         self.device = _find(device)
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
+        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         torch.manual_seed(recipe.seed)
         try:
             tokenizer = transformers.AutoTokenizer.from_pretrained(recipe.model)
@@ -42,6 +42,8 @@ class Trainee:
         except Exception as error:  # each loader has errors of its own
             cause = str(error).partition("\n")[0]
             raise PamasError(f'cannot load the model "{recipe.model}": {cause}') from None
+        if self._padding is None or tokenizer.num_special_tokens_to_add() != 2:
+            raise PamasError(f'"{recipe.model}" is not an encoder like BERT or RoBERTa')
         self.window: int = min(_WINDOW, positions)
 
     def train(self, rows: Sequence[Row], say: Callable[[str], None]) -> int:
@@ -119,4 +121,4 @@ def _has_bfloat16(device: torch.device) -> bool:
     """Where it is only emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
