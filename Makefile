@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
 
-.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-quality bench-review bench-screen lock
+.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-evidence bench-quality bench-review bench-screen lock
 
 demo: .venv/.runtime
 	@$(BIN)/pamas demo
@@ -30,6 +30,9 @@ bench: .venv/.dev
 
 bench-bounds: .venv/.dev
 	$(BIN)/python -m benchmarks.bounds $(ARGS)
+
+bench-evidence: .venv/.dev
+	$(BIN)/python -m benchmarks.evidence $(DATA) $(ARGS)
 
 bench-quality: .venv/.dev
 	$(BIN)/python -m benchmarks.quality $(DATA) $(ARGS)

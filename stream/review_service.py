@@ -102,7 +102,10 @@ class ReviewService:
             yield self
 
     async def work(self) -> None:
-        fetched = await self._requests.getmany(timeout_ms=_POLL_MS)
+        if jobs := self.reviewer.jobs:
+            # A review may take only milliseconds, and the next must not wait for the poll.
+            await asyncio.wait(jobs, timeout=_POLL_MS / 1000, return_when=asyncio.FIRST_COMPLETED)
+        fetched = await self._requests.getmany(timeout_ms=0 if jobs else _POLL_MS)
         await self._follow({place.partition for place in {*self._requests.assignment(), *fetched}})
         for place, records in fetched.items():
             self._logs[place.partition].take(records)

@@ -14,13 +14,13 @@ from pamas.agents.evidence.stance import disowns, is_copy, passage_about, suppor
 from pamas.agents.evidence.wording import plain, said_in
 from pamas.records import Post
 
-# The figures below were fitted on the training rows of snopes-matching and benchmarks/stances.jsonl.
+# These figures were fitted on the training rows of snopes-matching and benchmarks/stances.jsonl.
 _LEAST_COSINE = 0.4
 # A hit matches if it stands out from the fifth best, which stands for "merely the same topic".
 _RIVAL = 4
 # A small index has no worthy rival, and that must not make every hit stand out.
 _WEAKEST_RIVAL = 0.26
-# Of the cosine, the lead, the log of the post's terms, and the logs of entailment and contradiction.
+# Of the cosine, the lead, and the logs of the post's length, entailment and contradiction.
 _MATCH_WEIGHTS = (0.73, 19.4, 0.41, 0.33, -0.42)
 _MATCH_AT = 5.34
 # A claim that many have checked has no lead, so plain entailment is a match too.
@@ -53,7 +53,7 @@ class Debunks:
         return await asyncio.to_thread(self.match, post, hits) if hits else None, outages
 
     def match(self, post: Post, hits: Sequence[Hit]) -> Match | None:
-        """The most reliable fact-check whose claim the post repeats, or else one that it is about."""
+        """The best fact-check whose claim the post repeats, or else one that it is about."""
         text, about = said_in(post), None
         rival = max(_WEAKEST_RIVAL, hits[_RIVAL].reliability if len(hits) > _RIVAL else 0)
         for place, hit in enumerate(hits[:_HITS_READ]):

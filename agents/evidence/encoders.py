@@ -52,8 +52,8 @@ class _Encoder:
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
-    def _run(self, *texts: str) -> NDArray[Any]:
-        tokens = self._tokenizer.encode(*(text[:_MOST_CHARACTERS] for text in texts))
+    def _run(self, first: str, second: str | None = None) -> NDArray[Any]:
+        tokens = self._tokenizer.encode(first[:_MOST_CHARACTERS], second and second[:_MOST_CHARACTERS])
         types = np.minimum([tokens.type_ids], self._config["type_vocab_size"] - 1)
         result: NDArray[Any] = self._session.run(None, {"ids": [tokens.ids], "types": types})[0][0]
         return result

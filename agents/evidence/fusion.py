@@ -32,7 +32,9 @@ def rank(
 ) -> list[Hit]:
     """The reranker reads only a shortlist, which is drawn up by the cheap scores."""
     best_bm25 = max((each.bm25 for each in candidates), default=0) or 1
-    shortlist = sorted(candidates, key=lambda x: (-x.cosine - 0.3 * x.bm25 / best_bm25, x.document.id))
+    shortlist = sorted(
+        candidates, key=lambda x: (-x.cosine - 0.3 * x.bm25 / best_bm25, x.document.id)
+    )
     hits = []
     for document, bm25, cosine in shortlist[: max(most, SHORTLIST)]:
         relevance = reranker.relevance(query, passage_of(document)) / _RERANKER_SCALE

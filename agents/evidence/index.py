@@ -70,7 +70,8 @@ class Index:
     ) -> Counter[str]:
         """One with a known id replaces the old. Counts the `added`, `changed` and `unchanged`."""
         counts: Counter[str] = Counter()
-        writer, pending = self._writer(), {}
+        pending: dict[str, Document] = {}
+        writer = self._writer()
         try:
             for document in documents:
                 old = pending.get(document.id) or self.get(document.id)
@@ -140,7 +141,9 @@ class Index:
             record.add_float("published_at", document.published_at)
         record.add_boolean("is_fact_check", document.rating is not None)
         record.add_bytes("document", msgspec.msgpack.encode(document))
-        record.add_bytes("vector", self.embedder.embed(passage_of(document)).astype("<f2").tobytes())
+        record.add_bytes(
+            "vector", self.embedder.embed(passage_of(document)).astype("<f2").tobytes()
+        )
         return record
 
     def _writer(self) -> tantivy.IndexWriter:

@@ -9,7 +9,15 @@ from pamas.agents.evidence.fusion import SHORTLIST, rank
 from pamas.agents.evidence.index import Index
 from pamas.agents.evidence.lexical import scores_among
 from pamas.agents.evidence.options import EvidenceOptions
-from pamas.agents.evidence.records import Candidate, Document, Evidence, Hindsight, Hit, Horizon, Sight
+from pamas.agents.evidence.records import (
+    Candidate,
+    Document,
+    Evidence,
+    Hindsight,
+    Hit,
+    Horizon,
+    Sight,
+)
 from pamas.agents.evidence.remote import Remotes
 from pamas.agents.evidence.wording import passage_of, plain
 from pamas.records import Post
@@ -17,7 +25,10 @@ from pamas.records import Post
 
 class Sources:
     def __init__(
-        self, options: EvidenceOptions, trust_environment: bool = False, hindsight: Hindsight = "all"
+        self,
+        options: EvidenceOptions,
+        trust_environment: bool = False,
+        hindsight: Hindsight = "all",
     ) -> None:
         # A remote source can do without the index, unless one was named.
         is_needed = "index_dir" in options.model_fields_set or not options.has_remote_source

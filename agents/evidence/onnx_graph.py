@@ -46,7 +46,9 @@ class _Graph:
         return self._normed("embeddings", words, self._op("Add", kinds, positions))
 
     def layer(self, name: str, states: str) -> str:
-        views = [self._dense(f"{name}.attention.self.{x}", states) for x in ("query", "key", "value")]
+        views = [
+            self._dense(f"{name}.attention.self.{x}", states) for x in ("query", "key", "value")
+        ]
         heads = self._config["num_attention_heads"]
         attended = self._op("MultiHeadAttention", *views, domain="com.microsoft", num_heads=heads)
         attended = self._dense(f"{name}.attention.output.dense", attended)

@@ -28,8 +28,8 @@ _LEAST_CHANCE = 1e-3
 
 def is_copy(text: str, claim: str) -> bool:
     """
-    >>> is_copy("5G causes COVID!!", "5g causes covid."), is_copy("5G causes covid?", "5G causes covid")
-    (True, False)
+    >>> [is_copy(text, "5g causes covid.") for text in ("5G causes COVID!!", "5G causes covid?")]
+    [True, False]
     """
     return re.findall(r"\w+|[?？]", text.casefold()) == re.findall(r"\w+|[?？]", claim.casefold())
 
@@ -57,5 +57,7 @@ def passage_about(text: str, claim: str) -> str:
     if len(text) <= _LONGEST_PREMISE:
         return text
     wanted, sentences = set(terms_of(claim)), _SENTENCE.findall(text) or [text]
-    best = max(range(len(sentences)), key=lambda n: len(wanted.intersection(terms_of(sentences[n]))))
+    best = max(
+        range(len(sentences)), key=lambda n: len(wanted.intersection(terms_of(sentences[n])))
+    )
     return "".join(sentences[max(0, best - 1) : best + 2]).strip()

@@ -1,11 +1,11 @@
 """What an operator can choose about the review methods. docs/review-methods.md describes each."""
 
-from pathlib import Path
 from contextlib import suppress
-from typing import Any, Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import ValidationError, model_validator, BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from pamas.agents.addresses import Key, is_plain_address
 from pamas.agents.evidence.options import EvidenceOptions

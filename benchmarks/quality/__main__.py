@@ -8,6 +8,7 @@ from itertools import repeat
 from pathlib import Path
 from statistics import fmean
 
+from benchmarks.printing import table
 from benchmarks.quality import runs
 from benchmarks.quality.baselines import ACCURACIES, BASELINES, UNLABELLED
 from benchmarks.quality.statistics import mean_of
@@ -29,9 +30,9 @@ class Bench:
             ours = self._judged(run.auc, run.auc.value >= auc, f"delayed AUC on {name}")
             f1 = self._judged(run.macro_f1, run.macro_f1.value >= macro_f1, f"macro-F1 on {name}")
             rows.append([name, ours, auc, f1, macro_f1])
-        _table("Labels 200 posts late", ["Set", "AUC", "River", "Macro-F1", "River"], rows)
+        table("Labels 200 posts late", ["Set", "AUC", "River", "Macro-F1", "River"], rows)
         titles = {"all": "all", "author": "author unlabelled", "item": "item unlabelled"}
-        _table(
+        table(
             "Authors and items with no earlier label",
             ["Set", "Test posts", "Count", "AUC", "Lookup"],
             [
@@ -49,7 +50,7 @@ class Bench:
             right = self._judged(accuracy, accuracy.value >= least, f"accuracy on {name}")
             rows.append([name, ours, offline, macro_f1, right, least or "", f"{published or ''}"])
         headings = ["Set", "AUC", "Offline", "Macro-F1", "Accuracy", "Target", "Published"]
-        _table("Frozen after train", headings, rows)
+        table("Frozen after train", headings, rows)
 
     def unlabelled(self) -> None:
         rows, results = [], self._pool.map(runs.unlabelled, map(self._sets.__getitem__, UNLABELLED))
@@ -62,7 +63,7 @@ class Bench:
                     self._judged(recall, recall.value > wrong.value, f"recall on {name}"),
                 ]
             )
-        _table("No labels", ["Set", "AUC", "Truthful posts flagged", "Recall"], rows)
+        table("No labels", ["Set", "AUC", "Truthful posts flagged", "Recall"], rows)
 
     def thinned(self) -> None:
         jobs = repeat(self._sets["amazon-spammers"]), range(SEEDS)
@@ -75,7 +76,7 @@ class Bench:
         )
         ranked = self._judged(shown[0], shown[0].value >= every[0].value - 0.1, "thinned ranking")
         fair = self._judged(shown[1], abs(shown[1].value - shown[2].value) <= 0.1, "calibration")
-        _table(
+        table(
             f"2% deceptive authors, over {SEEDS} seeds",
             [
                 "Labels for",
@@ -107,7 +108,7 @@ class Bench:
             ]
         )
         headings = ["Set", "Agents woken", "AUC lost", "First reason weighs most", "Flags probed"]
-        _table("Routing and explanations", headings, rows)
+        table("Routing and explanations", headings, rows)
 
     def ablations(self) -> None:
         results = self._delayed_runs().values()
@@ -118,7 +119,7 @@ class Bench:
             columns[title] = list(self._pool.map(runs.ablated, self._sets.values(), repeat(part)))
         rows = list(zip(self._sets, *columns.values(), strict=True))
         means = [f"{fmean(column):.4f}" for column in columns.values()]
-        _table("Ablations: delayed AUC", ["Set", *columns], [*rows, ("mean", *means)])
+        table("Ablations: delayed AUC", ["Set", *columns], [*rows, ("mean", *means)])
 
     def _delayed_runs(self) -> dict[str, runs.Delayed]:
         if not self._delayed:
@@ -130,14 +131,6 @@ class Bench:
         if not is_met:
             self.missed.append(what)
         return f"{figure}" if is_met else f"{figure} **missed**"
-
-
-def _table(title: str, headings: list[str], rows: Iterable[Iterable[object]]) -> None:
-    print(f"### {title}\n\n| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
-    for row in rows:
-        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print(f"| {' | '.join(cells)} |")
-    print(flush=True)
 
 
 def main() -> None:

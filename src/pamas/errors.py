@@ -1,7 +1,6 @@
 """Errors whose message is meant for the user, not for a traceback."""
 
-from collections.abc import Iterable
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 

@@ -54,7 +54,9 @@ class Remotes:
         """As `search`, from Fact Check Tools alone."""
         query = plain(text, _QUERY_CHARACTERS)
         try:
-            return list(await self._fact_check.search(query) if self._fact_check and query else ()), {}
+            return list(
+                await self._fact_check.search(query) if self._fact_check and query else ()
+            ), {}
         except OutageError as outage:
             return [], {"fact_check": str(outage)}
 

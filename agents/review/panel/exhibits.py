@@ -41,7 +41,7 @@ class Exhibits:
     def add(self, hits: Iterable[Hit], query: str) -> list[Exhibit]:
         """A document that is found again keeps its handle."""
         added = []
-        for document, reliability, _ in hits:
+        for document, reliability, *_ in hits:
             key = document.source, document.id
             handle = self._handles.setdefault(key, f"D{len(self._handles) + 1}")
             if handle in self.by_handle:

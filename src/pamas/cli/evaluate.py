@@ -8,7 +8,13 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli.evaluate_review import LimitOption, ReviewOption, TaskOption, UndatedOption, evaluate_review
+from pamas.cli.evaluate_review import (
+    LimitOption,
+    ReviewOption,
+    TaskOption,
+    UndatedOption,
+    evaluate_review,
+)
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import AsJson, Config, Engagement, FeedFormat
 from pamas.cli.terminal import print_json, say
@@ -69,7 +75,9 @@ def evaluate(
         delay = DEFAULT_DELAY
     settings = load_settings(config, learning={"frozen": False}, format=feed_format)
     if review:
-        evaluate_review(train, test, settings, review, task, limit, engagement, as_json, undated_evidence)
+        evaluate_review(
+            train, test, settings, review, task, limit, engagement, as_json, undated_evidence
+        )
         return
     inputs = Inputs(settings)
 

@@ -86,7 +86,9 @@ def search(
     with needing_extra("evidence"):
         from pamas.agents.evidence.library import Sources
 
-    review = load_settings(config, review={"evidence": {"index_dir": folder, "documents": top}}).review
+    review = load_settings(
+        config, review={"evidence": {"index_dir": folder, "documents": top}}
+    ).review
     options = review.evidence if remote else review.evidence.without_remote_sources()
 
     async def ask() -> Evidence:
@@ -99,7 +101,9 @@ def search(
             print_json(row)
         else:
             row["text"] = row["text"][:_CHARACTERS_SHOWN]
-            print_table(f"{number}.", [{"": k, "value": v} for k, v in row.items() if v is not None])
+            print_table(
+                f"{number}.", [{"": k, "value": v} for k, v in row.items() if v is not None]
+            )
     for source, cause in outages.items():
         say(f"pamas: {source} could not be asked: {cause}")
     if outages:

@@ -47,7 +47,13 @@ def explain(
 
 def _print_review(review: Reply) -> None:
     transcript = review.pop("transcript")
-    print_table("Review", [{"": name, "value": value} for name, value in review.items()])
+    evidence = review.pop("evidence", {})
+    lists = {name: evidence.pop(name, []) for name in ("citations", "techniques")}
+    print_table("Review", [{"": k, "value": value} for k, value in (review | evidence).items()])
+    for number, citation in enumerate(lists["citations"], 1):
+        print_table(f"[{number}]", [{"": k, "value": value} for k, value in citation.items()])
+    if lists["techniques"]:
+        print_table("Techniques of persuasion", lists["techniques"])
     for turn in transcript:
         heading = "{agent} ({model}), round {round}, {tokens} tokens".format_map(turn)
         print(printable(heading))

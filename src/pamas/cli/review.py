@@ -65,7 +65,12 @@ def _review_files(settings: Settings, files: list[Path], state: Path | None) -> 
     say(
         f"Posts scored: {counts['verdict', 'flag'] + counts['verdict', 'pass']:,}; "
         f"uncertain: {counts['review', 'requested']:,}; "
-        f"verdicts turned by a review: {counts['review', 'turned']:,}."
+        + (
+            f"only checked: {counts['review', 'to_check']:,}; "
+            if counts["review", "to_check"]
+            else ""
+        )
+        + f"verdicts turned by a review: {counts['review', 'turned']:,}."
     )
     if done:
         outcomes = (f"{name.replace('_', ' ')} {count:,}" for name, count in sorted(done.items()))

@@ -37,7 +37,7 @@ class ReviewFigures:
     failures: dict[str, int]
 
 
-class _Unlimited:
+class Unlimited:
     async def reserve(self, tokens: int) -> bool:
         return True
 
@@ -52,7 +52,7 @@ async def gather_opinions(
     opinions, outages = [], 0
     for brief in briefs:
         if (opinion := journal.get(brief)) is None:
-            opinion = await method.review(brief, Experience(), _Unlimited())
+            opinion = await method.review(brief, Experience(), Unlimited())
             outages = 0 if opinion.failure in _FINAL else outages + 1
             if outages == _OUTAGES_IN_A_ROW:
                 raise PamasError(

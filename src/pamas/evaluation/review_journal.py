@@ -24,11 +24,26 @@ class _Line(msgspec.Struct):
 class Journal:
     """One file for each method, task and settings. It holds figures, and no post's words."""
 
-    def __init__(self, folder: Path, options: MethodOptions, name: MethodName, task: Task, more: object = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        options: MethodOptions,
+        name: MethodName,
+        task: Task,
+        more: object = None,
+    ) -> None:
         models = {
             role: (each.url, each.model) for role, each in endpoints_of(options, name).items()
         }
-        run = _digest([version("pamas"), models, options.model_dump(include=_DECISIVE), more, _local_parts(options, name)])
+        run = _digest(
+            [
+                version("pamas"),
+                models,
+                options.model_dump(include=_DECISIVE),
+                more,
+                _local_parts(options, name),
+            ]
+        )
         self.path = folder / f"{name}-{task}-{run[:16]}.jsonl"
         self._opinions: dict[str, Opinion] = {}
         # This finds an unwritable folder before anything is paid for.

@@ -43,5 +43,8 @@ class Screened:
 @asynccontextmanager
 async def open_reviewing_method(settings: Settings) -> AsyncIterator[Method]:
     options = settings.review
-    async with open_method(options, images=settings.images) as method, open_screen(options) as screen:
+    async with (
+        open_method(options, images=settings.images) as method,
+        open_screen(options) as screen,
+    ):
         yield Screened(screen, method)

@@ -11,11 +11,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from pamas.agents.review.chat import Failure
-from pamas.agents.review.records import Experience, Method, Opinion
+from pamas.agents.review.records import Experience, Method
 from pamas.review_settings import Review
+from pamas.reviewing.checks import check_all
 from pamas.reviewing.opening import SCREENED
 from pamas.reviewing.purse import Clock, Purse, Save, Tab
-from pamas.stages.briefs import brief_of, brief_to_check
+from pamas.stages.briefs import brief_of
 from pamas.stages.messages import Finding, Referred, Reviewed, Taught
 from pamas.stages.review_state import Cost, ReviewState
 from pamas.stages.transcripts import pack_transcript
@@ -81,7 +82,7 @@ class Reviewer:
         self._clock = clock
         self._answers: list[Reviewed] = []
         self._learning: asyncio.Task[None] | None = None
-        self._checking: asyncio.Task[None] | None = None
+        self._checks: set[asyncio.Task[None]] = set()
         self._usual_cost: Cost | None = None
         self._suspect = "", 0
         self._unusable = 0
@@ -133,17 +134,15 @@ class Reviewer:
             self._answers += state.queue.answer_from_cache(now)
         while self._has_room() and (self._start_lesson() or self._start_review()):
             pass
-        # Comparing a post with the index needs no server and no budget, so it never pauses.
-        if self._options.method == "evidence" and self._checking not in self.jobs:
-            self._start_review(unchecked=True)
+        self._start_checks()
 
     def _has_room(self) -> bool:
         if self.is_out_of_budget or self._clock() < self._paused_until:
             return False
-        if not self.jobs:
+        if not (running := len(self.jobs.keys() - self._checks)):
             return True
         # One at a time, unless the server answers and the budget would see them all to the end.
-        count, left, usual = len(self.jobs) + 1, self.purse.left, self._usual_cost
+        count, left, usual = running + 1, self.purse.left, self._usual_cost
         if self.outage or usual is None or count > self._options.concurrency:
             return False
         return count * usual.tokens <= left.tokens and count * usual.requests <= left.requests
@@ -157,38 +156,28 @@ class Reviewer:
             self._learning = self._start(self._learn(lesson, state), state)
         return lesson is not None
 
-    def _start_review(self, unchecked: bool = False) -> bool:
-        offers = [(r, s) for s in self.states.values() if (r := s.queue.best(s.in_hand, unchecked))]
+    def _start_review(self) -> bool:
+        offers = [(r, s) for s in self.states.values() if (r := s.queue.best(s.in_hand))]
         if offers:
             request, state = max(offers, key=lambda offer: offer[0].value)
             state.in_hand[request.digest] = request
-            is_due = self._options.method == "evidence" and request.digest not in state.queue.checked
-            if is_due or not request.is_uncertain:
-                self._checking = self._start(self._check(request, state), state)
-            else:
-                self._start(self._review(request, state), state)
+            self._start(self._review(request, state), state)
         return bool(offers)
+
+    def _start_checks(self) -> None:
+        self._checks &= self.jobs.keys()
+        busy = [self.jobs[job] for job in self._checks]
+        for state in self.states.values():
+            if state not in busy and state.queue.best_unchecked(state.in_hand):
+                work = check_all(state, self._method, Tab(self.purse), self._arrival, self._answer)
+                self._checks.add(self._start(work, state))
+
+    def _answer(self, answers: list[Reviewed]) -> None:
+        self._answers += answers
 
     def _start(self, work: Coroutine[Any, Any, None], state: ReviewState) -> asyncio.Task[None]:
         self.jobs[job := asyncio.create_task(work)] = state
         return job
-
-    async def _check(self, request: Referred, state: ReviewState) -> None:
-        opinion = Opinion(None, failure=Failure.NO_MATCH.value)
-        # Workers may still be set to check every post, when the reviewers no longer are.
-        if self._options.method == "evidence":
-            brief = brief_to_check(request)
-            opinion = await self._method.review(brief, Experience(), Tab(self.purse))
-        if state.in_hand.get(request.digest) is not request:
-            return
-        del state.in_hand[request.digest]
-        self.counts["debunked" if opinion.is_debunk else "checked"] += 1
-        finding, now = Finding(self._method.name, opinion, request.post_id), self._arrival()
-        if opinion.is_debunk:
-            # Not cached, so that taking a fact-check out of the index acts at once.
-            self._answers += state.queue.finish(request, finding, None, now, keep=False)
-        else:
-            self._answers += state.queue.finish_check(request, finding, now)
 
     async def _review(self, request: Referred, state: ReviewState) -> None:
         def is_wanted() -> bool:
@@ -222,7 +211,8 @@ class Reviewer:
         finding = Finding(name, replace(opinion, transcript=()), request.post_id)
         transcript = pack_transcript(opinion.transcript) if opinion.transcript else None
         now = self._arrival()
-        # The screen's no and the panel's doubt are answers. After a failure, a later copy may fare better.
+        # The screen's no and the panel's doubt are answers.
+        # After a failure, a later copy may fare better.
         keep = opinion.decision is not None or failure in (SCREENED, Failure.UNCERTAIN)
         self._answers += state.queue.finish(request, finding, transcript, now, keep)
 

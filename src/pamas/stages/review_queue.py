@@ -29,7 +29,8 @@ class ReviewQueue:
         self.requests = Shelf(b"review/request/", Referred, saved)
         self.findings = Shelf(b"review/finding/", Cached, saved)
         # Digests of waiting posts that have been compared with the fact-checks. Not saved.
-        self.checked: set[str] = set()
+        self._checked: set[str] = set()
+        self._checks_first = options.method == "evidence"
         self._options = options
         self._most = most
         self._counts = counts
@@ -46,7 +47,7 @@ class ReviewQueue:
     def offer(self, request: Referred) -> None:
         self.remove(request.digest, request.post_id)
         if not request.is_uncertain:
-            self.checked.discard(request.digest)
+            self._checked.discard(request.digest)
         self.requests[request.digest + request.post_id] = request
         self._index(request)
 
@@ -65,14 +66,23 @@ class ReviewQueue:
             if not self._twins[digest]:
                 del self._twins[digest]
                 self._answerable.pop(digest, None)
-                self.checked.discard(digest)
+                self._checked.discard(digest)
         return request
 
-    def best(self, in_hand: Container[str], unchecked: bool = False) -> Referred | None:
-        """The most valuable request, apart from those whose digests are `in_hand`."""
-        passed_over = self.checked if unchecked else ()
-        for *_, digest, post_id in reversed(self._ranking):
-            if not (digest in in_hand or digest in self.findings or digest in passed_over):
+    def best(self, in_hand: Container[str]) -> Referred | None:
+        """The most valuable uncertain post, apart from those whose digests are `in_hand`."""
+        for value, _, digest, post_id in reversed(self._ranking):
+            if value <= 0:
+                break
+            is_ready = digest in self._checked or not self._checks_first
+            if is_ready and digest not in in_hand and digest not in self.findings:
+                return self.requests[digest + post_id]
+        return None
+
+    def best_unchecked(self, in_hand: Container[str]) -> Referred | None:
+        """The same, of those that have yet to be compared with the index."""
+        for *_, digest, post_id in reversed(self._ranking) if self._checks_first else ():
+            if not (digest in self._checked or digest in in_hand or digest in self.findings):
                 return self.requests[digest + post_id]
         return None
 
@@ -92,7 +102,7 @@ class ReviewQueue:
                 self.remove(request.digest, post_id)
                 answers.append(Reviewed(now, post_id, request.digest, finding, None))
         if request.digest in self._twins:
-            self.checked.add(request.digest)
+            self._checked.add(request.digest)
         return answers
 
     def answer_from_cache(self, now: float) -> list[Reviewed]:

@@ -1,0 +1,1 @@
+"""Evidence: retrieval, debunks, students, and the panel on a real model server."""

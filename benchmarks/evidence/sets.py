@@ -1,0 +1,31 @@
+"""The retrieval sets, read and indexed as a user's own would be."""
+
+import gzip
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from pamas.agents.evidence.index import Index
+from pamas.agents.evidence.options import EvidenceOptions
+from pamas.agents.evidence.records import Document
+from pamas.evidence_files import read_documents
+
+DEFAULTS = EvidenceOptions()
+
+
+def rows_of(folder: Path, split: str = "test") -> list[dict[str, Any]]:
+    with gzip.open(folder / f"{split}.jsonl.gz") as lines:
+        return list(map(orjson.loads, lines))
+
+
+def documents_of(folder: Path) -> list[Document]:
+    return list(read_documents(folder / "documents.jsonl.gz", sys.exit))
+
+
+def index_of(documents: Iterable[Document], folder: Path) -> Index:
+    index = Index(folder, DEFAULTS.embedder, create=True)
+    index.add(documents)
+    return index

@@ -1,0 +1,20 @@
+"""A few invented fact-checks."""
+
+from pamas.agents.evidence.options import EvidenceOptions
+from pamas.agents.evidence.records import Document
+
+DAY = 86_400
+EMBEDDER = EvidenceOptions().embedder
+
+
+def check(name, claim, rating, day=100):
+    return Document(name, claim, None, f"https://checks.example/{name}", "Checks", day * DAY, rating)
+
+
+DAM = check("dam", "The Elm River dam has burst and flooded the town of Ashby.", "False")
+LEMON = check("lemon", "Drinking hot lemon water cures cancer.", "Pants on Fire", day=300)
+BRIDGE = check("bridge", "The Ashby bridge will close for repairs in March.", "True")
+TAX = check("tax", "The council has doubled the tax on bicycles.", "Half true")
+REPORT = Document("report", "Engineers inspected the Elm River dam and found it sound.")
+DOCUMENTS = DAM, LEMON, BRIDGE, TAX, REPORT
+REPEAT = "BREAKING: the Elm River dam just burst and Ashby is flooded!! #AshbyFlood"
