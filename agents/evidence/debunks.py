@@ -6,11 +6,12 @@ from math import log
 from typing import NamedTuple
 
 from pamas.agents.evidence.encoders import Entailer
+from pamas.agents.evidence.fusion import roughly
 from pamas.agents.evidence.lexical import terms_of
 from pamas.agents.evidence.library import Sources
 from pamas.agents.evidence.ratings import is_false
-from pamas.agents.evidence.records import Document, Hit
-from pamas.agents.evidence.stance import disowns, is_copy, passage_about, support
+from pamas.agents.evidence.records import Candidate, Document, Hit
+from pamas.agents.evidence.stance import LONGEST_PREMISE, disowns, is_copy, passage_about, support
 from pamas.agents.evidence.wording import plain, said_in
 from pamas.records import Post
 
@@ -28,6 +29,7 @@ _ENTAILED_COSINE, _ENTAILED = 0.55, log(0.7)
 # A post that matches by its lead repeats the claim if the model leans this far to entailment.
 _LEANING, _LEAST_ENTAILMENT = 1.5, log(0.02)
 _HITS_READ = 3
+_LEAST_ROUGH_LEAD = 0.2
 
 
 class Match(NamedTuple):
@@ -49,19 +51,28 @@ class Debunks:
         """The match, if any, and the outages."""
         if not (text := said_in(post)):
             return None, {}
-        hits, outages = await self._sources.fact_checks(text, post, _LEAST_COSINE, remote)
-        return await asyncio.to_thread(self.match, post, hits) if hits else None, outages
+        found, outages = await self._sources.remote_fact_checks(text) if remote else ([], {})
+        return await asyncio.to_thread(self._search, post, text, found), outages
 
-    def match(self, post: Post, hits: Sequence[Hit]) -> Match | None:
-        """The best fact-check whose claim the post repeats, or else one that it is about."""
-        text, about = said_in(post), None
+    def _search(self, post: Post, text: str, found: Sequence[Document]) -> Match | None:
+        pool = self._sources.pool(text, post, found, fact_checks=True)
+        if pool and len(text) > LONGEST_PREMISE:
+            # The rest of a long text would drown the claim.
+            text = passage_about(text, max(pool, key=lambda each: each.bm25).document.text)
+            pool = self._sources.pool(text, post, found, fact_checks=True)
+        return self.match(post, text, pool)
+
+    def match(self, post: Post, text: str, pool: Sequence[Candidate]) -> Match | None:
+        """The best fact-check whose claim `text` repeats, or else one that it is about."""
+        if not _has_a_chance(pool):
+            return None
+        hits, about = self._sources.ranked(text, pool), None
         rival = max(_WEAKEST_RIVAL, hits[_RIVAL].reliability if len(hits) > _RIVAL else 0)
         for place, hit in enumerate(hits[:_HITS_READ]):
             if hit.cosine < (_ENTAILED_COSINE if place else _LEAST_COSINE):
                 continue
             claim = plain(hit.document.text)
-            passage = passage_about(text, claim)
-            entailment, contradiction = support(self._entailer, passage, claim)
+            entailment, contradiction = support(self._entailer, text, claim)
             terms = log(1 + len(terms_of(text)))
             signs = hit.cosine, hit.reliability - rival, terms, entailment, contradiction
             score = sum(weight * sign for weight, sign in zip(_MATCH_WEIGHTS, signs, strict=True))
@@ -72,14 +83,23 @@ class Debunks:
                 and entailment - contradiction > _LEANING
             )
             # The models and the words of denial are English; a bare copy needs neither.
-            repeats = is_copy(text, claim) or (
-                asserts and _may_be_english(post) and not disowns(text, claim)
+            repeats = is_copy(said_in(post), claim) or (
+                asserts and _may_be_english(post) and not disowns(said_in(post), claim)
             )
             if repeats:
                 return Match(hit.document, not _links_to(post, hits))
             if stands_out:
                 about = Match(hit.document, repeats=False)
         return about
+
+
+def _has_a_chance(pool: Sequence[Candidate]) -> bool:
+    """Spares most posts the two slower models."""
+    cosine, scores = max((each.cosine for each in pool), default=0), roughly(pool)
+    if cosine < _LEAST_COSINE:
+        return False
+    lead = scores[0][0] - (scores[_RIVAL][0] if len(scores) > _RIVAL else 0)
+    return cosine >= _ENTAILED_COSINE or lead > _LEAST_ROUGH_LEAD
 
 
 def _may_be_english(post: Post) -> bool:

@@ -53,7 +53,9 @@ class _Encoder:
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     def _run(self, first: str, second: str | None = None) -> NDArray[Any]:
-        tokens = self._tokenizer.encode(first[:_MOST_CHARACTERS], second and second[:_MOST_CHARACTERS])
+        tokens = self._tokenizer.encode(
+            first[:_MOST_CHARACTERS], second and second[:_MOST_CHARACTERS]
+        )
         types = np.minimum([tokens.type_ids], self._config["type_vocab_size"] - 1)
         result: NDArray[Any] = self._session.run(None, {"ids": [tokens.ids], "types": types})[0][0]
         return result

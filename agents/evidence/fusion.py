@@ -32,11 +32,8 @@ def rank(
 ) -> list[Hit]:
     """The reranker reads only a shortlist, which is drawn up by the cheap scores."""
     best_bm25 = max((each.bm25 for each in candidates), default=0) or 1
-    shortlist = sorted(
-        candidates, key=lambda x: (-x.cosine - 0.3 * x.bm25 / best_bm25, x.document.id)
-    )
     hits = []
-    for document, bm25, cosine in shortlist[: max(most, SHORTLIST)]:
+    for _, (document, bm25, cosine) in roughly(candidates)[: max(most, SHORTLIST)]:
         relevance = reranker.relevance(query, passage_of(document)) / _RERANKER_SCALE
         semantic = (1 - _RERANKER_SHARE) * max(0, cosine) + _RERANKER_SHARE / (1 + exp(-relevance))
         credible = credibility.of(document.url)
@@ -45,6 +42,13 @@ def rank(
         )
         hits.append(Hit(document, 0, signals, cosine))
     return fuse(_timed(fuse(hits)))[:most]
+
+
+def roughly(candidates: Sequence[Candidate]) -> list[tuple[float, Candidate]]:
+    """Scored without the reranker, the best first."""
+    best_bm25 = max((each.bm25 for each in candidates), default=0) or 1
+    scored = [(each.cosine + 0.3 * each.bm25 / best_bm25, each) for each in candidates]
+    return sorted(scored, key=lambda pair: (-pair[0], pair[1].document.id))
 
 
 def fuse(hits: Sequence[Hit], weights: Signals = WEIGHTS) -> list[Hit]:

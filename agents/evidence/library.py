@@ -55,35 +55,28 @@ class Sources:
     async def look_at(self, images: Sequence[bytes]) -> Sight | None:
         return await self._remotes.look_at(images)
 
-    async def fact_checks(
-        self, text: str, post: Post, least_cosine: float, remote: bool
-    ) -> Evidence:
-        """None at all unless one is that near, which spares most posts the reranker."""
-        found, outages = await self._remotes.fact_checks(text) if remote else ([], {})
+    async def remote_fact_checks(self, text: str) -> tuple[list[Document], dict[str, str]]:
+        found, outages = await self._remotes.fact_checks(text)
+        return [each for each in found if each.rating is not None], outages
 
-        def nearest() -> list[Hit]:
-            rated = [each for each in found if each.rating is not None]
-            pool = self._pool(text, post, rated, fact_checks=True)
-            if not any(each.cosine >= least_cosine for each in pool):
-                return []
-            return rank(text, pool, self._reranker, self._credibility)
-
-        return Evidence(await asyncio.to_thread(nearest), outages)
+    def ranked(self, query: str, pool: Sequence[Candidate], most: int = SHORTLIST) -> list[Hit]:
+        return rank(query, pool, self._reranker, self._credibility, most)
 
     def _best(self, query: str, post: Post, found: Sequence[Document]) -> list[Hit]:
-        pool = self._pool(query, post, found, fact_checks=False)
+        pool = self.pool(query, post, found, fact_checks=False)
         # A page that shows the post's image, or an entity's facts, may share no word with a claim.
         aside = [each for each in pool if each.document.source in ("vision", "wikidata")]
-        hits = rank(query, pool, self._reranker, self._credibility, self._documents)
-        others = rank(query, aside, self._reranker, self._credibility, SHORTLIST)
+        hits = self.ranked(query, pool, self._documents)
+        others = self.ranked(query, aside)
         for source in ("vision", "wikidata"):
             if not any(hit.document.source == source for hit in hits):
                 hits += [hit for hit in others if hit.document.source == source][:1]
         return hits
 
-    def _pool(
+    def pool(
         self, query: str, post: Post, found: Sequence[Document], fact_checks: bool
     ) -> list[Candidate]:
+        """The index's candidates, and those `found` elsewhere. This blocks."""
         horizon = None
         if self._hindsight != "all":
             horizon = Horizon(post.created_at, admits_undated=self._hindsight == "undated")

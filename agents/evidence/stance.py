@@ -22,7 +22,8 @@ _DENIAL = re.compile(
 _SENTENCE = re.compile(r"[^.!?。！？]+[.!?。！？]*")
 _ONLY_QUESTIONS = re.compile(r"(?:[^.!。！]*[?？])[^\w]*")
 # The entailment model is trained on a sentence or three.
-_LONGEST_PREMISE = 600
+LONGEST_PREMISE = 600
+_MOST_OF_IT = 0.7
 _LEAST_CHANCE = 1e-3
 
 
@@ -53,11 +54,8 @@ def support(entailer: Entailer, premise: str, hypothesis: str) -> tuple[float, f
 
 
 def passage_about(text: str, claim: str) -> str:
-    """Of a long text, the sentence that is most like the claim, with those on either side."""
-    if len(text) <= _LONGEST_PREMISE:
-        return text
+    """The sentence that is most like the claim, with its neighbours if it has only part of it."""
     wanted, sentences = set(terms_of(claim)), _SENTENCE.findall(text) or [text]
-    best = max(
-        range(len(sentences)), key=lambda n: len(wanted.intersection(terms_of(sentences[n])))
-    )
-    return "".join(sentences[max(0, best - 1) : best + 2]).strip()
+    shared = [len(wanted.intersection(terms_of(each))) for each in sentences]
+    best, reach = shared.index(max(shared)), max(shared) < _MOST_OF_IT * len(wanted)
+    return "".join(sentences[max(0, best - reach) : best + reach + 1]).strip()

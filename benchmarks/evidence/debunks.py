@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import aclosing
+from itertools import zip_longest
 from pathlib import Path
 from statistics import fmean
 
@@ -21,13 +22,15 @@ from pamas.records import Post
 
 STANCES = Path(__file__).parents[1] / "stances.jsonl"
 _ORDINARY_POSTS = 500
+_KINDS = {"debunks": "debunks", "same_topic": "posts on the same topic"}
 
 
 def run(data: Path, work: Path) -> list[tuple[str, bool]]:
     # The set has no ratings. Taking all as false gives the most flags that there could be.
     checks = [replace(each, rating="False") for each in documents_of(data / "snopes-matching")]
     posts, folder = rows_of(data / "snopes-matching"), work / "snopes-rated"
-    index, rows = index_of(checks, folder), []
+    index_of(checks, folder)
+    rows = []
 
     def note(name: str, found: Sequence[Match | None]) -> float:
         matched = fmean(map(bool, found))
@@ -36,11 +39,11 @@ def run(data: Path, work: Path) -> list[tuple[str, bool]]:
         return matched
 
     found = _check(folder, [post["text"] for post in posts])
-    right = note("Snopes tweets: the right fact-check", _only(found, [x["relevant"] for x in posts]))
-    wanted = {each for post in posts for each in post["relevant"]}
-    index.remove(wanted)
-    wrong = note("The same, with theirs removed: any", _check(folder, [x["text"] for x in posts]))
-    index.add(each for each in checks if each.id in wanted)
+    right = note(
+        "Snopes tweets: the right fact-check", _only(found, [x["relevant"] for x in posts])
+    )
+    without = _check(folder, [x["text"] for x in posts], [x["relevant"] for x in posts])
+    wrong = note("The same, each with its own removed: any", without)
 
     covid = [x["text"] for x in rows_of(data / "covid-tweets") if x["label"] == "truthful"]
     started = time.process_time()
@@ -53,7 +56,9 @@ def run(data: Path, work: Path) -> list[tuple[str, bool]]:
     answers = [texts[each] for claim in refuted for each in claim["relevant"]]
     note("AVeriTeC answers about refuted claims: any", _check(work / "refuted", answers))
 
-    claims = [x for x in map(orjson.loads, STANCES.read_bytes().splitlines()) if x["split"] == "test"]
+    claims = [
+        x for x in map(orjson.loads, STANCES.read_bytes().splitlines()) if x["split"] == "test"
+    ]
     own = (Document(x["claim"], x["claim"], x["title"], rating="False") for x in claims)
     index_of(own, work / "stances")
     for kind in ("repeats", "debunks", "same_topic"):
@@ -63,17 +68,31 @@ def run(data: Path, work: Path) -> list[tuple[str, bool]]:
             note("Model-labelled near repeats: the right one", found[::2])
             note("Model-labelled loose repeats, in slang: the right one", found[1::2])
         else:
-            note(f"Model-labelled {kind.replace('_', '-')} posts: any", found)
+            note(f"Model-labelled {_KINDS[kind]}: any", found)
     table("Fact-checks without a language model", ["Posts", "Count", "Matched", "Flagged"], rows)
     print(f"The COVID tweets were checked at {rate:.0f} posts a CPU-second.\n")
     return [("70% get the right match", right >= 0.7), ("5% get a wrong match", wrong <= 0.05)]
 
 
-def _check(folder: Path, texts: Sequence[str]) -> list[Match | None]:
+class _Without(Sources):
+    """Leaves some documents out, as if the index did not have them."""
+
+    hidden: Sequence[str] = ()
+
+    def pool(self, *arguments, **keywords):
+        pool = super().pool(*arguments, **keywords)
+        return [each for each in pool if each.document.id not in self.hidden]
+
+
+def _check(
+    folder: Path, texts: Sequence[str], hidden: Sequence[Sequence[str]] = ()
+) -> list[Match | None]:
     async def check() -> list[Match | None]:
-        async with aclosing(Sources(EvidenceOptions(index_dir=folder))) as sources:
-            debunks = Debunks(sources, load_entailer(DEFAULTS.entailer))
-            return [(await debunks.check(Post("p", text=x), remote=False))[0] for x in texts]
+        async with aclosing(_Without(EvidenceOptions(index_dir=folder))) as sources:
+            debunks, found = Debunks(sources, load_entailer(DEFAULTS.entailer)), []
+            for text, sources.hidden in zip_longest(texts, hidden, fillvalue=()):
+                found.append((await debunks.check(Post("p", text=text), remote=False))[0])
+            return found
 
     return asyncio.run(check())
 

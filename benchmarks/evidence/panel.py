@@ -29,7 +29,9 @@ def run(data: Path, work: Path) -> list[tuple[str, bool]]:
     with llama_server() as url:
         opinion = asyncio.run(review(url))
     turns = Counter((turn.agent, turn.failure or "valid") for turn in opinion.transcript)
-    table(f"The panel on {MODEL}", ["Agent", "Replies", "Count"], [(*k, n) for k, n in turns.items()])
+    table(
+        f"The panel on {MODEL}", ["Agent", "Replies", "Count"], [(*k, n) for k, n in turns.items()]
+    )
     print(f"{opinion.requests} requests and {opinion.tokens:,} tokens. Accuracy: unmeasured.\n")
     has_sat = all(turns[role, "valid"] for role in ROLES) and opinion.failure in (None, "uncertain")
     return [("every agent of the panel answers", has_sat)]

@@ -2,13 +2,16 @@
 
 from pamas.agents.evidence.options import EvidenceOptions
 from pamas.agents.evidence.records import Document
+from pamas.spelling import iso_time
 
 DAY = 86_400
 EMBEDDER = EvidenceOptions().embedder
 
 
 def check(name, claim, rating, day=100):
-    return Document(name, claim, None, f"https://checks.example/{name}", "Checks", day * DAY, rating)
+    return Document(
+        name, claim, None, f"https://checks.example/{name}", "Checks", day * DAY, rating
+    )
 
 
 DAM = check("dam", "The Elm River dam has burst and flooded the town of Ashby.", "False")
@@ -18,3 +21,22 @@ TAX = check("tax", "The council has doubled the tax on bicycles.", "Half true")
 REPORT = Document("report", "Engineers inspected the Elm River dam and found it sound.")
 DOCUMENTS = DAM, LEMON, BRIDGE, TAX, REPORT
 REPEAT = "BREAKING: the Elm River dam just burst and Ashby is flooded!! #AshbyFlood"
+
+FEED = {
+    "dataFeedElement": [
+        {
+            "item": [
+                {
+                    "@type": "ClaimReview",
+                    "claimReviewed": each.text,
+                    "url": each.url,
+                    "datePublished": iso_time(each.published_at),
+                    "author": {"name": each.publisher},
+                    "reviewRating": {"alternateName": each.rating},
+                }
+            ]
+        }
+        for each in DOCUMENTS
+        if each.rating
+    ]
+}

@@ -26,6 +26,7 @@ from pamas.records import Post
 from tests.evidence.checks import DAM, DAY, DOCUMENTS, EMBEDDER, LEMON, REPEAT, REPORT, check
 
 DEFAULTS = EvidenceOptions()
+FILLER = "We met for lunch and talked of this and that. " * 10
 
 
 def ids(candidates):
@@ -155,7 +156,9 @@ def test_the_index_keeps_to_a_horizon(folder, horizon):
 
 def test_an_evaluation_sees_nothing_later_from_any_source(folder):
     post, page = Post("p", created_at=150 * DAY), check("page", LEMON.text, None, day=151)
-    found = {x: ids(search(folder, LEMON.text, post, [page], x)) for x in ("all", "undated", "none")}
+    found = {
+        x: ids(search(folder, LEMON.text, post, [page], x)) for x in ("all", "undated", "none")
+    }
     assert {"lemon", "page"} <= found["all"]
     assert found["undated"] == {"dam", "bridge", "tax", "report"}
     assert found["none"] == {"dam", "bridge", "tax"}
@@ -187,7 +190,7 @@ def test_a_page_with_the_posts_image_is_shown_whatever_it_says(folder):
         DAM.text.upper(),
         "hot lemon water cures cancer, just drink it daily 🍋 https://t.co/x",
         "Hot le\u200bmon water cu\u200bres cancer if you drink it. This is not a hoax!",
-        "We met for lunch and talked of this and that. " * 15 + "Hot lemon water cures cancer.",
+        f"{FILLER}Hot lemon water cures cancer. {FILLER}",
     ],
 )
 def test_a_repeat_of_a_false_claim_is_flagged(folder, text):
@@ -206,6 +209,7 @@ def test_a_repeat_of_a_false_claim_is_flagged(folder, text):
         "Lovely walk along the Elm River dam above Ashby today.",
         "I drink hot lemon water every morning because I like it.",
         "Drinking hot lemon water cures cancer https://checks.example/lemon",
+        f"{FILLER}Hot lemon water cures cancer. {FILLER}That is not true, of course.",
         "Good morning, everyone.",
         "",
     ],
