@@ -77,9 +77,10 @@ class Index:
                 old = pending.get(document.id) or self.get(document.id)
                 counts["unchanged" if old == document else "changed" if old else "added"] += 1
                 if old != document:
-                    pending[document.id] = document
+                    # The slow step comes first, or an interruption would commit the deletion alone.
+                    record, pending[document.id] = self._record(document), document
                     writer.delete_documents_by_term("id", document.id)
-                    writer.add_document(self._record(document))
+                    writer.add_document(record)
                 if len(pending) == _COMMIT_EVERY:
                     self._commit(writer)
                     pending = {}

@@ -111,6 +111,16 @@ def test_what_was_read_before_a_fault_is_kept(folder):
     assert Index(folder, EMBEDDER).get("first")
 
 
+def test_an_interrupted_change_leaves_the_old_document(folder, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Embedder, "embed", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        Index(folder, EMBEDDER).add([replace(DAM, rating="Fake")])
+    assert Index(folder, EMBEDDER).get("dam") == DAM
+
+
 def test_one_process_adds_at_a_time(folder):
     def documents():
         with pytest.raises(PamasError, match="another process is adding"):
