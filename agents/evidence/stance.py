@@ -2,6 +2,7 @@
 
 import re
 from math import log
+from unicodedata import category
 
 from pamas.agents.evidence.encoders import Entailer
 from pamas.agents.evidence.lexical import terms_of
@@ -32,7 +33,8 @@ def is_copy(text: str, claim: str) -> bool:
     >>> [is_copy(text, "5g causes covid.") for text in ("5G causes COVID!!", "5G causes covid?")]
     [True, False]
     """
-    return re.findall(r"\w+|[?？]", text.casefold()) == re.findall(r"\w+|[?？]", claim.casefold())
+    words = _words(text)
+    return any(map(str.isalnum, "".join(words))) and words == _words(claim)
 
 
 def disowns(text: str, claim: str) -> bool:
@@ -59,3 +61,9 @@ def passage_about(text: str, claim: str) -> str:
     shared = [len(wanted.intersection(terms_of(each))) for each in sentences]
     best, reach = shared.index(max(shared)), max(shared) < _MOST_OF_IT * len(wanted)
     return "".join(sentences[max(0, best - reach) : best + reach + 1]).strip()
+
+
+def _words(text: str) -> list[str]:
+    """With their marks, which are vowels in Hindi and Thai."""
+    kept = (c if c in "?？" or category(c)[0] in "LMN" else " " for c in text.casefold())
+    return re.findall(r"[?？]|[^ ?？]+", "".join(kept))

@@ -238,3 +238,12 @@ def test_in_other_languages_only_a_bare_copy_is_flagged(folder):
     Index(folder, EMBEDDER).add([check("sv", claim, "False")])
     assert is_flagged(folder, "VARMT CITRONVATTEN BOTAR CANCER!!", lang="sv")
     assert not is_flagged(folder, "Varmt citronvatten botar inte cancer.", lang="sv")
+
+
+@pytest.mark.parametrize(
+    ("claim", "text"),
+    [("https://example.org/video/1", "🙂"), ("नेता ने चोर को मारा", "नेता ने चोर को मरा")],
+)
+def test_a_copy_has_words_and_the_same_vowels(folder, claim, text):
+    Index(folder, EMBEDDER).add([check("odd", claim, "False")])
+    assert not is_flagged(folder, text, lang="hi")
