@@ -11,7 +11,14 @@ from pamas.agents.evidence.lexical import terms_of
 from pamas.agents.evidence.library import Sources
 from pamas.agents.evidence.ratings import is_false
 from pamas.agents.evidence.records import Candidate, Document, Hit
-from pamas.agents.evidence.stance import LONGEST_PREMISE, disowns, is_copy, passage_about, support
+from pamas.agents.evidence.stance import (
+    LONGEST_PREMISE,
+    disowns,
+    is_copy,
+    passage_about,
+    rebuts,
+    support,
+)
 from pamas.agents.evidence.wording import plain, said_in
 from pamas.records import Post
 
@@ -87,7 +94,8 @@ class Debunks:
                 asserts and _may_be_english(post) and not disowns(said_in(post), claim)
             )
             if repeats:
-                return Match(hit.document, not _links_to(post, hits))
+                only_quotes = _links_to(post, hits) or rebuts(said_in(post), claim)
+                return Match(hit.document, not only_quotes)
             if stands_out:
                 about = Match(hit.document, repeats=False)
         return about

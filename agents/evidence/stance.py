@@ -20,6 +20,13 @@ _DENIAL = re.compile(
     r"kein\w*|bufala|не|фейк\w*|ложь|неправда"
     r")\b|辟谣|谣言|不实|デマ"
 )
+# A verdict on the claim, which a post may quote in full.
+_REBUTTAL = re.compile(
+    r"[?？]\W*(?:no|nope|nah|wrong|hardly|not (?:really|so|quite|at all)|of course not)\s*(?:[.,!]|$)|"
+    r"\b(?:is|are|was|were|['’]s|['’]re) (?:\w+ly |just |all |plain )?"
+    r"(?:an? (?:\w+ )?lie|lies|wrong|incorrect|mistaken|made up)\b|"
+    r"\b(?:think again|discredited|disproven?|disproved)\b|^\W*is it true\b|(?<!\S)/s\W*$|[❌❎]"
+)
 _SENTENCE = re.compile(r"[^.!?。！？]+[.!?。！？]*")
 _ONLY_QUESTIONS = re.compile(r"(?:[^.!。！]*[?？])[^\w]*")
 # The entailment model is trained on a sentence or three.
@@ -47,6 +54,14 @@ def disowns(text: str, claim: str) -> bool:
     """
     denials = set(_DENIAL.findall(text.casefold())) - set(_DENIAL.findall(claim.casefold()))
     return bool(denials or _ONLY_QUESTIONS.fullmatch(text))
+
+
+def rebuts(text: str, claim: str) -> bool:
+    """
+    >>> [rebuts(f"5G causes COVID{end}", "5G causes COVID") for end in ("? No.", ". No joke!")]
+    [True, False]
+    """
+    return bool(set(_REBUTTAL.findall(text.casefold())) - set(_REBUTTAL.findall(claim.casefold())))
 
 
 def support(entailer: Entailer, premise: str, hypothesis: str) -> tuple[float, float]:
