@@ -9,7 +9,7 @@ from pamas.agents.evidence.encoders import Entailer
 from pamas.agents.evidence.fusion import roughly
 from pamas.agents.evidence.lexical import terms_of
 from pamas.agents.evidence.library import Sources
-from pamas.agents.evidence.ratings import is_false
+from pamas.agents.evidence.ratings import is_false, is_true
 from pamas.agents.evidence.records import Candidate, Document, Hit
 from pamas.agents.evidence.stance import (
     LONGEST_PREMISE,
@@ -95,7 +95,7 @@ class Debunks:
             )
             if repeats:
                 only_quotes = _links_to(post, hits) or rebuts(said_in(post), claim)
-                return Match(hit.document, not only_quotes)
+                return Match(_upheld(hits, text, claim) or hit.document, not only_quotes)
             if stands_out:
                 about = Match(hit.document, repeats=False)
         return about
@@ -108,6 +108,12 @@ def _has_a_chance(pool: Sequence[Candidate]) -> bool:
         return False
     lead = scores[0][0] - (scores[_RIVAL][0] if len(scores) > _RIVAL else 0)
     return cosine >= _ENTAILED_COSINE or lead > _LEAST_ROUGH_LEAD
+
+
+def _upheld(hits: Sequence[Hit], *wordings: str) -> Document | None:
+    """A fact-check that rates the same words true: a claim may come true, or be disputed."""
+    true = (hit.document for hit in hits if is_true(hit.document.rating))
+    return next((x for x in true if any(is_copy(plain(x.text), y) for y in wordings)), None)
 
 
 def _may_be_english(post: Post) -> bool:

@@ -33,6 +33,7 @@ _FALSE = re.compile(
     r"(?: (?:news|claim|information|content|quote|photo|image|video|media|and misleading))?"
     r"[^\w?]*"
 )
+_TRUE = re.compile(r"\W*(?:mostly[ -])?(?:true|correct|accurate)[^\w?]*")
 
 
 def is_false(rating: str | None) -> bool:
@@ -49,3 +50,12 @@ def is_false(rating: str | None) -> bool:
     verdict = re.sub(r"\b(photo|image) ?/ ?video\b", "photo", verdict)
     is_hedged = any(map(_HEDGE.match, rest))
     return not is_hedged and all(map(_FALSE.fullmatch, verdict.split("/")))
+
+
+def is_true(rating: str | None) -> bool:
+    """In English.
+
+    >>> [is_true(each) for each in ("Mostly True", "Correct.", "Half true", "True or false?")]
+    [True, True, False, False]
+    """
+    return bool(_TRUE.fullmatch(_folded((rating or "")[:_LONGEST])))

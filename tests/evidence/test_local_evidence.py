@@ -254,3 +254,11 @@ def test_in_other_languages_only_a_bare_copy_is_flagged(folder):
 def test_a_copy_has_words_and_the_same_vowels(folder, claim, text):
     Index(folder, EMBEDDER).add([check("odd", claim, "False")])
     assert not is_flagged(folder, text, lang="hi")
+
+
+def test_a_claim_that_is_also_rated_true_is_not_flagged(folder):
+    index = Index(folder, EMBEDDER)
+    index.add([check("other", DAM.text, "Misleading")])
+    assert is_flagged(folder, REPEAT)
+    index.add([check("since", DAM.text, "True", day=900)])
+    assert match(folder, REPEAT).fact_check.id == "since"
