@@ -126,6 +126,9 @@ def _document(fields: Fields) -> Document:
     title, link = _text(fields, "title"), _text(fields, "url")
     if not (text := _text(fields, "text") or title):
         raise BadRecordError("the document has neither text nor title")
+    if _text(fields, "rating") and not _text(fields, "text"):
+        # A fact-check's title often denies the claim, and posts that agreed would be flagged.
+        raise BadRecordError("a document with a rating needs the claim that was rated as its text")
     url = web_url(link)
     if link and not url:
         raise BadRecordError(f"url is {quote(link)}: expected http:// or https://, and no password")

@@ -152,3 +152,10 @@ def test_a_bad_line_is_named_and_the_rest_are_read(read, record, cause):
 def test_another_format_is_refused(read, data):
     with pytest.raises(PamasError, match="JSON Lines documents, as UTF-8"):
         read(data)
+
+
+def test_a_title_cannot_stand_for_a_rated_claim(tmp_path):
+    (path := tmp_path / "a.jsonl").write_text('{"title": "The dam is sound", "rating": "False"}')
+    bad = []
+    assert list(read_documents(path, bad.append)) == []
+    assert "needs the claim that was rated" in bad[0]
