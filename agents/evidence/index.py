@@ -122,7 +122,7 @@ class Index:
             for bm25, address in searcher.search(Query.boolean_query(clauses), most, False).hits:
                 document, own = _read(searcher.doc(address))
                 found[document.id] = Candidate(document, bm25, float(own @ vector))
-        return list(found.values())
+        return [x for x in found.values() if not horizon or horizon.admits(x.document)]
 
     def _snapshot(self) -> tuple[tantivy.Searcher, Vectors]:
         """As of the latest commit, by this process or another."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from pamas.records import Citation, Post
 from pamas.spelling import iso_time
+from pamas.state.windows import DAY
 
 # Which documents may be used: all; those not known to be later than the post; or only those that
 # are known not to be.
@@ -50,7 +51,9 @@ class Horizon(NamedTuple):
     def admits(self, document: Document) -> bool:
         if self.posted_at is None or document.published_at is None:
             return self.admits_undated
-        return document.published_at <= self.posted_at
+        # Midnight stands for a date with no time, which may be any hour of that day.
+        is_vague = document.published_at % DAY == 0 and not self.admits_undated
+        return document.published_at + DAY * is_vague <= self.posted_at
 
 
 class Candidate(NamedTuple):

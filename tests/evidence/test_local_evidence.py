@@ -174,6 +174,18 @@ def test_an_evaluation_sees_nothing_later_from_any_source(folder):
     assert found["none"] == {"dam", "bridge", "tax"}
 
 
+def test_a_bare_date_on_the_posts_own_day_may_be_later(folder):
+    def finds(day, hindsight):
+        post = Post("p", created_at=day * DAY)
+        return "dam" in ids(search(folder, DAM.text, post, hindsight=hindsight))
+
+    assert [finds(100.4, "none"), finds(100.4, "undated"), finds(101, "none")] == [
+        False,
+        True,
+        True,
+    ]
+
+
 def test_credibility_and_the_median_date_order_equal_texts(tmp_path):
     def copy(name, host, day):
         return Document(name, DAM.text, url=f"https://{host}/", published_at=day * DAY)
