@@ -3,6 +3,7 @@
 They read one text a call: padding is slower, and would make a score depend on its batch.
 """
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -97,6 +98,11 @@ class Entailer(_Encoder):
 
 
 def _download(name: str) -> str:
+    """A whole copy is never refreshed: an index's vectors must not change under it."""
+    with suppress(OSError):
+        folder = snapshot_download(name, allow_patterns=_FILES, local_files_only=True)
+        if all(Path(folder, file).is_file() for file in _FILES):
+            return folder
     return snapshot_download(name, allow_patterns=_FILES)
 
 

@@ -85,6 +85,13 @@ def test_a_model_that_cannot_serve_is_refused_with_the_cause(tmp_path):
         Entailer(DEFAULTS.reranker)
 
 
+def test_a_model_that_has_been_fetched_loads_without_asking_the_hub(monkeypatch):
+    expected, asked = load_embedder(EMBEDDER).embed(REPEAT), []
+    monkeypatch.setattr("huggingface_hub.HfApi.repo_info", lambda *a, **_: asked.append(a))
+    assert Embedder(EMBEDDER).embed(REPEAT) @ expected == pytest.approx(1, abs=1e-4)
+    assert asked == []
+
+
 def test_adding_again_changes_only_what_differs(folder):
     index, corrected = Index(folder, EMBEDDER), replace(DAM, rating="True")
     new = Document("new", "Owls can turn their heads.")
