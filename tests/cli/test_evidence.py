@@ -92,6 +92,22 @@ def test_the_panel_hears_the_uncertain_posts_that_no_fact_check_settles(pamas, a
     assert [x["url"] for x in found["denial"]["review"]["evidence"]["citations"]] == [DAM.url]
 
 
+def test_a_new_fact_check_beats_the_panels_cached_finding(pamas, added):
+    claim = "The mayor has sold the town hall to a casino."
+
+    def review(name):
+        write_lines(Path("posts.jsonl"), [{"id": name, "text": claim}])
+        return reviews(pamas("review", "posts.jsonl", "--state", "state"))[name]["review"]
+
+    with chat_server(script(ruling=ruling("real"))) as server:
+        configure(method="evidence", url=server.url, model="m", margin=100)
+        assert review("first")["verdict"] == "truthful"
+        assert review("second")["copy_of"] == "first"
+        write_lines(Path("new.jsonl"), [{"text": claim, "rating": "False"}])
+        pamas("evidence", "add", "new.jsonl")
+        assert review("third")["evidence"]["debunked"]
+
+
 @pytest.mark.parametrize("trouble", [{"attempts": 1}, {"budget_requests": 0}])
 def test_fact_checks_flag_while_the_server_is_down_or_the_budget_spent(pamas, added, trouble):
     write_lines(Path("posts.jsonl"), [*POSTS[:1], *({"id": x, "text": x} for x in "abcdef")])

@@ -82,7 +82,7 @@ class ReviewQueue:
     def best_unchecked(self, in_hand: Container[str]) -> Referred | None:
         """The same, of those that have yet to be compared with the index."""
         for *_, digest, post_id in reversed(self._ranking) if self._checks_first else ():
-            if not (digest in self._checked or digest in in_hand or digest in self.findings):
+            if not (digest in self._checked or digest in in_hand):
                 return self.requests[digest + post_id]
         return None
 
@@ -95,7 +95,9 @@ class ReviewQueue:
         return self._answer(request.digest, finding, transcript, now)
 
     def finish_check(self, request: Referred, finding: Finding, now: float) -> list[Reviewed]:
-        """No fact-check settles it. That answers only the twins that wait for nothing more."""
+        """No fact-check settles it. That answers the twins that need no new review."""
+        if cached := self.findings.get(request.digest):
+            return self._answer(request.digest, cached.finding, None, now)
         answers = []
         for post_id in list(self._twins.get(request.digest, ())):
             if not self.requests[request.digest + post_id].is_uncertain:
@@ -152,7 +154,8 @@ class ReviewQueue:
 
     def _index(self, request: Referred) -> None:
         self._twins.setdefault(request.digest, {})[request.post_id] = None
-        if request.digest in self.findings:
+        # A fact-check may have come since the finding, so a copy is checked first.
+        if request.digest in self.findings and not self._checks_first:
             self._answerable[request.digest] = None
             if len(self.requests) <= len(self._ranking) + _MOST_ANSWERABLE:
                 return
