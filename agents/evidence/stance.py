@@ -22,7 +22,8 @@ _DENIAL = re.compile(
 )
 # A verdict on the claim, which a post may quote in full.
 _REBUTTAL = re.compile(
-    r"[?？]\W*(?:no|nope|nah|wrong|hardly|not (?:really|so|quite|at all)|of course not)\s*(?:[.,!]|$)|"
+    r"[?？]\W*(?:no|nope|nah|wrong|hardly|not (?:really|so|quite|at all)|of course not)"
+    r"\s*(?:[.,!]|$)|"
     r"\b(?:is|are|was|were|['’]s|['’]re) (?:\w+ly |just |all |plain )?"
     r"(?:an? (?:\w+ )?lie|lies|wrong|incorrect|mistaken|made up)\b|"
     r"\b(?:think again|discredited|disproven?|disproved)\b|^\W*is it true\b|(?<!\S)/s\W*$|[❌❎]"
