@@ -127,7 +127,11 @@ class Index:
     def _snapshot(self) -> tuple[tantivy.Searcher, Vectors]:
         """As of the latest commit, by this process or another."""
         with self._loading:
-            commit = (self._folder / _TANTIVY_COMMIT).read_bytes()
+            try:
+                commit = (self._folder / _TANTIVY_COMMIT).read_bytes()
+            except OSError as error:
+                cause = error.strerror
+                raise PamasError(f"cannot read the index in {self._folder}: {cause}") from None
             if self._loaded is None or commit != self._commit_loaded:
                 self._index.reload()
                 searcher = self._index.searcher()

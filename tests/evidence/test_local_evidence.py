@@ -149,6 +149,13 @@ def test_a_folder_that_is_not_this_index_is_refused(folder, tmp_path):
         Index(folder, EMBEDDER)
 
 
+def test_an_index_that_goes_away_is_named(folder):
+    index = Index(folder, EMBEDDER)
+    folder.rename(folder.with_name("moved"))
+    with pytest.raises(PamasError, match="cannot read the index in"):
+        index.search("dam")
+
+
 def test_a_document_is_found_by_meaning_with_no_word_in_common(folder, monkeypatch):
     monkeypatch.setattr(index_module, "_BY_MEANING", 1)
     (found,) = Index(folder, EMBEDDER).search("citrus tea heals tumours")
