@@ -15,7 +15,7 @@ _LINK = re.compile(r"https?://\S+|\bwww\.\S+|pic\.twitter\.com/\w+")
 _BYLINE = re.compile(r"—([^—\n]{1,60})\(@\w+\) \w+ \d{1,2}, \d{4}\s*$")
 _TAG = re.compile(r"[#@](\w+)")
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z])|_")
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff\ud800-\udfff]")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2,}")
 
 

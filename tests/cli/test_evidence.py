@@ -45,6 +45,7 @@ def test_add_search_and_remove(pamas, added):
     first, _ = pamas("evidence", "search", "dam flood", "--json", "--top", 2).records
     assert (first["url"], first["rating"], first["text"]) == (DAM.url, "False", DAM.text)
     assert DAM.url in pamas("evidence", "search", "dam flood").out
+    assert DAM.url in pamas("evidence", "search", "dam flood \udcff").out
     assert pamas("evidence", "remove", first["document"]).status == 0
     assert pamas("evidence", "remove", first["document"]).status == 2
     assert reviews(pamas("review", "posts.jsonl")) == {}
