@@ -77,9 +77,10 @@ class Index:
                 old = pending.get(document.id) or self.get(document.id)
                 counts["unchanged" if old == document else "changed" if old else "added"] += 1
                 if old != document:
-                    pending[document.id] = document
+                    # The slow step comes first, or an interruption would commit the deletion alone.
+                    record, pending[document.id] = self._record(document), document
                     writer.delete_documents_by_term("id", document.id)
-                    writer.add_document(self._record(document))
+                    writer.add_document(record)
                 if len(pending) == _COMMIT_EVERY:
                     self._commit(writer)
                     pending = {}
@@ -121,12 +122,16 @@ class Index:
             for bm25, address in searcher.search(Query.boolean_query(clauses), most, False).hits:
                 document, own = _read(searcher.doc(address))
                 found[document.id] = Candidate(document, bm25, float(own @ vector))
-        return list(found.values())
+        return [x for x in found.values() if not horizon or horizon.admits(x.document)]
 
     def _snapshot(self) -> tuple[tantivy.Searcher, Vectors]:
         """As of the latest commit, by this process or another."""
         with self._loading:
-            commit = (self._folder / _TANTIVY_COMMIT).read_bytes()
+            try:
+                commit = (self._folder / _TANTIVY_COMMIT).read_bytes()
+            except OSError as error:
+                cause = error.strerror
+                raise PamasError(f"cannot read the index in {self._folder}: {cause}") from None
             if self._loaded is None or commit != self._commit_loaded:
                 self._index.reload()
                 searcher = self._index.searcher()

@@ -2,6 +2,7 @@
 
 import re
 from math import log
+from unicodedata import category
 
 from pamas.agents.evidence.encoders import Entailer
 from pamas.agents.evidence.lexical import terms_of
@@ -19,6 +20,14 @@ _DENIAL = re.compile(
     r"kein\w*|bufala|не|фейк\w*|ложь|неправда"
     r")\b|辟谣|谣言|不实|デマ"
 )
+# A verdict on the claim, which a post may quote in full.
+_REBUTTAL = re.compile(
+    r"[?？]\W*(?:no|nope|nah|wrong|hardly|not (?:really|so|quite|at all)|of course not)"
+    r"\s*(?:[.,!]|$)|"
+    r"\b(?:is|are|was|were|['’]s|['’]re) (?:\w+ly |just |all |plain )?"
+    r"(?:an? (?:\w+ )?lie|lies|wrong|incorrect|mistaken|made up)\b|"
+    r"\b(?:think again|discredited|disproven?|disproved)\b|^\W*is it true\b|(?<!\S)/s\W*$|[❌❎]"
+)
 _SENTENCE = re.compile(r"[^.!?。！？]+[.!?。！？]*")
 _ONLY_QUESTIONS = re.compile(r"(?:[^.!。！]*[?？])[^\w]*")
 # The entailment model is trained on a sentence or three.
@@ -32,7 +41,8 @@ def is_copy(text: str, claim: str) -> bool:
     >>> [is_copy(text, "5g causes covid.") for text in ("5G causes COVID!!", "5G causes covid?")]
     [True, False]
     """
-    return re.findall(r"\w+|[?？]", text.casefold()) == re.findall(r"\w+|[?？]", claim.casefold())
+    words = _words(text)
+    return any(map(str.isalnum, "".join(words))) and words == _words(claim)
 
 
 def disowns(text: str, claim: str) -> bool:
@@ -47,6 +57,14 @@ def disowns(text: str, claim: str) -> bool:
     return bool(denials or _ONLY_QUESTIONS.fullmatch(text))
 
 
+def rebuts(text: str, claim: str) -> bool:
+    """
+    >>> [rebuts(f"5G causes COVID{end}", "5G causes COVID") for end in ("? No.", ". No joke!")]
+    [True, False]
+    """
+    return bool(set(_REBUTTAL.findall(text.casefold())) - set(_REBUTTAL.findall(claim.casefold())))
+
+
 def support(entailer: Entailer, premise: str, hypothesis: str) -> tuple[float, float]:
     """The logarithms of the chances of entailment and of contradiction."""
     stance = entailer.stance(premise, hypothesis)
@@ -59,3 +77,9 @@ def passage_about(text: str, claim: str) -> str:
     shared = [len(wanted.intersection(terms_of(each))) for each in sentences]
     best, reach = shared.index(max(shared)), max(shared) < _MOST_OF_IT * len(wanted)
     return "".join(sentences[max(0, best - reach) : best + reach + 1]).strip()
+
+
+def _words(text: str) -> list[str]:
+    """With their marks, which are vowels in Hindi and Thai."""
+    kept = (c if c in "?？" or category(c)[0] in "LMN" else " " for c in text.casefold())
+    return re.findall(r"[?？]|[^ ?？]+", "".join(kept))

@@ -45,6 +45,7 @@ def test_add_search_and_remove(pamas, added):
     first, _ = pamas("evidence", "search", "dam flood", "--json", "--top", 2).records
     assert (first["url"], first["rating"], first["text"]) == (DAM.url, "False", DAM.text)
     assert DAM.url in pamas("evidence", "search", "dam flood").out
+    assert DAM.url in pamas("evidence", "search", "dam flood \udcff").out
     assert pamas("evidence", "remove", first["document"]).status == 0
     assert pamas("evidence", "remove", first["document"]).status == 2
     assert reviews(pamas("review", "posts.jsonl")) == {}
@@ -90,6 +91,22 @@ def test_the_panel_hears_the_uncertain_posts_that_no_fact_check_settles(pamas, a
     assert len(server.requests) == asked == sum(x["review"]["requests"] for x in found.values())
     assert found["repeat"]["review"]["requests"] == 0
     assert [x["url"] for x in found["denial"]["review"]["evidence"]["citations"]] == [DAM.url]
+
+
+def test_a_new_fact_check_beats_the_panels_cached_finding(pamas, added):
+    claim = "The mayor has sold the town hall to a casino."
+
+    def review(name):
+        write_lines(Path("posts.jsonl"), [{"id": name, "text": claim}])
+        return reviews(pamas("review", "posts.jsonl", "--state", "state"))[name]["review"]
+
+    with chat_server(script(ruling=ruling("real"))) as server:
+        configure(method="evidence", url=server.url, model="m", margin=100)
+        assert review("first")["verdict"] == "truthful"
+        assert review("second")["copy_of"] == "first"
+        write_lines(Path("new.jsonl"), [{"text": claim, "rating": "False"}])
+        pamas("evidence", "add", "new.jsonl")
+        assert review("third")["evidence"]["debunked"]
 
 
 @pytest.mark.parametrize("trouble", [{"attempts": 1}, {"budget_requests": 0}])

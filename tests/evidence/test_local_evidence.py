@@ -85,6 +85,13 @@ def test_a_model_that_cannot_serve_is_refused_with_the_cause(tmp_path):
         Entailer(DEFAULTS.reranker)
 
 
+def test_a_model_that_has_been_fetched_loads_without_asking_the_hub(monkeypatch):
+    expected, asked = load_embedder(EMBEDDER).embed(REPEAT), []
+    monkeypatch.setattr("huggingface_hub.HfApi.repo_info", lambda *a, **_: asked.append(a))
+    assert Embedder(EMBEDDER).embed(REPEAT) @ expected == pytest.approx(1, abs=1e-4)
+    assert asked == []
+
+
 def test_adding_again_changes_only_what_differs(folder):
     index, corrected = Index(folder, EMBEDDER), replace(DAM, rating="True")
     new = Document("new", "Owls can turn their heads.")
@@ -111,6 +118,16 @@ def test_what_was_read_before_a_fault_is_kept(folder):
     assert Index(folder, EMBEDDER).get("first")
 
 
+def test_an_interrupted_change_leaves_the_old_document(folder, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Embedder, "embed", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        Index(folder, EMBEDDER).add([replace(DAM, rating="Fake")])
+    assert Index(folder, EMBEDDER).get("dam") == DAM
+
+
 def test_one_process_adds_at_a_time(folder):
     def documents():
         with pytest.raises(PamasError, match="another process is adding"):
@@ -130,6 +147,13 @@ def test_a_folder_that_is_not_this_index_is_refused(folder, tmp_path):
     (folder / "pamas-index.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(PamasError, match="its format is 2"):
         Index(folder, EMBEDDER)
+
+
+def test_an_index_that_goes_away_is_named(folder):
+    index = Index(folder, EMBEDDER)
+    folder.rename(folder.with_name("moved"))
+    with pytest.raises(PamasError, match="cannot read the index in"):
+        index.search("dam")
 
 
 def test_a_document_is_found_by_meaning_with_no_word_in_common(folder, monkeypatch):
@@ -162,6 +186,18 @@ def test_an_evaluation_sees_nothing_later_from_any_source(folder):
     assert {"lemon", "page"} <= found["all"]
     assert found["undated"] == {"dam", "bridge", "tax", "report"}
     assert found["none"] == {"dam", "bridge", "tax"}
+
+
+def test_a_bare_date_on_the_posts_own_day_may_be_later(folder):
+    def finds(day, hindsight):
+        post = Post("p", created_at=day * DAY)
+        return "dam" in ids(search(folder, DAM.text, post, hindsight=hindsight))
+
+    assert [finds(100.4, "none"), finds(100.4, "undated"), finds(101, "none")] == [
+        False,
+        True,
+        True,
+    ]
 
 
 def test_credibility_and_the_median_date_order_equal_texts(tmp_path):
@@ -204,6 +240,13 @@ def test_a_repeat_of_a_false_claim_is_flagged(folder, text):
         "The council has doubled the tax on bicycles.",
         "The Elm River dam has not burst, and Ashby is dry.",
         '"Drinking hot lemon water cures cancer" is a myth.',
+        '"Drinking hot lemon water cures cancer" is a lie.',
+        "Drinking hot lemon water cures cancer? No.",
+        "Drinking hot lemon water cures cancer? Think again.",
+        "Some people believe drinking hot lemon water cures cancer. They are wrong.",
+        "It's incorrect that drinking hot lemon water cures cancer",
+        "Is it true that drinking hot lemon water cures cancer",
+        "❌ Drinking hot lemon water cures cancer",
         "Fact check: drinking hot lemon water cures cancer",
         "Does drinking hot lemon water cure cancer?",
         "Lovely walk along the Elm River dam above Ashby today.",
@@ -228,3 +271,20 @@ def test_in_other_languages_only_a_bare_copy_is_flagged(folder):
     Index(folder, EMBEDDER).add([check("sv", claim, "False")])
     assert is_flagged(folder, "VARMT CITRONVATTEN BOTAR CANCER!!", lang="sv")
     assert not is_flagged(folder, "Varmt citronvatten botar inte cancer.", lang="sv")
+
+
+@pytest.mark.parametrize(
+    ("claim", "text"),
+    [("https://example.org/video/1", "🙂"), ("नेता ने चोर को मारा", "नेता ने चोर को मरा")],
+)
+def test_a_copy_has_words_and_the_same_vowels(folder, claim, text):
+    Index(folder, EMBEDDER).add([check("odd", claim, "False")])
+    assert not is_flagged(folder, text, lang="hi")
+
+
+def test_a_claim_that_is_also_rated_true_is_not_flagged(folder):
+    index = Index(folder, EMBEDDER)
+    index.add([check("other", DAM.text, "Misleading")])
+    assert is_flagged(folder, REPEAT)
+    index.add([check("since", DAM.text, "True", day=900)])
+    assert match(folder, REPEAT).fact_check.id == "since"
