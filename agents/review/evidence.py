@@ -63,6 +63,8 @@ class EvidenceReview:
     def _last_word(self, post: Post, opinion: Opinion) -> Opinion:
         if self._student is None or opinion.failure not in (None, Failure.UNCERTAIN):
             return opinion
+        if not (post.text or post.title or opinion.reason):
+            return opinion
         image_summary = opinion.evidence["image_summary"] if opinion.evidence else None
         chance = self._student.chance(post, image_summary, opinion.reason)
         decision = chance > 0.5

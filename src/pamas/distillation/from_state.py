@@ -81,7 +81,13 @@ class _State:
 def _can_teach(case: Case | None) -> bool:
     if case is None or case.deleted:
         return False
-    return bool(case.labels or (case.referral and case.referral.finding))
+    return bool(case.labels or _was_reviewed(case))
+
+
+def _was_reviewed(case: Case) -> bool:
+    """A post that was only compared with the fact-checks, as all may be, has not been."""
+    referral = case.referral
+    return bool(referral and referral.finding and (referral.is_uncertain or referral.verdict))
 
 
 def _archived(post: bytes, case: Case, labels: list[Label]) -> Archived:
