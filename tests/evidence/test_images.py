@@ -164,5 +164,5 @@ def test_a_missing_folder_or_pillow_is_named(tmp_path, monkeypatch):
         load(folder=tmp_path / "gone")
     monkeypatch.setitem(sys.modules, "PIL", None)
     assert load("a.png") == ([], {})
-    with pytest.raises(PamasError, match=r"pamas\[images\]"):
+    with pytest.raises(PamasError, match='the "images" extra'):
         load(folder=tmp_path)
