@@ -80,7 +80,7 @@ class Cut:
         sides = deceptive.astype(int)
         self.labelled *= fade(_LABEL_MEMORY, len(sides))
         np.add.at(self.labelled, (sides, bins_of(log_odds)), weight)
-        self.label_counts += np.bincount(sides, minlength=2)
+        self.label_counts += np.bincount(sides, np.minimum(weight, 1), minlength=2)
 
     def survey(self, tally: Floats, seconds: float) -> None:
         """Take in the bins of all the posts that were judged in `seconds`."""

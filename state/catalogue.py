@@ -24,6 +24,7 @@ def _frequency(name: str, window: str, suspicious: int) -> Number:
 
 
 def _repeats(subject: str, meaning: str) -> Number:
+    """These have no prior, since popular is not deceptive."""
     return Number(
         f"{subject}_repeats",
         "posts",
@@ -32,7 +33,6 @@ def _repeats(subject: str, meaning: str) -> Number:
         f"the same {subject} was in {{}} before",
         span=(0.5, TIMES_KEPT),
         log=True,
-        prior=((1, 0), (20, 1)),
         ceiling=TIMES_KEPT,
     )
 

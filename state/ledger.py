@@ -55,6 +55,19 @@ class Referral(Stored):
     is_uncertain: bool = True
 
 
+class Membership(Stored):
+    """A post's part in a campaign."""
+
+    campaign_id: str
+    # Whether the campaign flags it, or has been cleared; None leaves it to the post's own verdict.
+    flagged: bool | None = None
+    verdict: bytes | None = None
+    is_labelled: bool = False
+    posts: int = 1
+    # Whether its review counts for the whole campaign.
+    speaks: bool = False
+
+
 class Case(Stored):
     """How the model judged a post, last if it was edited, and what has happened since."""
 
@@ -76,6 +89,7 @@ class Case(Stored):
     wording: int = 0
     deleted: bool = False
     referral: Referral | None = None
+    membership: Membership | None = None
 
     @property
     def history(self) -> list[Revision]:
@@ -93,7 +107,16 @@ class Case(Stored):
     def stands_flagged(self) -> bool:
         if self.deleted:
             return False
-        return self.labels[-1].label == "deceptive" if self.labels else self.flagged_by_models
+        if self.labels:
+            return self.labels[-1].label == "deceptive"
+        if self.membership and self.membership.flagged is not None:
+            return self.membership.flagged
+        return self.flagged_by_models
+
+    @property
+    def campaign_verdict(self) -> bytes | None:
+        """It stands over the models' verdicts, and under the post's own labels."""
+        return self.membership.verdict if self.membership else None
 
 
 class Entry(Stored):

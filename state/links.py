@@ -14,11 +14,32 @@ _PARTS = re.compile(
     """,
     re.VERBOSE,
 )
+_TRACKING = re.compile(
+    r"""(?: (?:utm|mc|pk|mtm|hsa|aff|ref|share)(?:_\w+)? | _+(?:ga|gl|hs\w+) | \w*clid | [gw]braid
+    | igsh(?:id)? | mibextid | si | spm | src | source | feature | cmpid | ncid | smid | referr?er
+    | (?:aff|affiliate|click|sub|campaign|tracking)_?id | mkt_tok | trk
+    | s(?==\d\d$) | t(?==[\w-]{22}$) ) (?: = | $ )""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _CLOSING_MARKS = ".,;:!?)'*/"
 _LONGEST = 500
 
 # A host, and the path and query that follow it.
 Link = tuple[str, str]
+
+
+def without_tracking(link: Link) -> str:
+    """The page that a link leads to, however it was shared.
+
+    >>> without_tracking(("m.example.org", "/a/?utm_source=x&page=2&fbclid=y&id=7"))
+    'example.org/a?id=7&page=2'
+    """
+    host, (path, _, query) = link[0], link[1].partition("?")
+    host = host.removeprefix("m.").removeprefix("mobile.")
+    if query:
+        fields = query.replace("&amp;", "&").split("&")
+        query = "&".join(sorted(each for each in fields if each and not _TRACKING.match(each)))
+    return f"{host}{path.rstrip('/')}?{query}".removesuffix("?")
 
 
 def links_of(post: Post) -> list[Link]:

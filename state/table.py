@@ -1,4 +1,4 @@
-"""Typed, expiring tables that share one store, each under its own first byte."""
+"""Typed, expiring tables that share one store, each under its own first byte or two."""
 
 import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -39,7 +39,7 @@ def with_trainer(_: str) -> str:
 
 class Table(Generic[V]):
     def __init__(self, letter: str, kind: type[V], route: Route = str) -> None:
-        _ROUTES[letter] = route
+        _ROUTES[letter[0]] = route
         self.kind = kind
         self.prefix = letter.encode()
         self._decode = msgspec.msgpack.Decoder(kind).decode
@@ -74,7 +74,7 @@ class Table(Generic[V]):
         """The ids and values of this table among entries of the store."""
         for key, value in raw.items():
             if key.startswith(self.prefix):
-                yield key[1:].decode(), self._decode(value[_EXPIRY.size :])
+                yield key[len(self.prefix) :].decode(), self._decode(value[_EXPIRY.size :])
 
     def put(self, draft: Draft, key: str, value: V, expires: float = FOREVER) -> None:
         draft.changes[self.prefix + key.encode()] = _EXPIRY.pack(expires) + _encode(value)

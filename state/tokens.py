@@ -39,7 +39,7 @@ class Texts:
         self.joined = "".join(texts)
         self.bounds = np.zeros(len(texts) + 1, np.int64)
         self.bounds[1:] = np.cumsum([len(text) for text in texts])
-        codes = np.frombuffer(self.joined.encode("utf-32-le", "replace"), np.uint32)
+        self.codes = codes = np.frombuffer(self.joined.encode("utf-32-le", "replace"), np.uint32)
         lower, classes = _character_tables()
         self.classes = classes.take(codes, mode="clip")
         self.folded = np.where(codes < _PLANE, lower.take(codes, mode="clip"), codes)

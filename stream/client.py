@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aiokafka import AIOKafkaConsumer, ConsumerRecord
 
 from pamas.errors import PamasError, suggestion
-from pamas.records import Delete, Edit, Erase, Event, Label, Post
+from pamas.records import CampaignLabel, Delete, Edit, Erase, Event, Label, Post
 from pamas.settings import Settings
 from pamas.stream.connection import connection
 from pamas.stream.publisher import PATIENCE_SECONDS, publisher
@@ -45,6 +45,8 @@ class Keys:
         match event:
             case Label():
                 return event.post_id
+            case CampaignLabel():
+                return event.campaign_id
             case Erase():
                 return event.author_id
             case Delete():

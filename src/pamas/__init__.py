@@ -2,13 +2,26 @@
 
 from pamas.errors import BadRecordError, PamasError
 from pamas.parsing import parse_event
-from pamas.records import Account, Delete, Edit, Engagement, Erase, Label, Post, Verdict
+from pamas.records import (
+    Account,
+    Campaign,
+    CampaignLabel,
+    Delete,
+    Edit,
+    Engagement,
+    Erase,
+    Label,
+    Post,
+    Verdict,
+)
 from pamas.replay import Replay
 from pamas.settings import Settings, load_settings
 
 __all__ = [
     "Account",
     "BadRecordError",
+    "Campaign",
+    "CampaignLabel",
     "Delete",
     "Edit",
     "Engagement",

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from pamas.records import Delete, Edit, Erase, Event, Judgement, Label, Post
+from pamas.records import Edit, Event, Judgement, Label, Post
 
 DEFAULT_DELAY = 200
 
@@ -25,7 +25,7 @@ def with_delayed_labels(rows: Iterable[PastEvent], delay: int) -> Iterator[Event
             # A correction must come after the label that it corrects.
             if event.post_id in pending:
                 yield pending.pop(event.post_id)[1]
-        elif label and not isinstance(event, Delete | Erase):
+        elif label and isinstance(event, Post | Edit):
             post_id = (event.post if isinstance(event, Edit) else event).id
             pending[post_id] = pending.get(post_id, (place,))[0], Label(post_id, label)
         yield event

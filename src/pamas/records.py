@@ -8,7 +8,11 @@ Id = Annotated[str, Meta(min_length=1, max_length=512)]
 Quantity = Annotated[float, Meta(ge=-1e15, le=1e15)]
 Links = Annotated[tuple[str, ...], Meta(max_length=1000)]
 Text = Annotated[str, Meta(max_length=500_000)]
-Cause = Literal["post", "label", "edit", "delete", "erase", "review"]
+# PDQ hashes, in hexadecimal.
+ImageHashes = Annotated[
+    tuple[Annotated[str, Meta(pattern=r"\A[0-9a-fA-F]{64}\Z")], ...], Meta(max_length=1000)
+]
+Cause = Literal["post", "label", "edit", "delete", "erase", "review", "campaign"]
 Judgement = Literal["deceptive", "truthful"]
 
 
@@ -49,12 +53,21 @@ class Post(Record, frozen=True, tag="post"):
     alias: Id | None = None
     # The values of the operator's own dimensions: numbers, or the names of categories.
     fields: dict[str, Quantity | Id] | None = None
+    image_hashes: ImageHashes | None = None
 
 
 class Label(Record, frozen=True, tag="label"):
     """A moderator's answer; None withdraws the previous one."""
 
     post_id: Id
+    label: Judgement | None
+    source: Id | None = None
+
+
+class CampaignLabel(Record, frozen=True, tag="campaign_label"):
+    """A moderator's answer on a whole campaign; None withdraws the previous one."""
+
+    campaign_id: Id
     label: Judgement | None
     source: Id | None = None
 
@@ -78,7 +91,7 @@ class Erase(Record, frozen=True, tag="erase"):
     author_id: Id
 
 
-Event = Post | Label | Edit | Delete | Erase
+Event = Post | Label | CampaignLabel | Edit | Delete | Erase
 
 
 class CoordinatorSummary(TypedDict):
@@ -174,3 +187,23 @@ class Verdict(TypedDict):
     shown_chance: float
     model_version: int
     review: NotRequired[ReviewInfo]
+    campaign_id: NotRequired[str]
+
+
+class Campaign(TypedDict):
+    """A group of posts, as it now stands. The highest revision replaces the others."""
+
+    campaign_id: str
+    revision: int
+    # The last two are a moderator's label. One that is `harmless` is not, or no longer, suspected.
+    status: Literal["suspected", "harmless", "deceptive", "truthful"]
+    probability: float
+    ties: list[Literal["text", "image", "link", "items"]]
+    posts: int
+    # By the posts' own times.
+    first_at: str | None
+    last_at: str | None
+    # The ids of a few of its posts.
+    examples: list[str]
+    explanation: str
+    auditor_flags: list[AuditorFlag]

@@ -17,7 +17,7 @@ from pamas.agents.archive import KEY_PREFIX, Archive, LatestOnly
 from pamas.agents.codec import export_model
 from pamas.agents.cut import FEWEST_POSTS
 from pamas.agents.hierarchy import Hierarchy
-from pamas.records import Erase, Event, Label, Verdict
+from pamas.records import Campaign, Erase, Event, Label, Verdict
 from pamas.resume import Trail, skip_done
 from pamas.settings import Settings
 from pamas.stages.imports import pieces_of
@@ -27,6 +27,7 @@ from pamas.stages.messages import (
     Command,
     Forget,
     Lesson,
+    ListCampaigns,
     Outbox,
     Release,
     Reply,
@@ -180,6 +181,13 @@ class Replay:
         out.hops[Stop.DECIDE] += [(review.post_id, review) for review in reviews]
         self._settle(draft, out)
         self._finish(msgspec.structs.replace(self._progress), draft, out, deliver)
+
+    def campaigns(self, with_crowds: bool = False, most: int = 50) -> list[Campaign]:
+        """The likeliest first. `with_crowds` adds the groups that are harmless or cleared."""
+        found: list[Campaign] = self.ask([ListCampaigns(0, "", None, with_crowds, most)])[
+            "campaigns"
+        ]
+        return found
 
     def export_model(self) -> bytes:
         """The contents of a model file."""

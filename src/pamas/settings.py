@@ -50,6 +50,7 @@ class Topics(Section):
     labels: KafkaName = "labels"
     flagged: KafkaName = "flagged"
     audit: KafkaName = "audit"
+    campaigns: KafkaName = "campaigns"
     dead_letters: KafkaName = "dead-letters"
     verdicts: KafkaName | None = None
 
@@ -113,6 +114,12 @@ class Retention(Section):
     partition_gib: PositiveFloat = 4
 
 
+class Campaigns(Section):
+    enabled: bool = True
+    window_hours: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 72
+    posts: Annotated[int, Field(ge=1000, le=100_000_000)] = 250_000
+
+
 class OwnDimension(Section):
     """A field of the feed that auditors may read."""
 
@@ -140,6 +147,7 @@ class Settings(Section):
     metrics: Metrics = Metrics()
     learning: Learning = Learning()
     retention: Retention = Retention()
+    campaigns: Campaigns = Campaigns()
     review: Review = Review()
     images: ImageOptions = ImageOptions()
     dimensions: dict[Annotated[str, Field(pattern=r"^\w{1,60}$")], OwnDimension] = {}

@@ -43,7 +43,7 @@ def first_verdicts(verdicts):
 
 
 def auc_on(engine, rows):
-    scores = [verdict["probability"] for verdict in engine.run(posts_of(rows))]
+    scores = [verdict["probability"] for verdict in first_verdicts(engine.run(posts_of(rows)))]
     return roc_auc_score([label == "deceptive" for _, label in rows], scores)
 
 

@@ -70,12 +70,12 @@ def from_lines(lines: Iterable[Line], ignored: Collection[str] = ()) -> Iterator
         event, label = line
         if isinstance(event, Delete | Erase):
             removed.add(event)
-        elif not isinstance(event, Label):
+        elif isinstance(event, Post | Edit):
             post = event.post if isinstance(event, Edit) else event
             _take_post(joined[post.id], post, event.edited_at if isinstance(event, Edit) else None)
             if label:
                 joined[post.id].labels = with_label(Label(post.id, label), joined[post.id].labels)
-        elif event.source not in ignored:
+        elif isinstance(event, Label) and event.source not in ignored:
             joined[event.post_id].labels = with_label(event, joined[event.post_id].labels)
     for each in joined.values():
         if each.post and removed.isdisjoint(_removals_of(each.post)):

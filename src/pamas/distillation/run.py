@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
 
 def check_extra() -> None:
     if missing := [name for name in _PACKAGES if not find_spec(name)]:
-        raise PamasError(f"distilling needs {', '.join(missing)}: pip install 'pamas[distill]'")
+        raise PamasError(f"distilling needs {', '.join(missing)}: pip install '.[distill]'")
 
 
 def distill(

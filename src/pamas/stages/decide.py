@@ -17,6 +17,7 @@ from pamas.stages.messages import (
     Ban,
     Deleted,
     Edited,
+    Enlisted,
     Explain,
     ForDecide,
     Labelled,
@@ -101,7 +102,8 @@ class Decide:
 
         ids = list(map(_post_id, messages))
         referrer = Referrer(model, self._settings.review.margin, out)
-        docket = Docket(ids, draft, out, model.topology.size, judge_again, referrer)
+        cut = model.decision_maker.cut.log_odds(self._settings.policy.cut)
+        docket = Docket(ids, draft, out, model.topology.size, cut, judge_again, referrer)
         visits, posts = [], []
         for message in messages:
             if isinstance(message, Visit):
@@ -126,6 +128,8 @@ class Decide:
                     docket.delete(message.post_id, message.at)
                 case Reviewed():
                     docket.review(message)
+                case Enlisted():
+                    docket.enlist(message)
         docket.close(self._settings.retention)
 
     def _ban(self, ban: Ban, draft: Draft, out: Outbox) -> None:

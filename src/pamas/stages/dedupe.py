@@ -18,8 +18,9 @@ from pamas.stages.messages import (
     Stop,
     Visit,
 )
+from pamas.state.campaigns.sketches import sketch_texts
 from pamas.state.ledger import ALIASES, POSTS, WRITTEN_BY, Alias, Entry, encode, pair_key
-from pamas.state.links import links_of
+from pamas.state.links import links_of, without_tracking
 from pamas.state.store import Draft
 from pamas.state.tokens import Texts
 from pamas.state.windows import DAY
@@ -27,12 +28,14 @@ from pamas.state.windows import DAY
 # Shorter texts, such as "nice song", repeat by chance.
 _MIN_WORDS = 4
 _COMPARED_CHARACTERS = 2000
+_MOST_IMAGES = 4
 
 
 class Dedupe:
     def __init__(self, settings: Settings) -> None:
         self._lowest, self._highest = settings.rating_scale
         self._retention = settings.retention
+        self._finds_campaigns = settings.campaigns.enabled
 
     def __call__(self, inbox: Sequence[ForDedupe], draft: Draft, out: Outbox) -> None:
         for is_erasure, run in groupby(inbox, lambda message: type(message) is Erased):
@@ -51,7 +54,8 @@ class Dedupe:
         entries = POSTS.load(draft, [arrival.post.id for arrival in arrivals])
         texts = Texts([(arrival.post.text or "")[:_COMPARED_CHARACTERS] for arrival in arrivals])
         onward, keep = out.hops[Stop.AUTHOR], self._retention.passed_days * DAY
-        for arrival, fingerprint in zip(arrivals, texts.fingerprints(_MIN_WORDS), strict=True):
+        prints, sketches = texts.fingerprints(_MIN_WORDS), self._sketches(arrivals, texts)
+        for arrival, fingerprint, sketch in zip(arrivals, prints, sketches, strict=True):
             post, at = arrival.post, arrival.at
             entry = entries.get(post.id) or entries.setdefault(post.id, Entry())
             # An edit of an unknown post stands in for it, if it is whole.
@@ -71,7 +75,16 @@ class Dedupe:
                     out.hops[Stop.DEDUPE].append(
                         (post.alias, Named(at, post.alias, post.id, False))
                     )
-                onward.append((post.author_id or post.id, self._visit(post, at, fingerprint)))
+                visit = self._visit(post, at, fingerprint, sketch)
+                onward.append((post.author_id or post.id, visit))
+
+    def _sketches(self, arrivals: Sequence[Arrival], texts: Texts) -> list[bytes]:
+        if not self._finds_campaigns:
+            return [b""] * len(arrivals)
+        if any(each.post.title for each in arrivals):
+            said = (f"{x.post.title or ''}\n{x.post.text or ''}" for x in arrivals)
+            texts = Texts([each[:_COMPARED_CHARACTERS] for each in said])
+        return sketch_texts(texts)
 
     def _resolve(self, news: Named, draft: Draft, out: Outbox) -> None:
         """Pass a deletion on once both it and its post are known, whichever comes first."""
@@ -85,11 +98,16 @@ class Dedupe:
         days = max(self._retention.passed_days, self._retention.flagged_days)
         ALIASES.put(draft, news.alias, alias, news.at + days * DAY)
 
-    def _visit(self, post: Post, at: float, fingerprint: int | None) -> Visit:
+    def _visit(self, post: Post, at: float, fingerprint: int | None, sketch: bytes) -> Visit:
         link = domain = None
         if links := links_of(post):
-            domain, path = links[0]
-            link = blake2b((domain + path).encode(), digest_size=8).hexdigest()
+            domain = links[0][0]
+            link = blake2b(without_tracking(links[0]).encode(), digest_size=8).hexdigest()
+        age = followers = None
+        if account := post.author:
+            if post.created_at is not None and account.created_at is not None:
+                age = post.created_at - account.created_at
+            followers = account.followers
         return Visit(
             time=None if post.created_at is None else int(post.created_at),
             item=post.item_id,
@@ -104,4 +122,8 @@ class Dedupe:
             text=None if fingerprint is None else f"{fingerprint:x}",
             link=link,
             domain=domain,
+            sketch=sketch,
+            image_hashes=post.image_hashes[:_MOST_IMAGES] if post.image_hashes else (),
+            account_age=age if age is not None and age >= 0 else None,
+            followers=followers if followers is not None and followers >= 0 else None,
         )

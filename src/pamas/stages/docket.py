@@ -7,10 +7,23 @@ from pamas.settings import Retention
 from pamas.stages.edits import edited, revisit, says_the_same
 from pamas.stages.erasure import is_gone
 from pamas.stages.findings import decode_finding, file_finding
-from pamas.stages.messages import TRAINER_KEY, Graded, Outbox, Report, Reviewed, Stop, Visit
+from pamas.stages.memberships import membership_of
+from pamas.stages.messages import (
+    TRAINER_KEY,
+    Enlisted,
+    Graded,
+    Left,
+    Opined,
+    Outbox,
+    Report,
+    Reviewed,
+    Stop,
+    Visit,
+)
 from pamas.stages.referrals import Referrer
-from pamas.stages.track_record import UNTRIED
+from pamas.stages.track_record import UNTRIED, evidence_of
 from pamas.stages.verdicts import record, revise
+from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.ledger import (
     LABELLED_BY,
     POSTS,
@@ -39,6 +52,7 @@ class Docket:
         draft: Draft,
         out: Outbox,
         agents: int,
+        cut: float,
         judge: Judge,
         referrer: Referrer,
     ) -> None:
@@ -48,6 +62,7 @@ class Docket:
         self._draft = draft
         self._out = out
         self._agents = agents
+        self._cut = cut
         self._judge = judge
         self._referrer = referrer
 
@@ -121,12 +136,37 @@ class Docket:
         verdict = file_finding(post_id, case, referral, review.finding, standing)
         if verdict is None:
             counts["review", "abstained" if referral.is_uncertain else "checked"] += 1
-        elif case.labels:
+            return
+        self._opine(case, at)
+        if case.labels:
             counts["review", "after_label"] += 1
             self._grade(post_id, entry.post, case, at)
+        elif case.campaign_verdict:
+            counts["review", "of_campaign"] += 1
         else:
             counts["review", "upheld" if referral.flagged == bool(case.flag) else "turned"] += 1
             self._publish(record(verdict, case, "review", None), at)
+
+    def enlist(self, news: Enlisted) -> None:
+        post_id, at = news.post_id, news.at
+        entry = self.entries.get(post_id) or Entry()
+        if (case := entry.case) is None or entry.post is None:
+            self._out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, Left(at, post_id)))
+            return
+        self._touch(post_id, at)
+        was_flagged, before = case.stands_flagged, case.membership
+        after = case.membership = membership_of(post_id, case, news.notice, self._cut, self._agents)
+        after.posts, after.speaks = news.notice.posts, news.speaks or bool(before and before.speaks)
+        if case.labels or case.deleted:
+            return
+        # A post that was flagged by itself is flagged once more, to cite its campaign.
+        is_cited = before and before.flagged and before.campaign_id == after.campaign_id
+        if case.stands_flagged != was_flagged or (after.flagged and not is_cited):
+            self._publish(revise(post_id, case, "campaign", None, self._agents), at)
+        if news.speaks:
+            self._refer_for_campaign(entry, case, at)
+        elif not after.speaks and case.referral and case.referral.is_uncertain:
+            self._referrer.recall(post_id, case.referral, at)
 
     def edit(self, edit: Edit, at: float, sent: float) -> None:
         if self._is_erased(edit.post.id, "edit"):
@@ -153,6 +193,9 @@ class Docket:
             self._report(after.id, entry.post, old, rest, at)
         case, verdict = self._judge(revisit(old, before, after, at, self._draft), after)
         entry.post, entry.case, case.revisions = encode(after), case, old.history
+        # Rewording does not take a post out of a campaign, but does end its being cleared with one.
+        is_cleared = old.membership and old.membership.flagged is False
+        case.membership = None if is_cleared and is_reworded else old.membership
         if old.referral:
             self._referrer.recall(after.id, old.referral, at)
             if is_reworded or not case.referral:
@@ -164,7 +207,10 @@ class Docket:
             case.wording, entry.reworded_sent = old.wording + 1, sent
             for label in old.labels:
                 LABELLED_BY.delete(self._draft, pair_key(label.source or "", after.id))
-        if not case.labels:
+        if case.campaign_verdict and not case.labels:
+            if case.stands_flagged or old.stands_flagged:
+                self._publish(revise(after.id, case, "edit", None, self._agents), at)
+        elif not case.labels:
             if old.stands_flagged and not case.flag:
                 verdict["action"] = "retract"
             self._publish(record(verdict, case, "edit", None), at)
@@ -210,6 +256,19 @@ class Docket:
                 if label.source:
                     LABELLED_BY.put(self._draft, pair_key(label.source, post_id), True, expires)
 
+    def _refer_for_campaign(self, entry: Entry, case: Case, at: float) -> None:
+        if case.referral and case.referral.verdict:
+            self._opine(case, at)
+        else:
+            self._referrer.refer_at_once(entry, case, self._cut, at)
+
+    def _opine(self, case: Case, at: float) -> None:
+        referral, membership = case.referral, case.membership
+        if membership and membership.speaks and referral and referral.finding:
+            shift = referral.weight * evidence_of(decode_finding(referral.finding).opinion)
+            opined = Opined(at, membership.campaign_id, shift)
+            self._out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, opined))
+
     def _touch(self, post_id: str, at: float) -> Entry:
         self._touched[post_id] = at
         return self.entries.get(post_id) or self.entries.setdefault(post_id, Entry())
@@ -226,6 +285,8 @@ class Docket:
         shown = case.flag is not None or case.flagged_by_models, case.audited, case.shown_chance
         key = example_key(post_id, case)
         report = Report(at, key, labels, post, case.snapshot, case.subjects, *shown)
+        if case.membership and case.membership.flagged and not (report.flagged or case.audited):
+            report.flagged, report.share = True, 1 / case.membership.posts
         self._out.hops[Stop.TRAINER].append((TRAINER_KEY, report))
 
     def _grade(self, post_id: str, post: bytes, case: Case, at: float) -> None:

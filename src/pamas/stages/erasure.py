@@ -6,8 +6,9 @@ from math import inf
 from zlib import crc32
 
 from pamas.settings import Retention
-from pamas.stages.messages import TRAINER_KEY, Arrival, Erased, Named, Outbox, Stop
+from pamas.stages.messages import TRAINER_KEY, Arrival, Erased, Left, Named, Outbox, Stop
 from pamas.stages.verdicts import revise
+from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.ledger import (
     ERASED,
     GONE,
@@ -37,6 +38,8 @@ def erase(order: Erased, retention: Retention, draft: Draft, out: Outbox) -> Non
         GONE.put(draft, _gone_key(post_id), True, order.at + retention.flagged_days * DAY)
         if entry.case and entry.case.referral:
             TRANSCRIPTS.delete(draft, post_id)
+        if entry.case and entry.case.membership:
+            out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, Left(order.at, post_id)))
         if entry.post and (alias := decode_post(entry.post).alias):
             out.hops[Stop.DEDUPE].append((alias, Named(order.at, alias, None, False)))
         for label in entry.case.labels if entry.case else entry.early_labels:
@@ -51,6 +54,7 @@ def erase(order: Erased, retention: Retention, draft: Draft, out: Outbox) -> Non
     if ids:
         # These follow whatever this partition has sent about the posts, and so undo that too.
         out.hops[Stop.AUTHOR].append((order.author, order))
+        out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, order))
         out.hops[Stop.TRAINER].append((TRAINER_KEY, order))
     if len(ids) == _REMOVED_AT_ONCE:
         out.hops[Stop.DEDUPE].append((ids[-1], Erased(order.at, order.author, order.sent, ids[-1])))

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pamas.settings import Settings
 from pamas.stages import labellers
 from pamas.stages.messages import EVERYWHERE, Lesson, Outbox, Report, Stop
+from pamas.state.campaigns.sketches import post_keys
+from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.examples import (
     EXAMPLES,
     LABELLERS,
@@ -20,12 +22,14 @@ from pamas.state.store import Draft
 from pamas.state.table import FOREVER
 from pamas.state.windows import DAY
 
-_LEARNERS = Stop.AUTHOR, Stop.ITEM, Stop.DECIDE
+_LEARNERS = Stop.AUTHOR, Stop.ITEM, Stop.DECIDE, Stop.CAMPAIGN
+# A domain can be on nearly every post, so each partition keeps its own copy.
+_ROUTES = {Stop.DECIDE: EVERYWHERE, Stop.CAMPAIGN: CAMPAIGN_KEY}
 _READ_AT_ONCE = 1000
 
 
 class ExampleLog:
-    """Also tells authors, items and domains what the labels say about them."""
+    """Also tells authors, items, domains and crowds what the labels say about them."""
 
     def __init__(self, settings: Settings, state: TrainerState, draft: Draft, out: Outbox) -> None:
         self._settings = settings
@@ -47,9 +51,9 @@ class ExampleLog:
             elif old:
                 self._unfile(report.key, old)
             if old and not (new and new.example == old.example):
-                self._remove(old, report.at, lessons)
+                self._remove(report.key, old, report.at, lessons)
             if new and not (old and new.example == old.example):
-                weight = labellers.weigh(known, report, new.deceptive)
+                weight = report.share * labellers.weigh(known, report, new.deceptive)
                 if labellers.is_one_sided(known, new.deceptive, self._state.coverage):
                     weight = 0
                     self._out.counts["example", "one_sided"] += 1
@@ -67,7 +71,7 @@ class ExampleLog:
             for key, receipt in RECEIPTS.load(self._draft, ids).items():
                 if receipt.source == source:
                     self._unfile(key, receipt)
-                    self._remove(receipt, at, lessons)
+                    self._remove(key, receipt, at, lessons)
                     removed += 1
         self._send(lessons)
         return removed
@@ -77,7 +81,7 @@ class ExampleLog:
         keys = RECEIPTS_BY_AUTHOR.ids_under(self._draft, pair_key(author), "", count=None)
         for key, receipt in RECEIPTS.load(self._draft, keys).items():
             self._unfile(key, receipt)
-            self._remove(receipt, at, lessons)
+            self._remove(key, receipt, at, lessons)
         self._send(lessons)
         # The profile is gone, so its lessons could only reach a new one under the same name.
         self._out.lessons[:] = [
@@ -129,25 +133,30 @@ class ExampleLog:
         example = Example(report.key, report.post, report.snapshot, new.deceptive, weight)
         EXAMPLES.put(self._draft, str(state.logged), example)
         state.logged += 1
-        _teach(new, 1, report.at, lessons)
+        _teach(report.key, new, 1, report.at, lessons)
 
-    def _remove(self, old: Receipt, at: float, lessons: dict[tuple[Stop, str], Lesson]) -> None:
+    def _remove(
+        self, key: str, old: Receipt, at: float, lessons: dict[tuple[Stop, str], Lesson]
+    ) -> None:
         state = self._state
         EXAMPLES.delete(self._draft, str(old.example))
         if old.example < state.learned:
             state.stale_since = state.stale_since if state.stale else at
             state.stale += 1
         self._out.counts["example", "removed"] += 1
-        _teach(old, -1, at, lessons)
+        _teach(key, old, -1, at, lessons)
 
     def _send(self, lessons: dict[tuple[Stop, str], Lesson]) -> None:
         for (stop, key), lesson in lessons.items():
-            # A domain can be on nearly every post, so each partition keeps its own copy.
-            self._out.lessons.append((stop, EVERYWHERE if stop is Stop.DECIDE else key, lesson))
+            if stop is not Stop.CAMPAIGN or self._settings.campaigns.enabled:
+                self._out.lessons.append((stop, _ROUTES.get(stop, key), lesson))
 
 
-def _teach(label: Receipt, sign: int, at: float, lessons: dict[tuple[Stop, str], Lesson]) -> None:
-    for stop, key in zip(_LEARNERS, label.subjects, strict=True):
+def _teach(
+    example: str, label: Receipt, sign: int, at: float, lessons: dict[tuple[Stop, str], Lesson]
+) -> None:
+    [post] = post_keys([example.partition("\0")[0]])
+    for stop, key in zip(_LEARNERS, (*label.subjects, post), strict=True):
         if key is not None:
             lesson = lessons.get((stop, key)) or lessons.setdefault(
                 (stop, key), Lesson(at, key, 0, 0)

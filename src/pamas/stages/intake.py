@@ -4,11 +4,12 @@ from math import nan
 
 from msgspec.structs import replace
 
-from pamas.records import Delete, Edit, Erase, Event, Label, Post
+from pamas.records import CampaignLabel, Delete, Edit, Erase, Event, Label, Post
 from pamas.stages.messages import (
     EVERYWHERE,
     TRAINER_KEY,
     Arrival,
+    CampaignLabelled,
     Deleted,
     Erased,
     Labelled,
@@ -16,6 +17,7 @@ from pamas.stages.messages import (
     Outbox,
     Stop,
 )
+from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.windows import DAY
 
 # Wide enough for local times that were written without their zone.
@@ -29,6 +31,8 @@ def admit(event: Event, at: float, sent: float, present: float, out: Outbox) -> 
             _admit_post(event, None, at, sent, present, out)
         case Label():
             out.hops[Stop.DECIDE].append((event.post_id, Labelled(at, event, sent)))
+        case CampaignLabel():
+            out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, CampaignLabelled(at, event)))
         case Edit():
             # Compared with NaN no edit is older, so a wild date cannot shut out those that follow.
             edited_at = event.edited_at if event.edited_at <= present + CLOCK_SKEW else nan
@@ -41,6 +45,7 @@ def admit(event: Event, at: float, sent: float, present: float, out: Outbox) -> 
             erased = Erased(at, event.author_id, sent)
             out.hops[Stop.DEDUPE].append((EVERYWHERE, erased))
             out.hops[Stop.AUTHOR].append((event.author_id, erased))
+            out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, erased))
             out.hops[Stop.TRAINER].append((TRAINER_KEY, erased))
             out.counts["author", "erased"] += 1
 

@@ -7,7 +7,17 @@ from typing import Any
 
 from pamas.agents.review.records import Opinion
 from pamas.errors import PamasError
-from pamas.records import Edit, Label, Post, Verdict
+from pamas.records import (
+    AuditorFlag,
+    Campaign,
+    CampaignLabel,
+    Edit,
+    Judgement,
+    Label,
+    Post,
+    Verdict,
+)
+from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.examples import Sample
 from pamas.state.ledger import Standing, Subjects
 from pamas.state.profiles import Sighting
@@ -23,6 +33,7 @@ class Stop(StrEnum):
     ITEM = "item"
     TEXT = "text"
     LINK = "link"
+    CAMPAIGN = "campaign"
     DECIDE = "decide"
     TRAINER = "trainer"
 
@@ -49,6 +60,11 @@ class Visit(Sighting, tag=2):
     domain: str | None
     # The views gathered so far.
     history: bytes = b""
+    # For the campaign stage alone.
+    sketch: bytes = b""
+    image_hashes: tuple[str, ...] = ()
+    account_age: float | None = None
+    followers: float | None = None
 
 
 class Labelled(Timed, tag=3):
@@ -68,6 +84,8 @@ class Report(Timed, tag=4):
     flagged: bool
     audited: bool
     shown_chance: float
+    # How much of one piece of evidence it is, if it was shown only as part of a campaign.
+    share: float = 1.0
 
 
 class Release(Timed, tag=5):
@@ -78,7 +96,7 @@ class Release(Timed, tag=5):
 
 
 class Lesson(Timed, tag=6):
-    """A change in the label counts of one author, item or domain."""
+    """A change in the label counts of one author, item, domain or post."""
 
     key: str
     deceptive: int
@@ -206,6 +224,48 @@ class Untaught(Timed, tag=36):
     key: str
 
 
+class CampaignLabelled(Timed, tag=40):
+    label: CampaignLabel
+
+
+class Notice(Stored):
+    """How a campaign stands."""
+
+    campaign_id: str
+    posts: int
+    is_suspected: bool
+    label: Judgement | None
+    log_odds: float
+    text: str
+    auditor_flags: list[AuditorFlag]
+
+
+class Enlisted(Timed, tag=41):
+    post_id: str
+    notice: Notice
+    # Whether this is the one post of the campaign that goes for review.
+    speaks: bool
+
+
+class Retell(Timed, tag=42):
+    campaign_id: str
+    # The post that the telling has got to.
+    after: str
+
+
+class Opined(Timed, tag=43):
+    """What the review of one of its posts adds to a campaign."""
+
+    campaign_id: str
+    log_odds: float
+
+
+class Left(Timed, tag=44):
+    """A campaign's member has been erased."""
+
+    post_id: str
+
+
 class Asked(Timed):
     """From an operator. The reply carries the same token."""
 
@@ -238,15 +298,25 @@ class Forget(Asked, tag=18):
     authors: list[str]
 
 
+class ListCampaigns(Asked, tag=45):
+    campaign_id: str | None = None
+    # Whether to list harmless and cleared crowds too.
+    with_crowds: bool = False
+    most: int = 50
+
+
 ForDedupe = Arrival | Named | Erased
-AboutAPost = Visit | Labelled | Edited | Deleted | Reviewed
+AboutAPost = Visit | Labelled | Edited | Deleted | Reviewed | Enlisted
 ForDecide = AboutAPost | Lesson | Switch | Ban | Explain | Weighed
 ForTrainer = (
     Report | Survey | Release | Erased | Graded | ListSources | Revoke | ModelPiece | Forget
 )
+ForCampaigns = (
+    Visit | Lesson | CampaignLabelled | Retell | Opined | Left | Erased | Ban | ListCampaigns
+)
 ForReviewer = Referred | Recalled | Taught | Untaught | Erased
-Command = Explain | ListSources | Revoke | ModelPiece | Forget
-Message = ForDedupe | ForDecide | ForTrainer
+Command = Explain | ListCampaigns | ListSources | Revoke | ModelPiece | Forget
+Message = ForDedupe | ForCampaigns | ForDecide | ForTrainer
 
 # Keys that name no partition in particular.
 EVERYWHERE = None
@@ -276,6 +346,7 @@ class Outbox:
     verdicts: list[tuple[float, Verdict]] = field(default_factory=list)
     # Keyed as hops are. Requests go by their digest, so that identical posts meet.
     for_reviewers: list[tuple[str | None, ForReviewer]] = field(default_factory=list)
+    campaigns: list[Campaign] = field(default_factory=list)
     erased_posts: list[str] = field(default_factory=list)
     model_entries: Changes = field(default_factory=dict)
     replies: dict[str, Reply] = field(default_factory=dict)
@@ -290,5 +361,7 @@ class Outbox:
     def send_command(self, command: Command) -> None:
         if isinstance(command, Explain):
             self.hops[Stop.DECIDE].append((command.post_id, command))
+        elif isinstance(command, ListCampaigns):
+            self.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, command))
         else:
             self.hops[Stop.TRAINER].append((TRAINER_KEY, command))

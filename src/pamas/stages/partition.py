@@ -6,11 +6,13 @@ from typing import Any
 from pamas.agents.archive import Models
 from pamas.errors import check_format
 from pamas.settings import Settings
+from pamas.stages.campaigns.stage import Campaigns
 from pamas.stages.decide import Decide
 from pamas.stages.dedupe import Dedupe
-from pamas.stages.messages import Outbox, Stop
+from pamas.stages.messages import Outbox, Stop, Visit
 from pamas.stages.profiler import Profiler
 from pamas.stages.trainer import Trainer
+from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.ledger import AUTHORS, ITEMS, LINKS, POSTS, TEXTS
 from pamas.state.store import Draft, Store
 from pamas.state.table import STATE_FORMAT, sweep
@@ -32,12 +34,15 @@ class Partition:
         self.decide = Decide(settings, models, explain_passes)
         self.trainer = Trainer(settings, models)
         keep = settings.retention
+        self._links = Profiler(Stop.LINK, Stop.DECIDE, LINKS, keep)
+        self._finds_campaigns = settings.campaigns.enabled
         self.stages: dict[Stop, Stage] = {
             Stop.DEDUPE: Dedupe(settings),
             Stop.AUTHOR: Profiler(Stop.AUTHOR, Stop.ITEM, AUTHORS, keep),
             Stop.ITEM: Profiler(Stop.ITEM, Stop.TEXT, ITEMS, keep),
             Stop.TEXT: Profiler(Stop.TEXT, Stop.LINK, TEXTS, keep),
-            Stop.LINK: Profiler(Stop.LINK, Stop.DECIDE, LINKS, keep),
+            Stop.LINK: self._count_links,
+            Stop.CAMPAIGN: Campaigns(settings),
             Stop.DECIDE: self.decide,
             Stop.TRAINER: self.trainer,
         }
@@ -56,3 +61,13 @@ class Partition:
         for _, entry in POSTS.among(expired):
             out.counts["label", "never_matched"] += len(entry.early_labels)
         return not self._sweep_from
+
+    def _count_links(self, inbox: Sequence[Visit], draft: Draft, out: Outbox) -> None:
+        """The road forks here. What the campaign stage says of a post reaches decide after it."""
+        self._links(inbox, draft, out)
+        if self._finds_campaigns:
+            out.hops[Stop.CAMPAIGN] += [
+                (CAMPAIGN_KEY, each)
+                for each in inbox
+                if each.sketch or each.link or each.image_hashes or each.rating is not None
+            ]

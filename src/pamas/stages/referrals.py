@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from hashlib import blake2b
-from math import log10
+from math import log, log10
 
 import numpy as np
 
@@ -62,19 +62,40 @@ class Referrer:
         if entry.post and (case := entry.case) and (referral := case.referral):
             post = decode_post(entry.post)
             if referral.is_uncertain:
-                value = value_of(post, abs(referral.log_odds - referral.cut) / self._margin)
-                parts = max(value, _LEAST_VALUE), entry.post, case.snapshot, self._backdrop
+                distance = abs(referral.log_odds - referral.cut) / self._margin
+                value = max(value_of(post, distance), _LEAST_VALUE)
             else:
                 # Below every uncertain post, and by reach among themselves.
-                parts = -1 / value_of(post, 0), entry.post, b"", b""
-            request = Referred(at, post.id, post.author_id, referral.digest, *parts)
-            self._out.for_reviewers.append((referral.digest, request))
-            self._out.counts["review", "requested" if referral.is_uncertain else "to_check"] += 1
+                value = -1 / value_of(post, 0)
+            self._request(post, entry.post, case.snapshot, referral, value, at)
+
+    def refer_at_once(self, entry: Entry, case: Case, cut: float, at: float) -> None:
+        """As if the post were on the cut, unless it is already waiting as an uncertain one."""
+        waiting = case.referral and case.referral.is_uncertain and not case.referral.finding
+        if entry.post and not waiting:
+            chance = min(max(case.probability, _LEAST_VALUE), 1 - _LEAST_VALUE)
+            post = decode_post(entry.post)
+            case.referral = Referral(digest_of(post), log(chance / (1 - chance)), cut)
+            self._request(post, entry.post, case.snapshot, case.referral, value_of(post, 0), at)
 
     def recall(self, post_id: str, referral: Referral, at: float) -> None:
         if referral.finding is None:
             recall = Recalled(at, post_id, referral.digest)
             self._out.for_reviewers.append((referral.digest, recall))
+
+    def _request(
+        self,
+        post: Post,
+        encoded: bytes,
+        snapshot: bytes,
+        referral: Referral,
+        value: float,
+        at: float,
+    ) -> None:
+        context = (snapshot, self._backdrop) if referral.is_uncertain else (b"", b"")
+        request = Referred(at, post.id, post.author_id, referral.digest, value, encoded, *context)
+        self._out.for_reviewers.append((referral.digest, request))
+        self._out.counts["review", "requested" if referral.is_uncertain else "to_check"] += 1
 
     @cached_property
     def _backdrop(self) -> bytes:

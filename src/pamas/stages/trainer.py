@@ -34,6 +34,7 @@ from pamas.stages.messages import (
     Switch,
 )
 from pamas.stages.training import train
+from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.examples import LABELLERS, TRAINER, Labellers, TrainerState
 from pamas.state.store import Draft
 
@@ -179,7 +180,9 @@ class Trainer:
         if removed:
             state.revocations += 1
             self._release(state, request.at, draft, out)
-        out.hops[Stop.DECIDE].append((EVERYWHERE, Ban(request.at, request.source, request.revoked)))
+        ban = Ban(request.at, request.source, request.revoked)
+        out.hops[Stop.DECIDE].append((EVERYWHERE, ban))
+        out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, ban))
         warnings = {
             f'No label from "{request.source}" was known.{hint}': not was_seen,
             "The model in use keeps them until learning.frozen is unset.": self._learning.frozen,

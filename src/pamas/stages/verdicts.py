@@ -7,7 +7,11 @@ from pamas.records import Cause, Label, Verdict
 from pamas.state.ledger import Case, Revision
 
 _MOST_REVISIONS = 20
-_REMOVALS = {"delete": "The post was deleted.", "erase": "The post's author was erased."}
+_ENDINGS = {
+    "delete": "The post was deleted.",
+    "erase": "The post's author was erased.",
+    "campaign": "The group of posts that it was flagged with is no longer taken for a campaign.",
+}
 
 
 def first_verdict(
@@ -40,19 +44,20 @@ def first_verdict(
 
 
 def revise(post_id: str, case: Case, cause: Cause, label: Label | None, agents: int) -> Verdict:
-    """The next verdict, after a label, its withdrawal or a removal has turned the case."""
+    """The next verdict, after a label, a campaign or a removal has turned the case."""
     flagged = case.stands_flagged
-    if case.referral and case.referral.verdict and not (case.labels or case.deleted):
-        verdict: Verdict = orjson.loads(case.referral.verdict)
+    by_models = (case.referral and case.referral.verdict) or (case.flag if flagged else None)
+    if (kept := case.campaign_verdict or by_models) and not (case.labels or case.deleted):
+        verdict: Verdict = orjson.loads(kept)
         verdict["action"] = "flag" if flagged else "retract"
-        verdict["explanation"] += " The label that overruled the review was withdrawn."
-        return record(verdict, case, cause, label)
-    if flagged and not case.labels and case.flag is not None:
-        verdict = orjson.loads(case.flag)
-        verdict["explanation"] += " The label that cleared it was withdrawn."
+        if cause == "label":
+            undone = "cleared it" if kept is case.flag else "overruled this"
+            verdict["explanation"] += f" The label that {undone} was withdrawn."
+        elif not case.campaign_verdict:
+            verdict["explanation"] += " Its campaign no longer decides it."
         return record(verdict, case, cause, label)
 
-    text = _REMOVALS.get(cause, "The label that flagged it was withdrawn.")
+    text = _ENDINGS.get(cause, "The label that flagged it was withdrawn.")
     is_labelled = bool(case.labels) and not case.deleted
     if is_labelled:
         standing = case.labels[-1]
@@ -76,4 +81,6 @@ def record(verdict: Verdict, case: Case, cause: Cause, label: Label | None) -> V
     case.revisions = [earlier[0], *earlier[1:][1 - _MOST_REVISIONS :], latest]
     verdict["id"], verdict["revision"] = f"{verdict['post_id']}#{number}", number
     verdict["cause"] = cause
+    if case.membership:
+        verdict["campaign_id"] = case.membership.campaign_id
     return verdict

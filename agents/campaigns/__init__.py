@@ -1,0 +1,1 @@
+"""The agents that tell a campaign from a harmless crowd."""

@@ -1,0 +1,109 @@
+"""Auditors of crowds. Each dimension adds log-odds along a curve: its prior, bent by labels."""
+
+from collections.abc import Collection
+from typing import get_args
+
+import numpy as np
+
+from pamas.agents.calibration import sigmoid
+from pamas.state.campaigns.dimensions import CROWD_NUMBERS
+from pamas.state.campaigns.tables import Kind, Precedent
+from pamas.state.compiled import Floats, compiled
+
+AUDITORS = {
+    "crowd-accounts": ("crowd_young_accounts", "crowd_account_spread", "crowd_followers"),
+    "crowd-history": ("crowd_newcomers", "crowd_records"),
+    "crowd-timing": ("crowd_posts", "crowd_gap", "crowd_irregularity"),
+    "crowd-content": ("crowd_rewording", "crowd_denials", "crowd_extreme_ratings"),
+}
+# A crowd is suspected from the first of these log-odds, and its posts are told again at the second.
+# One flag stands for many posts, so the bar is a chance of 0.8. It is let off below even odds.
+LEVELS, LET_OFF = (1.4, 3.0), 0.0
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+# Many people share one link or picture; far fewer, one wording.
+_BASE_LOG_ODDS = np.array([{"text": -3, "image": -3, "link": -3.5, "items": -3}[x] for x in KINDS])
+_STEPS = 40
+# Labels bend each curve at its ends and its middle.
+_BENDS = np.maximum(0, 1 - abs(np.linspace(0, 2, _STEPS + 1) - np.arange(3)[:, None]))
+_PRIOR_PRECISION = 1.0
+_NEWTON_STEPS = 8
+# A label on one of a crowd's posts is a vote on the crowd, up to a point.
+_PER_LABEL, _MOST_FROM_LABELS = 1.5, 6.0
+
+_NUMBERS = list(CROWD_NUMBERS.values())
+_IS_LOG = np.array([each.log for each in _NUMBERS])
+_SPANS = np.array([each.span for each in _NUMBERS], float)
+
+
+def _prior(column: int) -> Floats:
+    number = _NUMBERS[column]
+    warp = np.log if number.log else np.asarray
+    at, log_odds = np.array(number.prior or [(1, 0)], float).T
+    low, high = warp(_SPANS[column])
+    curve: Floats = np.interp(np.linspace(low, high, _STEPS + 1), warp(at), log_odds)
+    return curve
+
+
+_PRIORS = np.array([_prior(column) for column in range(len(_NUMBERS))])
+
+
+class CrowdAuditors:
+    """Fitted afresh from the precedents, so a label that is withdrawn leaves no trace."""
+
+    def __init__(self, precedents: Collection[Precedent] = ()) -> None:
+        self._base, self._curves = _BASE_LOG_ODDS.astype(float), _PRIORS
+        if precedents:
+            fit = self._fit(precedents)
+            self._base = self._base + fit[: len(KINDS)]
+            self._curves = _PRIORS + fit[len(KINDS) :].reshape(len(_NUMBERS), -1) @ _BENDS
+
+    def evidence(self, inputs: Floats) -> Floats:
+        """Log-odds by dimension; 0 where one is unknown."""
+        return _read(self._curves, inputs[None], _IS_LOG, _SPANS).ravel()
+
+    def log_odds(self, kind: Kind, inputs: Floats) -> float:
+        return float(self._base[KINDS.index(kind)] + self.evidence(inputs).sum())
+
+    def _fit(self, precedents: Collection[Precedent]) -> Floats:
+        inputs = np.frombuffer(b"".join(each.inputs for each in precedents))
+        inputs = inputs.reshape(len(precedents), -1).copy()
+        kinds = np.eye(len(KINDS))[[KINDS.index(each.kind) for each in precedents]]
+        truth = np.array([each.deceptive for each in precedents])
+        bends = [_read(np.tile(x, (len(_NUMBERS), 1)), inputs, _IS_LOG, _SPANS) for x in _BENDS]
+        columns = np.hstack([kinds, np.stack(bends, axis=2).reshape(len(inputs), -1)])
+        prior = kinds @ self._base + _read(_PRIORS, inputs, _IS_LOG, _SPANS).sum(axis=1)
+        fit, ridge = np.zeros(columns.shape[1]), _PRIOR_PRECISION * np.eye(columns.shape[1])
+        for _ in range(_NEWTON_STEPS):
+            expected = sigmoid(prior + columns @ fit)
+            # A sure mistake has next to no curvature, and would otherwise take a wild step.
+            spread = np.maximum(expected * (1 - expected), abs(truth - expected) / 4)
+            slope = columns.T @ (truth - expected) - ridge @ fit
+            fit += np.linalg.solve(columns.T * spread @ columns + ridge, slope)
+        return fit
+
+
+def evidence_of_labels(deceptive: int, truthful: int) -> float:
+    """
+    >>> evidence_of_labels(0, 1), evidence_of_labels(0, 36), evidence_of_labels(30, 30)
+    (-1.2, -5.4, 0.0)
+    """
+    doubt = _MOST_FROM_LABELS / _PER_LABEL
+    return _MOST_FROM_LABELS * (deceptive - truthful) / (deceptive + truthful + doubt)
+
+
+@compiled
+def _read(curves: Floats, inputs: Floats, is_log: Floats, spans: Floats) -> Floats:
+    result = np.zeros(inputs.shape)
+    for row in range(len(inputs)):
+        for column in range(len(curves)):
+            if not np.isnan(inputs[row, column]):
+                low, high = spans[column]
+                value = min(max(inputs[row, column], low), high)
+                if is_log[column]:
+                    low, high, value = np.log(low), np.log(high), np.log(value)
+                along = (value - low) / (high - low) * _STEPS
+                left = min(int(along), _STEPS - 1)
+                rise = curves[column, left + 1] - curves[column, left]
+                result[row, column] = curves[column, left] + (along - left) * rise
+    return result

@@ -1,0 +1,1 @@
+"""Finds groups of posts beside the verdicts' path, and tells the members of those it suspects."""

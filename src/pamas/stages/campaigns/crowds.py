@@ -1,0 +1,223 @@
+"""The crowds that one batch touches, and what new posts, labels and reviews do to them."""
+
+from collections.abc import Iterable, Sequence
+from math import isnan
+
+import numpy as np
+
+from pamas.agents.campaigns.auditors import LET_OFF, LEVELS, evidence_of_labels
+from pamas.agents.campaigns.reasons import measured_of
+from pamas.records import CampaignLabel
+from pamas.settings import Settings
+from pamas.stages.campaigns.lane import Lane
+from pamas.stages.campaigns.members import Members
+from pamas.stages.campaigns.precedents import Precedents
+from pamas.stages.campaigns.roster import Roster
+from pamas.stages.messages import Outbox
+from pamas.state.campaigns.dimensions import SAMPLE, Measured, measure_crowd
+from pamas.state.campaigns.tables import CROWDS, LABELLED_CROWDS, Crowd
+from pamas.state.ledger import pair_key
+from pamas.state.store import Draft
+from pamas.state.windows import DAY
+
+_SIGNATURES_KEPT = 4
+_MOST_LABELS = 20
+_PROVEN_POSTS = 15
+# A crowd is weighed whenever it has grown by this share, or by a whole sample.
+_GROWTH = 0.15
+
+
+def name_of(crowd: int) -> str:
+    return f"c{crowd:012x}"
+
+
+class Crowds:
+    def __init__(
+        self,
+        settings: Settings,
+        members: Members,
+        precedents: Precedents,
+        draft: Draft,
+        out: Outbox,
+    ) -> None:
+        self.roster = Roster(settings, precedents, self.get, draft, out)
+        self._retention = settings.retention
+        self._members = members
+        self._precedents = precedents
+        self._draft = draft
+        self._counts = out.counts
+        self._crowds: dict[str, Crowd] = {}
+        self._touched: dict[str, float] = {}
+
+    def load(self, names: Iterable[str]) -> None:
+        self._crowds |= CROWDS.load(self._draft, (x for x in names if x not in self._crowds))
+
+    def get(self, name: str, at: float) -> tuple[str, Crowd] | None:
+        """The crowd of that name, or the campaign that it is part of."""
+        if name not in self._crowds:
+            self.load([name])
+        if (crowd := self._crowds.get(name)) is None:
+            return None
+        self._touched[name] = at
+        return (crowd.part_of and self.get(crowd.part_of, at)) or (name, crowd)
+
+    def join(
+        self, lane: Lane, name: str, joiners: Sequence[tuple[int, float, int]], at: float
+    ) -> None:
+        """One post has brought these in: their numbers, times and labels. It is the last."""
+        now, size = joiners[-1][0], len(lane.post_ids)
+        if is_new := name not in self._crowds:
+            places = [number % size for number, *_ in joiners[-_SIGNATURES_KEPT:]]
+            side, signatures = lane.ring.rows[now % size]["side"], lane.ring.signatures[places]
+            self._crowds[name] = Crowd(lane.kind, int(side), signatures=signatures.tobytes())
+            self._counts["crowd", "found"] += 1
+        crowd, self._touched[name] = self._crowds[name], at
+        for number, time, label in joiners:
+            crowd.latest.append(number)
+            _count(crowd, time)
+            if label:
+                crowd.deceptive, crowd.truthful = (
+                    crowd.deceptive + (label > 0),
+                    crowd.truthful + (label < 0),
+                )
+        del crowd.latest[:-SAMPLE]
+        if is_new and (earlier := self._precedents.like(crowd)) and self.get(earlier, at):
+            crowd.part_of = earlier
+        if crowd.part_of and (whole := self.get(name, at)) and whole[1] is not crowd:
+            self._join_whole(lane, whole, joiners, at)
+            return
+        if crowd.posts >= crowd.weigh_at:
+            crowd.weigh_at = crowd.posts + min(SAMPLE, 1 + int(_GROWTH * crowd.posts))
+            measured = measure_crowd(lane.ring, lane.kind, crowd.latest, crowd.posts, now)
+            if not self._is_diluted(crowd, measured):
+                crowd.measured = np.concatenate(measured).tobytes()
+            if self._weigh(name, crowd, at, now):
+                return
+        if crowd.is_campaign:
+            places = [number % size for number, *_ in joiners]
+            self.roster.enlist(name, crowd, self._members.among(lane, crowd, places, now, at), at)
+            if crowd.posts >= 2 * crowd.published_at:
+                self.roster.publish(name, crowd)
+
+    def label(self, label: CampaignLabel, at: float) -> None:
+        if (found := self.get(label.campaign_id, at)) is None:
+            self._counts["campaign_label", "unknown_campaign"] += 1
+            return
+        name, crowd = found
+        before, labels = crowd.label, [x for x in crowd.labels if x[0] != label.source]
+        if label.label:
+            labels = [*labels, (label.source, label.label)][-_MOST_LABELS:]
+        elif not label.source:
+            labels = []
+        if labels == crowd.labels:
+            self._counts["campaign_label", "repeated"] += 1
+            return
+        self._counts["campaign_label", label.label or "withdrawn"] += 1
+        crowd.labels = labels
+        if label.label and label.source:
+            LABELLED_CROWDS.put(
+                self._draft, pair_key(label.source, name), True, self._expiry(crowd, at)
+            )
+        self._precedents.note(name, crowd)
+        if crowd.label != before:
+            self._score(crowd)
+            self._announce(name, crowd, at, enlists=bool(crowd.labels))
+
+    def count_label(self, name: str, deceptive: int, truthful: int, at: float) -> None:
+        """A label on one of its posts has been given or withdrawn."""
+        if found := self.get(name, at):
+            name, crowd = found
+            crowd.deceptive = max(0, crowd.deceptive + deceptive)
+            crowd.truthful = max(0, crowd.truthful + truthful)
+            self._weigh(name, crowd, at)
+            self._precedents.note(name, crowd)
+
+    def take_review(self, name: str, log_odds: float, at: float) -> None:
+        if found := self.get(name, at):
+            found[1].review = log_odds
+            self._weigh(*found, at)
+
+    def close(self) -> None:
+        for name, at in self._touched.items():
+            CROWDS.put(self._draft, name, self._crowds[name], self._expiry(self._crowds[name], at))
+
+    def _expiry(self, crowd: Crowd, at: float) -> float:
+        keep = self._retention
+        days = keep.profile_days if crowd.labels else keep.flagged_days * (crowd.revision >= 0)
+        return at + max(days, keep.passed_days) * DAY
+
+    def _is_diluted(self, crowd: Crowd, measured: Measured) -> bool:
+        """A campaign that ordinary people have taken up is still the campaign that it was."""
+        if crowd.level < len(LEVELS) or measured_of(crowd).posts < _PROVEN_POSTS:
+            return False
+        return self._precedents.auditors.log_odds(crowd.kind, measured.inputs) < LEVELS[-1]
+
+    def _score(self, crowd: Crowd) -> bool:
+        """Whether its level has changed."""
+        own = self._precedents.auditors.log_odds(crowd.kind, measured_of(crowd).inputs)
+        crowd.log_odds = own + crowd.review + evidence_of_labels(crowd.deceptive, crowd.truthful)
+        before, reached = crowd.level, sum(crowd.log_odds > each for each in LEVELS)
+        crowd.level = 0 if crowd.log_odds < LET_OFF else max(before, reached)
+        return crowd.level != before
+
+    def _weigh(self, name: str, crowd: Crowd, at: float, now: int | None = None) -> bool:
+        """Whether its members have been told of a change."""
+        was_suspected = crowd.level > 0
+        if not self._score(crowd) or crowd.labels:
+            return False
+        if crowd.level and crowd.revision < 0 and self._merge(name, crowd, at, now):
+            return True
+        if was_suspected != (crowd.level > 0):
+            self._counts["campaign", "let_off" if was_suspected else "suspected"] += 1
+        self._announce(name, crowd, at, enlists=crowd.level > 0, now=now)
+        return True
+
+    def _announce(
+        self, name: str, crowd: Crowd, at: float, enlists: bool, now: int | None = None
+    ) -> None:
+        self.roster.retell(name, crowd, at)
+        if enlists:
+            self.roster.enlist(name, crowd, self._members.of(name, crowd, now, at), at)
+        self.roster.publish(name, crowd)
+
+    def _merge(self, name: str, crowd: Crowd, at: float, now: int | None) -> bool:
+        """Posts that share a text often share a link too, and are one campaign, not two."""
+        post_ids = self._members.of(name, crowd, now, at)
+        other = self.roster.campaign_of_most(post_ids[-SAMPLE:])
+        if other is None or (found := self.get(other, at)) is None or found[1] is crowd:
+            return False
+        (crowd.part_of, whole), crowd.level = found, 0
+        if not (whole.is_campaign or whole.labels):
+            crowd.part_of, crowd.level = None, 1
+            return False
+        if crowd.kind not in (whole.kind, *whole.also):
+            whole.also.append(crowd.kind)
+        if whole.is_campaign:
+            self.roster.enlist(*found, post_ids, at)
+        return True
+
+    def _join_whole(
+        self,
+        lane: Lane,
+        found: tuple[str, Crowd],
+        joiners: Sequence[tuple[int, float, int]],
+        at: float,
+    ) -> None:
+        name, whole = found
+        # A post that has two ties to the campaign is counted by the first.
+        if lane.kind == whole.kind:
+            for _, time, _ in joiners:
+                _count(whole, time)
+        if whole.is_campaign:
+            places = [number % len(lane.post_ids) for number, *_ in joiners]
+            post_ids = self._members.among(lane, whole, places, joiners[-1][0], at)
+            self.roster.enlist(name, whole, post_ids, at)
+
+
+def _count(crowd: Crowd, time: float) -> None:
+    crowd.posts += 1
+    if not isnan(time):
+        if crowd.first_time is None or time < crowd.first_time:
+            crowd.first_time = time
+        if crowd.last_time is None or time > crowd.last_time:
+            crowd.last_time = time

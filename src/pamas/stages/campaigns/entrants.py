@@ -1,0 +1,68 @@
+"""Turns posts that have been round the profiles into rows and signatures, for each kind of tie."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pamas.stages.messages import Visit
+from pamas.state.campaigns.ring import ROW
+from pamas.state.campaigns.sketches import FEWEST_ITEMS, TEXT_BYTES, digests, sketch_items
+from pamas.state.campaigns.tables import Kind
+from pamas.state.compiled import Ints
+from pamas.state.profiles import AuthorProfile
+
+_DECEPTIVE, _TRUTHFUL = map(
+    AuthorProfile.VIEW.names.index, ("author_labels_deceptive", "author_labels_truthful")
+)
+_LABELS_END = 4 * (max(_DECEPTIVE, _TRUTHFUL) + 1)
+
+
+class Entrants(NamedTuple):
+    kind: Kind
+    # Where each is among the visits.
+    order: list[int]
+    rows: np.ndarray
+    signatures: Ints
+
+
+def entrants_of(visits: Sequence[Visit], middle_rating: float) -> Iterator[Entrants]:
+    rows = _rows(visits)
+
+    def joined(order: list[int], parts: list[bytes]) -> tuple[np.ndarray, Ints]:
+        return rows[order], np.frombuffer(bytearray().join(parts), np.uint8).reshape(len(order), -1)
+
+    if order := [n for n, visit in enumerate(visits) if visit.sketch]:
+        yield Entrants(
+            "text", order, *joined(order, [visits[n].sketch[:TEXT_BYTES] for n in order])
+        )
+    if images := [(n, each) for n, visit in enumerate(visits) for each in visit.image_hashes]:
+        order = [n for n, _ in images]
+        yield Entrants("image", order, *joined(order, [bytes.fromhex(x) for _, x in images]))
+    if order := [n for n, visit in enumerate(visits) if visit.link]:
+        links = [bytes.fromhex(visits[n].link or "") for n in order]
+        yield Entrants("link", order, *joined(order, links))
+    if order := [n for n, x in enumerate(visits) if x.item and x.author and x.rating is not None]:
+        rated, raters = rows[order], [visits[n] for n in order]
+        rated["side"] = [(each.rating or 0) < middle_rating for each in raters]
+        rated["item"] = digests([each.item or "" for each in raters]) >> 32
+        # An author's first ratings are kept too, to be found once the later ones give them away.
+        rated["is_signed"] = [len(each.author_items) >= FEWEST_ITEMS for each in raters]
+        yield Entrants("items", order, rated, sketch_items([x.author_items for x in raters]))
+
+
+def _rows(visits: Sequence[Visit]) -> np.ndarray:
+    rows = np.zeros(len(visits), ROW)
+    rows["post"] = digests([each.post_id for each in visits])
+    # Posts with no author are not all by one.
+    rows["author"] = digests([each.author or f"\0{each.post_id}" for each in visits])
+    facts = [(x.at, x.time, x.account_age, x.followers, x.newcomer) for x in visits]
+    at, time, age, followers, newcomer = np.array(facts, float).T
+    rows["at"], rows["time"], rows["account_age"], rows["followers"] = at, time, age, followers
+    rows["is_newcomer"], rows["is_signed"] = np.nan_to_num(newcomer, nan=-1), 1
+    rows["is_extreme"] = [-1 if each.rating is None else each.extreme for each in visits]
+    rows["side"] = [each.sketch[-1] if each.sketch else 0 for each in visits]
+    labels = np.frombuffer(b"".join([each.history[:_LABELS_END] for each in visits]), "<f4")
+    labels = labels.reshape(len(visits), -1)
+    rows["record"] = np.nan_to_num(np.sign(labels[:, _DECEPTIVE] - labels[:, _TRUTHFUL]))
+    return rows

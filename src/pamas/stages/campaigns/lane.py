@@ -1,0 +1,137 @@
+"""One kind's ring, and the log in the store from which it is rebuilt."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+import numpy as np
+
+from pamas.settings import Settings
+from pamas.state.campaigns import ring
+from pamas.state.campaigns.ring import LIKENESSES, ROW, SLICE, new_ring
+from pamas.state.campaigns.sketches import digests
+from pamas.state.campaigns.tables import CHUNKS, Chunk, Head, Kind
+from pamas.state.compiled import Bools, Ints
+from pamas.state.store import Draft
+from pamas.state.windows import DAY, HOUR
+
+# Numbers begin beyond any ring's span, so that an empty pointer leads nowhere.
+_FIRST_NUMBER = 1 << 30
+_AMENDMENT = np.dtype([(name, ROW[name]) for name in ("number", "crowd", "joined", "label")])
+_READ_AT_ONCE = 256
+
+
+class Lane:
+    def __init__(self, kind: Kind, settings: Settings, head: Head, draft: Draft) -> None:
+        self.kind = kind
+        window, keep = settings.campaigns.window_hours * HOUR, settings.retention.passed_days * DAY
+        self.ring = new_ring(LIKENESSES[kind], settings.campaigns.posts, window, keep)
+        self.post_ids = [""] * len(self.ring.rows)
+        self.last = head.posts.get(kind, _FIRST_NUMBER)
+        self._salt = int(digests([kind])[0])
+        # The key of each chunk, and the last post in the ring when it was written.
+        self._chunks: list[tuple[int, str]] = []
+        self._new: list[tuple[bytes, bytes, Sequence[str]]] = []
+        self._amended: list[bytes] = []
+        self._load(draft)
+
+    def add(self, rows: np.ndarray, signatures: Ints, post_ids: Sequence[str]) -> Ints:
+        """At most `SLICE` posts. Returns the places of all that have thereby joined a crowd."""
+        rows["number"] = numbers = np.arange(1, len(rows) + 1) + self.last
+        self.last += len(rows)
+        self._name(numbers, post_ids)
+        joiners = np.empty(min(len(self.ring.rows), SLICE + 128 * len(rows)), np.int64)
+        joiners = joiners[: ring.add(self.ring, rows, signatures, self._salt, joiners)]
+        self._new.append((rows.tobytes(), signatures.tobytes(), post_ids))
+        self.note_changed(joiners)
+        return joiners
+
+    def places_of(self, keys: Sequence[str]) -> list[int]:
+        """By `post_keys`; -1 for a post that is not in the ring."""
+        places = np.empty(len(keys), np.int64)
+        ring.find(self.ring, np.array(list(map(int, keys)), np.int64), self.last, places)
+        found: list[int] = places.tolist()
+        return found
+
+    def members(self, crowd: int, now: int, at: float) -> Ints:
+        """The places of a crowd's posts, oldest first, as it stood when post `now` had come."""
+        rows = self.ring.rows
+        places = np.flatnonzero(rows["crowd"] == crowd)
+        places = places[(rows["joined"][places] <= now) & self.is_current(places, now, at)]
+        return places.take(np.argsort(rows["number"][places]))
+
+    def by_authors(self, authors: Ints, now: int, at: float) -> Ints:
+        places = np.flatnonzero(np.isin(self.ring.rows["author"], authors))
+        return places.compress(self.is_current(places, now, at))
+
+    def is_current(self, places: Ints, now: int, at: float) -> Bools:
+        numbers, arrivals = self.ring.rows["number"][places], self.ring.rows["at"][places]
+        is_near = (now - self.ring.span < numbers) & (numbers <= now)
+        is_current: Bools = is_near & (arrivals >= at - self.ring.keep)
+        return is_current
+
+    def note_changed(self, places: Ints) -> None:
+        changed = self.ring.rows[places]
+        amendments = np.empty(len(changed), _AMENDMENT)
+        for name in _AMENDMENT.names or ():
+            amendments[name] = changed[name]
+        self._amended.append(amendments.tobytes())
+
+    def save(self, head: Head, at: float, draft: Draft) -> None:
+        amendments = b"".join(self._amended)
+        if self._new or amendments:
+            rows, signatures, ids = zip(*self._new, strict=True) if self._new else ((), (), ())
+            post_ids = [each for some in ids for each in some]
+            head.posts[self.kind] = self.last
+            head.chunks[self.kind] = count = head.chunks.get(self.kind, 0) + 1
+            self._chunks.append((self.last, key := f"{self.kind}{count:015}"))
+            chunk = Chunk(self.last, b"".join(rows), b"".join(signatures), post_ids, amendments)
+            CHUNKS.put(draft, key, chunk, at + self.ring.keep)
+        self._new, self._amended = [], []
+        outgrown = bisect_left(self._chunks, (self.last - self.ring.span, ""))
+        for _, key in self._chunks[:outgrown]:
+            CHUNKS.delete(draft, key)
+        del self._chunks[:outgrown]
+
+    def erase(self, authors: Ints, draft: Draft) -> None:
+        """Blank these authors' posts, here and in the log. All must have been saved."""
+        rows = self.ring.rows
+        places = np.flatnonzero(np.isin(rows["author"], authors))
+        numbers = rows["number"][places].tolist()
+        keys = {self._chunks[bisect_left(self._chunks, (n, ""))][1] for n in numbers if n}
+        # The oldest chunk may hold posts that the ring has already let go.
+        keys |= {key for _, key in self._chunks[:1]}
+        rows[places], self.ring.signatures[places] = np.zeros(1, ROW), 0
+        for place in places.tolist():
+            self.post_ids[place] = ""
+        for key, chunk in CHUNKS.load(draft, sorted(keys)).items():
+            saved, signatures = self._unpack(chunk)
+            if len(gone := np.flatnonzero(np.isin(saved["author"], authors))):
+                expires = saved["at"].max() + self.ring.keep
+                saved[gone], signatures[gone] = np.zeros(1, ROW), 0
+                for row in gone.tolist():
+                    chunk.post_ids[row] = ""
+                chunk.rows, chunk.signatures = saved.tobytes(), signatures.tobytes()
+                CHUNKS.put(draft, key, chunk, float(expires))
+
+    def _name(self, numbers: Ints, post_ids: Sequence[str]) -> None:
+        for place, post_id in zip((numbers % len(self.post_ids)).tolist(), post_ids, strict=True):
+            self.post_ids[place] = post_id
+
+    def _unpack(self, chunk: Chunk) -> tuple[np.ndarray, Ints]:
+        signatures = np.frombuffer(bytearray(chunk.signatures), np.uint8)
+        rows = np.frombuffer(bytearray(chunk.rows), ROW)
+        return rows, signatures.reshape(len(rows), self.ring.likeness.width)
+
+    def _load(self, draft: Draft) -> None:
+        keys = [self.kind + each for each in CHUNKS.ids_under(draft, self.kind, "", None)]
+        for start in range(0, len(keys), _READ_AT_ONCE):
+            for key, chunk in CHUNKS.load(draft, keys[start : start + _READ_AT_ONCE]).items():
+                self._chunks.append((chunk.last, key))
+                rows, signatures = self._unpack(chunk)
+                ring.restore(self.ring, rows, signatures)
+                self._name(np.arange(1 - len(rows), 1) + chunk.last, chunk.post_ids)
+                amendments = np.frombuffer(chunk.amendments, _AMENDMENT)
+                places = amendments["number"] % len(self.ring.rows)
+                is_here = self.ring.rows["number"][places] == amendments["number"]
+                for name in ("crowd", "joined", "label"):
+                    self.ring.rows[name][places[is_here]] = amendments[name][is_here]

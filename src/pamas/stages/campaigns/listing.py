@@ -1,0 +1,37 @@
+"""Answers `pamas campaigns`."""
+
+from heapq import nlargest
+from itertools import takewhile
+
+from pamas.stages.campaigns.crowds import Crowds
+from pamas.stages.campaigns.members import Members
+from pamas.stages.campaigns.roster import EXAMPLES
+from pamas.stages.messages import ListCampaigns, Reply
+from pamas.state.campaigns.tables import CROWDS, Crowd
+from pamas.state.store import Draft
+
+_MOST_LISTED = 1000
+
+
+def list_campaigns(request: ListCampaigns, crowds: Crowds, members: Members, draft: Draft) -> Reply:
+    """One by its id, with more of its posts; or the likeliest, those that await a label first."""
+    most = min(request.most, _MOST_LISTED)
+
+    def item(name: str, crowd: Crowd, examples: int) -> object:
+        post_ids = crowds.roster.members(name, examples)
+        post_ids = post_ids or members.of(name, crowd, None, request.at)[:examples]
+        return crowds.roster.item(name, crowd, post_ids)
+
+    if request.campaign_id:
+        if found := crowds.get(request.campaign_id, request.at):
+            return {"campaigns": [item(*found, most)], "total": 1}
+        return {"error": f'there is no campaign "{request.campaign_id}", or it has expired'}
+
+    def is_wanted(crowd: Crowd) -> bool:
+        return not crowd.part_of and (request.with_crowds or crowd.is_campaign)
+
+    stored = takewhile(lambda x: x[0].startswith(CROWDS.prefix), draft.store.scan(CROWDS.prefix))
+    entries = dict(stored) | {key: value for key, value in draft.changes.items() if value}
+    wanted = [pair for pair in CROWDS.among(entries) if is_wanted(pair[1])]
+    best = nlargest(most, wanted, key=lambda x: (x[1].is_campaign, not x[1].labels, x[1].log_odds))
+    return {"campaigns": [item(*pair, EXAMPLES) for pair in best], "total": len(wanted)}

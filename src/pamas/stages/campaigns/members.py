@@ -1,0 +1,53 @@
+"""Which of a crowd's posts a campaign's flag is for."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from pamas.agents.campaigns.reasons import measured_of
+from pamas.stages.campaigns.lane import Lane
+from pamas.state.campaigns.dimensions import SAMPLE, YOUNG
+from pamas.state.campaigns.tables import Crowd, Kind
+from pamas.state.compiled import Ints
+
+# When labels turn a crowd, so many of its latest posts are told.
+MOST_RECALLED = 5000
+_MOSTLY = 0.7
+_ESTABLISHED = 3 * YOUNG
+
+
+class Members:
+    def __init__(self, lane_of: Callable[[Kind], Lane]) -> None:
+        self._lane_of = lane_of
+
+    def of(self, name: str, crowd: Crowd, now: int | None, at: float) -> list[str]:
+        """If the post `now` has turned it, those before the sample have been found harmless."""
+        lane = self._lane_of(crowd.kind)
+        most, now = SAMPLE if now else MOST_RECALLED, now or lane.last
+        places = lane.members(int(name[1:], 16), now, at)[-most:]
+        return self.among(lane, crowd, places.tolist(), now, at)
+
+    def among(
+        self, lane: Lane, crowd: Crowd, places: Sequence[int], now: int, at: float
+    ) -> list[str]:
+        chosen: Ints = np.array(places, np.int64)
+        if lane.kind == "items" and len(chosen):
+            chosen = _with_earlier_ratings(lane, crowd, chosen, now, at)
+        if crowd.label != "truthful" and measured_of(crowd).young_share >= _MOSTLY:
+            # An old account among new ones is more likely the one that they copy, or a bystander.
+            chosen = chosen[~(lane.ring.rows["account_age"][chosen] > _ESTABLISHED)]
+        return [lane.post_ids[place] for place in chosen.tolist()]
+
+
+def _with_earlier_ratings(lane: Lane, crowd: Crowd, places: Ints, now: int, at: float) -> Ints:
+    """An account is seen to be like the others only from its third item on."""
+    rows = lane.ring.rows
+    latest = np.array(crowd.latest if crowd.kind == "items" else [], np.int64) % len(rows)
+    latest = latest[lane.is_current(latest, now, at)]
+    authors = rows["author"][places]
+    theirs = lane.by_authors(np.concatenate([authors, rows["author"][latest]]), now, at)
+    theirs = theirs[~(abs(rows["time"][theirs] - rows["time"][places[-1]]) > lane.ring.window)]
+    items, counts = np.unique(rows["item"][theirs], return_counts=True)
+    is_shared = np.isin(rows["item"][theirs], items[counts >= 3])
+    found = np.union1d(places, theirs[is_shared & np.isin(rows["author"][theirs], authors)])
+    return found[np.argsort(rows["number"][found])]

@@ -1,0 +1,167 @@
+"""The one campaign stage. Its rings are in memory, and are rebuilt from the store when in doubt."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+from statistics import fmean
+from typing import cast
+
+import numpy as np
+
+from pamas.records import CampaignLabel
+from pamas.settings import Settings
+from pamas.stages.campaigns.crowds import Crowds, name_of
+from pamas.stages.campaigns.entrants import Entrants, entrants_of
+from pamas.stages.campaigns.lane import Lane
+from pamas.stages.campaigns.listing import list_campaigns
+from pamas.stages.campaigns.members import Members
+from pamas.stages.campaigns.precedents import Precedents
+from pamas.stages.messages import (
+    Ban,
+    CampaignLabelled,
+    Erased,
+    ForCampaigns,
+    Left,
+    Lesson,
+    ListCampaigns,
+    Opined,
+    Outbox,
+    Retell,
+    Visit,
+)
+from pamas.state.campaigns.ring import SLICE
+from pamas.state.campaigns.sketches import digests
+from pamas.state.campaigns.tables import HEAD, JUST_ERASED, LABELLED_CROWDS, Head, Kind
+from pamas.state.ledger import REVOKED, pair_key
+from pamas.state.store import Draft
+from pamas.state.windows import HOUR
+
+# A post may be this far behind its author's erasure, having come by the longer road.
+_OVERTAKEN_SECONDS = 60
+# Each post may bring several images.
+_VISITS_AT_ONCE = SLICE // 4
+
+# Where its post is among the visits, the lane, the crowd, and those who join it.
+Joining = tuple[int, Lane, str, list[tuple[int, float, int]]]
+
+
+class Campaigns:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._lanes: dict[Kind, Lane] = {}
+        self._precedents: Precedents | None = None
+        self._batches = -1
+
+    def __call__(self, inbox: Sequence[ForCampaigns], draft: Draft, out: Outbox) -> None:
+        head = HEAD.get(draft, "") or Head()
+        if head.batches != self._batches or self._precedents is None:
+            self._lanes, self._precedents = {}, Precedents(draft, self._settings.learning.frozen)
+        # Until the end of this call, what is in memory matches nothing that is stored.
+        self._batches, precedents = -1, self._precedents
+
+        def lane_of(kind: Kind) -> Lane:
+            if kind not in self._lanes:
+                self._lanes[kind] = Lane(kind, self._settings, head, draft)
+            return self._lanes[kind]
+
+        members = Members(lane_of)
+        crowds = Crowds(self._settings, members, precedents, draft, out)
+        for kind, run in groupby(inbox, type):
+            messages = list(run)
+            if kind is Visit:
+                visits = _not_erased(cast(list[Visit], messages), head, draft)
+                for start in range(0, len(visits), _VISITS_AT_ONCE):
+                    some = visits[start : start + _VISITS_AT_ONCE]
+                    entrants = entrants_of(some, fmean(self._settings.rating_scale))
+                    _gather(some, [(lane_of(each.kind), each) for each in entrants], crowds)
+                continue
+            lanes = [lane_of(cast(Kind, each)) for each in sorted({*head.posts, *self._lanes})]
+            if kind is Lesson:
+                _count_labels(cast(list[Lesson], messages), lanes, crowds)
+            elif kind is Erased:
+                _erase(cast(list[Erased], messages), lanes, head, draft)
+            for message in messages:
+                match message:
+                    case CampaignLabelled(label=label):
+                        if label.label and label.source and REVOKED.get(draft, label.source):
+                            out.counts["label", "from_revoked_source"] += 1
+                        else:
+                            crowds.label(label, message.at)
+                    case Ban(revoked=True):
+                        _revoke(message, crowds, draft)
+                    case Opined():
+                        crowds.take_review(message.campaign_id, message.log_odds, message.at)
+                    case Retell() if found := crowds.get(message.campaign_id, message.at):
+                        crowds.roster.retell(*found, message.at, message.after)
+                    case Left():
+                        crowds.roster.remove(message.post_id)
+                    case ListCampaigns():
+                        crowds.close()
+                        out.replies[message.token] = list_campaigns(message, crowds, members, draft)
+        crowds.close()
+        precedents.save(draft)
+        for lane in self._lanes.values():
+            lane.save(head, inbox[-1].at, draft)
+        self._batches = head.batches = head.batches + 1
+        HEAD.put(draft, "", head)
+
+
+def _gather(visits: Sequence[Visit], entrants: list[tuple[Lane, Entrants]], crowds: Crowds) -> None:
+    """Crowds take their new posts in the order of the feed, whatever the size of the batch."""
+    joinings = [each for lane, some in entrants for each in _add(lane, some, visits)]
+    crowds.load(name for _, _, name, _ in joinings)
+    for place, lane, name, joiners in sorted(joinings, key=itemgetter(0)):
+        crowds.join(lane, name, joiners, visits[place].at)
+
+
+def _add(lane: Lane, entrants: Entrants, visits: Sequence[Visit]) -> Iterator[Joining]:
+    first, post_ids = lane.last + 1, [visits[place].post_id for place in entrants.order]
+    joined = lane.ring.rows[lane.add(entrants.rows, entrants.signatures, post_ids)]
+    rows = joined[["joined", "crowd", "number", "time", "label"]].tolist()
+    for (by, crowd), some in groupby(rows, itemgetter(0, 1)):
+        yield entrants.order[by - first], lane, name_of(crowd), sorted(row[2:] for row in some)
+
+
+def _count_labels(lessons: Sequence[Lesson], lanes: Sequence[Lane], crowds: Crowds) -> None:
+    """A label is noted on its post too, for a crowd that it has yet to join."""
+    keys = [each.key for each in lessons]
+    told = crowds.roster.campaigns_of(keys)
+    for lesson, *places in zip(lessons, *(x.places_of(keys) for x in lanes), strict=True):
+        names = [told[lesson.key]] if lesson.key in told else []
+        for lane, place in zip(lanes, places, strict=True):
+            if place >= 0:
+                row = lane.ring.rows[place]
+                row["label"] = max(-1, min(1, row["label"] + lesson.deceptive - lesson.truthful))
+                lane.note_changed(np.array([place]))
+                names += [name_of(row["crowd"])] * bool(row["crowd"])
+        wholes = dict(filter(None, (crowds.get(name, lesson.at) for name in names)))
+        for name in wholes:
+            crowds.count_label(name, lesson.deceptive, lesson.truthful, lesson.at)
+
+
+def _revoke(ban: Ban, crowds: Crowds, draft: Draft) -> None:
+    for name in LABELLED_CROWDS.ids_under(draft, pair_key(ban.source), "", None):
+        LABELLED_CROWDS.delete(draft, pair_key(ban.source, name))
+        crowds.label(CampaignLabel(name, None, ban.source), ban.at)
+
+
+def _erase(orders: Sequence[Erased], lanes: Sequence[Lane], head: Head, draft: Draft) -> None:
+    authors, at = digests([each.author for each in orders]), max(each.at for each in orders)
+    for lane in lanes:
+        lane.save(head, at, draft)
+        lane.erase(authors, draft)
+    for author, order in zip(authors.tolist(), orders, strict=True):
+        JUST_ERASED.put(draft, str(author), order.at, order.at + HOUR)
+    head.erased_at = max(head.erased_at, at)
+
+
+def _not_erased(visits: list[Visit], head: Head, draft: Draft) -> list[Visit]:
+    if min(each.at for each in visits) > head.erased_at + _OVERTAKEN_SECONDS:
+        return visits
+    keys = list(map(str, digests([each.author or "" for each in visits]).tolist()))
+    erased = JUST_ERASED.load(draft, keys)
+    return [
+        visit
+        for visit, key in zip(visits, keys, strict=True)
+        if key not in erased or visit.at > erased[key] + _OVERTAKEN_SECONDS
+    ]

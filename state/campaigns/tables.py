@@ -1,0 +1,106 @@
+"""What the campaign stage keeps. It is all on one partition, under keys that begin with F."""
+
+from typing import Literal, TypeVar
+
+from msgspec import field
+
+from pamas.records import Judgement
+from pamas.state.table import Table
+from pamas.state.windows import Stored
+
+V = TypeVar("V")
+
+# With the default six partitions, this is not the trainer's.
+CAMPAIGN_KEY = "campaigns"
+
+Kind = Literal["text", "image", "link", "items"]
+
+
+class Head(Stored):
+    # How many batches have been saved. What is in memory is good only if it has seen as many.
+    batches: int = 0
+    # By kind, the number of the last post, and of the last chunk.
+    posts: dict[str, int] = field(default_factory=dict)
+    chunks: dict[str, int] = field(default_factory=dict)
+    erased_at: float = float("-inf")
+
+
+class Chunk(Stored):
+    """What one batch did to a ring."""
+
+    # The number of the ring's last post, after it.
+    last: int
+    rows: bytes
+    signatures: bytes
+    post_ids: list[str]
+    # The new crowd and label of earlier posts.
+    amendments: bytes
+
+
+class Crowd(Stored):
+    """Posts that are alike. One that is suspected, or labelled deceptive, is a campaign."""
+
+    kind: Kind
+    # As in the ring.
+    side: int = 0
+    posts: int = 0
+    first_time: float | None = None
+    last_time: float | None = None
+    # The numbers in the ring of its latest posts.
+    latest: list[int] = field(default_factory=list)
+    # The signatures of its first few.
+    signatures: bytes = b""
+    # Its size when it is next to be weighed, and when it was last published.
+    weigh_at: int = 0
+    published_at: int = 0
+    revision: int = -1
+    # `Measured`, as of the last weighing.
+    measured: bytes = b""
+    log_odds: float = 0.0
+    # How many of `LEVELS` it has reached.
+    level: int = 0
+    # Labels on its posts, and on the whole by source, of which the last stands.
+    deceptive: int = 0
+    truthful: int = 0
+    labels: list[tuple[str | None, Judgement]] = field(default_factory=list)
+    # Whether a post was sent for review, and the log-odds that the review added.
+    is_referred: bool = False
+    review: float = 0.0
+    # The campaign that these posts turned out to belong to, and the other kinds that joined this.
+    part_of: str | None = None
+    also: list[Kind] = field(default_factory=list)
+
+    @property
+    def label(self) -> Judgement | None:
+        return self.labels[-1][1] if self.labels else None
+
+    @property
+    def is_campaign(self) -> bool:
+        return self.label == "deceptive" if self.labels else self.level > 0
+
+
+class Precedent(Stored):
+    """A crowd that moderators have labelled, as it was then: one example, whatever its size."""
+
+    kind: Kind
+    side: int
+    inputs: bytes
+    deceptive: bool
+    # Of a few of its posts, if the whole was labelled, so that it is known when it comes again.
+    signatures: bytes
+
+
+def _table(letter: str, kind: type[V]) -> Table[V]:
+    return Table(f"F{letter}", kind, lambda _: CAMPAIGN_KEY)
+
+
+HEAD = _table("h", Head)
+CHUNKS = _table("r", Chunk)
+CROWDS = _table("c", Crowd)
+# The posts that have been told of their campaign, by it and their id; and by `post_keys`.
+MEMBERS = _table("m", bool)
+CAMPAIGN_OF = _table("p", str)
+PRECEDENTS = _table("x", dict[str, Precedent])
+LABELLED_CROWDS = _table("s", bool)
+# When each author, by a digest of the id, was last erased.
+JUST_ERASED = _table("e", float)
