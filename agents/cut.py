@@ -20,6 +20,8 @@ _LABEL_MEMORY = 2000
 _POST_MEMORY = 5000
 _UNCALIBRATED_SHARE = 0.01
 _PLATEAU = 0.005
+# When nearly all is deceptive, macro-F1 would pass even sure cases, to have some of each class.
+_HIGHEST_CUT = 3.0
 _EVEN_AUDIT_SHARE = 0.3
 
 
@@ -125,7 +127,7 @@ class Cut:
         f1 = caught / (2 * caught + mistakes) + rightly_passed / (2 * rightly_passed + mistakes)
         # The peak is flat and moves about. Along it, the cut nearest 0 makes the fewest mistakes.
         near_best = EDGES[f1 >= f1.max() - _PLATEAU]
-        return float(near_best[abs(near_best).argmin()])
+        return min(float(near_best[abs(near_best).argmin()]), _HIGHEST_CUT)
 
     def _for_precision(self, target: float) -> float:
         """The lowest cut that meets the target; failing that, where each flag alone would."""

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pamas.state.campaigns.dimensions import CROWD_NUMBERS
 from pamas.state.catalogue import CATALOGUE
 from pamas.state.profiles import TIMES_KEPT
 
@@ -58,9 +59,24 @@ character counts as a word. A link in a text is found by its `http://` or `https
 """
 
 
+_CROWDS = """
+## Crowds
+
+These are measured about a group of like posts, for the auditors of [campaigns](campaigns.md) alone.
+Each author counts once.
+
+| Name | Unit | Window | Meaning |
+|---|---|---|---|
+"""
+
+
 def page() -> str:
-    rows = [f"| `{d.name}` | {d.unit} | {d.window} | {d.meaning} |\n" for d in CATALOGUE.values()]
-    return _OPENING + "".join(rows) + _RULES
+    def rows(dimensions: dict) -> str:
+        return "".join(
+            f"| `{d.name}` | {d.unit} | {d.window} | {d.meaning} |\n" for d in dimensions.values()
+        )
+
+    return _OPENING + rows(CATALOGUE) + _RULES + _CROWDS + rows(CROWD_NUMBERS)
 
 
 if __name__ == "__main__":

@@ -168,7 +168,7 @@ _ITEM: list[Dimension] = [
 
 _REPEATS_AND_LABELS: list[Dimension] = [
     _repeats("text", "Earlier posts with the same words, if there are four or more."),
-    _repeats("link", "Earlier posts with the same first link."),
+    _repeats("link", "Earlier posts with the same first link, less its tracking parameters."),
     _labels("author", "this author's posts", strength=1.5),
     _labels("item", "this item's posts", strength=0.3),
     _labels("domain", "posts linking to this domain", strength=0.3),

@@ -28,8 +28,9 @@ _STEPS = 40
 _BENDS = np.maximum(0, 1 - abs(np.linspace(0, 2, _STEPS + 1) - np.arange(3)[:, None]))
 _PRIOR_PRECISION = 1.0
 _NEWTON_STEPS = 8
-# A label on one of a crowd's posts is a vote on the crowd, up to a point.
-_PER_LABEL, _MOST_FROM_LABELS = 1.5, 6.0
+# Labels on a crowd's posts are votes on the crowd. The hierarchy learns from the deceptive ones
+# too, and flags by itself what they teach, so those count for less here.
+_MOST_FOR, _MOST_AGAINST, _DOUBT = 2.0, 7.0, 4
 
 _NUMBERS = list(CROWD_NUMBERS.values())
 _IS_LOG = np.array([each.log for each in _NUMBERS])
@@ -85,11 +86,10 @@ class CrowdAuditors:
 
 def evidence_of_labels(deceptive: int, truthful: int) -> float:
     """
-    >>> evidence_of_labels(0, 1), evidence_of_labels(0, 36), evidence_of_labels(30, 30)
-    (-1.2, -5.4, 0.0)
+    >>> evidence_of_labels(0, 1), evidence_of_labels(0, 36), evidence_of_labels(36, 0)
+    (-1.4, -6.3, 1.8)
     """
-    doubt = _MOST_FROM_LABELS / _PER_LABEL
-    return _MOST_FROM_LABELS * (deceptive - truthful) / (deceptive + truthful + doubt)
+    return (_MOST_FOR * deceptive - _MOST_AGAINST * truthful) / (deceptive + truthful + _DOUBT)
 
 
 @compiled

@@ -8,10 +8,13 @@ from itertools import repeat
 from pathlib import Path
 from statistics import fmean
 
+from benchmarks.data import read_set
 from benchmarks.printing import table
-from benchmarks.quality import runs
+from benchmarks.quality import campaigns, planted, runs
 from benchmarks.quality.baselines import ACCURACIES, BASELINES, UNLABELLED
 from benchmarks.quality.statistics import mean_of
+from pamas.state.dimension import plural
+from tests.support.broker import kafka_broker
 
 SEEDS = 20
 
@@ -20,6 +23,7 @@ class Bench:
     def __init__(self, folder: Path, pool: Executor) -> None:
         self.missed: list[str] = []
         self._sets = {name: folder / name for name in BASELINES}
+        self._folder = folder
         self._pool = pool
         self._delayed: dict[str, runs.Delayed] = {}
 
@@ -121,6 +125,53 @@ class Bench:
         means = [f"{fmean(column):.4f}" for column in columns.values()]
         table("Ablations: delayed AUC", ["Set", *columns], [*rows, ("mean", *means)])
 
+    def planted(self) -> None:
+        feed, rows = planted.plant(self._folder, seed=0, split=1), []
+        with kafka_broker() as brokers:
+            for with_labels in (True, False):
+                results = {"a file": planted.on_file(feed, with_labels)}
+                for workers in (1, 3):
+                    where = f"Kafka, {plural(workers, 'worker')}"
+                    results[where] = planted.on_kafka(feed, with_labels, brokers, workers)
+                for where, got in results.items():
+                    cells = {
+                        "members flagged": (f"{got.members:.1%}", got.members >= 0.9),
+                        "first members flagged": (f"{got.first_ten:.1%}", got.first_ten >= 0.9),
+                        "found by the tenth": (f"{got.found_by:g}", got.found_by <= 10),
+                        "background flagged": (f"{got.background:.2%}", got.background <= 0.01),
+                        "crowds flagged": (f"{got.crowds:.1%}", got.crowds <= 0.02),
+                    }
+                    judged = [
+                        self._judged(figure, is_met or not with_labels, f"{what} on {where}")
+                        for what, (figure, is_met) in cells.items()
+                    ]
+                    rows.append(["earlier groups" if with_labels else "none", where, *judged])
+        headings = ["Labels", "Run on", "Members flagged", "Of the first ten", "Found by post"]
+        table("Planted campaigns", [*headings, "Background flagged", "Crowds flagged"], rows)
+        print(f"The measured part has {len(feed.background):,} background posts.\n")
+
+    def campaigns(self) -> None:
+        rows, results = [], self._pool.map(campaigns.gain, map(self._sets.get, campaigns.SETS))
+        for name, (off, *aucs, turned, right) in zip(campaigns.SETS, results, strict=True):
+            judged = [self._judged(f"{x:.4f}", x >= off - 0.003, f"AUC on {name}") for x in aucs]
+            rows.append(
+                [name, f"{off:.4f}", *judged, turned, "" if right is None else f"{right:.0%}"]
+            )
+        headings = ["Set", "Off", "First verdicts", "With revisions", "Passes flagged", "Rightly"]
+        table("Campaigns on the labelled sets: delayed AUC", headings, rows)
+        rows = []
+        for name in ("mediaeval-tweets", "yelp-chi"):
+            posts = [post for post, _ in read_set(self._sets[name])[0][:15_000]]
+            off, on, ratio = campaigns.cost(posts)
+            judged = self._judged(f"{ratio:.2f}", ratio >= 0.75, f"throughput on {name}")
+            rows.append([name, f"{off:,.0f}", f"{on:,.0f}", judged])
+        table("Posts a CPU-second, from a file", ["Set", "Off", "On", "Ratio"], rows)
+        early, late, grown = self._pool.submit(campaigns.viral).result()
+        print(
+            f"100,000 copies of one text: the last tenth runs at {late / early:.2f} of the rate of "
+            f"the second, and the process grows by {grown:.0f} MiB between them.\n"
+        )
+
     def _delayed_runs(self) -> dict[str, runs.Delayed]:
         if not self._delayed:
             results = self._pool.map(runs.delayed, self._sets.values())
@@ -135,7 +186,7 @@ class Bench:
 
 def main() -> None:
     every: list[Callable[[Bench], None]] = [Bench.delayed, Bench.frozen, Bench.unlabelled]
-    every += [Bench.thinned, Bench.routing, Bench.ablations]
+    every += [Bench.thinned, Bench.routing, Bench.ablations, Bench.planted, Bench.campaigns]
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)

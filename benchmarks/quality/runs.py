@@ -71,7 +71,8 @@ def unlabelled(folder: Path) -> tuple[Estimate, Estimate, Estimate]:
     """AUC, the share of truthful posts flagged, and recall."""
     train, test = read_set(folder)
     with Replay() as engine:
-        verdicts = list(engine.run(post for post, _ in [*train, *test]))[len(train) :]
+        given = engine.run(post for post, _ in [*train, *test])
+        verdicts = [verdict for verdict in given if not verdict["revision"]][len(train) :]
     outcomes = [
         Outcome(p, label == "deceptive", v) for (p, label), v in zip(test, verdicts, strict=True)
     ]

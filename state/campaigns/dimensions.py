@@ -189,7 +189,7 @@ def _measure(
     newcomers, known = _GUESSES * _GUESSED_NEWCOMERS, float(_GUESSES)
     for number in range(max(now - _BACKGROUND, oldest + 1), now):
         row = rows[number % len(rows)]
-        if row.number == number and (not row.crowd or row.joined > now):
+        if row.number == number and row.is_signed and (not row.crowd or row.joined > now):
             young, aged = young + (row.account_age < YOUNG), aged + (row.account_age >= 0)
             newcomers, known = newcomers + (row.is_newcomer > 0), known + (row.is_newcomer >= 0)
     table[1, _YOUNG], table[1, _NEW] = young / aged, newcomers / known

@@ -159,9 +159,9 @@ class Docket:
         after.posts, after.speaks = news.notice.posts, news.speaks or bool(before and before.speaks)
         if case.labels or case.deleted:
             return
-        # A post that was flagged by itself is flagged once more, to cite its campaign.
-        is_cited = before and before.flagged and before.campaign_id == after.campaign_id
-        if case.stands_flagged != was_flagged or (after.flagged and not is_cited):
+        # A flag that stays is sent again if its campaign comes or goes, since its reasons differ.
+        cited, cites = (x.campaign_id if x and x.flagged else None for x in (before, after))
+        if case.stands_flagged != was_flagged or cited != cites:
             self._publish(revise(post_id, case, "campaign", None, self._agents), at)
         if news.speaks:
             self._refer_for_campaign(entry, case, at)

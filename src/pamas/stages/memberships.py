@@ -11,14 +11,14 @@ from pamas.stages.messages import Notice
 from pamas.stages.verdicts import first_verdict
 from pamas.state.ledger import Case, Membership
 
-# A post that looks innocent by itself takes up to 2.5 log-odds off its campaign's.
-_OWN_SHARE, _MOST_INNOCENCE = 0.5, 5.0
+# A post takes this share of its distance below the cut off its campaign's log-odds.
+_OWN_SHARE = 0.5
 _SUREST = 1e-9
 
 
 def membership_of(post_id: str, case: Case, notice: Notice, cut: float, agents: int) -> Membership:
     own = log(max(case.probability, _SUREST) / max(1 - case.probability, _SUREST))
-    log_odds = notice.log_odds - _OWN_SHARE * min(max(cut - own, 0), _MOST_INNOCENCE)
+    log_odds = notice.log_odds - _OWN_SHARE * max(cut - own, 0)
     if notice.label:
         flagged = notice.label == "deceptive"
         probability = float(flagged)

@@ -13,7 +13,7 @@ from pamas.state.compiled import Ints
 # When labels turn a crowd, so many of its latest posts are told.
 MOST_RECALLED = 5000
 _MOSTLY = 0.7
-_ESTABLISHED = 3 * YOUNG
+_ESTABLISHED = 2 * YOUNG
 
 
 class Members:
