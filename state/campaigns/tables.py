@@ -101,6 +101,7 @@ CROWDS = _table("c", Crowd)
 MEMBERS = _table("m", bool)
 CAMPAIGN_OF = _table("p", str)
 PRECEDENTS = _table("x", dict[str, Precedent])
+SUSPECTED = _table("u", bool)
 LABELLED_CROWDS = _table("s", bool)
 # When each author, by a digest of the id, was last erased.
 JUST_ERASED = _table("e", float)

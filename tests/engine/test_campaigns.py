@@ -232,7 +232,7 @@ def test_what_sets_campaigns_apart_is_learned_and_unlearned(engine):
     assert len(by_campaign(verdicts, "g101")) == len(by_campaign(verdicts)) >= 18
     retracted = []
     engine.ask([Revoke(0, "t", "desk", True)], retracted.extend)
-    assert "g1-0" in {x["post_id"] for x in retracted if x["action"] == "retract"}
+    assert {"g1-0", "g101-0"} <= {x["post_id"] for x in retracted if x["action"] == "retract"}
     assert not by_campaign(engine.run(aged(103, is_plot=True)))
     assert engine.ask([ListCampaigns(0, "t", None, True, 99)])["total"] == 44
 

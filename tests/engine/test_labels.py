@@ -146,8 +146,12 @@ def test_revoking_a_source_undoes_its_labels_and_refuses_more(monkeypatch):
         assert engine.model.journal.labels == len(PAST)
         assert auc_on(engine, LATER[250:]) > 0.97
         first = {v["post_id"]: v["verdict"] for v in verdicts if not v["revision"]}
-        last = {v["post_id"]: v["verdict"] for v in verdicts}
-        assert last == first | {post.id: label for post, label in PAST}
+        last = {v["post_id"]: v for v in verdicts if v["post_id"] in first}
+        expected = first | {post.id: label for post, label in PAST}
+        # Only a campaign that is real may still turn a verdict.
+        turned = [v for post_id, v in last.items() if v["verdict"] != expected[post_id]]
+        truth = {post.id: label for post, label in FLOODED}
+        assert {(v["cause"], truth[v["post_id"]]) for v in turned} <= {("campaign", "deceptive")}
 
         assert not list(engine.run(overruled))
         engine.ask([Revoke(0, "t", "rogue", False)])

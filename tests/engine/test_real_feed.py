@@ -16,7 +16,7 @@ from tests.support.feeds import auc_on, first_verdicts, labelled, posts_of, repl
 def test_without_labels_priors_rank_posts_and_few_are_flagged():
     rows = shop(4000)
     with Replay() as engine:
-        verdicts = list(engine.run(posts_of(rows[:3000])))
+        verdicts = first_verdicts(engine.run(posts_of(rows[:3000])))
         assert auc_on(engine, rows[3000:]) > 0.85
     flagged = [
         label for (_, label), v in zip(rows, verdicts, strict=False) if v["action"] == "flag"

@@ -15,7 +15,7 @@ from pamas.stages.campaigns.precedents import Precedents
 from pamas.stages.campaigns.roster import Roster
 from pamas.stages.messages import Outbox
 from pamas.state.campaigns.dimensions import SAMPLE, Measured, measure_crowd
-from pamas.state.campaigns.tables import CROWDS, LABELLED_CROWDS, Crowd
+from pamas.state.campaigns.tables import CROWDS, LABELLED_CROWDS, SUSPECTED, Crowd
 from pamas.state.ledger import pair_key
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
@@ -23,6 +23,7 @@ from pamas.state.windows import DAY
 _SIGNATURES_KEPT = 4
 _MOST_LABELS = 20
 _PROVEN_POSTS = 15
+_MOST_RECONSIDERED = 5000
 # A crowd is weighed whenever it has grown by this share, or by a whole sample.
 _GROWTH = 0.15
 
@@ -137,6 +138,16 @@ class Crowds:
             found[1].review = log_odds
             self._weigh(*found, at)
 
+    def reconsider(self, at: float) -> None:
+        """A suspicion must not outlast the labels that taught it."""
+        if self._precedents.has_unlearned:
+            self._precedents.has_unlearned = False
+            names = SUSPECTED.ids_under(self._draft, "", "", _MOST_RECONSIDERED)
+            self.load(names)
+            for name in filter(self._crowds.__contains__, names):
+                self._touched[name] = at
+                self._weigh(name, self._crowds[name], at)
+
     def close(self) -> None:
         for name, at in self._touched.items():
             CROWDS.put(self._draft, name, self._crowds[name], self._expiry(self._crowds[name], at))
@@ -175,6 +186,10 @@ class Crowds:
     def _announce(
         self, name: str, crowd: Crowd, at: float, enlists: bool, now: int | None = None
     ) -> None:
+        if crowd.level and not crowd.labels:
+            SUSPECTED.put(self._draft, name, True, at + self._retention.flagged_days * DAY)
+        else:
+            SUSPECTED.delete(self._draft, name)
         self.roster.retell(name, crowd, at)
         if enlists:
             self.roster.enlist(name, crowd, self._members.of(name, crowd, now, at), at)

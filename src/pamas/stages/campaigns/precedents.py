@@ -17,6 +17,7 @@ class Precedents:
         self._is_frozen = is_frozen
         self._auditors: CrowdAuditors | None = None
         self._is_saved = True
+        self.has_unlearned = False
 
     @property
     def auditors(self) -> CrowdAuditors:
@@ -31,7 +32,7 @@ class Precedents:
             None if truth is None else (truth, bool(crowd.labels))
         ):
             return
-        self._by_crowd.pop(crowd_id, None)
+        self.has_unlearned |= self._by_crowd.pop(crowd_id, None) is not None
         if truth is not None:
             inputs = b"" if self._is_frozen else measured_of(crowd).inputs.tobytes()
             new = Precedent(

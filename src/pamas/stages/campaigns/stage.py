@@ -87,6 +87,7 @@ class Campaigns:
                             out.counts["label", "from_revoked_source"] += 1
                         else:
                             crowds.label(label, message.at)
+                            crowds.reconsider(message.at)
                     case Ban(revoked=True):
                         _revoke(message, crowds, draft)
                     case Opined():
@@ -137,12 +138,14 @@ def _count_labels(lessons: Sequence[Lesson], lanes: Sequence[Lane], crowds: Crow
         wholes = dict(filter(None, (crowds.get(name, lesson.at) for name in names)))
         for name in wholes:
             crowds.count_label(name, lesson.deceptive, lesson.truthful, lesson.at)
+    crowds.reconsider(lessons[-1].at)
 
 
 def _revoke(ban: Ban, crowds: Crowds, draft: Draft) -> None:
     for name in LABELLED_CROWDS.ids_under(draft, pair_key(ban.source), "", None):
         LABELLED_CROWDS.delete(draft, pair_key(ban.source, name))
         crowds.label(CampaignLabel(name, None, ban.source), ban.at)
+    crowds.reconsider(ban.at)
 
 
 def _erase(orders: Sequence[Erased], lanes: Sequence[Lane], head: Head, draft: Draft) -> None:
