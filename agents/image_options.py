@@ -1,4 +1,4 @@
-"""The `[images]` section of the settings. docs/evidence-sources.md describes each."""
+"""The `[images]` section of the settings. docs/images.md describes each."""
 
 import re
 from pathlib import Path

@@ -6,10 +6,12 @@ import re
 import stat
 import warnings
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import httpx
 
@@ -17,6 +19,9 @@ from pamas.agents.image_options import ImageOptions
 from pamas.agents.web import capped_body, new_client
 from pamas.errors import PamasError, needing_extra
 from pamas.records import Post
+
+if TYPE_CHECKING:
+    from PIL.ImageFile import ImageFile
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://|//|data:")
@@ -27,7 +32,7 @@ class Image(NamedTuple):
     media_type: str
 
 
-class _SkipError(Exception):
+class SkipError(Exception):
     """The message is the cause under which the image is counted."""
 
 
@@ -62,31 +67,34 @@ class Images:
     async def read(self, reference: str) -> Image | None:
         """`reference` is a url or a file's name. None means that it is counted in `skipped`."""
         try:
-            if _URL.match(reference := reference.strip()):
-                data = await self._fetch(reference)
-            else:
-                data = await asyncio.to_thread(self._open, reference)
+            data = await self.bytes_of(reference)
             return await asyncio.to_thread(_checked, data, self.options.most_pixels)
-        except _SkipError as cause:
+        except SkipError as cause:
             self.skipped[str(cause)] += 1
             return None
 
+    async def bytes_of(self, reference: str) -> bytes:
+        """They are yet to be checked, by `opened`. Raises `SkipError`."""
+        if _URL.match(reference := reference.strip()):
+            return await self._fetch(reference)
+        return await asyncio.to_thread(self._open, reference)
+
     def _open(self, name: str) -> bytes:
         if not self._folder or Path(name).is_absolute() or ".." in Path(name).parts:
-            raise _SkipError("not_allowed")
+            raise SkipError("not_allowed")
         try:
             path = Path(os.path.realpath(self._folder / name))
             if not (path.is_relative_to(self._folder) and stat.S_ISREG(path.stat().st_mode)):
-                raise _SkipError("not_allowed")
+                raise SkipError("not_allowed")
             # The flags matter if the file has been swapped for a link or a pipe since.
             with os.fdopen(
                 os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb"
             ) as file:
                 data = file.read(self.options.most_bytes + 1) or b""
         except (OSError, ValueError):
-            raise _SkipError("missing") from None
+            raise SkipError("missing") from None
         if len(data) > self.options.most_bytes:
-            raise _SkipError("too_large")
+            raise SkipError("too_large")
         return data
 
     async def _fetch(self, reference: str) -> bytes:
@@ -94,32 +102,42 @@ class Images:
             async with asyncio.timeout(self.options.timeout_seconds):
                 return await self._follow(httpx.URL(reference))
         except TimeoutError:
-            raise _SkipError("timeout") from None
+            raise SkipError("timeout") from None
         except (httpx.InvalidURL, ValueError):
-            raise _SkipError("not_allowed") from None
+            raise SkipError("not_allowed") from None
         except httpx.HTTPError:
-            raise _SkipError("unavailable") from None
+            raise SkipError("unavailable") from None
 
     async def _follow(self, url: httpx.URL) -> bytes:
         for _ in range(self.options.redirects + 1):
             # The address is judged as the client that will connect to it has parsed it.
             is_allowed = self.options.allows(url.scheme, url.raw_host.decode(), url.port)
             if not (self._client and is_allowed) or url.userinfo:
-                raise _SkipError("not_allowed")
+                raise SkipError("not_allowed")
             async with self._client.stream("GET", url) as response:
                 if response.next_request:
                     url = response.next_request.url
                     continue
                 if response.status_code != 200:
                     is_gone = response.status_code in (404, 410)
-                    raise _SkipError("missing" if is_gone else "unavailable")
+                    raise SkipError("missing" if is_gone else "unavailable")
                 if (data := await capped_body(response, self.options.most_bytes)) is None:
-                    raise _SkipError("too_large")
+                    raise SkipError("too_large")
                 return data
-        raise _SkipError("redirects")
+        raise SkipError("redirects")
 
 
 def _checked(data: bytes, most_pixels: int) -> Image:
+    with opened(data, most_pixels) as picture:
+        picture.load()
+        # Many cameras write JPEG with further frames after the first.
+        kind = "JPEG" if picture.format == "MPO" else str(picture.format)
+    return Image(data, f"image/{kind.lower()}")
+
+
+@contextmanager
+def opened(data: bytes, most_pixels: int) -> Iterator["ImageFile"]:
+    """Not yet decoded. A failure inside the block is a `SkipError` too."""
     from PIL import Image as Pillow
 
     try:
@@ -127,11 +145,8 @@ def _checked(data: bytes, most_pixels: int) -> Image:
             # Only the header has been read so far.
             if picture.width * picture.height > most_pixels:
                 raise Pillow.DecompressionBombError
-            picture.load()
-            # Many cameras write JPEG with further frames after the first.
-            kind = "JPEG" if picture.format == "MPO" else str(picture.format)
+            yield picture
     except Pillow.DecompressionBombError:
-        raise _SkipError("too_many_pixels") from None
+        raise SkipError("too_many_pixels") from None
     except Exception:  # Pillow's decoders raise many kinds for a damaged file.
-        raise _SkipError("not_an_image") from None
-    return Image(data, f"image/{kind.lower()}")
+        raise SkipError("not_an_image") from None

@@ -25,17 +25,19 @@ class Outputs:
     dead_letter_bytes: int
     # Missing from `sizes` unless review has been configured at some time.
     review_requests: str
+    image_requests: str
 
     @classmethod
     async def found(
-        cls, admin: AIOKafkaAdminClient, topics: Topics, review_requests: str
+        cls, admin: AIOKafkaAdminClient, topics: Topics, review_requests: str, image_requests: str
     ) -> "Outputs":
         names = [name for name in (topics.flagged, topics.audit, topics.verdicts) if name]
         policies = {n: (await topic_config(admin, n)).get("cleanup.policy", "") for n in names}
         compacted = [name for name, policy in policies.items() if "compact" in policy]
         sizes = await partition_counts(admin, [*names, topics.dead_letters, review_requests])
+        sizes |= await partition_counts(admin, [image_requests])
         letter_bytes = await message_limit(admin, topics.dead_letters)
-        return cls(topics, sizes, compacted, letter_bytes, review_requests)
+        return cls(topics, sizes, compacted, letter_bytes, review_requests, image_requests)
 
     def add_verdicts(self, out: Outbox, parcel: Parcel) -> None:
         for _, verdict in out.verdicts:
@@ -52,6 +54,14 @@ class Outputs:
             for post_id in out.erased_posts:
                 tombstone = post_id.encode(), None, NO_HEADERS
                 parcel[topic, partition_of(post_id, self.sizes[topic])].append(tombstone)
+
+    def add_image_requests(self, out: Outbox, parcel: Parcel) -> None:
+        """They go by their first image, so that its copies meet one cache."""
+        if count := self.sizes.get(self.image_requests):
+            for request in out.image_requests:
+                value = bytes([ENVELOPE_FORMAT]) + msgspec.msgpack.encode(request)
+                number = partition_of(request.image_references[0], count)
+                parcel[self.image_requests, number].append((None, value, NO_HEADERS))
 
     def add_for_reviewers(self, out: Outbox, parcel: Parcel) -> None:
         """Erasures still go there after review is turned off, for what reviewers have kept."""

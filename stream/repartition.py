@@ -62,8 +62,9 @@ async def repartition(settings: Settings, partitions: int) -> int:
 async def _wait_for_workers_to_go(admin: AIOKafkaAdminClient, settings: Settings) -> None:
     """One with a fixed `instance` stays a member until its session runs out."""
     deadline = time.monotonic() + settings.session_seconds + 5
-    # Reviewers would go on answering into the old hops.
+    # Reviewers and `pamas images` would go on answering into the old hops.
     groups = {"workers": topics.workers_group, "reviewers": topics.reviewers_group}
+    groups["`pamas images` processes"] = topics.image_services_group
     for who, group in groups.items():
         while members := await topics.member_count(admin, group(settings)):
             if time.monotonic() > deadline:

@@ -10,6 +10,7 @@ from pamas.agents.archive import Models
 from pamas.errors import BadRecordError
 from pamas.feeds.reader import Reader
 from pamas.settings import Settings
+from pamas.stages.campaigns.fetched import is_too_late
 from pamas.stages.intake import admit
 from pamas.stages.messages import Message, Outbox, Release, Stop, Switch
 from pamas.stages.partition import Partition
@@ -91,6 +92,10 @@ class Shard:
             if place.topic != self._internal.hops:
                 self._admit(records, batch, now)
             self.checkpoint.advance(place, records[-1].offset + 1)
+        if self._internal.image_requests in self._outputs.sizes:
+            # An answer that was in time may have waited among the hops while no worker ran.
+            inbox = batch.inboxes[Stop.CAMPAIGN]
+            inbox[:] = [each for each in inbox if not is_too_late(each, now)]
         for stop, stage in self.partition.stages.items():
             if batch.inboxes[stop]:
                 stage(batch.inboxes[stop], batch.draft, batch.out)
@@ -149,6 +154,7 @@ class Shard:
             parcel[self._internal.hops, partition].append((None, envelope, NO_HEADERS))
         self._outputs.add_verdicts(out, parcel)
         self._outputs.add_for_reviewers(out, parcel)
+        self._outputs.add_image_requests(out, parcel)
         for key, value in out.model_entries.items():
             parcel[self._internal.model, 0].append((key, value, NO_HEADERS))
         for token, reply in out.replies.items():

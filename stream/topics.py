@@ -75,6 +75,10 @@ class Internal:
     def review_experience(self) -> str:
         return f"{self.name}-review-experience"
 
+    @property
+    def image_requests(self) -> str:
+        return f"{self.name}-image-requests"
+
 
 @asynccontextmanager
 async def admin_client(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
@@ -151,6 +155,10 @@ async def create_internal_topics(admin: AIOKafkaAdminClient, settings: Settings)
     await create_layout(admin, settings, internal)
     if settings.review.is_configured:
         await create_review_topics(admin, settings, internal)
+    if settings.hashes_images:
+        # A request is of no use after an hour, and names an author who may since have been erased.
+        config = {"retention.ms": str(HOUR * 1000), "segment.ms": str(HOUR * 1000 // 6)}
+        await _ensure(admin, settings, {internal.image_requests: (internal.partitions, config)})
     return internal
 
 
@@ -204,6 +212,10 @@ async def member_count(admin: AIOKafkaAdminClient, group: str) -> int:
 
 def reviewers_group(settings: Settings) -> str:
     return f"{settings.name}-reviewers"
+
+
+def image_services_group(settings: Settings) -> str:
+    return f"{settings.name}-images"
 
 
 def workers_group(settings: Settings) -> str:

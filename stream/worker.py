@@ -180,7 +180,10 @@ class Worker:
         if owned:
             archive, internal = self._models.archive, self._internal
             outputs = await Outputs.found(
-                self._admin, self._settings.topics, internal.review_requests
+                self._admin,
+                self._settings.topics,
+                internal.review_requests,
+                internal.image_requests,
             )
             self.shards = {
                 n: Shard(

@@ -1,6 +1,7 @@
 """Flags deceptive posts and reviews, explains why, and learns from moderators' labels."""
 
 from pamas.errors import BadRecordError, PamasError
+from pamas.file_images import ImageHasher
 from pamas.parsing import parse_event
 from pamas.records import (
     Account,
@@ -26,6 +27,7 @@ __all__ = [
     "Edit",
     "Engagement",
     "Erase",
+    "ImageHasher",
     "Label",
     "PamasError",
     "Post",

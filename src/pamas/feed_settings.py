@@ -71,6 +71,7 @@ class FieldPaths(_Section):
     rating: FieldPath | None = None
     urls: FieldPath | None = None
     images: FieldPath | None = None
+    image_hashes: FieldPath | None = None
     label: FieldPath | None = None
     author: AccountPaths = AccountPaths()
     engagement: EngagementPaths = EngagementPaths()

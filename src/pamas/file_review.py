@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack
 
 from pamas.agents.review.records import Method
 from pamas.records import Event
-from pamas.replay import EVENTS_PER_SECOND, Deliver, Replay
+from pamas.replay import EVENTS_PER_SECOND, Deliver, Prepare, Replay
 from pamas.reviewing.reviewer import Reviewer
 
 # The queue is worked through after so many events, however the input is split into blocks.
@@ -20,6 +20,7 @@ def review_events(
     blocks: Iterable[list[Event]],
     deliver: Deliver,
     events_per_round: int = EVENTS_PER_ROUND,
+    prepare: Prepare = list,
 ) -> Counter[str]:
     """Returns what became of the requests, and the `tokens` and `requests` that they took.
 
@@ -58,7 +59,7 @@ def review_events(
             reviewer = Reviewer(options, method, save, lambda: engine.events / EVENTS_PER_SECOND)
             stack.push_async_callback(reviewer.stop, 0)
             reviewer.adopt(0, engine.review_state)
-            engine.resume(in_rounds(), deliver)
+            engine.resume(in_rounds(), deliver, prepare)
             runner.run(work_through())
         finally:
             runner.run(stack.aclose())

@@ -9,7 +9,7 @@ import orjson
 
 from pamas.errors import BadRecordError
 from pamas.records import Delete, Edit, Engagement, Erase, Event, Label, Post
-from pamas.spelling import Spelling, identifier, links, quote
+from pamas.spelling import Spelling, identifier, links, pdq_hashes, quote
 
 MAX_RECORD_BYTES = 1_000_000
 _DEEPEST = 100
@@ -139,6 +139,8 @@ def post_from(fields: Fields, spelling: Spelling = _PLAIN, extras: Fields | None
     for name in ("urls", "images"):
         if type(cell := fields.get(name)) is str:
             fields[name] = links(cell)
+    if "image_hashes" in fields:
+        fields["image_hashes"] = pdq_hashes(fields["image_hashes"])
     for name in ("text", "title"):
         if type(text := fields.get(name)) is str:
             if text.count("://") > _MOST_LINKS:

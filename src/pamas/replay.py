@@ -48,6 +48,7 @@ _PROGRESS_KEY = b"#replay"
 _SWEPT_PER_EVENT = 10
 
 Deliver = Callable[[list[Verdict]], None]
+Prepare = Callable[[list[Event]], list[Event]]
 
 
 class _Progress(msgspec.Struct):
@@ -112,19 +113,21 @@ class Replay:
             self.feed(batch, verdicts.extend)
             yield from verdicts
 
-    def resume(self, blocks: Iterable[list[Event]], deliver: Deliver) -> None:
+    def resume(
+        self, blocks: Iterable[list[Event]], deliver: Deliver, prepare: Prepare = list
+    ) -> None:
         """Feed a whole input, less its start if that is exactly what the last call got through.
 
         So a run that was killed can be repeated, with the same verdicts as if it had not been.
+        `prepare` sees only what is fed, and what it adds is no part of the comparison.
         """
         done = self._progress.last_run
         is_same, remaining = skip_done(blocks, done)
         self.counts["event", "already_done"] += done.events * is_same
         self._progress.last_run = done if is_same else Trail()
         for events in filter(None, remaining):
-            self._feed(
-                events, deliver, self._progress.last_run.extended(events if self._is_kept else ())
-            )
+            trail = self._progress.last_run.extended(events if self._is_kept else ())
+            self._feed(prepare(events), deliver, trail)
 
     def feed(self, events: Iterable[Event], deliver: Deliver) -> None:
         """Process one batch. Its state is saved only once `deliver` has taken its verdicts."""

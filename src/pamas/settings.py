@@ -161,6 +161,10 @@ class Settings(Section):
     groups: Names = {}
 
     @property
+    def hashes_images(self) -> bool:
+        return self.campaigns.enabled and self.images.is_configured
+
+    @property
     def policy(self) -> Policy:
         return Policy(self.routing, CutPolicy(self.cut.precision, self.cut.flags_per_hour))
 

@@ -136,6 +136,21 @@ def links(cell: str) -> list[str] | None:
     return list(filter(None, _LINK_SEPARATOR.split(cell)))
 
 
+def pdq_hashes(value: object) -> list[str] | None:
+    """A list of them, or a list that was written as text."""
+    if type(value) is str:
+        value = re.findall(r"""[^\s,;|\[\]"']+""", value) or None
+    if value is None:
+        return None
+    given = [each for each in (value if type(value) is list else [value]) if each not in (None, "")]
+    for each in given:
+        if not (type(each) is str and re.fullmatch("[0-9a-fA-F]{64}", each)):
+            raise BadRecordError(
+                f"image_hashes has {quote(each)}: expected a PDQ hash, of 64 hexadecimal digits"
+            )
+    return list(map(str, given))
+
+
 def quote(value: object) -> str:
     """A short form of a feed's value, for a message."""
     if isinstance(value, list | dict):  # which may be nested too deeply to print

@@ -98,6 +98,11 @@ class Deployment:
         self.workers.append(WorkerProcess(self.program, self.config, name, {}, command="review"))
         return self.workers[-1]
 
+    def launch_image_service(self):
+        name = self.folder / "images"
+        self.workers.append(WorkerProcess(self.program, self.config, name, {}, command="images"))
+        return self.workers[-1]
+
     def kill(self, worker):
         worker.process.kill()
         worker.process.wait()

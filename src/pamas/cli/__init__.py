@@ -24,6 +24,7 @@ from pamas.cli.bridge import app as bridge
 from pamas.cli.compare import compare
 from pamas.cli.distill import distill
 from pamas.cli.doctor import doctor
+from pamas.cli.images import images
 from pamas.cli.review import review
 from pamas.cli.terminal import EXIT_FAILED, say
 from pamas.errors import PamasError
@@ -48,6 +49,7 @@ for kafka_command in (kafka.run, send.send, kafka.watch, kafka.repartition):
     app.command()(kafka_command)
 app.command()(erase.erase)
 app.command()(review)
+app.command()(images)
 app.command()(distill)
 app.command()(doctor)
 app.command()(compare)

@@ -17,7 +17,8 @@ from pamas.cli.evaluate_review import (
 )
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import AsJson, Config, Engagement, FeedFormat
-from pamas.cli.terminal import print_json, say
+from pamas.cli.terminal import print_json, say, say_images
+from pamas.file_images import ImageHasher
 from pamas.files import write_bytes
 from pamas.history import DEFAULT_DELAY, Row, without_engagement
 from pamas.settings import load_settings
@@ -83,9 +84,13 @@ def evaluate(
 
     def read(path: Path) -> list[Row]:
         rows = chain.from_iterable(inputs.blocks([path], inputs.reader.read_labelled))
-        return list(rows if engagement else without_engagement(rows))
+        kept = list(rows if engagement else without_engagement(rows))
+        posts = hasher.add_hashes(post for post, _ in kept)
+        return [(post, label) for post, (_, label) in zip(posts, kept, strict=True)]
 
-    run = evaluate(read(train), read(test), settings, delay)
+    with ImageHasher(settings) as hasher:
+        run = evaluate(read(train), read(test), settings, delay)
+    say_images(hasher.counts)
     outcomes = by_author(run.outcomes) if by is Unit.AUTHOR else run.outcomes
     figures = asdict(measure(outcomes))
     figures = {f"{by}s": figures.pop("judged")} | figures

@@ -7,8 +7,9 @@ import typer
 
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import Brokers, Config, FeedFormat
-from pamas.cli.serving import serve
-from pamas.cli.terminal import say, say_notes, write_verdicts
+from pamas.cli.serving import MetricsPort, ServeShadow, Verbose, serve
+from pamas.cli.terminal import say, say_images, say_notes, write_verdicts
+from pamas.file_images import ImageHasher
 from pamas.replay import Replay
 from pamas.settings import Settings, load_settings
 
@@ -30,9 +31,9 @@ def review(
     ] = None,
     feed_format: FeedFormat = None,
     brokers: Brokers = None,
-    metrics_port: Annotated[int | None, typer.Option(metavar="PORT")] = None,
-    verbose: Annotated[bool, typer.Option("--verbose", help="Log what aiokafka does.")] = False,
-    shadow: Annotated[bool, typer.Option("--shadow", help="Serve the shadow's workers.")] = False,
+    metrics_port: MetricsPort = None,
+    verbose: Verbose = False,
+    shadow: ServeShadow = False,
     config: Config = None,
 ) -> None:
     """Review posts with language models, evidence or a student. Start more to share the load."""
@@ -58,9 +59,10 @@ def _review_files(settings: Settings, files: list[Path], state: Path | None) -> 
     from pamas.reviewing.opening import open_reviewing_method
 
     inputs = Inputs(settings)
-    with Replay(settings, state) as engine:
+    with ImageHasher(settings) as hasher, Replay(settings, state) as engine:
         blocks = inputs.blocks(files, inputs.reader.read_json)
-        done = review_events(engine, open_reviewing_method(settings), blocks, write_verdicts)
+        method = open_reviewing_method(settings)
+        done = review_events(engine, method, blocks, write_verdicts, prepare=hasher.add_hashes)
     counts = engine.counts
     say(
         f"Posts scored: {counts['verdict', 'flag'] + counts['verdict', 'pass']:,}; "
@@ -75,5 +77,6 @@ def _review_files(settings: Settings, files: list[Path], state: Path | None) -> 
     if done:
         outcomes = (f"{name.replace('_', ' ')} {count:,}" for name, count in sorted(done.items()))
         say(f"Review: {'; '.join(outcomes)}.")
+    say_images(hasher.counts)
     say_notes(counts)
     inputs.finish()

@@ -7,7 +7,8 @@ import typer
 
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import Config, FeedFormat, Files
-from pamas.cli.terminal import say, say_notes, write_verdicts
+from pamas.cli.terminal import say, say_images, say_notes, write_verdicts
+from pamas.file_images import ImageHasher
 from pamas.files import read_bytes
 from pamas.replay import Replay
 from pamas.settings import load_settings
@@ -31,11 +32,13 @@ def score(
         raise typer.BadParameter("to put a model in a state folder, use `pamas model import`")
     settings = load_settings(config, format=feed_format)
     inputs = Inputs(settings)
-    with Replay(settings, state) as engine:
+    with ImageHasher(settings) as hasher, Replay(settings, state) as engine:
         if model:
             engine.import_model(read_bytes(model))
-        engine.resume(inputs.blocks(files, inputs.reader.read_json), write_verdicts)
+        blocks = inputs.blocks(files, inputs.reader.read_json)
+        engine.resume(blocks, write_verdicts, hasher.add_hashes)
     flagged, passed = engine.counts["verdict", "flag"], engine.counts["verdict", "pass"]
     say(f"Posts scored: {flagged + passed:,}; flagged: {flagged:,}.")
+    say_images(hasher.counts)
     say_notes(engine.counts)
     inputs.finish()

@@ -3,11 +3,16 @@
 import asyncio
 import logging
 from collections.abc import Coroutine
+from typing import Annotated
 
 import typer
 
 from pamas.cli.terminal import EXIT_FAILED
 from pamas.errors import PamasError
+
+MetricsPort = Annotated[int | None, typer.Option(metavar="PORT")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Log what aiokafka does.")]
+ServeShadow = Annotated[bool, typer.Option("--shadow", help="Serve the shadow's workers.")]
 
 
 def serve(service: Coroutine[None, None, None], verbose: bool) -> None:

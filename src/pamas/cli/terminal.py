@@ -51,6 +51,14 @@ def say_notes(counts: Counter[tuple[str, str]]) -> None:
             say(f"{note}: {counts[kind]:,}.")
 
 
+def say_images(counts: Counter[str]) -> None:
+    if counts:
+        skipped = {cause: count for cause, count in counts.most_common() if cause != "hashed"}
+        causes = "; ".join(f"{cause.replace('_', ' ')} {n:,}" for cause, n in skipped.items())
+        totals = f"Images hashed: {counts['hashed']:,}; skipped: {sum(skipped.values()):,}"
+        say(f"{totals} ({causes})." if causes else f"{totals}.")
+
+
 def quieten_kafka() -> None:
     """aiokafka logs each failed connection and retry; what it gives up on is raised."""
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)

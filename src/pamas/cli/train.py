@@ -9,8 +9,9 @@ import typer
 from pamas.agents.codec import export_model
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import Config, Engagement, FeedFormat, Files
-from pamas.cli.terminal import say, say_notes
+from pamas.cli.terminal import say, say_images, say_notes
 from pamas.errors import PamasError
+from pamas.file_images import ImageHasher
 from pamas.files import write_bytes
 from pamas.history import DEFAULT_DELAY, with_delayed_labels, without_engagement
 from pamas.replay import Replay
@@ -47,13 +48,15 @@ def train(
     settings = load_settings(config, learning={"frozen": False}, format=feed_format)
     inputs = Inputs(settings)
     rows = chain.from_iterable(inputs.blocks(files, inputs.reader.read_past))
-    with Replay(settings, state) as engine:
+    with ImageHasher(settings) as hasher, Replay(settings, state) as engine:
         events = with_delayed_labels(
             rows if engagement else without_engagement(rows), DEFAULT_DELAY
         )
-        engine.resume(iter(lambda: list(islice(events, 1000)), []), deliver=lambda _: None)
+        blocks = iter(lambda: list(islice(events, 1000)), [])
+        engine.resume(blocks, deliver=lambda _: None, prepare=hasher.add_hashes)
         engine.release()
         model = engine.model
+    say_images(hasher.counts)
     say_notes(engine.counts)
     if not model.journal.labels:
         raise PamasError('no labels were found: give posts a "label", "deceptive" or "truthful"')

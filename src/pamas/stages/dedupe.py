@@ -18,6 +18,7 @@ from pamas.stages.messages import (
     Stop,
     Visit,
 )
+from pamas.state.campaigns.pictures import first_references, telling_hashes
 from pamas.state.campaigns.sketches import sketch_texts
 from pamas.state.ledger import ALIASES, POSTS, WRITTEN_BY, Alias, Entry, encode, pair_key
 from pamas.state.links import links_of, without_tracking
@@ -28,7 +29,6 @@ from pamas.state.windows import DAY
 # Shorter texts, such as "nice song", repeat by chance.
 _MIN_WORDS = 4
 _COMPARED_CHARACTERS = 2000
-_MOST_IMAGES = 4
 
 
 class Dedupe:
@@ -36,6 +36,7 @@ class Dedupe:
         self._lowest, self._highest = settings.rating_scale
         self._retention = settings.retention
         self._finds_campaigns = settings.campaigns.enabled
+        self._images_per_post = settings.images.per_post if settings.hashes_images else 0
 
     def __call__(self, inbox: Sequence[ForDedupe], draft: Draft, out: Outbox) -> None:
         for is_erasure, run in groupby(inbox, lambda message: type(message) is Erased):
@@ -108,6 +109,9 @@ class Dedupe:
             if post.created_at is not None and account.created_at is not None:
                 age = post.created_at - account.created_at
             followers = account.followers
+        references: tuple[str, ...] = ()
+        if self._images_per_post and post.images and not post.image_hashes:
+            references = first_references(post.images, self._images_per_post)
         return Visit(
             time=None if post.created_at is None else int(post.created_at),
             item=post.item_id,
@@ -123,7 +127,8 @@ class Dedupe:
             link=link,
             domain=domain,
             sketch=sketch,
-            image_hashes=post.image_hashes[:_MOST_IMAGES] if post.image_hashes else (),
+            image_hashes=telling_hashes(post.image_hashes) if post.image_hashes else (),
+            image_references=references,
             account_age=age if age is not None and age >= 0 else None,
             followers=followers if followers is not None and followers >= 0 else None,
         )

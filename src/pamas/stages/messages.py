@@ -65,6 +65,10 @@ class Visit(Sighting, tag=2):
     image_hashes: tuple[str, ...] = ()
     account_age: float | None = None
     followers: float | None = None
+    # Images that are yet to be hashed. The answer `is_fetched`, and keeps only its sketch's side.
+    image_references: tuple[str, ...] = ()
+    is_fetched: bool = False
+    side: int = 0
 
 
 class Labelled(Timed, tag=3):
@@ -347,6 +351,8 @@ class Outbox:
     # Keyed as hops are. Requests go by their digest, so that identical posts meet.
     for_reviewers: list[tuple[str | None, ForReviewer]] = field(default_factory=list)
     campaigns: list[Campaign] = field(default_factory=list)
+    # Only the driver on Kafka passes these on: a file's images are hashed as it is read.
+    image_requests: list[Visit] = field(default_factory=list)
     erased_posts: list[str] = field(default_factory=list)
     model_entries: Changes = field(default_factory=dict)
     replies: dict[str, Reply] = field(default_factory=dict)

@@ -6,6 +6,7 @@ from typing import Any
 from pamas.agents.archive import Models
 from pamas.errors import check_format
 from pamas.settings import Settings
+from pamas.stages.campaigns.fetched import request_for
 from pamas.stages.campaigns.stage import Campaigns
 from pamas.stages.decide import Decide
 from pamas.stages.dedupe import Dedupe
@@ -36,6 +37,7 @@ class Partition:
         keep = settings.retention
         self._links = Profiler(Stop.LINK, Stop.DECIDE, LINKS, keep)
         self._finds_campaigns = settings.campaigns.enabled
+        self._hashes_images = settings.hashes_images
         self.stages: dict[Stop, Stage] = {
             Stop.DEDUPE: Dedupe(settings),
             Stop.AUTHOR: Profiler(Stop.AUTHOR, Stop.ITEM, AUTHORS, keep),
@@ -70,4 +72,8 @@ class Partition:
                 (CAMPAIGN_KEY, each)
                 for each in inbox
                 if each.sketch or each.link or each.image_hashes or each.rating is not None
+            ]
+        if self._hashes_images:
+            out.image_requests += [
+                request_for(each) for each in inbox if type(each) is Visit and each.image_references
             ]

@@ -61,7 +61,7 @@ def _rows(visits: Sequence[Visit]) -> np.ndarray:
     rows["at"], rows["time"], rows["account_age"], rows["followers"] = at, time, age, followers
     rows["is_newcomer"], rows["is_signed"] = np.nan_to_num(newcomer, nan=-1), 1
     rows["is_extreme"] = [-1 if each.rating is None else each.extreme for each in visits]
-    rows["side"] = [each.sketch[-1] if each.sketch else 0 for each in visits]
+    rows["side"] = [each.sketch[-1] if each.sketch else each.side for each in visits]
     labels = np.frombuffer(b"".join([each.history[:_LABELS_END] for each in visits]), "<f4")
     labels = labels.reshape(len(visits), -1)
     rows["record"] = np.nan_to_num(np.sign(labels[:, _DECEPTIVE] - labels[:, _TRUTHFUL]))

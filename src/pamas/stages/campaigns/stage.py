@@ -12,6 +12,7 @@ from pamas.records import CampaignLabel
 from pamas.settings import Settings
 from pamas.stages.campaigns.crowds import Crowds, name_of
 from pamas.stages.campaigns.entrants import Entrants, entrants_of
+from pamas.stages.campaigns.fetched import without_repeats
 from pamas.stages.campaigns.lane import Lane
 from pamas.stages.campaigns.listing import list_campaigns
 from pamas.stages.campaigns.members import Members
@@ -70,6 +71,7 @@ class Campaigns:
             messages = list(run)
             if kind is Visit:
                 visits = _not_erased(cast(list[Visit], messages), head, draft)
+                visits = without_repeats(visits, lane_of)
                 for start in range(0, len(visits), _VISITS_AT_ONCE):
                     some = visits[start : start + _VISITS_AT_ONCE]
                     entrants = entrants_of(some, fmean(self._settings.rating_scale))
