@@ -50,12 +50,12 @@ _PRIORS = np.array([_prior(column) for column in range(len(_NUMBERS))])
 
 
 class CrowdAuditors:
-    """Fitted afresh from the precedents, so a label that is withdrawn leaves no trace."""
+    """`bends` is what `fit_to` gave; without it they have only their priors."""
 
-    def __init__(self, precedents: Collection[Precedent] = ()) -> None:
+    def __init__(self, bends: bytes = b"") -> None:
         self._base, self._curves = _BASE_LOG_ODDS.astype(float), _PRIORS
-        if precedents:
-            fit = self._fit(precedents)
+        if bends:
+            fit = np.frombuffer(bends, "<f8")
             self._base = self._base + fit[: len(KINDS)]
             self._curves = _PRIORS + fit[len(KINDS) :].reshape(len(_NUMBERS), -1) @ _BENDS
 
@@ -66,22 +66,26 @@ class CrowdAuditors:
     def log_odds(self, kind: Kind, inputs: Floats) -> float:
         return float(self._base[KINDS.index(kind)] + self.evidence(inputs).sum())
 
-    def _fit(self, precedents: Collection[Precedent]) -> Floats:
-        inputs = np.frombuffer(b"".join(each.inputs for each in precedents))
-        inputs = inputs.reshape(len(precedents), -1).copy()
-        kinds = np.eye(len(KINDS))[[KINDS.index(each.kind) for each in precedents]]
-        truth = np.array([each.deceptive for each in precedents])
-        bends = [_read(np.tile(x, (len(_NUMBERS), 1)), inputs, _IS_LOG, _SPANS) for x in _BENDS]
-        columns = np.hstack([kinds, np.stack(bends, axis=2).reshape(len(inputs), -1)])
-        prior = kinds @ self._base + _read(_PRIORS, inputs, _IS_LOG, _SPANS).sum(axis=1)
-        fit, ridge = np.zeros(columns.shape[1]), _PRIOR_PRECISION * np.eye(columns.shape[1])
-        for _ in range(_NEWTON_STEPS):
-            expected = sigmoid(prior + columns @ fit)
-            # A sure mistake has next to no curvature, and would otherwise take a wild step.
-            spread = np.maximum(expected * (1 - expected), abs(truth - expected) / 4)
-            slope = columns.T @ (truth - expected) - ridge @ fit
-            fit += np.linalg.solve(columns.T * spread @ columns + ridge, slope)
-        return fit
+
+def fit_to(precedents: Collection[Precedent]) -> bytes:
+    """Always from the priors, so a label that is withdrawn leaves no trace."""
+    if not precedents:
+        return b""
+    inputs = np.frombuffer(b"".join(each.inputs for each in precedents))
+    inputs = inputs.reshape(len(precedents), -1).copy()
+    kinds = np.eye(len(KINDS))[[KINDS.index(each.kind) for each in precedents]]
+    truth = np.array([each.deceptive for each in precedents])
+    bends = [_read(np.tile(x, (len(_NUMBERS), 1)), inputs, _IS_LOG, _SPANS) for x in _BENDS]
+    columns = np.hstack([kinds, np.stack(bends, axis=2).reshape(len(inputs), -1)])
+    prior = kinds @ _BASE_LOG_ODDS + _read(_PRIORS, inputs, _IS_LOG, _SPANS).sum(axis=1)
+    fit, ridge = np.zeros(columns.shape[1]), _PRIOR_PRECISION * np.eye(columns.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        expected = sigmoid(prior + columns @ fit)
+        # A sure mistake has next to no curvature, and would otherwise take a wild step.
+        spread = np.maximum(expected * (1 - expected), abs(truth - expected) / 4)
+        slope = columns.T @ (truth - expected) - ridge @ fit
+        fit += np.linalg.solve(columns.T * spread @ columns + ridge, slope)
+    return fit.astype("<f8").tobytes()
 
 
 def evidence_of_labels(deceptive: int, truthful: int) -> float:

@@ -82,12 +82,20 @@ class Crowd(Stored):
 class Precedent(Stored):
     """A crowd that moderators have labelled, as it was then: one example, whatever its size."""
 
+    number: int
     kind: Kind
     side: int
     inputs: bytes
     deceptive: bool
     # Of a few of its posts, if the whole was labelled, so that it is known when it comes again.
     signatures: bytes
+
+
+class Fit(Stored):
+    bends: bytes = b""
+    # How many changes to the precedents there have been, and were when it was made.
+    noted: int = 0
+    fitted: int = 0
 
 
 def _table(letter: str, kind: type[V]) -> Table[V]:
@@ -100,7 +108,8 @@ CROWDS = _table("c", Crowd)
 # The posts that have been told of their campaign, by it and their id; and by `post_keys`.
 MEMBERS = _table("m", bool)
 CAMPAIGN_OF = _table("p", str)
-PRECEDENTS = _table("x", dict[str, Precedent])
+PRECEDENTS = _table("x", Precedent)
+FIT = _table("f", Fit)
 SUSPECTED = _table("u", bool)
 LABELLED_CROWDS = _table("s", bool)
 # When each author, by a digest of the id, was last erased.

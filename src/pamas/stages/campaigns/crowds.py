@@ -119,7 +119,7 @@ class Crowds:
             LABELLED_CROWDS.put(
                 self._draft, pair_key(label.source, name), True, self._expiry(crowd, at)
             )
-        self._precedents.note(name, crowd)
+        self._precedents.note(name, crowd, self._draft)
         if crowd.label != before:
             self._score(crowd)
             self._announce(name, crowd, at, enlists=bool(crowd.labels))
@@ -131,7 +131,7 @@ class Crowds:
             crowd.deceptive = max(0, crowd.deceptive + deceptive)
             crowd.truthful = max(0, crowd.truthful + truthful)
             self._weigh(name, crowd, at)
-            self._precedents.note(name, crowd)
+            self._precedents.note(name, crowd, self._draft)
 
     def take_review(self, name: str, log_odds: float, at: float) -> None:
         if found := self.get(name, at):
@@ -139,9 +139,8 @@ class Crowds:
             self._weigh(*found, at)
 
     def reconsider(self, at: float) -> None:
-        """A suspicion must not outlast the labels that taught it."""
-        if self._precedents.has_unlearned:
-            self._precedents.has_unlearned = False
+        """Learn from the labels just given. A suspicion must not outlast those that taught it."""
+        if self._precedents.refit(self._draft):
             names = SUSPECTED.ids_under(self._draft, "", "", _MOST_RECONSIDERED)
             self.load(names)
             for name in filter(self._crowds.__contains__, names):

@@ -102,7 +102,6 @@ class Campaigns:
                         crowds.close()
                         out.replies[message.token] = list_campaigns(message, crowds, members, draft)
         crowds.close()
-        precedents.save(draft)
         for lane in self._lanes.values():
             lane.save(head, inbox[-1].at, draft)
         self._batches = head.batches = head.batches + 1

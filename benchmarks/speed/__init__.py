@@ -1,0 +1,1 @@
+"""This product beside its Python peers, on one feed and one broker."""
