@@ -84,6 +84,8 @@ class Crowds:
         del crowd.latest[:-SAMPLE]
         if is_new and (earlier := self._precedents.like(crowd)) and self.get(earlier, at):
             crowd.part_of = earlier
+            # It stands alone again if the other expires.
+            crowd.measured = self._crowds[earlier].measured
         if crowd.part_of and (whole := self.get(name, at)) and whole[1] is not crowd:
             self._join_whole(lane, whole, joiners, at)
             return

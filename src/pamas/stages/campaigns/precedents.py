@@ -70,7 +70,8 @@ class Precedents:
             for parts in ([each.signatures for _, each in known], [crowd.signatures])
         )
         row = first_alike(likeness, theirs, own)
-        return known[row // (len(theirs) // len(known))][0] if row >= 0 else None
+        owners = [name for name, each in known for _ in each.signatures[:: likeness.width]]
+        return owners[row] if row >= 0 else None
 
     def _drop(self, name: str, draft: Draft) -> None:
         del self._by_crowd[name]
