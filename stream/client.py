@@ -77,7 +77,7 @@ async def send(
         async with publisher(settings) as out:
             while (block := await asyncio.to_thread(next, blocks, None)) is not None:
                 for events, record in block:
-                    are_labels = events and all(isinstance(event, Label) for event in events)
+                    are_labels = events and all(type(x) in (Label, CampaignLabel) for x in events)
                     topic = settings.topics.labels if are_labels else settings.topics.posts
                     if rate:
                         await asyncio.sleep(due - time.monotonic())

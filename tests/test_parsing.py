@@ -4,8 +4,10 @@ import random
 import pytest
 
 from pamas.errors import BadRecordError
-from pamas.parsing import MAX_RECORD_BYTES, parse_event, parse_label
+from pamas.feeds.reader import Reader
+from pamas.parsing import MAX_RECORD_BYTES, parse_event
 from pamas.records import Account, Delete, Edit, Engagement, Erase, Label, Post
+from pamas.settings import Settings
 
 NOON = 1_772_366_400
 FULL_POST = {
@@ -174,12 +176,20 @@ def test_a_record_may_be_as_long_as_the_limit_and_no_longer():
         parse_event(longest + b" ")
 
 
+LABELS_TOPIC = Reader(Settings())
+
+
+def among_labels(record):
+    [event] = LABELS_TOPIC.read(record, is_label=True)
+    return event
+
+
 def test_a_post_is_refused_where_only_labels_belong():
     with pytest.raises(BadRecordError, match="not a valid label"):
-        parse_label(record(id="p1", label="deceptive"))
+        among_labels(record(id="p1", label="deceptive"))
 
 
-@pytest.mark.parametrize("parse", [parse_event, parse_label])
+@pytest.mark.parametrize("parse", [parse_event, among_labels])
 def test_deletions_and_erasures_are_read_among_posts_and_among_labels(parse):
     assert (parse(record(delete=7)), parse(record(erase="a1"))) == (Delete("7"), Erase("a1"))
 
@@ -208,14 +218,14 @@ def damaged(rng):
     odd = [None, True, -1, 2**64, 1e308, "", "²" * 9, "9" * 400, "\ud83d", "\0", [], [[]], {}]
     odd += ["0001-01-01T00:00+23:59", "9999-12-31T23:59-23:59", {"created_at": {}}, {"likes": "x"}]
     fields = rng.choice([FULL_POST | {"label": "truthful"}, {"post_id": "p1", "label": None}])
-    name = rng.choice([*fields, "post_id", "source", "type"])
+    name = rng.choice([*fields, "post_id", "campaign_id", "source", "type"])
     data = bytearray(record(**fields | {name: rng.choice(odd)}))
     if rng.random() < 0.3:
         data[rng.randrange(len(data))] = rng.randrange(256)
     return bytes(data)
 
 
-@pytest.mark.parametrize("parse", [parse_event, parse_label])
+@pytest.mark.parametrize("parse", [parse_event, among_labels])
 def test_a_damaged_record_is_read_or_refused_briefly_and_never_crashes(parse):
     rng, events, messages = random.Random(0), [], []
     for _ in range(5000):

@@ -8,7 +8,7 @@ import msgspec
 import orjson
 
 from pamas.errors import BadRecordError
-from pamas.records import Delete, Edit, Engagement, Erase, Event, Label, Post
+from pamas.records import CampaignLabel, Delete, Edit, Engagement, Erase, Event, Label, Post
 from pamas.spelling import Spelling, identifier, links, quote
 
 MAX_RECORD_BYTES = 1_000_000
@@ -18,12 +18,12 @@ _MOST_LINKS = 1000
 _CONTENT = frozenset(Post.__struct_fields__) - {"id", "created_at", "alias", "fields"}
 # A feed's own fields of these names are not ours; msgspec would take `type` for its tag.
 _RESERVED = frozenset({"type", "alias", "fields"})
-_NOT_PLAIN = frozenset({"post_id", "delete", "erase", "edited_at"})
+_NOT_PLAIN = frozenset({"post_id", "campaign_id", "delete", "erase", "edited_at"})
 _YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
 _PLAIN = Spelling()
 
 Fields = dict[str, Any]
-E = TypeVar("E", Post, Label, Delete, Erase)
+E = TypeVar("E", Post, Label, CampaignLabel, Delete, Erase)
 
 
 class NotAnObjectError(BadRecordError):
@@ -37,12 +37,6 @@ def parse_event(record: bytes) -> Event:
     '7'
     """
     return event_from(load(record))
-
-
-def parse_label(record: bytes) -> Label | Delete | Erase:
-    """Read a record of the labels topic."""
-    fields = load(record)
-    return removal_from(fields) or label_from(fields)
 
 
 def load(record: bytes) -> Fields:
@@ -81,6 +75,8 @@ def event_from(fields: Fields, spelling: Spelling = _PLAIN) -> Event:
         return removal
     if is_label(fields):
         return label_from(fields, spelling)
+    if is_campaign_label(fields):
+        return campaign_label_from(fields, spelling)
     return as_edited(post_from(fields, spelling), fields.get("edited_at"), spelling)
 
 
@@ -90,6 +86,16 @@ def is_label(fields: Fields) -> bool:
         fields.get("id") is None
         or _is_verdict(fields)
         or ("label" in fields and not _has_content(fields))
+    )
+
+
+def is_campaign_label(fields: Fields) -> bool:
+    # A verdict cites its campaign, and a post may be part of an advertising campaign.
+    return (
+        fields.get("campaign_id") is not None
+        and fields.get("post_id") is None
+        and (fields.get("id") is None or "label" in fields)
+        and not _has_content(fields)
     )
 
 
@@ -151,11 +157,29 @@ def post_from(fields: Fields, spelling: Spelling = _PLAIN, extras: Fields | None
 def label_from(fields: Fields, spelling: Spelling = _PLAIN) -> Label:
     if _is_verdict(fields) and "label" not in fields:
         raise BadRecordError("this is a verdict, which is never learned from: it has no `label`")
-    label = {name: fields[name] for name in Label.__struct_fields__ if name in fields}
-    _tidy_ids(label, "post_id", "source")
+    return _label(fields, Label, spelling)
+
+
+def campaign_label_from(fields: Fields, spelling: Spelling = _PLAIN) -> CampaignLabel:
+    if "status" in fields and "revision" in fields and "label" not in fields:
+        raise BadRecordError("this is a campaign, which is never learned from: it has no `label`")
+    return _label(fields, CampaignLabel, spelling)
+
+
+def _label(fields: Fields, kind: type[E], spelling: Spelling) -> E:
+    label = {name: fields[name] for name in kind.__struct_fields__ if name in fields}
+    _tidy_ids(label, "post_id", "campaign_id", "source")
     if "label" in label:
         label["label"] = spelling.judgement(label["label"])
-    return _convert(label, Label)
+    return _convert(label, kind)
+
+
+def name_of(kind: type[Event]) -> str:
+    """
+    >>> name_of(CampaignLabel)
+    'campaign label'
+    """
+    return str(kind.__struct_config__.tag).replace("_", " ")
 
 
 def _is_verdict(fields: Fields) -> bool:
@@ -170,7 +194,7 @@ def _convert(fields: Fields, kind: type[E]) -> E:
     try:
         return msgspec.convert(fields, kind, strict=False)
     except msgspec.ValidationError as error:
-        raise BadRecordError(f"not a valid {kind.__name__.lower()}: {error}") from None
+        raise BadRecordError(f"not a valid {name_of(kind)}: {error}") from None
 
 
 def _tidy_ids(fields: Fields, *names: str) -> None:

@@ -9,7 +9,7 @@ from collections import Counter
 import orjson
 import pytest
 
-from pamas.records import Delete, Edit, Erase, Label, Post
+from pamas.records import CampaignLabel, Delete, Edit, Erase, Label, Post
 from pamas.stream.client import send
 from pamas.stream.topics import create_public_topics
 from tests.support.broker import free_port
@@ -128,7 +128,7 @@ def test_send_keys_an_authors_events_alike_and_passes_on_records_with_none(deplo
     events = [post, Edit(Post("p1"), 0), Delete("7", by_alias=True), Erase("a1")]
     block = [([event], b"mine") for event in events]
     block += [([], b"like"), ([Delete("at://did:plc:b/app.bsky.feed.post/1")], b"address")]
-    block += [([Label("p1", None)], b"label")]
+    block += [([Label("p1", None)], b"label"), ([CampaignLabel("c1", None)], b"whole")]
     asyncio.run(send(deployment.settings, iter([block]), rate=None))
     posts, labels = map(deployment.records, (deployment.topics.posts, deployment.topics.labels))
     assert Counter((r.key, r.value) for r in posts) == {
@@ -136,4 +136,4 @@ def test_send_keys_an_authors_events_alike_and_passes_on_records_with_none(deplo
         (None, b"like"): 1,
         (b"did:plc:b", b"address"): 1,
     }
-    assert [(r.key, r.value) for r in labels] == [(b"p1", b"label")]
+    assert sorted((r.key, r.value) for r in labels) == [(b"c1", b"whole"), (b"p1", b"label")]

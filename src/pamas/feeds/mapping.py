@@ -10,13 +10,15 @@ from pamas.feeds.reading import Reading
 from pamas.parsing import (
     Fields,
     as_edited,
+    campaign_label_from,
     deletion,
+    is_campaign_label,
     is_label,
     label_from,
     post_from,
     removal_from,
 )
-from pamas.records import Account, Engagement, Event, Judgement, Label, Post
+from pamas.records import Account, CampaignLabel, Engagement, Event, Judgement, Label, Post
 from pamas.settings import Settings
 from pamas.spelling import Spelling, identifier, quote
 
@@ -24,7 +26,7 @@ _GROUPS = {"author": Account.__struct_fields__, "engagement": Engagement.__struc
 _OWN = (set(Post.__struct_fields__) | {"edited_at", "label"}) - {"alias", "fields", *_GROUPS}
 # What tells the native events apart.
 _SIGNS = frozenset({"delete", "erase", "verdict", "revision"})
-NATIVE_NAMES = frozenset({*_OWN, *_GROUPS, *_SIGNS, *Label.__struct_fields__})
+NATIVE_NAMES = frozenset({*_OWN, *_GROUPS, *_SIGNS, *Label.__struct_fields__, "campaign_id"})
 
 
 class Mapping:
@@ -49,7 +51,7 @@ class Mapping:
 
     def is_command(self, record: Fields) -> bool:
         """Whether it is a label, deletion or erasure, which may be mixed into any format."""
-        if "delete" in record or "erase" in record:
+        if "delete" in record or "erase" in record or is_campaign_label(record):
             return True
         return all(find(record, self._label_paths[n]) is not ABSENT for n in ("post_id", "label"))
 
@@ -80,6 +82,8 @@ class Mapping:
             reading.origins = {name: name for name in signs}
             return removal
         is_removed = change is not None and change.operation == "d"
+        if "campaign_id" in record and (whole := self._campaign_label(reading, label, is_removed)):
+            return whole
         if only_labels or self._is_label(record, post | label | signs):
             reading.origins = {name: self._label_paths[name] for name in label}
             return self._label(label | signs, is_removed)
@@ -97,6 +101,26 @@ class Mapping:
         # With a text and no label, it is a post that calls its id post_id, and is told so.
         return is_label(fields) and (
             "label" in fields or not any(lookalikes.likeness("text", n[:200]) for n in record)
+        )
+
+    def _campaign_label(
+        self, reading: Reading, mapped: Fields, is_removed: bool
+    ) -> CampaignLabel | None:
+        """The native names hold beside `[labels]`, since `pamas campaigns label` writes them."""
+        record, origins = reading.record, reading.origins
+        # A feed's own campaign_id may be mapped, as the item for instance.
+        post = {k: v for k, v in reading.fields.items() if origins.get(k) != "campaign_id"}
+        fields = record | post | mapped
+        if not is_campaign_label(fields) or any(
+            value and lookalikes.likeness("text", name[:200]) for name, value in record.items()
+        ):
+            return None
+        reading.origins = {
+            name: self._label_paths[name] if name in mapped else name
+            for name in CampaignLabel.__struct_fields__
+        }
+        return campaign_label_from(
+            fields | {"label": None} if is_removed else fields, self.spelling
         )
 
     def _label(self, fields: Fields, is_removed: bool) -> Label:

@@ -13,6 +13,7 @@ from pamas.feeds.framing import Headers
 from pamas.feeds.paths import leaves
 from pamas.feeds.reader import Reader
 from pamas.feeds.reading import Reading
+from pamas.parsing import name_of
 from pamas.records import Edit, Event, Post
 from pamas.settings import Settings
 
@@ -117,7 +118,7 @@ def _show(place: str, reading: Reading, event: Event) -> Shown:
 
 
 def _kind(event: Event) -> str:
-    return type(event).__name__.lower()
+    return name_of(type(event))
 
 
 def _plain(name: str, value: Any) -> Any:

@@ -14,7 +14,7 @@ from pamas.feeds.mapping import NATIVE_NAMES, Mapping
 from pamas.feeds.presets import MARKS, PRESETS
 from pamas.feeds.reading import Reading
 from pamas.history import PastEvent, Row
-from pamas.parsing import Fields, load, post_from
+from pamas.parsing import Fields, is_campaign_label, load, post_from
 from pamas.records import Account, Edit, Event, Post
 from pamas.settings import Settings
 
@@ -23,7 +23,7 @@ __all__ = ["Headers", "OutageError", "Reader"]
 _MARKS = MARKS | debezium.MARKS
 _NOT_A_PLAIN_POST = _MARKS | {"post_id", "delete", "erase", "edited_at"}
 # A post with only these has no field that could be mistaken for another.
-_PLAIN_NAMES = NATIVE_NAMES - _NOT_A_PLAIN_POST
+_PLAIN_NAMES = NATIVE_NAMES - _NOT_A_PLAIN_POST - {"campaign_id"}
 _PROFILE = frozenset(Account.__struct_fields__)
 
 
@@ -213,7 +213,7 @@ class Reader:
 
 
 def _has_only_harmless_extras(post: Fields) -> bool:
-    if not _NOT_A_PLAIN_POST.isdisjoint(post):
+    if not _NOT_A_PLAIN_POST.isdisjoint(post) or is_campaign_label(post):
         return False
     for missing in ("text", "author_id"):
         if missing not in post:

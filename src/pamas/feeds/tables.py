@@ -149,7 +149,7 @@ def _names(cells: list[str]) -> list[str]:
 
 
 def _is_free(name: str, expected: Collection[str]) -> bool:
-    is_known = name in ("title", "item_id", "post_id", "label") or name in expected
+    is_known = name in ("title", "item_id", "post_id", "campaign_id", "label") or name in expected
     return is_known or any(likeness(field, name) for field in ("id", "text", "author_id"))
 
 
