@@ -1,4 +1,4 @@
-"""Puts verdicts and requests for review on the topics that they belong on."""
+"""Puts verdicts, campaigns and requests for review on the topics that they belong on."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -33,7 +33,8 @@ class Outputs:
         names = [name for name in (topics.flagged, topics.audit, topics.verdicts) if name]
         policies = {n: (await topic_config(admin, n)).get("cleanup.policy", "") for n in names}
         compacted = [name for name, policy in policies.items() if "compact" in policy]
-        sizes = await partition_counts(admin, [*names, topics.dead_letters, review_requests])
+        others = [topics.campaigns, topics.dead_letters, review_requests]
+        sizes = await partition_counts(admin, names + others)
         letter_bytes = await message_limit(admin, topics.dead_letters)
         return cls(topics, sizes, compacted, letter_bytes, review_requests)
 
@@ -52,6 +53,13 @@ class Outputs:
             for post_id in out.erased_posts:
                 tombstone = post_id.encode(), None, NO_HEADERS
                 parcel[topic, partition_of(post_id, self.sizes[topic])].append(tombstone)
+
+    def add_campaigns(self, out: Outbox, parcel: Parcel) -> None:
+        topic = self.topics.campaigns
+        for campaign in out.campaigns:
+            key = campaign["campaign_id"]
+            entry: Entry = key.encode(), orjson.dumps(campaign), NO_HEADERS
+            parcel[topic, partition_of(key, self.sizes[topic])].append(entry)
 
     def add_for_reviewers(self, out: Outbox, parcel: Parcel) -> None:
         """Erasures still go there after review is turned off, for what reviewers have kept."""

@@ -45,6 +45,7 @@ async def repartition(settings: Settings, partitions: int) -> int:
         if partitions <= old.partitions:
             return 0
         new = Internal(settings.name, partitions)
+        await topics.create_public_topics(admin, settings)
         await topics.create_layout(admin, settings, new)
         alone = settings.model_copy(update={"instance": None})
         worker = Worker(alone, admin, old, Metrics(), Health(float("inf")), draining=True)

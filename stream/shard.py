@@ -148,6 +148,7 @@ class Shard:
         for partition, envelope in pack(out, self._internal.partitions):
             parcel[self._internal.hops, partition].append((None, envelope, NO_HEADERS))
         self._outputs.add_verdicts(out, parcel)
+        self._outputs.add_campaigns(out, parcel)
         self._outputs.add_for_reviewers(out, parcel)
         for key, value in out.model_entries.items():
             parcel[self._internal.model, 0].append((key, value, NO_HEADERS))

@@ -233,7 +233,8 @@ async def message_limit(admin: AIOKafkaAdminClient, topic: str) -> int:
 async def check_outputs(admin: AIOKafkaAdminClient, settings: Settings) -> None:
     """Refuse topics that a full batch could not be written to."""
     names = settings.topics
-    for topic in filter(None, (names.flagged, names.audit, names.verdicts, names.dead_letters)):
+    outputs = names.flagged, names.audit, names.verdicts, names.campaigns, names.dead_letters
+    for topic in filter(None, outputs):
         if (limit := await message_limit(admin, topic)) < MAX_RECORD_BYTES:
             raise PamasError(
                 f"the topic {topic} has max.message.bytes={limit}: "

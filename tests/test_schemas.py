@@ -4,10 +4,12 @@ import msgspec
 import orjson
 import pytest
 
+from pamas import Replay
 from pamas.errors import BadRecordError
 from pamas.parsing import parse_event
-from pamas.records import Label, Post, Verdict
+from pamas.records import Campaign, CampaignLabel, Label, Post, Verdict
 from pamas.synthetic import generate
+from tests.support.campaigns import campaign
 from tests.support.feeds import flipped, labelled, replay, shop
 from tests.support.schemas import schema, violations
 
@@ -31,13 +33,19 @@ def declared_and_published(record, name):
     return tagless, outline(published, published)
 
 
-def test_the_verdict_schema_says_what_the_record_declares():
-    declared, published = declared_and_published(Verdict, "verdict")
+@pytest.mark.parametrize(("record", "name"), [(Verdict, "verdict"), (Campaign, "campaign")])
+def test_an_output_schema_says_what_its_record_declares(record, name):
+    declared, published = declared_and_published(record, name)
     assert published == declared
 
 
 @pytest.mark.parametrize(
-    ("record", "name", "extra"), [(Post, "post", {".edited_at"}), (Label, "label", set())]
+    ("record", "name", "extra"),
+    [
+        (Post, "post", {".edited_at"}),
+        (Label, "label", {".campaign_id"}),
+        (CampaignLabel, "label", {".post_id"}),
+    ],
 )
 def test_an_input_schema_allows_all_that_its_record_declares(record, name, extra):
     declared, published = declared_and_published(record, name)
@@ -55,6 +63,18 @@ def test_the_demos_feed_and_its_verdicts_are_valid():
     assert violations("verdict", verdicts) == []
 
 
+def test_a_campaign_its_label_and_its_revisions_are_valid():
+    with Replay() as engine:
+        verdicts = list(engine.run(campaign()))
+        [item] = engine.campaigns()
+        label = {"campaign_id": item["campaign_id"], "label": "truthful"}
+        verdicts += engine.run([parse_event(orjson.dumps(label))])
+        items = [item, *engine.campaigns(with_crowds=True)]
+    assert {v["action"] for v in verdicts if v["cause"] == "campaign"} == {"flag", "retract"}
+    for name, records in ("verdict", verdicts), ("campaign", items), ("label", [label]):
+        assert violations(name, orjson.loads(orjson.dumps(records))) == []
+
+
 @pytest.mark.parametrize(
     ("name", "record"),
     [
@@ -65,6 +85,9 @@ def test_the_demos_feed_and_its_verdicts_are_valid():
         ("post", {"id": "p1", "urls": [7]}),
         ("label", {"post_id": "p1", "label": "spam"}),
         ("label", {"post_id": "p1"}),
+        ("label", {"campaign_id": "c1"}),
+        ("label", {"campaign_id": "c1", "label": "spam"}),
+        ("label", {"label": "truthful"}),
     ],
 )
 def test_the_schemas_refuse_what_the_parser_refuses(name, record):

@@ -87,7 +87,7 @@ def test_strimzi_is_given_the_public_topics_with_room_for_the_largest_output(set
     names = settings_of(PRODUCTION).topics
     topics = {each["metadata"]["name"]: each["spec"] for each in build(PRODUCTION, "KafkaTopic")}
     assert set(topics) == {name for _, name in names if name}
-    for output in (names.flagged, names.audit, names.dead_letters):
+    for output in (names.flagged, names.audit, names.campaigns, names.dead_letters):
         assert topics[output]["config"]["max.message.bytes"] == MAX_MESSAGE_BYTES
 
 

@@ -59,7 +59,7 @@ class Deployment:
     def __init__(self, brokers, folder, partitions, extra="", program=PAMAS):
         self.program = program
         name = f"test-{uuid.uuid4().hex[:8]}"
-        kinds = ("posts", "labels", "flagged", "audit", "dead_letters", "verdicts")
+        kinds = ("posts", "labels", "flagged", "audit", "campaigns", "dead_letters", "verdicts")
         topics = "".join(f'topics.{kind} = "{name}-{kind}"\n' for kind in kinds)
         self.folder = folder
         self.config = folder / "pamas.toml"
@@ -136,6 +136,7 @@ class Deployment:
         """Wait until all that was sent has passed every stage, and its outputs can be read."""
         inputs = [self.topics.posts, self.topics.labels, self.internal.hops]
         outputs = [self.topics.flagged, self.topics.verdicts, self.topics.dead_letters]
+        outputs.append(self.topics.campaigns)
 
         async def settled(admin):
             # Offsets first: by the time one is committed, what its batch sent on is in the ends.
