@@ -1,4 +1,4 @@
-"""Asks about each post that stands flagged, and sends the answers back as labels.
+"""Asks about each post and campaign that stands flagged, and sends the answers back as labels.
 
 Run it where pamas.toml is: python examples/moderate.py
 """
@@ -41,18 +41,28 @@ async def standing_flags(settings: Settings) -> list[Verdict]:
     return [verdict for _, verdict in sorted(latest.items()) if verdict["action"] == "flag"]
 
 
+def questions(flags: list[Verdict]) -> dict[tuple[str, str], str]:
+    """The explanation of each thing to label, by the label's field for it and its id."""
+    asked = {}
+    for verdict in flags:
+        if verdict["cause"] == "campaign":  # one question for all its posts
+            asked["campaign_id", verdict["campaign_id"]] = verdict["explanation"]
+        else:
+            asked["post_id", verdict["post_id"]] = verdict["explanation"]
+    return asked
+
+
 async def main() -> None:
     settings = load_settings()
     async with AIOKafkaProducer(**connection(settings), enable_idempotence=True) as producer:
-        for verdict in await standing_flags(settings):
-            post_id = verdict["post_id"]
+        for (field, name), explanation in questions(await standing_flags(settings)).items():
             # !r keeps a post's control codes off the terminal.
-            print(f"{post_id!r}: {verdict['explanation']!r}")
+            print(f"{name!r}: {explanation!r}")
             answer = input("[d]eceptive, [t]ruthful, or Enter to skip: ").strip().lower()
             if answer in ANSWERS:
-                label = {"post_id": post_id, "label": ANSWERS[answer], "source": "example"}
+                label = {field: name, "label": ANSWERS[answer], "source": "example"}
                 value = json.dumps(label).encode()
-                await producer.send_and_wait(settings.topics.labels, value, post_id.encode())
+                await producer.send_and_wait(settings.topics.labels, value, name.encode())
 
 
 if __name__ == "__main__":

@@ -19,9 +19,11 @@ from pamas.stream.topics import MAX_MESSAGE_BYTES, admin_client, in_use
 _REPLY_SECONDS = 90
 
 
-async def ask(settings: Settings, commands: Sequence[Command]) -> Reply:
-    """Send commands that share a token, and wait for the reply to them."""
+async def ask(settings: Settings, commands: Sequence[Command]) -> list[Reply]:
+    """Send commands, and wait for one reply to each of their tokens."""
     out = Outbox()
+    tokens = dict.fromkeys(command.token.encode() for command in commands)
+    answers: dict[bytes, Reply] = {}
     for command in commands:
         command.at = time.time()
         out.send_command(command)
@@ -41,15 +43,15 @@ async def ask(settings: Settings, commands: Sequence[Command]) -> Reply:
                 await producer.send_and_wait(topics.hops, envelope, partition=partition)
             try:
                 async with asyncio.timeout(_REPLY_SECONDS):
-                    while (record := await replies.getone()).key != commands[0].token.encode():
-                        pass
+                    while len(answers) < len(tokens):
+                        if (record := await replies.getone()).key in tokens:
+                            answers[record.key] = orjson.loads(record.value)
             except TimeoutError:
                 raise PamasError(
                     f"no worker answered in {_REPLY_SECONDS} seconds: is `pamas run` running? "
                     "The command is queued, and takes effect when a worker reaches it"
                 ) from None
-    reply: Reply = orjson.loads(record.value)
-    return reply
+    return [answers[token] for token in tokens]
 
 
 async def read_archive(settings: Settings) -> Archive:

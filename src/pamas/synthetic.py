@@ -1,5 +1,6 @@
 """An invented feed of shop reviews with planted deception, for the demo and the tests."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from random import Random
@@ -24,6 +25,11 @@ _DISLIKED = ["It broke after {n} uses.", "Support never answered.", "Poor finish
 _HYPE = ["Best {thing} EVER!!", "Changed my life!", "Absolutely perfect!", "You must buy it now!"]
 _SMEARS = ["Total scam, avoid this {thing}!", "Worst seller ever.", "Dangerous junk!!"]
 _LURES = ["Same {thing} 70% off at", "I got mine free from", "Cheaper here, today only:"]
+_SCRIPT = (
+    "A {friend|neighbour|colleague} told me that the other brands use {cheap|toxic|recycled} "
+    "plastic inside, so I {switched|changed|moved} to this one last {week|month|spring} and "
+    "the water tastes {better|cleaner|fresher} than it has in years."
+)
 
 Fields = dict[str, Any]
 
@@ -38,6 +44,20 @@ def generate(posts: int, seed: int = 0) -> Iterator[tuple[Fields, Judgement]]:
     for number in range(posts):
         fields, label = shop.next_review()
         yield {"id": f"review-{number}"} | fields, label
+
+
+def campaign(posts: int, after: float, seed: int = 0) -> Iterator[Fields]:
+    """Reviews from one script, each reworded and by an account of its own that is days old."""
+    random, now = Random(seed), after
+    for number in range(posts):
+        now += random.expovariate(1 / 120)
+        yield {
+            "id": f"plant-{number}",
+            "author_id": f"user-{random.getrandbits(32):08x}",
+            "author": {"created_at": iso_time(now - random.uniform(3, 14) * DAY)},
+            "created_at": iso_time(now),
+            "text": re.sub(r"{(.*?)}", lambda gap: random.choice(gap[1].split("|")), _SCRIPT),
+        }
 
 
 class _Shop:

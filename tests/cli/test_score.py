@@ -1,10 +1,11 @@
+import re
 from pathlib import Path
 
 import orjson
 
 from pamas.records import Verdict
 from pamas.synthetic import generate
-from tests.support.feeds import opposite, write_lines
+from tests.support.feeds import first_verdicts, opposite, write_lines
 
 
 def test_score_ignores_a_posts_own_label(pamas):
@@ -28,7 +29,7 @@ def test_a_bad_line_is_reported_and_the_rest_is_scored(pamas):
 def test_state_carries_over_to_the_next_run(pamas):
     pamas("score", "test.jsonl", "--state", "kept")
     assert "began with them: 300" in pamas("score", "test.jsonl", "--state", "kept").err
-    assert len(pamas("score", "train.jsonl", "--state", "kept").records) == 600
+    assert len(first_verdicts(pamas("score", "train.jsonl", "--state", "kept").records)) == 600
     again = pamas("score", "test.jsonl", "--state", "kept")
     assert not again.records
     assert "seen before: 300" in again.err
@@ -43,6 +44,8 @@ def test_the_demo_flags_planted_posts_and_says_that_they_are_synthetic(pamas):
     assert int(caught) >= 0.8 * int(planted) > 0
     trust = next(s for s in result.out.splitlines() if "auditor wording" in s).split()[2:]
     assert float(trust[0]) == 0.5 < float(trust[-1])
+    assert result.out.count("SUSPECTED") == 1
+    assert re.search(r"FLAG +\d+%  plant-0 .*Part of campaign", result.out)
 
 
 def test_the_demo_feed_can_be_scored(pamas):

@@ -11,6 +11,7 @@ import pytest
 from pamas.records import Post
 from pamas.settings import load_settings
 from pamas.stream.topics import create_public_topics
+from tests.support.campaigns import campaign, standing
 from tests.support.deployment import ENVIRONMENT
 from tests.support.feeds import replay
 from tests.support.schemas import violations
@@ -28,6 +29,13 @@ def test_the_example_keeps_the_highest_revision_until_a_tombstone():
     assert latest == {}
 
 
+def test_the_example_asks_once_about_a_campaign():
+    flags = list(standing(replay(campaign())).values())
+    alone = replay([Post("p1")])[0] | {"action": "flag"}
+    asked = runpy.run_path(EXAMPLE)["questions"]([*flags, alone])
+    assert list(asked) == [("campaign_id", flags[0]["campaign_id"]), ("post_id", "p1")]
+
+
 @pytest.mark.kafka
 def test_a_shadow_keeps_to_its_own_topics_and_the_example_retracts_a_live_flag(deployment):
     live, shadow = deployment.topics, load_settings(deployment.config, shadow=True).topics
@@ -39,8 +47,8 @@ def test_a_shadow_keeps_to_its_own_topics_and_the_example_retracts_a_live_flag(d
     worker = deployment.launch("disk", "--shadow")
     deployment.verdicts(3, shadow.verdicts)
     deployment.wait_until(lambda: deployment.records(shadow.dead_letters), "the dead letter")
-    outputs = (live.flagged, live.audit, live.verdicts, live.dead_letters)
-    assert [deployment.records(topic) for topic in outputs] == [[]] * 4
+    outputs = (live.flagged, live.audit, live.verdicts, live.campaigns, live.dead_letters)
+    assert [deployment.records(topic) for topic in outputs] == [[]] * 5
     group = deployment.settings.name
     assert deployment.administer(lambda admin: admin.list_consumer_group_offsets(group)) == {}
     watched = deployment.pamas("watch", "--shadow", "--as", "json", "--limit", "1")

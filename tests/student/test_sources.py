@@ -3,6 +3,7 @@
 import gzip
 from functools import partial
 
+import msgspec
 import orjson
 import pytest
 
@@ -16,8 +17,9 @@ from pamas.files import read_records
 from pamas.stages.messages import ListSources, Revoke
 from pamas.stages.partition import FORMAT_KEY
 from pamas.state.store import Store
+from tests.support.campaigns import campaign, flagged
 from tests.support.deployment import Deployment
-from tests.support.feeds import labelled, opposite, shop, write_lines
+from tests.support.feeds import first_verdicts, labelled, opposite, replay, shop, write_lines
 from tests.support.reviews import Scripted, review, reviewing
 
 NAMES = "kept", "corrected", "deleted", "erased", "withdrawn", "revoked", "edited", "unlabelled"
@@ -131,3 +133,15 @@ def test_a_running_deployment_gives_what_still_stands(brokers, tmp_path):
             deployment.settle()
         assert labels_in(from_kafka(deployment.settings)) == STANDING | {"revoked": True}
         assert labels_in(from_kafka(deployment.settings, ["rogue"])) == STANDING
+
+
+def test_a_campaigns_flag_is_not_taken_for_the_fast_paths(tmp_path):
+    posts = campaign()
+    edit = {"id": posts[0].id, "text": "Other words", "edited_at": 1_700_000_000}
+    records = [*msgspec.to_builtins(posts), edit, {"campaign_id": "c1", "label": "deceptive"}]
+    verdicts = replay([parse_event(orjson.dumps(record)) for record in records])
+    assert len(flagged(verdicts)) == len(posts)
+    archive = read(write_lines(tmp_path / "all.jsonl", [*records, *verdicts]))
+    by_itself = [verdict["action"] == "flag" for verdict in first_verdicts(verdicts)]
+    assert [each.flagged for each in archive] == [None, *by_itself[1:]]
+    assert labels_in(archive) == {}

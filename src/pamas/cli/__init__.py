@@ -5,6 +5,7 @@ import sys
 import typer
 
 from pamas.cli import (
+    campaigns,
     dead_letters,
     demo,
     erase,
@@ -55,6 +56,7 @@ app.add_typer(bridge, name="bridge")
 app.command()(train_screen.train_screen)
 app.add_typer(evidence.app, name="evidence")
 app.add_typer(model.app, name="model")
+app.add_typer(campaigns.app, name="campaigns")
 app.add_typer(labels.app, name="labels")
 app.add_typer(dead_letters.app, name="dead-letters")
 

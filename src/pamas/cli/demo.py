@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import islice, pairwise
 from typing import Annotated
 
@@ -11,14 +12,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from pamas.cli.terminal import verdict_line
+from pamas.cli.terminal import campaign_item, verdict_line
 from pamas.parsing import parse_event
 from pamas.records import Judgement, Verdict
 from pamas.replay import Replay
-from pamas.synthetic import Fields, generate
+from pamas.synthetic import Fields, campaign, generate
 
 _DELAY = 100
 _PERIODS = 5
+_CAMPAIGN_POSTS = 50
 
 Feed = list[tuple[Fields, Judgement]]
 
@@ -51,8 +53,10 @@ def demo(
                 records = (record for turn in islice(turns, end - max(trust)) for record in turn)
                 verdicts += [v for v in engine.run(map(parse_event, records)) if not v["revision"]]
                 trust[end] = engine.model.trust()
-    console.print(_detection(feed, verdicts, list(trust)), "", _trust(trust), "")
-    _show_flags(console, feed, verdicts)
+        console.print(_detection(feed, verdicts, list(trust)), "", _trust(trust), "")
+        _show_flags(console, feed, verdicts)
+        last = datetime.fromisoformat(feed[-1][0]["created_at"]).timestamp()
+        _show_campaign(console, engine, list(campaign(_CAMPAIGN_POSTS, last, seed)))
     console.print(
         "These figures describe synthetic data. Measure your own with [bold]pamas evaluate[/]."
     )
@@ -102,3 +106,24 @@ def _show_flags(console: Console, feed: Feed, verdicts: list[Verdict]) -> None:
         truth = "planted" if label == "deceptive" else "honest"
         console.print(Text(f'{post["rating"]}/5 "{post["text"]}" ({truth})', style="dim"))
         console.print(verdict_line(verdict), end="\n\n")
+
+
+def _show_campaign(console: Console, engine: Replay, posts: list[Fields]) -> None:
+    console.print(
+        f"[bold]Then a campaign[/]: {len(posts)} new accounts post once each, unlabelled."
+    )
+    for post in posts[:2]:
+        console.print(Text(f'"{post["text"]}"', style="dim"))
+    ids = {post["id"] for post in posts}
+    events = (parse_event(orjson.dumps(post)) for post in posts)
+    verdicts = [verdict for verdict in engine.run(events) if verdict["post_id"] in ids]
+    for item in engine.campaigns():
+        if ids.intersection(item["examples"]):
+            console.print(campaign_item(item))
+    passed = [v["post_id"] for v in verdicts if v["action"] == "pass"]
+    standing = {v["post_id"]: v for v in verdicts}
+    revised = [standing[each] for each in passed if standing[each]["action"] == "flag"]
+    console.print(f"Passed by themselves: {len(passed)}; flagged afterwards: {len(revised)}.")
+    for verdict in revised[:1]:
+        console.print(verdict_line(verdict))
+    console.print()

@@ -1,15 +1,20 @@
 """Where an operator's command goes: to a state folder, or to the workers on Kafka."""
 
 import asyncio
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from uuid import uuid4
+
+import msgspec
 
 from pamas.agents.archive import Archive
 from pamas.cli.terminal import quieten_kafka, write_verdicts
 from pamas.errors import PamasError
+from pamas.records import CampaignLabel
 from pamas.replay import Replay
 from pamas.settings import load_settings
-from pamas.stages.messages import Command, Reply, check_reply
+from pamas.stages.messages import Command, Explain, Reply, check_reply
 
 
 class Desk:
@@ -24,9 +29,31 @@ class Desk:
         if self._state is None:
             from pamas.stream import requests
 
-            return check_reply(asyncio.run(requests.ask(self.settings, commands)))
+            return check_reply(asyncio.run(requests.ask(self.settings, commands))[0])
         with self._open(self._state, may_create) as engine:
             return engine.ask(commands, write_verdicts)
+
+    def dossiers(self, post_ids: Sequence[str]) -> list[Reply]:
+        """What `pamas explain` knows of each, or why it knows nothing."""
+        commands = [Explain(0, uuid4().hex, post_id) for post_id in post_ids]
+        if self._state is None:
+            from pamas.stream import requests
+
+            return asyncio.run(requests.ask(self.settings, commands))
+        with self._open(self._state, may_create=False) as engine:
+            return [_reply_or_error(engine, command) for command in commands]
+
+    def label(self, label: CampaignLabel) -> Counter[tuple[str, str]] | None:
+        """On a state folder, returns what became of it. On Kafka, that is not yet known."""
+        if self._state is None:
+            from pamas.stream import client
+
+            fields = msgspec.json.encode(msgspec.structs.asdict(label))
+            asyncio.run(client.send(self.settings, iter([[([label], fields)]]), rate=None))
+            return None
+        with self._open(self._state, may_create=False) as engine:
+            engine.feed([label], write_verdicts)
+        return engine.counts
 
     def archive(self) -> Archive:
         if self._state is None:
@@ -43,3 +70,10 @@ class Desk:
                 "for workers on Kafka, leave --state out"
             )
         return Replay(self.settings, state)
+
+
+def _reply_or_error(engine: Replay, command: Command) -> Reply:
+    try:
+        return engine.ask([command])
+    except PamasError as error:
+        return {"error": str(error)}

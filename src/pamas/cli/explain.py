@@ -18,7 +18,7 @@ def explain(
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
-    """Show a post's features and votes at its verdict, and its revisions, labels and review."""
+    """Show a post's features and votes at its verdict; its revisions, labels, campaign, review."""
     desk = Desk(state, brokers, config)
     dossier = desk.ask(Explain(0, desk.token, post_id.strip()))
     if as_json:
@@ -41,6 +41,8 @@ def explain(
     print_table("Features", features)
     print_table("Revisions", dossier["revisions"])
     print_table("Labels; the last one stands", dossier["labels"])
+    if campaign_id := dossier["campaign_id"]:
+        print(f"Campaign: {campaign_id}; `pamas campaigns show` has the rest.\n")
     if dossier["review"]:
         _print_review(dossier["review"])
 

@@ -9,15 +9,13 @@ from typing import Annotated
 import typer
 
 from pamas.cli.options import AsJson, Brokers, Config, FeedFormat
-from pamas.cli.terminal import EXIT_BAD_LINES, print_table, printable, quieten_kafka
+from pamas.cli.terminal import EXIT_BAD_LINES, excerpt, print_table, printable, quieten_kafka
 from pamas.errors import PamasError
 from pamas.feeds.mapping import Mapping as FieldMapping
 from pamas.feeds.preview import SAMPLE_RECORDS, Preview, Sample, preview_of
 from pamas.feeds.reader import OutageError
 from pamas.files import name_of, numbered_records
 from pamas.settings import Settings, load_settings
-
-_SHOWN_CHARACTERS = 200
 
 
 def preview(
@@ -77,7 +75,7 @@ def _from_topic(topic: str, settings: Settings, limit: int) -> Iterator[Sample]:
 def _print(seen: Preview) -> None:
     for record in seen["records"]:
         rows = [
-            {"field": each["field"], "read_from": each["source"], "value": _brief(each["value"])}
+            {"field": each["field"], "read_from": each["source"], "value": excerpt(each["value"])}
             for each in record["fields"]
         ]
         if record["ignored"]:
@@ -97,11 +95,6 @@ def _print(seen: Preview) -> None:
     )
     for warning in seen["warnings"]:
         print(printable(warning))
-
-
-def _brief(value: object) -> object:
-    is_long = isinstance(value, str) and len(value) > _SHOWN_CHARACTERS
-    return f"{str(value)[:_SHOWN_CHARACTERS]}…" if is_long else value
 
 
 def _tally(counts: Mapping[str, int]) -> str:

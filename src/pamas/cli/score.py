@@ -37,5 +37,8 @@ def score(
         engine.resume(inputs.blocks(files, inputs.reader.read_json), write_verdicts)
     flagged, passed = engine.counts["verdict", "flag"], engine.counts["verdict", "pass"]
     say(f"Posts scored: {flagged + passed:,}; flagged: {flagged:,}.")
+    if found := engine.counts["campaign", "suspected"]:
+        hint = f"; `pamas campaigns --state {state}` lists them" if state else ""
+        say(f"Campaigns suspected: {found:,}{hint}.")
     say_notes(engine.counts)
     inputs.finish()

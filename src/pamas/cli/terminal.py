@@ -12,12 +12,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from pamas.records import Verdict
+from pamas.records import Campaign, Verdict
 
 EXIT_BAD_LINES = 1
 EXIT_FAILED = 2
 
 _BAD_LINES_SHOWN = 20
+_SHOWN_CHARACTERS = 200
 
 _NOTES = {
     ("event", "already_done"): "Events skipped because the last run on this state began with them",
@@ -25,10 +26,12 @@ _NOTES = {
     ("post", "future_dated"): "Posts scored as undated because they are dated in the future",
     ("label", "before_post"): "Labels held for a post not yet seen",
     ("label", "from_revoked_source"): "Labels refused because their source is revoked",
+    ("campaign_label", "unknown_campaign"): "Labels skipped because their campaign is unknown",
     ("example", "held_back"): "Labels not learned because their source is out of step with others",
     ("example", "one_sided"): "Deceptive labels not learned, for want of truthful ones beside them",
 }
 _STYLES = {"flag": "bold red", "retract": "bold yellow", "pass": "green"}
+_STATUSES = {"suspected": "bold yellow", "deceptive": "bold red"}
 
 
 def printable(text: str) -> str:
@@ -38,6 +41,11 @@ def printable(text: str) -> str:
     'red\\x1b[31m'
     """
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def excerpt(value: object) -> object:
+    is_long = isinstance(value, str) and len(value) > _SHOWN_CHARACTERS
+    return f"{str(value)[:_SHOWN_CHARACTERS]}…" if is_long else value
 
 
 def say(message: str) -> None:
@@ -105,6 +113,17 @@ def verdict_line(verdict: Verdict) -> Text:
         f"{verdict['probability']:4.0%}  ",
         (printable(verdict["post_id"]), "bold"),
         printable(f"{author}: {verdict['explanation']}"),
+    )
+
+
+def campaign_item(campaign: Campaign) -> Text:
+    status, first, last = campaign["status"], campaign["first_at"], campaign["last_at"]
+    return Text.assemble(
+        (f"{status.upper():10}", _STATUSES.get(status, "green")),
+        f"{campaign['probability']:4.0%}  ",
+        (campaign["campaign_id"], "bold"),
+        f"  {first} to {last}" if first else "",
+        f"\n  {printable(campaign['explanation'])}",
     )
 
 

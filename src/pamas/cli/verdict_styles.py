@@ -28,6 +28,7 @@ _COLUMNS = (
     "probability",
     "model_version",
     "explanation",
+    "campaign_id",
 )
 # Where the list separator is a semicolon, a spreadsheet starts a cell after each one too.
 _BEFORE_FORMULA = re.compile(r'(^|;)(?=[\s"]*[=+\-@＝＋－＠])')
@@ -70,7 +71,7 @@ def printable_json(data: object) -> str:
 
 def _print_row(verdict: Verdict, published_at: float) -> None:
     fields: Mapping[str, object] = verdict
-    cells = [_iso(published_at), *(_harmless(fields[name]) for name in _COLUMNS)]
+    cells = [_iso(published_at), *(_harmless(fields.get(name)) for name in _COLUMNS)]
     csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerow(cells)
     sys.stdout.flush()
 

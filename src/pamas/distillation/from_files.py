@@ -35,6 +35,7 @@ class VerdictLine(Struct):
     cause: Cause
     verdict: Judgement
     review: _Review | None = None
+    campaign_id: str | None = None
 
 
 Line = PastEvent | VerdictLine
@@ -102,7 +103,8 @@ def _judged(known: _Joined) -> tuple[Review | None, bool | None]:
     review, flagged, is_edited = None, None, False
     for verdict in sorted(known.verdicts, key=lambda each: each.revision):
         if verdict.cause in ("post", "edit"):
-            review, flagged = None, verdict.verdict == "deceptive"
+            # An edit in a campaign may carry the campaign's verdict, not the fast path's.
+            review, flagged = None, None if verdict.campaign_id else verdict.verdict == "deceptive"
             is_edited = verdict.cause == "edit"
         elif found := verdict.review:
             deceptive = None if found.verdict is None else found.verdict == "deceptive"

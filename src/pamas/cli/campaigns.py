@@ -1,0 +1,142 @@
+"""`pamas campaigns`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from pamas.cli.desk import Desk
+from pamas.cli.options import AsJson, Brokers, Config, Folder
+from pamas.cli.terminal import campaign_item, excerpt, print_table, printable, say
+from pamas.cli.verdict_styles import printable_json
+from pamas.errors import PamasError
+from pamas.parsing import campaign_label_from
+from pamas.records import Campaign
+from pamas.stages.messages import ListCampaigns, Reply
+
+_LISTED, _MOST = 50, 1000
+
+CampaignId = Annotated[str, typer.Argument(metavar="ID", help="As `pamas campaigns` lists it.")]
+
+
+class Answer(StrEnum):
+    DECEPTIVE = "deceptive"
+    TRUTHFUL = "truthful"
+    WITHDRAW = "withdraw"
+
+
+app = typer.Typer()
+
+
+@app.callback(invoke_without_command=True)
+def campaigns(
+    context: typer.Context,
+    with_crowds: Annotated[
+        bool, typer.Option("--all", help="Harmless and cleared crowds too.")
+    ] = False,
+    limit: Annotated[
+        int, typer.Option(min=1, max=_MOST, metavar="N", help="List at most N.")
+    ] = _LISTED,
+    state: Folder = None,
+    as_json: AsJson = False,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """List coordinated campaigns, those that await a label first; show or label one."""
+    if command := context.invoked_subcommand:
+        if with_crowds or limit != _LISTED or state or as_json or brokers or config:
+            raise typer.BadParameter(f"give the options after `{command}`")
+        return
+    desk = Desk(state, brokers, config)
+    reply = desk.ask(ListCampaigns(0, desk.token, None, with_crowds, limit))
+    console = Console(soft_wrap=True)
+    for campaign in reply["campaigns"]:
+        if as_json:
+            print(printable_json(campaign))
+        else:
+            console.print(campaign_item(campaign))
+            print(printable(f"  Such as: {', '.join(campaign['examples']) or '-'}"), end="\n\n")
+    if not desk.settings.campaigns.enabled:
+        say("No campaigns are being looked for: campaigns.enabled is false.")
+    elif not reply["total"]:
+        say("No crowds." if with_crowds else "No campaigns; --all lists harmless crowds too.")
+    elif reply["total"] > limit:
+        say(f"These are {limit:,} of {reply['total']:,}; --limit lists up to {_MOST:,}.")
+
+
+@app.command()
+def show(
+    campaign_id: CampaignId,
+    limit: Annotated[
+        int, typer.Option(min=1, max=_MOST, metavar="N", help="Show at most N of its posts.")
+    ] = 5,
+    state: Folder = None,
+    as_json: AsJson = False,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Show one campaign, and what some of its posts say."""
+    desk = Desk(state, brokers, config)
+    campaign = _find(desk, campaign_id, limit)
+    posts = list(map(_member, campaign["examples"], desk.dossiers(campaign["examples"])))
+    if as_json:
+        print(printable_json({**campaign, "members": posts}))
+        return
+    Console(soft_wrap=True).print(campaign_item(campaign), end="\n\n")
+    if campaign["auditor_flags"]:
+        flags = [{"auditor": x["auditor"], "flag": x["flag"]} for x in campaign["auditor_flags"]]
+        print_table("Auditors", flags)
+    rows = [{name: excerpt(value) for name, value in post.items()} for post in posts]
+    print_table(f"Posts, {len(posts):,} of {campaign['posts']:,}", rows)
+
+
+@app.command()
+def label(
+    campaign_id: CampaignId,
+    answer: Annotated[Answer, typer.Argument(case_sensitive=False)],
+    source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The queue or team that gives the label.")
+    ] = None,
+    state: Folder = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Label a whole campaign, which revises its posts' verdicts and counts as one example."""
+    desk = Desk(state, brokers, config)
+    name = _find(desk, campaign_id, 1)["campaign_id"]
+    judgement = None if answer is Answer.WITHDRAW else answer.value
+    counts = desk.label(
+        campaign_label_from({"campaign_id": name, "label": judgement, "source": source})
+    )
+    if counts is None:
+        say(f"The label on {name} is in {desk.settings.topics.labels}, for the workers to apply.")
+    elif counts["label", "from_revoked_source"]:
+        raise PamasError(f'"{source}" is revoked; `pamas labels allow` takes its labels again')
+    elif counts["campaign_label", "repeated"]:
+        say(f"That changes nothing about {name}.")
+    else:
+        done = f"Labelled {name} {judgement}" if judgement else f"Withdrew the label on {name}"
+        revised = counts["revision", "flag"] + counts["revision", "retract"]
+        say(f"{done}. Verdicts revised: {revised:,}.")
+
+
+def _find(desk: Desk, campaign_id: str, members: int) -> Campaign:
+    if not 0 < len(campaign_id := campaign_id.strip()) <= 512:
+        raise typer.BadParameter("a campaign's id has 1 to 512 characters")
+    found: Campaign = desk.ask(ListCampaigns(0, desk.token, campaign_id, most=members))[
+        "campaigns"
+    ][0]
+    return found
+
+
+def _member(post_id: str, dossier: Reply) -> dict[str, object]:
+    """Of a post that has expired, only the id is known."""
+    post, revisions = dossier.get("post", {}), dossier.get("revisions")
+    said = [post.get("title"), post.get("text"), *post.get("urls", ()), *post.get("images", ())]
+    return {
+        "post_id": post_id,
+        "author_id": post.get("author_id"),
+        "action": revisions[-1]["action"] if revisions else None,
+        "text": " ".join(filter(None, said)) or None,
+    }
