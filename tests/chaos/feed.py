@@ -2,22 +2,48 @@
 
 import json
 from collections import Counter
+from datetime import datetime
 from random import Random
 
+import msgspec
+
 from pamas.synthetic import generate
+from tests.support.campaigns import disguised, group
+
+_POSTS_PER_PLOT, _PLOT_SIZE = 1000, 50
+
+
+def plot(number, after, random):
+    """A campaign whose copies differ only in disguise, so that any order finds them all alike."""
+    claim = " ".join("".join(random.choices("bdeiklmnorstu", k=7)) for _ in range(14))
+    texts = [disguised(claim, random) for _ in range(_PLOT_SIZE)]
+    start = datetime.fromisoformat(after["created_at"]).timestamp()
+    return msgspec.to_builtins(group(f"plot{number}", texts, random, start))
+
+
+def with_plots(posts, seed):
+    """Each post and its truth; None for a campaign's. Those are strewn, so faults strike midway."""
+    random, waiting = Random(seed), []
+    for number, (post, truth) in enumerate(generate(posts, seed)):
+        yield post, truth
+        if number % _POSTS_PER_PLOT == 0:
+            waiting += plot(number, post, random)
+        if waiting and number % (_POSTS_PER_PLOT // _PLOT_SIZE) == 0:
+            yield waiting.pop(0), None
+    yield from ((post, None) for post in waiting)
 
 
 def records(posts, seed):
     """(topic kind, key, bytes): posts, resends, junk, and labels early, late and reversed."""
     random, sent = Random(seed), []
-    for post, truth in generate(posts, seed):
+    for post, truth in with_plots(posts, seed):
         sent = [*sent[-499:], post]
         label = {"post_id": post["id"], "label": truth, "source": "queue"}
         roll = random.random()
-        if roll < 0.01:
+        if truth and roll < 0.01:
             yield "labels", post["id"].encode(), json.dumps(label).encode()
         yield "posts", random.choice([None, post["author_id"].encode()]), json.dumps(post).encode()
-        if 0.01 <= roll < 0.06:
+        if truth and 0.01 <= roll < 0.06:
             wrong = label | {"label": "truthful" if truth == "deceptive" else "deceptive"}
             story = random.choices(
                 [[label], [label, label], [wrong, label], [label, label | {"label": None}]],
@@ -47,8 +73,9 @@ class Expected:
                 self.resends += fields["id"] in self.posts
                 self.posts[fields["id"]] = fields
         self.labels = {post_id: label for post_id, label in labels.items() if label}
+        self.plots = {i: i.partition("-")[0] for i in self.posts if i.startswith("plot")}
 
     def counts(self, field):
         """For each author or item: its posts, and its labels of each class."""
-        counts = Counter((post[field], "posts") for post in self.posts.values())
+        counts = Counter((post[field], "posts") for post in self.posts.values() if field in post)
         return counts + Counter((self.posts[i][field], label) for i, label in self.labels.items())

@@ -6,7 +6,7 @@ from random import Random
 from pamas import Replay
 from pamas.state.store import Store
 from tests.chaos.feed import Expected, records
-from tests.chaos.reconcile import Ledger, check_tables, check_verdicts
+from tests.chaos.reconcile import Ledger, check_campaigns, check_tables, check_verdicts
 from tests.support.deployment import ENVIRONMENT
 
 
@@ -37,6 +37,8 @@ def run(folder, program, posts, kills, seed):
     with Replay(state=state) as engine:
         engine.release()  # which tells authors and items about the last few labels
     store = Store.open(state)
-    check_tables(ledger, expected, dict(store.scan(b"A")))
+    entries = dict(store.scan(b"A"))
     store.close()
+    check_tables(ledger, expected, entries)
+    check_campaigns(ledger, expected, lines, entries)
     return ledger.differences

@@ -1,6 +1,7 @@
 """A feed through Kafka, while workers are killed, frozen, added and removed."""
 
 import asyncio
+import json
 import shutil
 import signal
 import time
@@ -15,7 +16,7 @@ from aiokafka.errors import KafkaError
 from pamas.state.store import Store
 from pamas.stream.checkpoint import CHECKPOINT_KEY, Checkpoint
 from tests.chaos.feed import Expected, records
-from tests.chaos.reconcile import Ledger, check_tables, check_verdicts
+from tests.chaos.reconcile import Ledger, check_campaigns, check_tables, check_verdicts
 from tests.support.deployment import Deployment
 
 PARTITIONS = 4
@@ -148,6 +149,10 @@ def reconcile(deployment, feed, disks):
     ledger.compare(
         "flags and retractions", flags, Counter(r.value for r in deployment.records(topics.flagged))
     )
+    items = [json.loads(record.value) for record in deployment.records(topics.campaigns)]
+    published = Counter((item["campaign_id"], item["revision"]) for item in items)
+    once = Counter({(name, n) for name, revision in published for n in range(revision + 1)})
+    ledger.compare("revisions of campaigns, from 0 on", once, published)
     letters = deployment.records(topics.dead_letters)
     origins = Counter(
         tuple(value.decode() for _, value in letter.headers[:3]) for letter in letters
@@ -162,6 +167,7 @@ def reconcile(deployment, feed, disks):
     ledger.compare("resends skipped", expected.resends, totals["post/duplicate"])
     entries = {key: value for each in partitions.values() for key, value in each.items()}
     check_tables(ledger, expected, entries)
+    check_campaigns(ledger, expected, verdicts, entries)
     on_disk = {}
     for partition, folder in disks.items():
         [path] = folder.rglob(f"*-{partition}.db")

@@ -3,8 +3,10 @@
 import json
 from collections import Counter, defaultdict
 
+from pamas.state.campaigns.tables import CROWDS
 from pamas.state.examples import EXAMPLES, RECEIPTS
 from pamas.state.ledger import AUTHORS, ITEMS, POSTS
+from tests.support.campaigns import flagged
 
 
 class Ledger:
@@ -60,3 +62,19 @@ def check_tables(ledger, expected, entries):
     ledger.compare("labels taken by the trainer", deceptive, receipts)
     examples = Counter((each.key, each.deceptive) for _, each in EXAMPLES.among(entries))
     ledger.compare("examples in its log", Counter(deceptive.items()), examples)
+
+
+def check_campaigns(ledger, expected, lines, entries):
+    """Which members are flagged depends on the model of the moment; who they are does not."""
+    plots, planted = expected.plots, Counter(expected.plots.values())
+    cases = {i: entry.case for i, entry in POSTS.among(entries) if i in plots and entry.case}
+    members = {i: case.membership.campaign_id for i, case in cases.items() if case.membership}
+    ledger.compare("planted posts in a campaign", plots, {i: plots[i] for i in members})
+    found = {(plots[i], name) for i, name in members.items()}
+    ledger.compare("campaigns of those", Counter(set(planted)), Counter(plot for plot, _ in found))
+    sizes = {name: crowd.posts for name, crowd in CROWDS.among(entries)}
+    counted = Counter({plot: sizes.get(name, 0) for plot, name in found})
+    ledger.compare("posts counted by those campaigns", planted, counted)
+    on_file = Counter(i for i, case in cases.items() if case.stands_flagged)
+    published = flagged([json.loads(line) for line in lines if b'"plot' in line], "plot")
+    ledger.compare("their standing flags, against the tables", on_file, Counter(published))

@@ -1,10 +1,12 @@
+from operator import itemgetter
+
 import orjson
 import pytest
 
 from pamas import Label, Replay, Settings
 from pamas.synthetic import generate
 from tests.support.deployment import Deployment
-from tests.support.feeds import labelled, posts_of, shop
+from tests.support.feeds import first_verdicts, labelled, posts_of, shop
 
 pytestmark = pytest.mark.kafka
 
@@ -41,7 +43,10 @@ def test_one_partition_matches_file_replay_under_the_same_model(brokers, tmp_pat
             [{"post_id": each.post_id, "label": each.label} for each in labels],
         )
         deployment.settle()
-        assert deployment.verdicts(len(expected)) == expected
+        found = deployment.verdicts(len(expected))
+        assert first_verdicts(found) == first_verdicts(expected)
+        # A campaign's revisions come a round later, so among later posts' verdicts.
+        assert sorted(found, key=itemgetter("id")) == sorted(expected, key=itemgetter("id"))
         audited = [orjson.loads(r.value) for r in deployment.records(deployment.topics.audit)]
     assert audited == [verdict for verdict in expected if verdict["audit"]] != []
     assert {verdict["action"] for verdict in expected} >= {"flag", "pass"}

@@ -9,6 +9,8 @@ import orjson
 import pytest
 from aiokafka import TopicPartition
 
+from pamas.state.campaigns.tables import HEAD
+from pamas.state.ledger import POSTS
 from pamas.state.store import Store
 from pamas.stream import topics
 from pamas.stream.checkpoint import CHECKPOINT_KEY, Checkpoint
@@ -84,7 +86,11 @@ def test_expired_entries_leave_the_changelog_and_finished_hops_are_deleted(deplo
     assert len(deployment.verdicts(50)) == 50
 
     def is_empty():
-        kinds = {key[:1] for table in deployment.tables().values() for key in table}
+        kinds = {
+            key[:1]
+            for table in deployment.tables().values()
+            for key in table.keys() - {HEAD.prefix}
+        }
         return kinds <= {b"#", b"R"} and not deployment.records(deployment.internal.hops)
 
     deployment.wait_until(is_empty, "the tables and the hops to empty")
@@ -153,6 +159,7 @@ def test_repartitioning_keeps_all_history_even_with_work_in_flight(deployment):
     assert revisions[posts[-1]["id"]][0]["calibrated"]
     assert deployment.posts_counted() == Counter(post["author_id"] for post in posts)
     assert b"removed: 1,000" in deployment.pamas("labels", "revoke", "q").stderr
-    assert all(
-        each[0]["verdict"] == each[-1]["verdict"] for each in deployment.revisions().values()
-    )
+    revisions, tables = deployment.revisions(), deployment.tables().values()
+    alone = [revisions[i] for each in tables for i, x in POSTS.among(each) if not x.case.membership]
+    assert len(alone) > len(posts) / 2
+    assert all(each[0]["verdict"] == each[-1]["verdict"] for each in alone)
