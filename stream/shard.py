@@ -153,6 +153,7 @@ class Shard:
         for partition, envelope in pack(out, self._internal.partitions):
             parcel[self._internal.hops, partition].append((None, envelope, NO_HEADERS))
         self._outputs.add_verdicts(out, parcel)
+        self._outputs.add_campaigns(out, parcel)
         self._outputs.add_for_reviewers(out, parcel)
         self._outputs.add_image_requests(out, parcel)
         for key, value in out.model_entries.items():

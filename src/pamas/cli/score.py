@@ -39,6 +39,9 @@ def score(
         engine.resume(blocks, write_verdicts, hasher.add_hashes)
     flagged, passed = engine.counts["verdict", "flag"], engine.counts["verdict", "pass"]
     say(f"Posts scored: {flagged + passed:,}; flagged: {flagged:,}.")
+    if found := engine.counts["campaign", "suspected"]:
+        hint = f"; `pamas campaigns --state {state}` lists them" if state else ""
+        say(f"Campaigns suspected: {found:,}{hint}.")
     say_images(hasher.counts)
     say_notes(engine.counts)
     inputs.finish()
