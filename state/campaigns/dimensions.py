@@ -14,10 +14,10 @@ SAMPLE = 50
 YOUNG = 30 * DAY
 
 _LATEST = f"last {SAMPLE} posts"
-# What is usual on the feed is taken from the posts in no crowd among so many before, and these
-# guesses count as a few more.
+# What is usual on the feed is taken from so many posts before, outside the crowd, and these guesses
+# count as a few more.
 _BACKGROUND, _GUESSES = 200, 10
-_GUESSED_YOUNG, _GUESSED_NEWCOMERS = 0.05, 0.7
+_GUESSED_YOUNG, _GUESSED_NEWCOMERS = 0.05, 0.9
 # A share among few counts for less: as if so many more were ordinary.
 _DOUBT = 2
 
@@ -189,9 +189,12 @@ def _measure(
     newcomers, known = _GUESSES * _GUESSED_NEWCOMERS, float(_GUESSES)
     for number in range(max(now - _BACKGROUND, oldest + 1), now):
         row = rows[number % len(rows)]
-        if row.number == number and row.is_signed and (not row.crowd or row.joined > now):
-            young, aged = young + (row.account_age < YOUNG), aged + (row.account_age >= 0)
+        crowd = row.crowd * (row.joined <= now)
+        if row.number == number and row.is_signed and crowd != rows[now % len(rows)].crowd:
+            # When a feed starts, everyone is a newcomer, in any crowd or none.
             newcomers, known = newcomers + (row.is_newcomer > 0), known + (row.is_newcomer >= 0)
+            if not crowd:
+                young, aged = young + (row.account_age < YOUNG), aged + (row.account_age >= 0)
     table[1, _YOUNG], table[1, _NEW] = young / aged, newcomers / known
 
     # How many have each trait, and of how many it is known.
