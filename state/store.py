@@ -2,22 +2,48 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import cast
 
-from rocksdict import BlockBasedOptions, Cache, Options, Rdict, WriteBatch, WriteOptions
+from rocksdict import (
+    BlockBasedOptions,
+    Cache,
+    DBCompressionType,
+    Options,
+    Rdict,
+    WriteBatch,
+    WriteOptions,
+)
 
 from pamas.errors import PamasError
 
-WRITE_BUFFER_BYTES = 16 << 20
-BLOCK_CACHE_BYTES = 16 << 20
-BLOOM_BITS = 10
+_WRITE_BUFFER_BYTES = 8 << 20
+_BLOCK_CACHE_BYTES = 32 << 20
+_BLOOM_BITS = 10
+_OPEN_FILES = 500
 
 # RocksDB's words for a lock that another process holds, or this one.
 _LOCK_HELD = re.compile("While lock file|lock hold by current process")
 
 # None deletes the key.
 Changes = dict[bytes, bytes | None]
+
+
+@cache
+def store_options() -> Options:
+    """All the partitions of a process share one cache."""
+    options, blocks = Options(raw_mode=True), BlockBasedOptions()
+    options.set_write_buffer_size(_WRITE_BUFFER_BYTES)
+    # Most reads are of a new post, text or link, and a filter spares them the search.
+    options.set_memtable_prefix_bloom_ratio(0.03)
+    options.set_memtable_whole_key_filtering(True)
+    options.set_compression_type(DBCompressionType.lz4())
+    options.set_max_open_files(_OPEN_FILES)
+    blocks.set_bloom_filter(_BLOOM_BITS, False)
+    blocks.set_block_cache(Cache(_BLOCK_CACHE_BYTES))
+    options.set_block_based_table_factory(blocks)
+    return options
 
 
 class Store:
@@ -28,14 +54,8 @@ class Store:
 
     @classmethod
     def open(cls, folder: Path) -> "Store":
-        options = Options(raw_mode=True)
-        options.set_write_buffer_size(WRITE_BUFFER_BYTES)
-        blocks = BlockBasedOptions()
-        blocks.set_bloom_filter(BLOOM_BITS, False)
-        blocks.set_block_cache(Cache(BLOCK_CACHE_BYTES))
-        options.set_block_based_table_factory(blocks)
         try:
-            return cls(Rdict(str(folder), options))
+            return cls(Rdict(str(folder), store_options()))
         except Exception as error:  # rocksdict raises nothing narrower
             in_use = " (is another pamas using it?)" if _LOCK_HELD.search(str(error)) else ""
             raise PamasError(f"cannot open the state in {folder}{in_use}: {error}") from None
@@ -87,4 +107,10 @@ class Draft:
         self.changes: Changes = {}
 
     def read(self, keys: Sequence[bytes]) -> list[bytes | None]:
-        return list(map(self.changes.get, keys, self.store.read(keys)))
+        if self.changes.keys().isdisjoint(keys):
+            return self.store.read(keys)
+        changes, stored = (
+            self.changes,
+            iter(self.store.read([k for k in keys if k not in self.changes])),
+        )
+        return [changes[key] if key in changes else next(stored) for key in keys]

@@ -47,12 +47,9 @@ class Table(Generic[V]):
     def load(self, draft: Draft, ids: Iterable[str]) -> dict[str, V]:
         """Those of `ids` that exist, read in one call."""
         distinct = list(dict.fromkeys(ids))
-        values = draft.read([self.prefix + key.encode() for key in distinct])
-        return {
-            key: self._decode(value[_EXPIRY.size :])
-            for key, value in zip(distinct, values, strict=True)
-            if value is not None
-        }
+        prefix, decode, start = self.prefix, self._decode, _EXPIRY.size
+        values = draft.read([prefix + key.encode() for key in distinct])
+        return {key: decode(x[start:]) for key, x in zip(distinct, values, strict=True) if x}
 
     def get(self, draft: Draft, key: str) -> V | None:
         return self.load(draft, [key]).get(key)

@@ -17,7 +17,7 @@ from rocksdict import WriteOptions
 
 from pamas.errors import PamasError
 from pamas.settings import Settings
-from pamas.state.store import BLOCK_CACHE_BYTES, BLOOM_BITS, WRITE_BUFFER_BYTES, Changes, Store
+from pamas.state.store import Changes, Store, store_options
 from pamas.stream.checkpoint import CHECKPOINT_KEY, Checkpoint
 from pamas.stream.connection import connection
 from pamas.stream.topics import TOMBSTONE_SECONDS, Internal, workers_group
@@ -84,13 +84,8 @@ class StateTable:
             changelog_topic=self.app.topic(
                 self._topic, key_serializer="raw", value_serializer="raw"
             ),
-            options={
-                "write_buffer_size": WRITE_BUFFER_BYTES,
-                "max_write_buffer_number": 2,
-                "block_cache_size": BLOCK_CACHE_BYTES,
-                "bloom_filter_size": BLOOM_BITS,
-            },
         )
+        self._table.data.rocksdb_options.as_options = store_options
         self.app.transport.Consumer = _consumer_class(self._claim_all, self._restore)
         self.app.on_partitions_revoked.connect(self._on_revoked)
 

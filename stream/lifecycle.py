@@ -43,9 +43,7 @@ async def run_worker(settings: Settings) -> None:
         await topics.check_outputs(admin, settings)
         internal = await topics.create_internal_topics(admin, settings)
         warm_up()
-        # Batches make many short-lived objects and no cycles; by default it scans constantly.
         gc.freeze()
-        gc.set_threshold(200_000)
         async with Worker(settings, admin, internal, metrics, health).running() as worker:
             while not stopping.is_set():
                 await worker.work()

@@ -260,6 +260,6 @@ class Replay:
         draft.changes |= self.review_state.take_changes()
         progress.lessons = out.lessons
         draft.changes[_PROGRESS_KEY] = msgspec.msgpack.encode(progress)
-        self._store.write(draft.changes)
+        self._store.write(draft.changes, logged_elsewhere=not self._is_kept)
         self._progress = progress
         self.counts += out.counts

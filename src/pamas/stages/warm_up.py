@@ -2,15 +2,21 @@
 
 import numpy as np
 
+from pamas.agents.campaigns.auditors import CrowdAuditors
 from pamas.agents.explanation import explain
 from pamas.agents.hierarchy import Hierarchy, Policy
 from pamas.agents.learning import Batch, learn
 from pamas.agents.topology import Topology
 from pamas.records import Post
+from pamas.state.campaigns import ring
+from pamas.state.campaigns.dimensions import measure_crowd
+from pamas.state.campaigns.ring import LIKENESSES
+from pamas.state.campaigns.sketches import digests, sketch_items, sketch_texts
 from pamas.state.contents import Contents
 from pamas.state.features import Features
 from pamas.state.measures import measure
 from pamas.state.profiles import HISTORY
+from pamas.state.tokens import Texts
 
 
 def warm_up() -> None:
@@ -21,3 +27,15 @@ def warm_up() -> None:
     model = Hierarchy(Topology.declared())
     learn(model, Batch(features, np.ones(2), np.ones(2)))
     explain(model, features, model.judge(features, Policy()), np.arange(2))
+    _warm_up_campaigns(contents.texts)
+
+
+def _warm_up_campaigns(texts: Texts) -> None:
+    sketch_texts(texts)
+    signatures, likeness = sketch_items([["item"]]), LIKENESSES["items"]
+    posts, rows = ring.new_ring(likeness, 2, 1, 1), np.ones(1, ring.ROW)
+    ring.restore(posts, rows, signatures)
+    ring.add(posts, rows, signatures, 1, np.empty(2, np.int64))
+    ring.find(posts, digests(["p"]), 1, np.empty(1, np.int64))
+    ring.first_alike(likeness, signatures, signatures)
+    CrowdAuditors().evidence(measure_crowd(posts, "items", [1], 1, 1).inputs)
