@@ -334,3 +334,10 @@ def test_an_erased_author_leaves_no_trace_in_a_campaign_or_a_crowd(tmp_path):
         list(engine.run([Erase("secret")]))
         assert "secret" not in str(engine.campaigns(with_crowds=True))
     assert [key for key, value in stored(tmp_path).items() if b"secret" in key + value] == []
+
+
+def test_a_time_before_the_year_one_is_left_out_of_the_span(engine):
+    plot = [replace(x, created_at=-9e10) for x in campaign()]
+    list(engine.run(plot))
+    [item] = engine.campaigns(with_crowds=True)
+    assert (item["first_at"], item["last_at"]) == (None, None)

@@ -1,7 +1,6 @@
 """The crowds that one batch touches, and what new posts, labels and reviews do to them."""
 
 from collections.abc import Iterable, Sequence
-from math import isnan
 
 import numpy as np
 
@@ -26,6 +25,8 @@ _PROVEN_POSTS = 15
 _MOST_RECONSIDERED = 5000
 # A crowd is weighed whenever it has grown by this share, or by a whole sample.
 _GROWTH = 0.15
+# An earlier time cannot be written as a date.
+_YEAR_ONE = -62_135_596_800
 
 
 def name_of(crowd: int) -> str:
@@ -232,7 +233,7 @@ class Crowds:
 
 def _count(crowd: Crowd, time: float) -> None:
     crowd.posts += 1
-    if not isnan(time):
+    if time >= _YEAR_ONE:
         if crowd.first_time is None or time < crowd.first_time:
             crowd.first_time = time
         if crowd.last_time is None or time > crowd.last_time:
