@@ -341,3 +341,12 @@ def test_a_time_before_the_year_one_is_left_out_of_the_span(engine):
     list(engine.run(plot))
     [item] = engine.campaigns(with_crowds=True)
     assert (item["first_at"], item["last_at"]) == (None, None)
+
+
+def test_a_labelled_campaign_that_has_expired_may_be_sent_again():
+    brief = dict.fromkeys(("passed_days", "flagged_days", "profile_days"), 1 / DAY)
+    with Replay(Settings(retention=brief)) as engine:
+        name, members, _ = caught(engine)
+        list(engine.run([CampaignLabel(name, "deceptive"), *chatter(4000)]))
+        assert engine.campaigns() == []
+        assert by_campaign(engine.run(campaign())) == members

@@ -83,7 +83,9 @@ class Crowds:
                     crowd.truthful + (label < 0),
                 )
         del crowd.latest[:-SAMPLE]
-        if is_new and (earlier := self._precedents.like(crowd)) and self.get(earlier, at):
+        earlier = self._precedents.like(crowd) if is_new else None
+        # Posts that are sent again after they expired make a crowd of the same name.
+        if earlier and earlier != name and self.get(earlier, at):
             crowd.part_of = earlier
             # It stands alone again if the other expires.
             crowd.measured = self._crowds[earlier].measured
