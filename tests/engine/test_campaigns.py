@@ -350,3 +350,10 @@ def test_a_labelled_campaign_that_has_expired_may_be_sent_again():
         list(engine.run([CampaignLabel(name, "deceptive"), *chatter(4000)]))
         assert engine.campaigns() == []
         assert by_campaign(engine.run(campaign())) == members
+
+
+def test_withdrawing_a_clearance_flags_those_that_joined_under_it(engine):
+    name, _, _ = caught(engine)
+    more = campaign("more", seed=1, start=2 * HOUR)
+    events = [CampaignLabel(name, "truthful"), *more, CampaignLabel(name, None)]
+    assert len(by_campaign(engine.run(events), "more")) >= 47

@@ -127,7 +127,7 @@ class Crowds:
         self._precedents.note(name, crowd, self._draft)
         if crowd.label != before:
             self._score(crowd)
-            self._announce(name, crowd, at, enlists=bool(crowd.labels))
+            self._announce(name, crowd, at, enlists=bool(crowd.labels) or crowd.is_campaign)
 
     def count_label(self, name: str, deceptive: int, truthful: int, at: float) -> None:
         """A label on one of its posts has been given or withdrawn."""
