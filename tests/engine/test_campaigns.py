@@ -357,3 +357,16 @@ def test_withdrawing_a_clearance_flags_those_that_joined_under_it(engine):
     more = campaign("more", seed=1, start=2 * HOUR)
     events = [CampaignLabel(name, "truthful"), *more, CampaignLabel(name, None)]
     assert len(by_campaign(engine.run(events), "more")) >= 47
+
+
+@pytest.mark.parametrize("how", ["reworded", "outlived"])
+def test_an_erasure_finds_a_member_that_its_campaign_does_not_flag(tmp_path, how):
+    plot = [replace(x, id="secret") if x.id == "plot-1" else x for x in campaign(fresh=0)]
+    with Replay(Settings(retention={"passed_days": 1 / DAY}), tmp_path) as engine:
+        list(engine.run(plot))
+        [item] = engine.campaigns(with_crowds=True)
+        list(engine.run([CampaignLabel(item["campaign_id"], "truthful")]))
+        edit = Edit(Post("secret", text="Hello"), 9 * HOUR)
+        list(engine.run([edit] if how == "reworded" else chatter(2000)))
+        list(engine.run([Erase("plot-author-1")]))
+    assert [key for key, value in stored(tmp_path).items() if b"secret" in key + value] == []

@@ -33,6 +33,7 @@ from pamas.state.ledger import (
     WRITTEN_BY,
     Case,
     Entry,
+    Membership,
     decode_post,
     encode,
     pair_key,
@@ -194,8 +195,9 @@ class Docket:
         case, verdict = self._judge(revisit(old, before, after, at, self._draft), after)
         entry.post, entry.case, case.revisions = encode(after), case, old.history
         # Rewording does not take a post out of a campaign, but does end its being cleared with one.
-        is_cleared = old.membership and old.membership.flagged is False
-        case.membership = None if is_cleared and is_reworded else old.membership
+        case.membership = old.membership
+        if is_reworded and old.membership and old.membership.flagged is False:
+            case.membership = Membership(old.membership.campaign_id)
         if old.referral:
             self._referrer.recall(after.id, old.referral, at)
             if is_reworded or not case.referral:
@@ -239,9 +241,7 @@ class Docket:
         for post_id, at in self._touched.items():
             entry = self.entries[post_id]
             case, labels = entry.case, entry.case.labels if entry.case else entry.early_labels
-            matters = labels or (
-                case and (case.flag or case.audited or case.revisions or _was_uncertain(case))
-            )
+            matters = labels or (case and _matters(case))
             if entry.labels_sent:
                 sources = [label.source or "" for label in labels]
                 entry.labels_sent = {source: entry.labels_sent[source] for source in sources}
@@ -308,8 +308,10 @@ class Docket:
         return self._revoked[source]
 
 
-def _was_uncertain(case: Case) -> bool:
-    return bool(case.referral and case.referral.is_uncertain)
+def _matters(case: Case) -> bool:
+    """A campaign's member is kept as long as its roster is, so that an erasure finds it there."""
+    was_uncertain = case.referral and case.referral.is_uncertain
+    return bool(case.flag or case.audited or case.revisions or was_uncertain or case.membership)
 
 
 def example_key(post_id: str, case: Case) -> str:
