@@ -63,8 +63,8 @@ class Crowd(Stored):
     deceptive: int = 0
     truthful: int = 0
     labels: list[tuple[str | None, Judgement]] = field(default_factory=list)
-    # Whether a post was sent for review, and the log-odds that the review added.
-    is_referred: bool = False
+    # The key of the post that is out for review, empty once it is back, and the log-odds it added.
+    speaker: str | None = None
     review: float = 0.0
     # The campaign that these posts turned out to belong to, and the other kinds that joined this.
     part_of: str | None = None

@@ -370,3 +370,31 @@ def test_an_erasure_finds_a_member_that_its_campaign_does_not_flag(tmp_path, how
         list(engine.run([edit] if how == "reworded" else chatter(2000)))
         list(engine.run([Erase("plot-author-1")]))
     assert [key for key, value in stored(tmp_path).items() if b"secret" in key + value] == []
+
+
+@pytest.mark.parametrize("place", [1, 20])
+@pytest.mark.parametrize(
+    "event",
+    [
+        Delete("plot-0"),
+        Erase("plot-author-0"),
+        Label("plot-0", "deceptive"),
+        Edit(Post("plot-0", text=f"{CLAIM} today"), HOUR),
+    ],
+)
+def test_a_campaign_is_reviewed_whatever_becomes_of_its_first_post(event, place):
+    events, method = campaign(), Scripted(lambda _: True)
+    events.insert(place, event)
+    with Replay(reviewing(margin=1e-9)) as engine:
+        review(engine, method, events)
+        [item] = engine.campaigns()
+    assert len(method.read) == 1
+    assert "a review of one found it deceptive" in item["explanation"]
+
+
+def test_an_edit_does_not_put_a_member_back_in_the_queue():
+    edits = [Edit(Post(f"plot-{n}", text=f"{CLAIM} {n}"), 9 * HOUR) for n in range(1, 6)]
+    method = Scripted(lambda _: True)
+    with Replay(reviewing()) as engine:
+        verdicts, _ = review(engine, method, [*campaign(), *edits])
+    assert len(by_campaign(verdicts).intersection(method.read)) == 1

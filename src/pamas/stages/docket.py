@@ -152,21 +152,23 @@ class Docket:
         post_id, at = news.post_id, news.at
         entry = self.entries.get(post_id) or Entry()
         if (case := entry.case) is None or entry.post is None:
-            self._out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, Left(at, post_id)))
+            self._leave(post_id, at)
             return
         self._touch(post_id, at)
         was_flagged, before = case.stands_flagged, case.membership
         after = case.membership = membership_of(post_id, case, news.notice, self._cut, self._agents)
         after.posts, after.speaks = news.notice.posts, news.speaks or bool(before and before.speaks)
+        if news.speaks and case.deleted:
+            self._leave(post_id, at)
+        elif news.speaks:
+            self._refer_for_campaign(entry, case, at)
         if case.labels or case.deleted:
             return
         # A flag that stays is sent again if its campaign comes or goes, since its reasons differ.
         cited, cites = (x.campaign_id if x and x.flagged else None for x in (before, after))
         if case.stands_flagged != was_flagged or cited != cites:
             self._publish(revise(post_id, case, "campaign", None, self._agents), at)
-        if news.speaks:
-            self._refer_for_campaign(entry, case, at)
-        elif not after.speaks and case.referral and case.referral.is_uncertain:
+        if not after.speaks and case.referral and case.referral.is_uncertain:
             self._referrer.recall(post_id, case.referral, at)
 
     def edit(self, edit: Edit, at: float, sent: float) -> None:
@@ -202,7 +204,7 @@ class Docket:
             self._referrer.recall(after.id, old.referral, at)
             if is_reworded or not case.referral:
                 TRANSCRIPTS.delete(self._draft, after.id)
-        self._referrer.refer(entry, at)
+        self._refer_edited(entry, case, old, at)
         if not is_reworded:
             case.labels, case.wording = old.labels, old.wording
         else:
@@ -231,6 +233,8 @@ class Docket:
         was_flagged, case.deleted = case.stands_flagged, True
         if case.referral:
             self._referrer.recall(post_id, case.referral, at)
+            if case.membership and case.membership.speaks and not case.referral.finding:
+                self._leave(post_id, at)
         if was_flagged:
             self._publish(revise(post_id, case, "delete", None, self._agents), at)
 
@@ -261,6 +265,19 @@ class Docket:
             self._opine(case, at)
         else:
             self._referrer.refer_at_once(entry, case, self._cut, at)
+
+    def _refer_edited(self, entry: Entry, case: Case, old: Case, at: float) -> None:
+        """An edit neither loses a campaign its review, nor gets it another."""
+        if (membership := case.membership) and old.referral and old.referral.finding:
+            membership.speaks = False
+        if membership and membership.speaks:
+            case.referral = None
+            self._referrer.refer_at_once(entry, case, self._cut, at)
+        elif not (case.campaign_verdict and case.referral and case.referral.is_uncertain):
+            self._referrer.refer(entry, at)
+
+    def _leave(self, post_id: str, at: float) -> None:
+        self._out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, Left(at, post_id)))
 
     def _opine(self, case: Case, at: float) -> None:
         referral, membership = case.referral, case.membership

@@ -14,6 +14,7 @@ from pamas.stages.campaigns.precedents import Precedents
 from pamas.stages.campaigns.roster import Roster
 from pamas.stages.messages import Outbox
 from pamas.state.campaigns.dimensions import SAMPLE, Measured, measure_crowd
+from pamas.state.campaigns.sketches import post_keys
 from pamas.state.campaigns.tables import CROWDS, LABELLED_CROWDS, SUSPECTED, Crowd
 from pamas.state.ledger import pair_key
 from pamas.state.store import Draft
@@ -140,8 +141,15 @@ class Crowds:
 
     def take_review(self, name: str, log_odds: float, at: float) -> None:
         if found := self.get(name, at):
-            found[1].review = log_odds
+            found[1].review, found[1].speaker = log_odds, ""
             self._weigh(*found, at)
+
+    def leave(self, post_id: str, at: float) -> None:
+        if (name := self.roster.remove(post_id)) and (found := self.get(name, at)):
+            name, crowd = found
+            if [crowd.speaker] == post_keys([post_id]):
+                post_ids = self._members.of(name, crowd, None, at)[:SAMPLE]
+                self.roster.replace_speaker(name, crowd, post_ids, at)
 
     def reconsider(self, at: float) -> None:
         """Learn from the labels just given. A suspicion must not outlast those that taught it."""

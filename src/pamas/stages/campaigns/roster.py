@@ -65,11 +65,21 @@ class Roster:
                 (CAMPAIGN_KEY, Retell(at, name, post_ids[-1] + "\0"))
             )
 
-    def remove(self, post_id: str) -> None:
+    def remove(self, post_id: str) -> str | None:
+        """The campaign that it was in."""
         [key] = post_keys([post_id])
         if name := CAMPAIGN_OF.get(self._draft, key):
             CAMPAIGN_OF.delete(self._draft, key)
             MEMBERS.delete(self._draft, name + post_id)
+        return name
+
+    def replace_speaker(self, name: str, crowd: Crowd, post_ids: Sequence[str], at: float) -> None:
+        """The first of these that is still a member goes for review; failing that, any member."""
+        keys = post_keys(post_ids)
+        known = self.campaigns_of(keys)
+        still = [x for x, key in zip(post_ids, keys, strict=True) if known.get(key) == name]
+        crowd.speaker = None
+        self._tell(name, crowd, still[:1] or self.members(name, 1), at)
 
     def members(self, name: str, most: int) -> list[str]:
         return MEMBERS.ids_under(self._draft, name, "", most)
@@ -100,8 +110,8 @@ class Roster:
         reasons = reasons_for(crowd, self._precedents.auditors)
         notice = Notice(name, crowd.posts, crowd.level > 0, crowd.label, crowd.log_odds, *reasons)
         for post_id in post_ids:
-            speaks = self._wants_review and not (crowd.is_referred or crowd.labels)
-            crowd.is_referred |= speaks
+            if speaks := self._wants_review and crowd.speaker is None and not crowd.labels:
+                [crowd.speaker] = post_keys([post_id])
             self._out.hops[Stop.DECIDE].append((post_id, Enlisted(at, post_id, notice, speaks)))
 
 

@@ -97,7 +97,7 @@ class Campaigns:
                     case Retell() if found := crowds.get(message.campaign_id, message.at):
                         crowds.roster.retell(*found, message.at, message.after)
                     case Left():
-                        crowds.roster.remove(message.post_id)
+                        crowds.leave(message.post_id, message.at)
                     case ListCampaigns():
                         crowds.close()
                         out.replies[message.token] = list_campaigns(message, crowds, members, draft)
