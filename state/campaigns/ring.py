@@ -59,6 +59,8 @@ class Likeness(NamedTuple):
     # How many of their bytes, or else bits, must agree.
     least: int
     by_bits: bool = False
+    # Whether an author's posts are chained too.
+    by_author: bool = False
 
 
 LIKENESSES = {
@@ -67,14 +69,15 @@ LIKENESSES = {
     # PDQ hashes match within 31 of their 256 bits.
     "image": Likeness(32, bands=16, band_bytes=2, least=256 - 31, by_bits=True),
     "link": Likeness(8, bands=1, band_bytes=8, least=8),
-    "items": Likeness(ITEMS_BYTES, bands=8, band_bytes=3, least=18),
+    "items": Likeness(ITEMS_BYTES, bands=8, band_bytes=3, least=18, by_author=True),
 }
 
 
 class Ring(NamedTuple):
     rows: np.ndarray
     signatures: Ints
-    # Each holds the low half of a post's number. The last band is of the post's id.
+    # Each holds the low half of a post's number. After the signature's bands come that of the
+    # author, if there is one, and that of the post's id.
     heads: Ints
     older: Ints
     likeness: Likeness
@@ -85,7 +88,7 @@ class Ring(NamedTuple):
 
 
 def new_ring(likeness: Likeness, span: int, window: float, keep: float) -> Ring:
-    size, bands = span + SLICE, likeness.bands + 1
+    size, bands = span + SLICE, likeness.bands + likeness.by_author + 1
     return Ring(
         np.zeros(size, ROW),
         np.zeros((size, likeness.width), np.uint8),
@@ -130,13 +133,15 @@ def _slots(ring: Ring, place: int, slots: Ints) -> None:
         for at in range(band * likeness.band_bytes, (band + 1) * likeness.band_bytes):
             digest = (digest ^ (digest >> 32) ^ signature[at]) * _MIX
         slots[band] = (digest >> 32) & mask
-    slots[likeness.bands] = (ring.rows[place].post >> 32) & mask
+    if likeness.by_author:
+        slots[-2] = (ring.rows[place].author >> 32) & mask
+    slots[-1] = (ring.rows[place].post >> 32) & mask
 
 
 @compiled
 def _chain(ring: Ring, number: int, slots: Ints) -> None:
     place, bands = number % len(ring.rows), len(slots)
-    for band in range(0 if ring.rows[place].is_signed else bands - 1, bands):
+    for band in range(0 if ring.rows[place].is_signed else ring.likeness.bands, bands):
         ring.older[place, band] = ring.heads[band, slots[band]]
         ring.heads[band, slots[band]] = number & _WRAP
 
@@ -256,3 +261,18 @@ def find(ring: Ring, posts: Ints, latest: int, places: Ints) -> None:
                 places[row] = place
                 break
             pointer = int(ring.older[place, -1])
+
+
+@compiled
+def written_by(ring: Ring, authors: Ints, latest: int, now: int, places: Ints) -> None:
+    """Fill each author's row with the places of their last posts up to `now`, as far as it goes."""
+    for row in range(len(authors)):
+        slot = (authors[row] >> 32) & (ring.heads.shape[1] - 1)
+        pointer, last, count = int(ring.heads[-2, slot]), -1, 0
+        while last < (latest - pointer) & _WRAP < len(ring.rows) and count < places.shape[1]:
+            last = (latest - pointer) & _WRAP
+            place = (latest - last) % len(ring.rows)
+            post, pointer = ring.rows[place], int(ring.older[place, -2])
+            if post.number == latest - last <= now and post.author == authors[row]:
+                places[row, count] = place
+                count += 1

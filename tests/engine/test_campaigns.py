@@ -398,3 +398,13 @@ def test_an_edit_does_not_put_a_member_back_in_the_queue():
     with Replay(reviewing()) as engine:
         verdicts, _ = review(engine, method, [*campaign(), *edits])
     assert len(by_campaign(verdicts).intersection(method.read)) == 1
+
+
+def test_first_ratings_are_found_after_a_restart_in_a_ring_that_has_wrapped(tmp_path):
+    people = group("plot", [None] * 400, Random(0))
+    plot = [replace(x, id=x.id + item, item_id=item, rating=5) for x in people for item in "abcd"]
+    verdicts = replay(plot[:1302], state=tmp_path, **SMALL)
+    verdicts += replay(
+        [*plot[1302:], *[replace(x, id=f"{x.id}e") for x in plot[:800]]], state=tmp_path, **SMALL
+    )
+    assert by_campaign(verdicts) >= ids(plot)

@@ -18,6 +18,7 @@ from pamas.state.windows import DAY, HOUR
 _FIRST_NUMBER = 1 << 30
 _AMENDMENT = np.dtype([(name, ROW[name]) for name in ("number", "crowd", "joined", "label")])
 _READ_AT_ONCE = 256
+_MOST_BY_ONE = 50
 
 
 class Lane:
@@ -60,7 +61,11 @@ class Lane:
         return places.take(np.argsort(rows["number"][places]))
 
     def by_authors(self, authors: Ints, now: int, at: float) -> Ints:
-        places = np.flatnonzero(np.isin(self.ring.rows["author"], authors))
+        """The places of their latest posts. Only the ring of ratings can tell."""
+        authors = np.unique(authors)
+        found = np.full((len(authors), _MOST_BY_ONE), -1, np.int64)
+        ring.written_by(self.ring, authors, self.last, now, found)
+        places = found[found >= 0]
         return places.compress(self.is_current(places, now, at))
 
     def is_current(self, places: Ints, now: int, at: float) -> Bools:

@@ -42,8 +42,9 @@ class Members:
 def _with_earlier_ratings(lane: Lane, crowd: Crowd, places: Ints, now: int, at: float) -> Ints:
     """An account is seen to be like the others only from its third item on."""
     rows = lane.ring.rows
-    latest = np.array(crowd.latest if crowd.kind == "items" else [], np.int64) % len(rows)
-    latest = latest[lane.is_current(latest, now, at)]
+    numbers = np.array(crowd.latest if crowd.kind == "items" else [], np.int64)
+    latest = numbers % len(rows)
+    latest = latest[(rows["number"][latest] == numbers) & lane.is_current(latest, now, at)]
     authors = rows["author"][places]
     theirs = lane.by_authors(np.concatenate([authors, rows["author"][latest]]), now, at)
     theirs = theirs[~(abs(rows["time"][theirs] - rows["time"][places[-1]]) > lane.ring.window)]
