@@ -334,3 +334,77 @@ def test_an_erased_author_leaves_no_trace_in_a_campaign_or_a_crowd(tmp_path):
         list(engine.run([Erase("secret")]))
         assert "secret" not in str(engine.campaigns(with_crowds=True))
     assert [key for key, value in stored(tmp_path).items() if b"secret" in key + value] == []
+
+
+def test_a_time_before_the_year_one_is_left_out_of_the_span(engine):
+    plot = [replace(x, created_at=-9e10) for x in campaign()]
+    list(engine.run(plot))
+    [item] = engine.campaigns(with_crowds=True)
+    assert (item["first_at"], item["last_at"]) == (None, None)
+
+
+def test_a_labelled_campaign_that_has_expired_may_be_sent_again():
+    brief = dict.fromkeys(("passed_days", "flagged_days", "profile_days"), 1 / DAY)
+    with Replay(Settings(retention=brief)) as engine:
+        name, members, _ = caught(engine)
+        list(engine.run([CampaignLabel(name, "deceptive"), *chatter(4000)]))
+        assert engine.campaigns() == []
+        assert by_campaign(engine.run(campaign())) == members
+
+
+def test_withdrawing_a_clearance_flags_those_that_joined_under_it(engine):
+    name, _, _ = caught(engine)
+    more = campaign("more", seed=1, start=2 * HOUR)
+    events = [CampaignLabel(name, "truthful"), *more, CampaignLabel(name, None)]
+    assert len(by_campaign(engine.run(events), "more")) >= 47
+
+
+@pytest.mark.parametrize("how", ["reworded", "outlived"])
+def test_an_erasure_finds_a_member_that_its_campaign_does_not_flag(tmp_path, how):
+    plot = [replace(x, id="secret") if x.id == "plot-1" else x for x in campaign(fresh=0)]
+    with Replay(Settings(retention={"passed_days": 1 / DAY}), tmp_path) as engine:
+        list(engine.run(plot))
+        [item] = engine.campaigns(with_crowds=True)
+        list(engine.run([CampaignLabel(item["campaign_id"], "truthful")]))
+        edit = Edit(Post("secret", text="Hello"), 9 * HOUR)
+        list(engine.run([edit] if how == "reworded" else chatter(2000)))
+        list(engine.run([Erase("plot-author-1")]))
+    assert [key for key, value in stored(tmp_path).items() if b"secret" in key + value] == []
+
+
+@pytest.mark.parametrize("place", [1, 20])
+@pytest.mark.parametrize(
+    "event",
+    [
+        Delete("plot-0"),
+        Erase("plot-author-0"),
+        Label("plot-0", "deceptive"),
+        Edit(Post("plot-0", text=f"{CLAIM} today"), HOUR),
+    ],
+)
+def test_a_campaign_is_reviewed_whatever_becomes_of_its_first_post(event, place):
+    events, method = campaign(), Scripted(lambda _: True)
+    events.insert(place, event)
+    with Replay(reviewing(margin=1e-9)) as engine:
+        review(engine, method, events)
+        [item] = engine.campaigns()
+    assert len(method.read) == 1
+    assert "a review of one found it deceptive" in item["explanation"]
+
+
+def test_an_edit_does_not_put_a_member_back_in_the_queue():
+    edits = [Edit(Post(f"plot-{n}", text=f"{CLAIM} {n}"), 9 * HOUR) for n in range(1, 6)]
+    method = Scripted(lambda _: True)
+    with Replay(reviewing()) as engine:
+        verdicts, _ = review(engine, method, [*campaign(), *edits])
+    assert len(by_campaign(verdicts).intersection(method.read)) == 1
+
+
+def test_first_ratings_are_found_after_a_restart_in_a_ring_that_has_wrapped(tmp_path):
+    people = group("plot", [None] * 400, Random(0))
+    plot = [replace(x, id=x.id + item, item_id=item, rating=5) for x in people for item in "abcd"]
+    verdicts = replay(plot[:1302], state=tmp_path, **SMALL)
+    verdicts += replay(
+        [*plot[1302:], *[replace(x, id=f"{x.id}e") for x in plot[:800]]], state=tmp_path, **SMALL
+    )
+    assert by_campaign(verdicts) >= ids(plot)

@@ -1,7 +1,6 @@
 """The crowds that one batch touches, and what new posts, labels and reviews do to them."""
 
 from collections.abc import Iterable, Sequence
-from math import isnan
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from pamas.stages.campaigns.precedents import Precedents
 from pamas.stages.campaigns.roster import Roster
 from pamas.stages.messages import Outbox
 from pamas.state.campaigns.dimensions import SAMPLE, Measured, measure_crowd
+from pamas.state.campaigns.sketches import post_keys
 from pamas.state.campaigns.tables import CROWDS, LABELLED_CROWDS, SUSPECTED, Crowd
 from pamas.state.ledger import pair_key
 from pamas.state.store import Draft
@@ -26,6 +26,8 @@ _PROVEN_POSTS = 15
 _MOST_RECONSIDERED = 5000
 # A crowd is weighed whenever it has grown by this share, or by a whole sample.
 _GROWTH = 0.15
+# An earlier time cannot be written as a date.
+_YEAR_ONE = -62_135_596_800
 
 
 def name_of(crowd: int) -> str:
@@ -82,7 +84,9 @@ class Crowds:
                     crowd.truthful + (label < 0),
                 )
         del crowd.latest[:-SAMPLE]
-        if is_new and (earlier := self._precedents.like(crowd)) and self.get(earlier, at):
+        earlier = self._precedents.like(crowd) if is_new else None
+        # Posts that are sent again after they expired make a crowd of the same name.
+        if earlier and earlier != name and self.get(earlier, at):
             crowd.part_of = earlier
             # It stands alone again if the other expires.
             crowd.measured = self._crowds[earlier].measured
@@ -124,7 +128,7 @@ class Crowds:
         self._precedents.note(name, crowd, self._draft)
         if crowd.label != before:
             self._score(crowd)
-            self._announce(name, crowd, at, enlists=bool(crowd.labels))
+            self._announce(name, crowd, at, enlists=bool(crowd.labels) or crowd.is_campaign)
 
     def count_label(self, name: str, deceptive: int, truthful: int, at: float) -> None:
         """A label on one of its posts has been given or withdrawn."""
@@ -137,8 +141,15 @@ class Crowds:
 
     def take_review(self, name: str, log_odds: float, at: float) -> None:
         if found := self.get(name, at):
-            found[1].review = log_odds
+            found[1].review, found[1].speaker = log_odds, ""
             self._weigh(*found, at)
+
+    def leave(self, post_id: str, at: float) -> None:
+        if (name := self.roster.remove(post_id)) and (found := self.get(name, at)):
+            name, crowd = found
+            if [crowd.speaker] == post_keys([post_id]):
+                post_ids = self._members.of(name, crowd, None, at)[:SAMPLE]
+                self.roster.replace_speaker(name, crowd, post_ids, at)
 
     def reconsider(self, at: float) -> None:
         """Learn from the labels just given. A suspicion must not outlast those that taught it."""
@@ -232,7 +243,7 @@ class Crowds:
 
 def _count(crowd: Crowd, time: float) -> None:
     crowd.posts += 1
-    if not isnan(time):
+    if time >= _YEAR_ONE:
         if crowd.first_time is None or time < crowd.first_time:
             crowd.first_time = time
         if crowd.last_time is None or time > crowd.last_time:
