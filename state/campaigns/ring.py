@@ -18,7 +18,7 @@ FEWEST_AUTHORS = 5
 SLICE = 1024
 
 _DEPTH = 8
-_MOST_NEIGHBOURS = 128
+_ENOUGH, _MOST_NEIGHBOURS = 12, 128
 _SEARCHED_FURTHER = 6
 _MIX = -7_046_029_254_386_353_131
 _WRAP = 0xFFFFFFFF
@@ -163,7 +163,10 @@ def _neighbours(ring: Ring, of: int, now: int, slots: Ints, found: Ints, count: 
     """Add the places of the posts that are like the one at `of` to the first `count` in `found`."""
     rows, size = ring.rows, len(ring.rows)
     one, oldest = rows[of], rows[now % size].at - ring.keep
+    enough = count + _ENOUGH
     for band in range(ring.likeness.bands):
+        if count >= enough:
+            break
         pointer, depth, last = int(ring.heads[band, slots[band]]), 0, 0
         while depth < _DEPTH and count < len(found):
             back = (now - pointer) & _WRAP

@@ -203,6 +203,12 @@ def test_a_posts_own_label_stands_over_its_campaigns(engine):
     assert (back["action"], back["campaign_id"]) == ("flag", name)
 
 
+def test_a_flag_names_its_campaign_once_the_label_behind_it_is_withdrawn(engine):
+    plot = campaign()
+    list(engine.run([plot[0], Label("plot-0", "deceptive"), *plot[1:]]))
+    assert by_campaign(engine.run([Label("plot-0", None)])) == {"plot-0"}
+
+
 def test_clearing_its_posts_one_by_one_lets_a_campaign_off(engine):
     _, _, verdicts = caught(engine)
     verdicts += engine.run(Label(f"plot-{n}", "truthful") for n in range(25))

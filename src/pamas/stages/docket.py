@@ -59,6 +59,7 @@ class Docket:
     ) -> None:
         self.entries = POSTS.load(draft, ids)
         self._touched: dict[str, float] = {}
+        self._opened: dict[str, float] = {}
         self._revoked: dict[str, bool] = {}
         self._draft = draft
         self._out = out
@@ -70,7 +71,7 @@ class Docket:
     def open(self, post_id: str, case: Case, verdict: Verdict | None, at: float) -> None:
         """File a first verdict, then apply what came before it."""
         entry = self._touch(post_id, at)
-        entry.case = case
+        entry.case, self._opened[post_id] = case, at
         self._out.counts["verdict", "flag" if case.flag else "pass"] += 1
         if case.audited:
             self._out.counts["post", "audited"] += 1
@@ -111,7 +112,8 @@ class Docket:
         if case.flag and label.label and not case.labels:
             counts["flag", "confirmed" if label.label == "deceptive" else "cleared"] += 1
         was_flagged, case.labels = case.stands_flagged, labels
-        if case.stands_flagged != was_flagged:
+        is_back_with_campaign = was_flagged and case.campaign_verdict and not labels
+        if case.stands_flagged != was_flagged or is_back_with_campaign:
             self._publish(revise(post_id, case, "label", label, self._agents), at)
         self._report(post_id, entry.post, case, labels, at)
         self._grade(post_id, entry.post, case, at)
@@ -254,7 +256,8 @@ class Docket:
             is_reviewed = case and case.referral and case.referral.finding
             if is_reviewed and (transcript := TRANSCRIPTS.get(self._draft, post_id)):
                 TRANSCRIPTS.put(self._draft, post_id, transcript, expires)
-            if case and case.subjects[0]:
+            # Dedupe has indexed a new post for just as long.
+            if case and case.subjects[0] and (matters or self._opened.get(post_id) != at):
                 WRITTEN_BY.put(self._draft, pair_key(case.subjects[0], post_id), True, expires)
             for label in labels:
                 if label.source:

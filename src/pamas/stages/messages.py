@@ -265,7 +265,7 @@ class Opined(Timed, tag=43):
 
 
 class Left(Timed, tag=44):
-    """A campaign's member has been erased."""
+    """A campaign's member has been erased, or deleted while it awaited the campaign's review."""
 
     post_id: str
 

@@ -1,6 +1,6 @@
-"""The crowds that one batch touches, and what new posts, labels and reviews do to them."""
+"""What new posts, labels and reviews do to crowds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from pamas.stages.campaigns.lane import Lane
 from pamas.stages.campaigns.members import Members
 from pamas.stages.campaigns.precedents import Precedents
 from pamas.stages.campaigns.roster import Roster
+from pamas.stages.campaigns.touched import Touched
 from pamas.stages.messages import Outbox
 from pamas.state.campaigns.dimensions import SAMPLE, Measured, measure_crowd
 from pamas.state.campaigns.sketches import post_keys
-from pamas.state.campaigns.tables import CROWDS, LABELLED_CROWDS, SUSPECTED, Crowd
+from pamas.state.campaigns.tables import LABELLED_CROWDS, SUSPECTED, Crowd
 from pamas.state.ledger import pair_key
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
@@ -25,7 +26,7 @@ _MOST_LABELS = 20
 _PROVEN_POSTS = 15
 _MOST_RECONSIDERED = 5000
 # A crowd is weighed whenever it has grown by this share, or by a whole sample.
-_GROWTH = 0.15
+_GROWTH, _HARMLESS_GROWTH, _FAR_FROM_SUSPECT = 0.15, 0.6, -2.0
 # An earlier time cannot be written as a date.
 _YEAR_ONE = -62_135_596_800
 
@@ -43,26 +44,14 @@ class Crowds:
         draft: Draft,
         out: Outbox,
     ) -> None:
-        self.roster = Roster(settings, precedents, self.get, draft, out)
+        self.touched = Touched(settings.retention, draft)
+        self.roster = Roster(settings, precedents, self.touched, draft, out)
         self._retention = settings.retention
         self._members = members
         self._precedents = precedents
         self._draft = draft
         self._counts = out.counts
-        self._crowds: dict[str, Crowd] = {}
-        self._touched: dict[str, float] = {}
-
-    def load(self, names: Iterable[str]) -> None:
-        self._crowds |= CROWDS.load(self._draft, (x for x in names if x not in self._crowds))
-
-    def get(self, name: str, at: float) -> tuple[str, Crowd] | None:
-        """The crowd of that name, or the campaign that it is part of."""
-        if name not in self._crowds:
-            self.load([name])
-        if (crowd := self._crowds.get(name)) is None:
-            return None
-        self._touched[name] = at
-        return (crowd.part_of and self.get(crowd.part_of, at)) or (name, crowd)
+        self._crowds = self.touched.crowds
 
     def join(
         self, lane: Lane, name: str, joiners: Sequence[tuple[int, float, int]], at: float
@@ -74,7 +63,7 @@ class Crowds:
             side, signatures = lane.ring.rows[now % size]["side"], lane.ring.signatures[places]
             self._crowds[name] = Crowd(lane.kind, int(side), signatures=signatures.tobytes())
             self._counts["crowd", "found"] += 1
-        crowd, self._touched[name] = self._crowds[name], at
+        crowd, self.touched.at[name] = self._crowds[name], at
         for number, time, label in joiners:
             crowd.latest.append(number)
             _count(crowd, time)
@@ -86,19 +75,21 @@ class Crowds:
         del crowd.latest[:-SAMPLE]
         earlier = self._precedents.like(crowd) if is_new else None
         # Posts that are sent again after they expired make a crowd of the same name.
-        if earlier and earlier != name and self.get(earlier, at):
+        if earlier and earlier != name and self.touched.get(earlier, at):
             crowd.part_of = earlier
             # It stands alone again if the other expires.
             crowd.measured = self._crowds[earlier].measured
-        if crowd.part_of and (whole := self.get(name, at)) and whole[1] is not crowd:
+        if crowd.part_of and (whole := self.touched.get(name, at)) and whole[1] is not crowd:
             self._join_whole(lane, whole, joiners, at)
             return
         if crowd.posts >= crowd.weigh_at:
-            crowd.weigh_at = crowd.posts + min(SAMPLE, 1 + int(_GROWTH * crowd.posts))
             measured = measure_crowd(lane.ring, lane.kind, crowd.latest, crowd.posts, now)
             if not self._is_diluted(crowd, measured):
                 crowd.measured = np.concatenate(measured).tobytes()
-            if self._weigh(name, crowd, at, now):
+            has_told = self._weigh(name, crowd, at, now)
+            growth = _GROWTH if crowd.log_odds > _FAR_FROM_SUSPECT else _HARMLESS_GROWTH
+            crowd.weigh_at = crowd.posts + min(SAMPLE, 1 + int(growth * crowd.posts))
+            if has_told:
                 return
         if crowd.is_campaign:
             places = [number % size for number, *_ in joiners]
@@ -107,7 +98,7 @@ class Crowds:
                 self.roster.publish(name, crowd)
 
     def label(self, label: CampaignLabel, at: float) -> None:
-        if (found := self.get(label.campaign_id, at)) is None:
+        if (found := self.touched.get(label.campaign_id, at)) is None:
             self._counts["campaign_label", "unknown_campaign"] += 1
             return
         name, crowd = found
@@ -123,7 +114,7 @@ class Crowds:
         crowd.labels = labels
         if label.label and label.source:
             LABELLED_CROWDS.put(
-                self._draft, pair_key(label.source, name), True, self._expiry(crowd, at)
+                self._draft, pair_key(label.source, name), True, self.touched.expiry(crowd, at)
             )
         self._precedents.note(name, crowd, self._draft)
         if crowd.label != before:
@@ -132,7 +123,7 @@ class Crowds:
 
     def count_label(self, name: str, deceptive: int, truthful: int, at: float) -> None:
         """A label on one of its posts has been given or withdrawn."""
-        if found := self.get(name, at):
+        if found := self.touched.get(name, at):
             name, crowd = found
             crowd.deceptive = max(0, crowd.deceptive + deceptive)
             crowd.truthful = max(0, crowd.truthful + truthful)
@@ -140,12 +131,12 @@ class Crowds:
             self._precedents.note(name, crowd, self._draft)
 
     def take_review(self, name: str, log_odds: float, at: float) -> None:
-        if found := self.get(name, at):
+        if found := self.touched.get(name, at):
             found[1].review, found[1].speaker = log_odds, ""
             self._weigh(*found, at)
 
     def leave(self, post_id: str, at: float) -> None:
-        if (name := self.roster.remove(post_id)) and (found := self.get(name, at)):
+        if (name := self.roster.remove(post_id)) and (found := self.touched.get(name, at)):
             name, crowd = found
             if [crowd.speaker] == post_keys([post_id]):
                 post_ids = self._members.of(name, crowd, None, at)[:SAMPLE]
@@ -155,19 +146,10 @@ class Crowds:
         """Learn from the labels just given. A suspicion must not outlast those that taught it."""
         if self._precedents.refit(self._draft):
             names = SUSPECTED.ids_under(self._draft, "", "", _MOST_RECONSIDERED)
-            self.load(names)
+            self.touched.load(names)
             for name in filter(self._crowds.__contains__, names):
-                self._touched[name] = at
+                self.touched.at[name] = at
                 self._weigh(name, self._crowds[name], at)
-
-    def close(self) -> None:
-        for name, at in self._touched.items():
-            CROWDS.put(self._draft, name, self._crowds[name], self._expiry(self._crowds[name], at))
-
-    def _expiry(self, crowd: Crowd, at: float) -> float:
-        keep = self._retention
-        days = keep.profile_days if crowd.labels else keep.flagged_days * (crowd.revision >= 0)
-        return at + max(days, keep.passed_days) * DAY
 
     def _is_diluted(self, crowd: Crowd, measured: Measured) -> bool:
         """A campaign that ordinary people have taken up is still the campaign that it was."""
@@ -211,7 +193,7 @@ class Crowds:
         """Posts that share a text often share a link too, and are one campaign, not two."""
         post_ids = self._members.of(name, crowd, now, at)
         other = self.roster.campaign_of_most(post_ids[-SAMPLE:])
-        if other is None or (found := self.get(other, at)) is None or found[1] is crowd:
+        if other is None or (found := self.touched.get(other, at)) is None or found[1] is crowd:
             return False
         (crowd.part_of, whole), crowd.level = found, 0
         if not (whole.is_campaign or whole.labels):

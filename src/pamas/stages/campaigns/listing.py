@@ -23,7 +23,7 @@ def list_campaigns(request: ListCampaigns, crowds: Crowds, members: Members, dra
         return crowds.roster.item(name, crowd, post_ids)
 
     if request.campaign_id:
-        if found := crowds.get(request.campaign_id, request.at):
+        if found := crowds.touched.get(request.campaign_id, request.at):
             return {"campaigns": [item(*found, most)], "total": 1}
         return {"error": f'there is no campaign "{request.campaign_id}", or it has expired'}
 

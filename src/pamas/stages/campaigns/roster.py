@@ -1,7 +1,7 @@
 """Who is in each campaign, and what they and the moderators are told about it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from math import tanh
 
 from pamas.agents.campaigns.reasons import reasons_for
@@ -9,6 +9,7 @@ from pamas.records import Campaign
 from pamas.settings import Settings
 from pamas.spelling import iso_time
 from pamas.stages.campaigns.precedents import Precedents
+from pamas.stages.campaigns.touched import Touched
 from pamas.stages.messages import Enlisted, Notice, Outbox, Retell, Stop
 from pamas.state.campaigns.sketches import post_keys
 from pamas.state.campaigns.tables import CAMPAIGN_KEY, CAMPAIGN_OF, MEMBERS, Crowd
@@ -24,14 +25,14 @@ class Roster:
         self,
         settings: Settings,
         precedents: Precedents,
-        crowd_of: Callable[[str, float], tuple[str, Crowd] | None],
+        touched: Touched,
         draft: Draft,
         out: Outbox,
     ) -> None:
         self._keep = max(settings.retention.flagged_days, settings.retention.passed_days) * DAY
         self._wants_review = settings.review.is_configured
         self._precedents = precedents
-        self._crowd_of = crowd_of
+        self._touched = touched
         self._draft = draft
         self._out = out
 
@@ -46,7 +47,7 @@ class Roster:
         """Tell those that are in no campaign yet, or in one that this one outranks."""
         keys = dict(zip(post_ids, post_keys(post_ids), strict=True))
         known = self.campaigns_of(keys.values())
-        others = {x: self._crowd_of(x, at) for x in set(known.values()) - {name}}
+        others = {x: self._touched.get(x, at) for x in set(known.values()) - {name}}
         left = {x for x, other in others.items() if not other or _rank(other[1]) < _rank(crowd)}
         fresh = [x for x, key in keys.items() if key not in known or known[key] in left]
         for post_id in fresh:

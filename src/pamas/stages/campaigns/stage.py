@@ -94,14 +94,14 @@ class Campaigns:
                         _revoke(message, crowds, draft)
                     case Opined():
                         crowds.take_review(message.campaign_id, message.log_odds, message.at)
-                    case Retell() if found := crowds.get(message.campaign_id, message.at):
+                    case Retell() if found := crowds.touched.get(message.campaign_id, message.at):
                         crowds.roster.retell(*found, message.at, message.after)
                     case Left():
                         crowds.leave(message.post_id, message.at)
                     case ListCampaigns():
-                        crowds.close()
+                        crowds.touched.save()
                         out.replies[message.token] = list_campaigns(message, crowds, members, draft)
-        crowds.close()
+        crowds.touched.save()
         for lane in self._lanes.values():
             lane.save(head, inbox[-1].at, draft)
         self._batches = head.batches = head.batches + 1
@@ -111,7 +111,7 @@ class Campaigns:
 def _gather(visits: Sequence[Visit], entrants: list[tuple[Lane, Entrants]], crowds: Crowds) -> None:
     """Crowds take their new posts in the order of the feed, whatever the size of the batch."""
     joinings = [each for lane, some in entrants for each in _add(lane, some, visits)]
-    crowds.load(name for _, _, name, _ in joinings)
+    crowds.touched.load(name for _, _, name, _ in joinings)
     for place, lane, name, joiners in sorted(joinings, key=itemgetter(0)):
         crowds.join(lane, name, joiners, visits[place].at)
 
@@ -136,7 +136,7 @@ def _count_labels(lessons: Sequence[Lesson], lanes: Sequence[Lane], crowds: Crow
                 row["label"] = max(-1, min(1, row["label"] + lesson.deceptive - lesson.truthful))
                 lane.note_changed(np.array([place]))
                 names += [name_of(row["crowd"])] * bool(row["crowd"])
-        wholes = dict(filter(None, (crowds.get(name, lesson.at) for name in names)))
+        wholes = dict(filter(None, (crowds.touched.get(name, lesson.at) for name in names)))
         for name in wholes:
             crowds.count_label(name, lesson.deceptive, lesson.truthful, lesson.at)
     crowds.reconsider(lessons[-1].at)
