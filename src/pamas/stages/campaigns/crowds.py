@@ -117,6 +117,7 @@ class Crowds:
                 self._draft, pair_key(label.source, name), True, self.touched.expiry(crowd, at)
             )
         self._precedents.note(name, crowd, self._draft)
+        self.reconsider(at)
         if crowd.label != before:
             self._score(crowd)
             self._announce(name, crowd, at, enlists=bool(crowd.labels) or crowd.is_campaign)

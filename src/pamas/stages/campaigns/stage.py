@@ -89,7 +89,6 @@ class Campaigns:
                             out.counts["label", "from_revoked_source"] += 1
                         else:
                             crowds.label(label, message.at)
-                            crowds.reconsider(message.at)
                     case Ban(revoked=True):
                         _revoke(message, crowds, draft)
                     case Opined():
@@ -146,7 +145,6 @@ def _revoke(ban: Ban, crowds: Crowds, draft: Draft) -> None:
     for name in LABELLED_CROWDS.ids_under(draft, pair_key(ban.source), "", None):
         LABELLED_CROWDS.delete(draft, pair_key(ban.source, name))
         crowds.label(CampaignLabel(name, None, ban.source), ban.at)
-    crowds.reconsider(ban.at)
 
 
 def _erase(orders: Sequence[Erased], lanes: Sequence[Lane], head: Head, draft: Draft) -> None:
