@@ -6,7 +6,7 @@ release of Faust changes one.
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, cast
 
@@ -33,8 +33,8 @@ class RestartNeededError(Exception):
 class Owner(Protocol):
     """What the table asks of the worker as partitions come and go."""
 
-    async def claim(self, partition: int) -> int:
-        """Shut out earlier owners, append to the changelog, and return that record's offset."""
+    async def claim(self, partitions: Sequence[int]) -> dict[int, int]:
+        """Shut out earlier owners, append to each changelog, and return those records' offsets."""
 
     async def release_all(self) -> None:
         """Finish the batch in hand, and let go of every partition."""
@@ -139,8 +139,9 @@ class StateTable:
         claims = self._claims = {}
         for place in places:
             self._skip_write_ahead_log(place.partition)
-            claim = claims[place.partition] = await self._owner.claim(place.partition)
-            self._inspect_disk(place.partition, claim)
+        claims |= await self._owner.claim([place.partition for place in places])
+        for partition, claim in claims.items():
+            self._inspect_disk(partition, claim)
         return {place: claims[place.partition] + 1 for place in places}
 
     def _inspect_disk(self, partition: int, claim: int) -> None:

@@ -73,21 +73,27 @@ class Inputs:
             if place in hops or place in checkpoints:
                 self._reader(place).seek(place, checkpoints.get(place, 0))
 
-    async def fetch(self) -> dict[int, Fetched]:
+    async def fetch(self, with_feed: bool, from_peers: bool) -> dict[int, Fetched]:
         """What has come, by the partition that is to process it. Does not wait."""
         fetched: Fetched = await self._hops.getmany()
-        if fetched:
+        if fetched and from_peers:
             # That fetch was answered by the first commit of the last round. This one gets the rest.
             for place, records in (await self._hops.getmany(timeout_ms=_TOP_UP_MS)).items():
                 fetched.setdefault(place, []).extend(records)
         # New posts wait while those already let in are queueing, which bounds labels' delay too.
         is_busy = any([await self._behind(place) for place in fetched])
-        if not is_busy and time.monotonic() >= self._feed_waits_until:
+        if with_feed and not is_busy and time.monotonic() >= self._feed_waits_until:
             fetched |= await self._feed.getmany(max_records=_MOST_FEED_RECORDS)
         shares: dict[int, Fetched] = defaultdict(dict)
         for place, records in fetched.items():
             shares[place.partition % self._partitions][place] = records
         return shares
+
+    async def ends_of_hops(self) -> dict[TopicPartition, int]:
+        return dict(await self._hops.end_offsets(list(self._hops.assignment())))
+
+    async def has_read(self, hops: Offsets) -> bool:
+        return all([await self._hops.position(place) >= end for place, end in hops.items()])
 
     def put_back(self, offsets: Offsets) -> None:
         """Read the feed again from there, in a while."""

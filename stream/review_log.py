@@ -1,6 +1,5 @@
 """Keeps one partition's review state in compacted topics."""
 
-import asyncio
 import logging
 from typing import Self
 
@@ -15,6 +14,7 @@ from pamas.stages.review_state import ReviewState
 from pamas.state.table import STATE_FORMAT
 from pamas.stream.envelopes import ENVELOPE_FORMAT
 from pamas.stream.reading import committed_reader
+from pamas.stream.stopping import stop_in_time
 from pamas.stream.topics import Internal
 from pamas.stream.writer import NO_HEADERS, Parcel, Writer
 
@@ -94,7 +94,4 @@ class ReviewLog:
         self.saved_offset = offset
 
     async def close(self) -> None:
-        """A writer that has been shut out may not stop."""
-        stopping = asyncio.ensure_future(self.writer.stop())
-        await asyncio.wait([stopping], timeout=2)
-        stopping.cancel()
+        await stop_in_time(self.writer)

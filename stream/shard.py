@@ -86,8 +86,7 @@ class Shard:
         hops = fetched.get(TopicPartition(self._internal.hops, self.number), [])
         return Batch(fetched, unpack(record.value for record in hops), self.partition.draft())
 
-    def process(self, batch: Batch, now: float, chores: bool) -> None:
-        """Fill the batch's parcel with its outputs, its state changes and the checkpoint."""
+    def take_in(self, batch: Batch, now: float) -> None:
         for place, records in batch.fetched.items():
             if place.topic != self._internal.hops:
                 self._admit(records, batch, now)
@@ -96,13 +95,17 @@ class Shard:
             # An answer that was in time may have waited among the hops while no worker ran.
             inbox = batch.inboxes[Stop.CAMPAIGN]
             inbox[:] = [each for each in inbox if not is_too_late(each, now)]
-        for stop, stage in self.partition.stages.items():
-            if batch.inboxes[stop]:
-                stage(batch.inboxes[stop], batch.draft, batch.out)
+
+    def run(self, stop: Stop, batch: Batch) -> None:
+        if batch.inboxes[stop]:
+            self.partition.stages[stop](batch.inboxes[stop], batch.draft, batch.out)
+
+    def finish(self, batch: Batch, now: float, chores: bool) -> None:
+        """Fill the batch's parcel with its outputs, its state changes and the checkpoint."""
         self._unswept += len(batch.draft.changes)
         if chores:
             self._do_chores(batch, now)
-        if batch.fetched or batch.draft.changes:
+        if batch.fetched or batch.draft.changes or any(batch.inboxes.values()):
             self.checkpoint.count({"/".join(k): n for k, n in batch.out.counts.items() if n})
             self.checkpoint.saved_at = now
             batch.draft.changes[CHECKPOINT_KEY] = self.checkpoint.encode()

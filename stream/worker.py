@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -23,16 +23,16 @@ from pamas.stream.health import Health
 from pamas.stream.inputs import Fetched, Inputs, ModelFeed
 from pamas.stream.metrics import Metrics
 from pamas.stream.outputs import Outputs
+from pamas.stream.ownership import Ownership
+from pamas.stream.relay import run_in_turn, run_together
 from pamas.stream.shard import Batch, Shard
-from pamas.stream.writer import Parcel, Writer
+from pamas.stream.stopping import stop_in_time
 
 # Rounds start at least this far apart, so that light traffic still forms batches.
 _ROUND_SECONDS = 0.025
 _REPORT_SECONDS = 1.0
 _CHECK_SECONDS = 10.0
 _CHORE_SECONDS = 5.0
-_STOP_SECONDS = 5.0
-_CLAIM_KEY = b"#claim"
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,9 @@ class Worker:
         self._draining = draining
         self._inputs = Inputs(settings, internal)
         self._models = ModelFeed(settings, internal)
-        self._writers: dict[int, Writer] = {}
+        self._ownership = Ownership(settings, internal)
+        # Where the hops end, while a sole owner finishes what was between stages when it came.
+        self._backlog: dict[TopicPartition, int] = {}
         self._reader = Reader(settings)
         self._in_round = asyncio.Lock()
         self._report_at = self._check_at = 0.0
@@ -69,7 +71,7 @@ class Worker:
         self._table = StateTable(self._settings, self._internal, folder, self, self._health.beat)
         async with AsyncExitStack() as stack:
             for service in (self._inputs, self._models, self._table):
-                stack.push_async_callback(_stop, service)
+                stack.push_async_callback(stop_in_time, service)
                 await service.start()
             stack.push_async_callback(self.release_all)
             yield self
@@ -91,24 +93,15 @@ class Worker:
         async with self._in_round:
             return bool(self.shards) and await self._inputs.is_caught_up()
 
-    async def claim(self, partition: int) -> int:
+    async def claim(self, partitions: Sequence[int]) -> dict[int, int]:
         async with self._in_round:
-            if earlier := self._writers.pop(partition, None):
-                await _stop(earlier)
-            writer = self._writers[partition] = Writer(
-                self._settings, self._internal.state, partition
-            )
-            await writer.start()
-            parcel = Parcel()
-            parcel[self._internal.state, partition].append((_CLAIM_KEY, b"", []))
-            return (await writer.commit(parcel))[self._internal.state, partition]
+            return await self._ownership.claim(partitions)
 
     async def release_all(self) -> None:
         async with self._in_round:
             self.shards, self._health.is_ready = {}, False
             self._metrics.show_partitions({}, {})
-            writers, self._writers = self._writers, {}
-            await asyncio.gather(*map(_stop, writers.values()))
+            await self._ownership.release()
 
     async def _folder(self) -> Path:
         """One for each cluster and changelog, so that another deployment's state is never read."""
@@ -122,20 +115,21 @@ class Worker:
         return folder
 
     async def _round(self) -> None:
-        fetched = await self._inputs.fetch()
+        if self._backlog and await self._inputs.has_read(self._backlog):
+            self._backlog = {}
+        fetched = await self._inputs.fetch(
+            with_feed=not self._backlog, from_peers=not self._is_alone
+        )
         if self._settings.registry.url:
             await self._prepare(fetched)
         now = time.time()
-        batches = {}
-        for number, shard in self.shards.items():
-            has_chores = shard.has_chores(now) and not self._draining
-            if number in fetched or has_chores:
-                batch = batches[number] = shard.begin(fetched.get(number, {}))
-                await self._models.wait_for(batch.model_needed)
-                shard.process(batch, now, has_chores)
-        commits = (self._commit(*each) for each in batches.items() if each[1].parcel)
+        batches = await self._process(fetched, now)
+        parts = [batches] if self._ownership.is_sole else [{n: b} for n, b in batches.items()]
         # None may still be running when a failure of another is acted on.
-        for failure in filter(None, await asyncio.gather(*commits, return_exceptions=True)):
+        outcomes = await asyncio.gather(
+            *map(self._commit, filter(None, parts)), return_exceptions=True
+        )
+        for failure in filter(None, outcomes):
             self.shards = {}
             raise failure
         if fetched:
@@ -166,14 +160,42 @@ class Worker:
             self._metrics.events.labels("registry", "outage").inc()
             self._inputs.put_back({place: share.pop(place)[0].offset for share, place in feed})
 
-    async def _commit(self, partition: int, batch: Batch) -> None:
+    @property
+    def _is_alone(self) -> bool:
+        """Whether stages may hand over in memory: nothing can then overtake an earlier hop."""
+        return self._ownership.is_sole and not self._backlog and not self._draining
+
+    async def _process(self, fetched: dict[int, Fetched], now: float) -> dict[int, Batch]:
+        """Returns the batches that have anything to commit."""
+        chores = {
+            n for n, shard in self.shards.items() if shard.has_chores(now) and not self._draining
+        }
+        busy = chores | fetched.keys()
+        numbers = sorted(self.shards if busy and self._is_alone else busy & self.shards.keys())
+        round_ = [(self.shards[n], self.shards[n].begin(fetched.get(n, {}))) for n in numbers]
+        for shard, batch in round_:
+            await self._models.wait_for(batch.model_needed)
+            shard.take_in(batch, now)
+        (run_together if self._is_alone else run_in_turn)(round_)
+        for shard, batch in round_:
+            shard.finish(batch, now, shard.number in chores)
+        return {shard.number: batch for shard, batch in round_ if batch.parcel}
+
+    async def _commit(self, batches: dict[int, Batch]) -> None:
         """The order of commitment, and what a crash after each step leaves."""
         # 1. Outputs, state changes and the checkpoint, as one transaction. Before its end, nothing
         #    has happened, and the next owner does the batch again.
-        offsets = await self._writers[partition].commit(batch.parcel)
+        offsets = await self._ownership.commit({n: batch.parcel for n, batch in batches.items()})
+        committed_at = time.time()
         # 2. The same changes in RocksDB. Without them, recovery reads them from the changelog.
-        self._table.save(partition, batch.draft.changes, offsets[self._internal.state, partition])
-        self._metrics.count(batch, time.time())
+        for number, batch in batches.items():
+            self._table.save(number, batch.draft.changes, offsets[self._internal.state, number])
+            self._metrics.count(batch, committed_at)
+        if self._backlog:
+            hops = self._internal.hops
+            self._backlog |= {
+                TopicPartition(*p): at + 1 for p, at in offsets.items() if p[0] == hops
+            }
 
     async def _open(self) -> bool:
         owned = self._table.recovered
@@ -199,6 +221,7 @@ class Worker:
             }
             await self._models.wait_for(max(s.begin({}).model_needed for s in self.shards.values()))
             await self._follow_topics(reassign=True)
+            self._backlog = await self._inputs.ends_of_hops() if self._ownership.is_sole else {}
             if expired := await self._inputs.expired(self._checkpoints()):
                 log.error("the feeds' retention ran out on about %d unread records", expired)
                 self._metrics.events.labels("record", "expired").inc(expired)
@@ -244,10 +267,3 @@ class Worker:
 
     def _checkpoints(self) -> dict[TopicPartition, int]:
         return {k: v for s in self.shards.values() for k, v in s.checkpoint.positions().items()}
-
-
-async def _stop(service: Inputs | ModelFeed | StateTable | Writer) -> None:
-    stopping = asyncio.ensure_future(service.stop())
-    await asyncio.wait([stopping], timeout=_STOP_SECONDS)
-    if stopping.cancel() or stopping.cancelled() or stopping.exception():
-        log.warning("%s did not stop cleanly", type(service).__name__)

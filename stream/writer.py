@@ -28,7 +28,7 @@ class Parcel(defaultdict[tuple[str, int], list[Entry]]):
 class Writer:
     """The one writer of a partition's state. Starting it shuts out every earlier one."""
 
-    def __init__(self, settings: Settings, state_topic: str, partition: int) -> None:
+    def __init__(self, settings: Settings, state_topic: str, partition: int | str) -> None:
         self._producer = AIOKafkaProducer(
             **connection(settings),
             client_id=settings.name,

@@ -22,8 +22,8 @@ class Owner:
     def __init__(self):
         self.released = False
 
-    async def claim(self, partition):
-        return CLAIM
+    async def claim(self, partitions):
+        return dict.fromkeys(partitions, CLAIM)
 
     async def release_all(self):
         self.released = True

@@ -23,9 +23,9 @@ def test_a_partition_over_its_limit_drops_its_oldest_entries_early(tmp_path, lim
         store.write(draft.changes)
     settings = Settings(retention={"partition_gib": limit_gib})
     with closing(Store.open(tmp_path)) as store:
-        outputs, models = Outputs(settings.topics, {}, [], 0, ""), LatestOnly(settings.topology)
+        outputs, models = Outputs(settings.topics, {}, [], 0, "", ""), LatestOnly(settings.topology)
         shard = Shard(settings, Internal("pamas", 2), 1, store, models, outputs, Reader(settings))
         for now in range(0, 600, 10):
-            shard.process(batch := shard.begin({}), now, chores=True)
+            shard.finish(batch := shard.begin({}), now, chores=True)
             store.write(batch.draft.changes)
         assert list(POSTS.load(Draft(store), ["old", "new"])) == kept

@@ -1,0 +1,34 @@
+"""Runs one round's batches through the stages."""
+
+from collections.abc import Sequence
+from zlib import crc32
+
+from pamas.stages.messages import EVERYWHERE, Stop
+from pamas.stream.shard import Batch, Shard
+
+
+def run_in_turn(round_: Sequence[tuple[Shard, Batch]]) -> None:
+    """Each stage's messages for the next go through Kafka."""
+    for shard, batch in round_:
+        for stop in Stop:
+            shard.run(stop, batch)
+
+
+def run_together(round_: Sequence[tuple[Shard, Batch]]) -> None:
+    """For every partition, in order, when all will commit as one.
+
+    Messages for a later stage are handed over at once, so a post has its verdict within the round.
+    """
+    for stop in Stop:
+        inboxes = [batch.inboxes[stop] for _, batch in round_]
+        for _, batch in round_:
+            for key, message in batch.out.hops[stop]:
+                if key is EVERYWHERE:
+                    for inbox in inboxes:
+                        inbox.append(message)
+                else:
+                    # As `partition_of`, which would cost a call for each.
+                    inboxes[crc32(key.encode()) % len(inboxes)].append(message)
+            batch.out.hops[stop] = []
+        for shard, batch in round_:
+            shard.run(stop, batch)
