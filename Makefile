@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
+PEERS := .cache/peers
 
-.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-evidence bench-quality bench-review bench-screen lock
+.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-evidence bench-labelled bench-quality bench-review bench-screen lock
 
 demo: .venv/.runtime
 	@$(BIN)/pamas demo
@@ -25,14 +26,17 @@ lint: .venv/.dev
 chaos: .venv/.dev
 	$(BIN)/python -m tests.chaos $(ARGS)
 
-bench: .venv/.dev
-	$(BIN)/python -m benchmarks.kafka_feed $(DATA)/mediaeval-tweets $(ARGS)
+bench: .venv/.dev $(PEERS)/.installed
+	$(BIN)/python -m benchmarks.speed $(DATA) $(ARGS)
 
 bench-bounds: .venv/.dev
 	$(BIN)/python -m benchmarks.bounds $(ARGS)
 
 bench-evidence: .venv/.dev
 	$(BIN)/python -m benchmarks.evidence $(DATA) $(ARGS)
+
+bench-labelled: .venv/.dev
+	$(BIN)/python -m benchmarks.kafka_feed $(DATA)/mediaeval-tweets $(ARGS)
 
 bench-quality: .venv/.dev
 	$(BIN)/python -m benchmarks.quality $(DATA) $(ARGS)
@@ -43,12 +47,13 @@ bench-review: .venv/.dev
 bench-screen: .venv/.dev
 	$(BIN)/python -m benchmarks.screen $(DATA) $(ARGS)
 
-COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 \
 	--custom-compile-command "make lock"
 
 lock: $(BIN)/uv
-	$(COMPILE) --output-file requirements.txt
-	$(COMPILE) --all-extras --constraint requirements.txt --no-annotate --output-file requirements-dev.txt
+	$(COMPILE) pyproject.toml --output-file requirements.txt
+	$(COMPILE) pyproject.toml --all-extras --constraint requirements.txt --no-annotate --output-file requirements-dev.txt
+	$(COMPILE) benchmarks/speed/requirements.in --no-annotate --output-file benchmarks/speed/requirements.txt
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "pamas needs Python 3.11 or later: make PYTHON=python3.12")'
@@ -61,4 +66,9 @@ $(BIN)/uv:
 
 .venv/.dev: .venv/.runtime requirements-dev.txt
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirement requirements-dev.txt
+	@touch $@
+
+$(PEERS)/.installed: benchmarks/speed/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(PEERS)
+	$(BIN)/uv pip sync --quiet --python $(PEERS)/bin/python $<
 	@touch $@

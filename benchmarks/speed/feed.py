@@ -18,8 +18,8 @@ PACE = 5
 _START = 1_700_000_000
 
 
-def records(data: Path, posts: int, seed: int = 0) -> Iterator[dict]:
-    """Posts and labels. Authors and items grow in number with the posts."""
+def records(data: Path, posts: int, seed: int = 0, more: int = 0) -> Iterator[dict]:
+    """Posts and labels. Authors and items grow in number with `posts`, but not with `more`."""
     random, tweets = Random(seed), {"deceptive": [], "truthful": []}
     for path in sorted(each for name in SETS for each in (data / name).glob("*.jsonl.gz")):
         with gzip.open(path) as lines:
@@ -27,7 +27,7 @@ def records(data: Path, posts: int, seed: int = 0) -> Iterator[dict]:
                 tweet.pop("engagement", None)
                 tweets[tweet.pop("label")].append(tweet)
     due: deque[tuple[int, dict]] = deque()
-    for number in range(posts):
+    for number in range(posts + more):
         label = "deceptive" if random.random() < DECEPTIVE_SHARE else "truthful"
         post = random.choice(tweets[label]) | {
             "id": f"{random.getrandbits(64):016x}",
