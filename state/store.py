@@ -19,7 +19,7 @@ from rocksdict import (
 from pamas.errors import PamasError
 
 _WRITE_BUFFER_BYTES = 8 << 20
-_BLOCK_CACHE_BYTES = 32 << 20
+_BLOCK_CACHE_BYTES = 16 << 20
 _BLOOM_BITS = 10
 _OPEN_FILES = 500
 

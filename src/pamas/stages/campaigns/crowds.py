@@ -57,7 +57,7 @@ class Crowds:
         self, lane: Lane, name: str, joiners: Sequence[tuple[int, float, int]], at: float
     ) -> None:
         """One post has brought these in: their numbers, times and labels. It is the last."""
-        now, size = joiners[-1][0], len(lane.post_ids)
+        now, size = joiners[-1][0], len(lane.ring.rows)
         if is_new := name not in self._crowds:
             places = [number % size for number, *_ in joiners[-_SIGNATURES_KEPT:]]
             side, signatures = lane.ring.rows[now % size]["side"], lane.ring.signatures[places]
@@ -219,7 +219,7 @@ class Crowds:
             for _, time, _ in joiners:
                 _count(whole, time)
         if whole.is_campaign:
-            places = [number % len(lane.post_ids) for number, *_ in joiners]
+            places = [number % len(lane.ring.rows) for number, *_ in joiners]
             post_ids = self._members.among(lane, whole, places, joiners[-1][0], at)
             self.roster.enlist(name, whole, post_ids, at)
 

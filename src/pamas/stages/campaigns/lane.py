@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -26,23 +27,23 @@ class Lane:
         self.kind = kind
         window, keep = settings.campaigns.window_hours * HOUR, settings.retention.passed_days * DAY
         self.ring = new_ring(LIKENESSES[kind], settings.campaigns.posts, window, keep)
-        self.post_ids = [""] * len(self.ring.rows)
         self.last = head.posts.get(kind, _FIRST_NUMBER)
         self._salt = int(digests([kind])[0])
         # The key of each chunk, and the last post in the ring when it was written.
         self._chunks: list[tuple[int, str]] = []
-        self._new: list[tuple[bytes, bytes, Sequence[str]]] = []
+        self._new: list[tuple[bytes, bytes]] = []
+        self._new_ids: list[str] = []
         self._amended: list[bytes] = []
         self._load(draft)
 
     def add(self, rows: np.ndarray, signatures: Ints, post_ids: Sequence[str]) -> Ints:
         """At most `SLICE` posts. Returns the places of all that have thereby joined a crowd."""
-        rows["number"] = numbers = np.arange(1, len(rows) + 1) + self.last
+        rows["number"] = np.arange(1, len(rows) + 1) + self.last
         self.last += len(rows)
-        self._name(numbers, post_ids)
+        self._new_ids += post_ids
         joiners = np.empty(min(len(self.ring.rows), SLICE + 128 * len(rows)), np.int64)
         joiners = joiners[: ring.add(self.ring, rows, signatures, self._salt, joiners)]
-        self._new.append((rows.tobytes(), signatures.tobytes(), post_ids))
+        self._new.append((rows.tobytes(), signatures.tobytes()))
         self.note_changed(joiners)
         return joiners
 
@@ -52,6 +53,16 @@ class Lane:
         ring.find(self.ring, np.array(list(map(int, keys)), np.int64), self.last, places)
         found: list[int] = places.tolist()
         return found
+
+    def ids_at(self, places: Ints, draft: Draft) -> list[str]:
+        """Few posts' ids are ever wanted, so they are read from the log."""
+        numbers, saved = self.ring.rows["number"][places].tolist(), self.last - len(self._new_ids)
+        ids = {n: self._new_ids[n - saved - 1] for n in numbers if n > saved}
+        for key, some in groupby(sorted(n for n in numbers if n <= saved), self._chunk_of):
+            if chunk := CHUNKS.get(draft, key):
+                first = chunk.last - len(chunk.post_ids) + 1
+                ids |= {n: chunk.post_ids[n - first] for n in some}
+        return [ids[number] for number in numbers if number in ids]
 
     def members(self, crowd: int, now: int, at: float) -> Ints:
         """The places of a crowd's posts, oldest first, as it stood when post `now` had come."""
@@ -84,14 +95,13 @@ class Lane:
     def save(self, head: Head, at: float, draft: Draft) -> None:
         amendments = b"".join(self._amended)
         if self._new or amendments:
-            rows, signatures, ids = zip(*self._new, strict=True) if self._new else ((), (), ())
-            post_ids = [each for some in ids for each in some]
+            rows, signatures = (b"".join(each[part] for each in self._new) for part in (0, 1))
             head.posts[self.kind] = self.last
             head.chunks[self.kind] = count = head.chunks.get(self.kind, 0) + 1
             self._chunks.append((self.last, key := f"{self.kind}{count:015}"))
-            chunk = Chunk(self.last, b"".join(rows), b"".join(signatures), post_ids, amendments)
+            chunk = Chunk(self.last, rows, signatures, self._new_ids, amendments)
             CHUNKS.put(draft, key, chunk, at + self.ring.keep)
-        self._new, self._amended = [], []
+        self._new, self._new_ids, self._amended = [], [], []
         outgrown = bisect_left(self._chunks, (self.last - self.ring.span, ""))
         for _, key in self._chunks[:outgrown]:
             CHUNKS.delete(draft, key)
@@ -102,12 +112,10 @@ class Lane:
         rows = self.ring.rows
         places = np.flatnonzero(np.isin(rows["author"], authors))
         numbers = rows["number"][places].tolist()
-        keys = {self._chunks[bisect_left(self._chunks, (n, ""))][1] for n in numbers if n}
+        keys = {self._chunk_of(number) for number in numbers if number}
         # The oldest chunk may hold posts that the ring has already let go.
         keys |= {key for _, key in self._chunks[:1]}
         rows[places], self.ring.signatures[places] = np.zeros(1, ROW), 0
-        for place in places.tolist():
-            self.post_ids[place] = ""
         for key, chunk in CHUNKS.load(draft, sorted(keys)).items():
             saved, signatures = self._unpack(chunk)
             if len(gone := np.flatnonzero(np.isin(saved["author"], authors))):
@@ -118,9 +126,8 @@ class Lane:
                 chunk.rows, chunk.signatures = saved.tobytes(), signatures.tobytes()
                 CHUNKS.put(draft, key, chunk, float(expires))
 
-    def _name(self, numbers: Ints, post_ids: Sequence[str]) -> None:
-        for place, post_id in zip((numbers % len(self.post_ids)).tolist(), post_ids, strict=True):
-            self.post_ids[place] = post_id
+    def _chunk_of(self, number: int) -> str:
+        return self._chunks[bisect_left(self._chunks, (number, ""))][1]
 
     def _unpack(self, chunk: Chunk) -> tuple[np.ndarray, Ints]:
         signatures = np.frombuffer(bytearray(chunk.signatures), np.uint8)
@@ -134,7 +141,6 @@ class Lane:
                 self._chunks.append((chunk.last, key))
                 rows, signatures = self._unpack(chunk)
                 ring.restore(self.ring, rows, signatures)
-                self._name(np.arange(1 - len(rows), 1) + chunk.last, chunk.post_ids)
                 amendments = np.frombuffer(chunk.amendments, _AMENDMENT)
                 places = amendments["number"] % len(self.ring.rows)
                 is_here = self.ring.rows["number"][places] == amendments["number"]

@@ -9,6 +9,7 @@ from pamas.stages.campaigns.lane import Lane
 from pamas.state.campaigns.dimensions import SAMPLE, YOUNG
 from pamas.state.campaigns.tables import Crowd, Kind
 from pamas.state.compiled import Ints
+from pamas.state.store import Draft
 
 # When labels turn a crowd, so many of its latest posts are told.
 MOST_RECALLED = 5000
@@ -17,7 +18,8 @@ _ESTABLISHED = 2 * YOUNG
 
 
 class Members:
-    def __init__(self, lane_of: Callable[[Kind], Lane]) -> None:
+    def __init__(self, lane_of: Callable[[Kind], Lane], draft: Draft) -> None:
+        self._draft = draft
         self._lane_of = lane_of
 
     def of(self, name: str, crowd: Crowd, now: int | None, at: float) -> list[str]:
@@ -36,7 +38,7 @@ class Members:
         if crowd.label != "truthful" and measured_of(crowd).young_share >= _MOSTLY:
             # An old account among new ones is more likely the one that they copy, or a bystander.
             chosen = chosen[~(lane.ring.rows["account_age"][chosen] > _ESTABLISHED)]
-        return [lane.post_ids[place] for place in chosen.tolist()]
+        return lane.ids_at(chosen, self._draft)
 
 
 def _with_earlier_ratings(lane: Lane, crowd: Crowd, places: Ints, now: int, at: float) -> Ints:

@@ -65,7 +65,7 @@ class Campaigns:
                 self._lanes[kind] = Lane(kind, self._settings, head, draft)
             return self._lanes[kind]
 
-        members = Members(lane_of)
+        members = Members(lane_of, draft)
         crowds = Crowds(self._settings, members, precedents, draft, out)
         for kind, run in groupby(inbox, type):
             messages = list(run)
