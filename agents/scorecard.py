@@ -99,7 +99,7 @@ def _score_row(
         if end > start:
             summed = 0.0
             for term in range(start, end):
-                summed += terms[bag, slots[term], _WEIGHT]
+                summed += terms[bag, np.uint32(slots[np.uint64(term)]), _WEIGHT]
             parts[row, len(curves) + bag] = summed / np.sqrt(end - start)
             total += parts[row, len(curves) + bag]
     return total

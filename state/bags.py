@@ -14,6 +14,8 @@ SLOT_BITS = 18
 SLOTS = 1 << SLOT_BITS
 _MIX = -7_046_029_254_386_353_131  # 2**64 divided by the golden ratio
 _LONGEST_QUOTE = 60
+_LENGTH_BITS = 3
+_NO_PLACES, _NO_CLASSES = np.empty(0, np.int64), np.empty(0, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,18 @@ class Bag:
 
     bounds: Ints
     slots: Ints
-    spans: Ints
+    # Each term's first unit, shifted, and how many more it has. Few are quoted, so only those
+    # are traced to the source: by the units' own places, or else by the characters' classes.
+    origins: Ints
+    units: Units
+    classes: Ints
     source: str
 
     def strongest(self, rows: Ints, weights: Floats, sign: int, count: int) -> list[list[str]]:
         """Quote, for each row, up to `count` separate terms whose weights lean most to `sign`."""
         chosen = np.zeros((len(rows), count, 2), np.int64)
-        _choose(self.bounds, self.slots, self.spans, rows, weights, sign, chosen)
+        terms, (texts, _, starts, ends) = (self.bounds, self.slots, self.origins), self.units
+        _choose(*terms, texts, starts, ends, self.classes, rows, weights, sign, chosen)
         starts, ends = chosen.reshape(-1, 2).T
         ends = np.minimum(ends, starts + _LONGEST_QUOTE)
         spans = map(slice, starts.tolist(), ends.tolist())
@@ -68,75 +75,98 @@ def keywords(rows: Sequence[Sequence[str]]) -> Bag:
 
 
 def _runs(texts: Texts, classes: Ints, longest: int) -> Bag:
-    bounds, hashes, starts, ends = texts.characters
-    starts, ends = starts.copy(), ends.copy()
-    _widen_to_words(bounds, classes, starts, ends)
-    return _bag(Units(bounds, hashes, starts, ends), texts.joined, longest, most_units=2000)
+    units = Units(texts.bounds, texts.folded, _NO_PLACES, _NO_PLACES)
+    return _bag(units, texts.joined, longest, most_units=2000, classes=classes)
 
 
-def _bag(units: Units, source: str, longest: int, most_units: int) -> Bag:
+def _bag(
+    units: Units, source: str, longest: int, most_units: int, classes: Ints = _NO_CLASSES
+) -> Bag:
     room = longest * min(len(units.hashes), most_units * (len(units.bounds) - 1))
-    bounds = np.zeros_like(units.bounds)
-    slots, spans = np.empty(room, np.int32), np.empty((room, 2), np.int32)
-    _hash_grams(*units, longest, most_units, np.zeros(SLOTS, np.uint8), bounds, slots, spans)
-    return Bag(bounds, slots[: bounds[-1]], spans, source)
+    bounds, (slots, origins) = np.zeros_like(units.bounds), np.empty((2, room + 1), np.int32)
+    _hash_grams(units.bounds, units.hashes, longest, most_units, bounds, slots, origins)
+    return Bag(bounds, slots[: bounds[-1]], origins, units, classes, source)
 
 
 @compiled
 def _hash_grams(
     rows: Ints,
     hashes: Ints,
-    starts: Ints,
-    ends: Ints,
     longest: int,
     most_units: int,
-    seen: Ints,
     bounds: Ints,
     slots: Ints,
-    spans: Ints,
+    origins: Ints,
 ) -> None:
-    count = 0
+    # A bit for each slot, so that the whole fits the processor's nearest cache.
+    seen, count = np.zeros(SLOTS // 64, np.int64), 0
     for row in range(len(rows) - 1):
         stop = min(rows[row + 1], rows[row] + most_units)
         for first in range(rows[row], stop):
-            digest = 1
-            for last in range(first, min(first + longest, stop)):
-                digest = (digest ^ (digest >> 32) ^ hashes[last]) * _MIX
+            digest, origin = 1, (first - rows[row]) << _LENGTH_BITS
+            for more in range(min(longest, stop - first)):
+                digest = (digest ^ (digest >> 32) ^ hashes[np.uint64(first + more)]) * _MIX
                 slot = (digest >> (64 - SLOT_BITS)) & (SLOTS - 1)
-                if not seen[slot]:
-                    seen[slot] = 1
-                    slots[count], spans[count, 0], spans[count, 1] = slot, starts[first], ends[last]
-                    count += 1
+                word = seen[np.uint64(slot >> 6)]
+                # A repeat is written too, and then written over: a branch would cost more.
+                slots[np.uint64(count)], origins[np.uint64(count)] = slot, origin + more
+                count += 1 - (word >> (slot & 63) & 1)
+                seen[np.uint64(slot >> 6)] = word | 1 << (slot & 63)
         bounds[row + 1] = count
         for term in range(bounds[row], count):
-            seen[slots[term]] = 0
+            seen[np.uint64(slots[term] >> 6)] = 0
 
 
 @compiled
-def _widen_to_words(bounds: Ints, classes: Ints, starts: Ints, ends: Ints) -> None:
-    for row in range(len(bounds) - 1):
-        for at in range(bounds[row] + 1, bounds[row + 1]):
-            if LETTER <= classes[at] <= DIGIT and LETTER <= classes[at - 1] <= DIGIT:
-                starts[at] = starts[at - 1]
-        for at in range(bounds[row + 1] - 1, bounds[row], -1):
-            if LETTER <= classes[at] <= DIGIT and LETTER <= classes[at - 1] <= DIGIT:
-                ends[at - 1] = ends[at]
+def _widened(classes: Ints, at: int, step: int, limit: int) -> int:
+    """The last character, going this way, of the word that the one at `at` is in."""
+    if LETTER <= classes[at] <= DIGIT:
+        while at + step != limit and LETTER <= classes[at + step] <= DIGIT:
+            at += step
+    return at
+
+
+@compiled
+def _is_apart(spans: Ints, start: int, end: int) -> bool:
+    for earlier in range(len(spans)):
+        if start < spans[earlier, 1] and spans[earlier, 0] < end:
+            return False
+    return True
 
 
 @compiled
 def _choose(
-    bounds: Ints, slots: Ints, spans: Ints, rows: Ints, weights: Floats, sign: int, chosen: Ints
+    bounds: Ints,
+    slots: Ints,
+    origins: Ints,
+    texts: Ints,
+    starts: Ints,
+    ends: Ints,
+    classes: Ints,
+    rows: Ints,
+    weights: Floats,
+    sign: int,
+    chosen: Ints,
 ) -> None:
     for index in range(len(rows)):
+        row = rows[index]
+        leanings = np.empty(bounds[row + 1] - bounds[row])
+        for term in range(len(leanings)):
+            leanings[term] = sign * weights[slots[bounds[row] + term]]
         for rank in range(chosen.shape[1]):
             best = 0.0
-            for term in range(bounds[rows[index]], bounds[rows[index] + 1]):
-                if sign * weights[slots[term]] > best:
-                    start, end = spans[term, 0], spans[term, 1]
-                    separate = True
-                    for earlier in range(rank):
-                        if start < chosen[index, earlier, 1] and chosen[index, earlier, 0] < end:
-                            separate = False
-                    if separate:
-                        best = sign * weights[slots[term]]
+            for term in range(len(leanings)):
+                if leanings[term] > best:
+                    origin = origins[bounds[row] + term]
+                    first = texts[row] + (origin >> _LENGTH_BITS)
+                    last = first + (origin & (1 << _LENGTH_BITS) - 1)
+                    start, end = (first, last + 1) if len(classes) else (starts[first], ends[last])
+                    # Asked before widening too, which could otherwise walk one long word often.
+                    if len(classes) and _is_apart(chosen[index, :rank], start, end):
+                        start = _widened(classes, first, -1, texts[row] - 1)
+                        end = _widened(classes, last, 1, texts[row + 1]) + 1
+                    if _is_apart(chosen[index, :rank], start, end):
+                        best = leanings[term]
                         chosen[index, rank, 0], chosen[index, rank, 1] = start, end
+                    else:
+                        leanings[term] = 0

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from functools import cache, cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -37,12 +38,11 @@ class Texts:
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.joined = "".join(texts)
-        self.bounds = np.zeros(len(texts) + 1, np.int64)
-        self.bounds[1:] = np.cumsum([len(text) for text in texts])
+        self.bounds = np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1)
         self.codes = codes = np.frombuffer(self.joined.encode("utf-32-le", "replace"), np.uint32)
         lower, classes = _character_tables()
-        self.classes = classes.take(codes, mode="clip")
-        self.folded = np.where(codes < _PLANE, lower.take(codes, mode="clip"), codes)
+        self.classes, self.folded = np.empty(len(codes), np.uint8), np.empty(len(codes), np.int64)
+        _fold(codes, lower, classes, self.folded, self.classes)
 
     @cached_property
     def _tokenised(self) -> tuple[Ints, Ints, Ints, Ints, Ints]:
@@ -59,11 +59,6 @@ class Texts:
     @property
     def token_kinds(self) -> Ints:
         return self._tokenised[4]
-
-    @property
-    def characters(self) -> Units:
-        positions = np.arange(len(self.folded) + 1)
-        return Units(self.bounds, self.folded, positions[:-1], positions[1:])
 
     def fingerprints(self, min_words: int) -> list[int | None]:
         """A hash of each text's words, blind to case, punctuation, links and mentions."""
@@ -88,6 +83,13 @@ def _character_tables() -> tuple[Ints, Ints]:
     for first, last in _UNSPACED:
         classes[first : last + 1] = IDEOGRAPH
     return lower, classes
+
+
+@compiled
+def _fold(codes: Ints, lower: Ints, class_of: Ints, folded: Ints, classes: Ints) -> None:
+    for at in range(len(codes)):
+        classes[at] = class_of[min(codes[at], _PLANE - 1)]
+        folded[at] = lower[codes[at]] if codes[at] < _PLANE else codes[at]
 
 
 @compiled

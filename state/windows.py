@@ -54,6 +54,9 @@ def record_time(times: list[int], time: int, capacity: int) -> list[int]:
     >>> record_time(times, 12, capacity=3), times
     ([], [15, 20, 30])
     """
+    if (not times or times[-1] <= time) and len(times) < capacity:
+        times.append(time)
+        return times
     place = bisect_right(times, time)
     if place == 0 and len(times) >= capacity:
         return []

@@ -48,7 +48,7 @@ class Crowd(Stored):
     last_time: float | None = None
     # The numbers in the ring of its latest posts.
     latest: list[int] = field(default_factory=list)
-    # The signatures of its first few.
+    # Of a few of its posts, once it has been suspected or labelled.
     signatures: bytes = b""
     # Its size when it is next to be weighed, and when it was last published.
     weigh_at: int = 0

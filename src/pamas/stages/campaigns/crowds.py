@@ -21,7 +21,6 @@ from pamas.state.ledger import pair_key
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
 
-_SIGNATURES_KEPT = 4
 _MOST_LABELS = 20
 _PROVEN_POSTS = 15
 _MOST_RECONSIDERED = 5000
@@ -59,21 +58,17 @@ class Crowds:
         """One post has brought these in: their numbers, times and labels. It is the last."""
         now, size = joiners[-1][0], len(lane.ring.rows)
         if is_new := name not in self._crowds:
-            places = [number % size for number, *_ in joiners[-_SIGNATURES_KEPT:]]
-            side, signatures = lane.ring.rows[now % size]["side"], lane.ring.signatures[places]
-            self._crowds[name] = Crowd(lane.kind, int(side), signatures=signatures.tobytes())
+            self._crowds[name] = Crowd(lane.kind, int(lane.ring.rows[now % size]["side"]))
             self._counts["crowd", "found"] += 1
         crowd, self.touched.at[name] = self._crowds[name], at
         for number, time, label in joiners:
             crowd.latest.append(number)
             _count(crowd, time)
             if label:
-                crowd.deceptive, crowd.truthful = (
-                    crowd.deceptive + (label > 0),
-                    crowd.truthful + (label < 0),
-                )
+                crowd.deceptive += label > 0
+                crowd.truthful += label < 0
         del crowd.latest[:-SAMPLE]
-        earlier = self._precedents.like(crowd) if is_new else None
+        earlier = self._precedents.like(crowd, self._members.signatures) if is_new else None
         # Posts that are sent again after they expired make a crowd of the same name.
         if earlier and earlier != name and self.touched.get(earlier, at):
             crowd.part_of = earlier
@@ -112,6 +107,7 @@ class Crowds:
             return
         self._counts["campaign_label", label.label or "withdrawn"] += 1
         crowd.labels = labels
+        crowd.signatures = crowd.signatures or self._members.signatures(crowd)
         if label.label and label.source:
             LABELLED_CROWDS.put(
                 self._draft, pair_key(label.source, name), True, self.touched.expiry(crowd, at)
@@ -185,6 +181,7 @@ class Crowds:
             SUSPECTED.put(self._draft, name, True, at + self._retention.flagged_days * DAY)
         else:
             SUSPECTED.delete(self._draft, name)
+        crowd.signatures = crowd.signatures or self._members.signatures(crowd)
         self.roster.retell(name, crowd, at)
         if enlists:
             self.roster.enlist(name, crowd, self._members.of(name, crowd, now, at), at)

@@ -13,6 +13,7 @@ from pamas.state.store import Draft
 
 # When labels turn a crowd, so many of its latest posts are told.
 MOST_RECALLED = 5000
+_SIGNATURES = 4
 _MOSTLY = 0.7
 _ESTABLISHED = 2 * YOUNG
 
@@ -28,6 +29,13 @@ class Members:
         most, now = SAMPLE if now else MOST_RECALLED, now or lane.last
         places = lane.members(int(name[1:], 16), now, at)[-most:]
         return self.among(lane, crowd, places.tolist(), now, at)
+
+    def signatures(self, crowd: Crowd) -> bytes:
+        """Of a few of its posts, by which it can be known again."""
+        ring = self._lane_of(crowd.kind).ring
+        numbers = np.array(crowd.latest[:_SIGNATURES], np.int64)
+        places = numbers % len(ring.rows)
+        return bytes(ring.signatures[places[ring.rows["number"][places] == numbers]])
 
     def among(
         self, lane: Lane, crowd: Crowd, places: Sequence[int], now: int, at: float

@@ -1,5 +1,7 @@
 """The crowds that moderators have labelled, and the auditors that are fitted to them."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pamas.agents.campaigns.auditors import CrowdAuditors, fit_to
@@ -58,7 +60,7 @@ class Precedents:
         self._is_due = self._has_unlearned = False
         return has_unlearned
 
-    def like(self, crowd: Crowd) -> str | None:
+    def like(self, crowd: Crowd, signatures_of: Callable[[Crowd], bytes]) -> str | None:
         """The latest crowd that was labelled as a whole, and of which this is a return."""
         tie = crowd.kind, crowd.side
         known = [(k, x) for k, x in reversed(self._wholes.items()) if (x.kind, x.side) == tie]
@@ -67,7 +69,7 @@ class Precedents:
         likeness = LIKENESSES[crowd.kind]
         theirs, own = (
             np.frombuffer(bytearray().join(parts), np.uint8).reshape(-1, likeness.width)
-            for parts in ([each.signatures for _, each in known], [crowd.signatures])
+            for parts in ([each.signatures for _, each in known], [signatures_of(crowd)])
         )
         row = first_alike(likeness, theirs, own)
         owners = [name for name, each in known for _ in each.signatures[:: likeness.width]]
