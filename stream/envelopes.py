@@ -9,7 +9,7 @@ import msgspec
 from pamas.errors import check_format
 from pamas.stages.messages import EVERYWHERE, TRAINER_KEY, Message, Outbox, Stop
 
-# The first byte of every envelope. Covers the structs in stages/messages.py and `partition_of`.
+# The first byte of every envelope. Covers the structs in stages/messages/ and `partition_of`.
 ENVELOPE_FORMAT = 1
 
 _SPLIT_BYTES = 512 * 1024

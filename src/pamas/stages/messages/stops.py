@@ -1,0 +1,54 @@
+"""The stages that a message can go to, and what each of them takes."""
+
+from enum import StrEnum
+
+from pamas.stages.messages.campaigns import CampaignLabelled, Enlisted, Left, Opined, Retell
+from pamas.stages.messages.commands import (
+    Explain,
+    Forget,
+    ListCampaigns,
+    ListSources,
+    ModelPiece,
+    Revoke,
+)
+from pamas.stages.messages.feed import Arrival, Deleted, Edited, Erased, Labelled, Named, Visit
+from pamas.stages.messages.learning import Ban, Lesson, Release, Report, Survey, Switch
+from pamas.stages.messages.review import (
+    Graded,
+    Recalled,
+    Referred,
+    Reviewed,
+    Taught,
+    Untaught,
+    Weighed,
+)
+
+
+class Stop(StrEnum):
+    """The stages, in the order in which a post meets them."""
+
+    DEDUPE = "dedupe"
+    AUTHOR = "author"
+    ITEM = "item"
+    TEXT = "text"
+    LINK = "link"
+    CAMPAIGN = "campaign"
+    DECIDE = "decide"
+    TRAINER = "trainer"
+
+
+ForDedupe = Arrival | Named | Erased
+AboutAPost = Visit | Labelled | Edited | Deleted | Reviewed | Enlisted
+ForDecide = AboutAPost | Lesson | Switch | Ban | Explain | Weighed
+ForTrainer = (
+    Report | Survey | Release | Erased | Graded | ListSources | Revoke | ModelPiece | Forget
+)
+ForCampaigns = (
+    Visit | Lesson | CampaignLabelled | Retell | Opined | Left | Erased | Ban | ListCampaigns
+)
+ForReviewer = Referred | Recalled | Taught | Untaught | Erased
+Message = ForDedupe | ForCampaigns | ForDecide | ForTrainer
+
+# Keys that name no partition in particular.
+EVERYWHERE = None
+TRAINER_KEY = ""
