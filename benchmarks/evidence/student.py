@@ -23,7 +23,7 @@ from pamas.replay import Replay
 from pamas.settings import Settings
 from pamas.stages.findings import file_finding
 from pamas.stages.messages import Finding
-from pamas.stages.track_record import UNTRIED
+from pamas.stages.trainer.track_record import UNTRIED
 from pamas.state.ledger import POSTS, Case
 from pamas.state.store import Draft, Store
 

@@ -20,7 +20,6 @@ from pamas.agents.hierarchy import Hierarchy
 from pamas.records import Campaign, Erase, Event, Label, Verdict
 from pamas.resume import Trail, skip_done
 from pamas.settings import Settings
-from pamas.stages.imports import pieces_of
 from pamas.stages.intake import admit
 from pamas.stages.messages import (
     TRAINER_KEY,
@@ -38,6 +37,7 @@ from pamas.stages.messages import (
 )
 from pamas.stages.partition import Partition
 from pamas.stages.review_state import REVIEW_PREFIX, ReviewState
+from pamas.stages.trainer.model_imports import pieces_of
 from pamas.state.store import Draft, Store
 from pamas.state.windows import DAY
 

@@ -7,8 +7,8 @@ import pytest
 
 from pamas import Account, Label, Post, Replay, Settings
 from pamas.agents.calibration import sigmoid
-from pamas.stages.labellers import weigh
 from pamas.stages.messages import Report
+from pamas.stages.trainer.labellers import weigh
 from pamas.state.examples import Labellers
 from tests.support.feeds import auc_on, first_verdicts, labelled, posts_of, replay, shop
 

@@ -15,7 +15,7 @@ from pamas.cli.terminal import print_json, print_table, say
 from pamas.errors import PamasError
 from pamas.files import read_bytes, write_bytes
 from pamas.spelling import iso_time
-from pamas.stages.imports import pieces_of
+from pamas.stages.trainer.model_imports import pieces_of
 
 Version = Annotated[int | None, typer.Option(min=0, metavar="N", help="By default, the latest.")]
 

@@ -11,8 +11,8 @@ from pamas.records import Label
 from pamas.settings import Settings
 from pamas.stages.docket import example_key
 from pamas.stages.findings import decode_finding
-from pamas.stages.labellers import UNNAMED
 from pamas.stages.partition import FORMAT_KEY
+from pamas.stages.trainer.labellers import UNNAMED
 from pamas.state.examples import LABELLERS, RECEIPTS
 from pamas.state.ledger import POSTS, REVOKED, Case, decode_post
 from pamas.state.store import Store

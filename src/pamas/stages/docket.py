@@ -21,7 +21,7 @@ from pamas.stages.messages import (
     Visit,
 )
 from pamas.stages.referrals import Referrer
-from pamas.stages.track_record import UNTRIED, evidence_of
+from pamas.stages.trainer.track_record import UNTRIED, evidence_of
 from pamas.stages.verdicts import record, revise
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.ledger import (

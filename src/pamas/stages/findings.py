@@ -8,7 +8,7 @@ import orjson
 from pamas.agents.explanation import Explanation
 from pamas.records import Judgement, ReviewInfo, Verdict
 from pamas.stages.messages import Finding
-from pamas.stages.track_record import evidence_of
+from pamas.stages.trainer.track_record import evidence_of
 from pamas.stages.verdicts import first_verdict
 from pamas.state.ledger import Case, Referral, Standing, encode
 

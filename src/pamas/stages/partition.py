@@ -12,7 +12,7 @@ from pamas.stages.decide import Decide
 from pamas.stages.dedupe import Dedupe
 from pamas.stages.messages import Outbox, Stop, Visit
 from pamas.stages.profiler import Profiler
-from pamas.stages.trainer import Trainer
+from pamas.stages.trainer.stage import Trainer
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.ledger import AUTHORS, ITEMS, LINKS, POSTS, TEXTS
 from pamas.state.store import Draft, Store

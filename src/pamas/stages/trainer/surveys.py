@@ -8,7 +8,7 @@ from pamas.agents import learning
 from pamas.agents.cut import BINS
 from pamas.agents.hierarchy import Hierarchy, Policy
 from pamas.stages.messages import Survey
-from pamas.stages.training import features_of
+from pamas.stages.trainer.training import features_of
 from pamas.state.examples import SAMPLES, TrainerState
 from pamas.state.features import unpack
 from pamas.state.ledger import decode_snapshot

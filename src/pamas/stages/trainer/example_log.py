@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from pamas.settings import Settings
-from pamas.stages import labellers
 from pamas.stages.messages import EVERYWHERE, Lesson, Outbox, Report, Stop
+from pamas.stages.trainer import labellers
 from pamas.state.campaigns.sketches import post_keys
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.examples import (

@@ -13,8 +13,6 @@ from pamas.agents.learning import centre_priors
 from pamas.errors import PamasError, suggestion
 from pamas.records import Erase
 from pamas.settings import Settings
-from pamas.stages import imports, labellers, surveys, track_record
-from pamas.stages.example_log import ExampleLog
 from pamas.stages.intake import admit
 from pamas.stages.messages import (
     EVERYWHERE,
@@ -33,7 +31,9 @@ from pamas.stages.messages import (
     Survey,
     Switch,
 )
-from pamas.stages.training import train
+from pamas.stages.trainer import labellers, model_imports, surveys, track_record
+from pamas.stages.trainer.example_log import ExampleLog
+from pamas.stages.trainer.training import train
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.examples import LABELLERS, TRAINER, Labellers, TrainerState
 from pamas.state.store import Draft
@@ -145,7 +145,7 @@ class Trainer:
     def _starting_point(self, current: Hierarchy, draft: Draft) -> Hierarchy:
         """A model that knows the feed as `current` does, but none of the log's examples."""
         base = current.origin.base
-        model = imports.read(base, draft) if base else Hierarchy(self._declared)
+        model = model_imports.read(base, draft) if base else Hierarchy(self._declared)
         if model.declared != self._declared:
             model.declared = self._declared
             model.rearrange(self._declared)
@@ -198,7 +198,9 @@ class Trainer:
 
     def _import(self, piece: ModelPiece, state: TrainerState, draft: Draft, out: Outbox) -> None:
         try:
-            model = imports.receive(piece, self._working_model(state), self._declared, state, draft)
+            model = model_imports.receive(
+                piece, self._working_model(state), self._declared, state, draft
+            )
         except PamasError as error:
             out.replies[piece.token] = {"error": str(error)}
             return

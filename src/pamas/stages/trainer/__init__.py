@@ -1,0 +1,1 @@
+"""The stage that learns from labels, and the records that it keeps."""
