@@ -9,8 +9,8 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from pamas.errors import check_format
 from pamas.settings import Settings
 from pamas.stages.messages import ForReviewer
-from pamas.stages.review_notebook import EXPERIENCE_PREFIX
-from pamas.stages.review_state import ReviewState
+from pamas.stages.review.notebook import EXPERIENCE_PREFIX
+from pamas.stages.review.state import ReviewState
 from pamas.state.table import STATE_FORMAT
 from pamas.stream.envelopes import ENVELOPE_FORMAT
 from pamas.stream.reading import committed_reader

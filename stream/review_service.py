@@ -16,7 +16,7 @@ from pamas.reviewing.opening import open_reviewing_method
 from pamas.reviewing.reviewer import Reviewer
 from pamas.settings import Settings
 from pamas.stages.messages import Outbox, Stop
-from pamas.stages.review_notebook import Notebook
+from pamas.stages.review.notebook import Notebook
 from pamas.stream import topics
 from pamas.stream.connection import connection
 from pamas.stream.envelopes import pack

@@ -21,8 +21,8 @@ from pamas.distillation.run import distill
 from pamas.history import DEFAULT_DELAY, Row, with_delayed_labels
 from pamas.replay import Replay
 from pamas.settings import Settings
-from pamas.stages.findings import file_finding
 from pamas.stages.messages import Finding
+from pamas.stages.review.findings import file_finding
 from pamas.stages.trainer.track_record import UNTRIED
 from pamas.state.ledger import POSTS, Case
 from pamas.state.store import Draft, Store

@@ -36,7 +36,7 @@ from pamas.stages.messages import (
     check_reply,
 )
 from pamas.stages.partition import Partition
-from pamas.stages.review_state import REVIEW_PREFIX, ReviewState
+from pamas.stages.review.state import REVIEW_PREFIX, ReviewState
 from pamas.stages.trainer.model_imports import pieces_of
 from pamas.state.store import Draft, Store
 from pamas.state.windows import DAY

@@ -14,7 +14,7 @@ from pamas.records import Account
 from pamas.reviewing.opening import Screened
 from pamas.reviewing.purse import Purse, Tab
 from pamas.reviewing.reviewer import Reviewer
-from pamas.stages.review_state import ReviewState
+from pamas.stages.review.state import ReviewState
 from tests.support.chat_server import answer, chat_server
 from tests.support.deployment import ENVIRONMENT, PAMAS
 from tests.support.feeds import write_lines

@@ -6,8 +6,8 @@ import pytest
 from pamas import Delete, Edit, Erase, Label, PamasError, Post, Replay
 from pamas.agents.review.records import Opinion, Turn
 from pamas.stages.messages import Explain, Finding, Reviewed
-from pamas.stages.referrals import digest_of
-from pamas.stages.transcripts import MOST_BYTES, pack_transcript, read_transcript
+from pamas.stages.review.referrals import digest_of
+from pamas.stages.review.transcripts import MOST_BYTES, pack_transcript, read_transcript
 from pamas.state.ledger import POSTS, TRANSCRIPTS
 from pamas.state.store import Draft, Store
 from pamas.state.table import sweep

@@ -4,7 +4,7 @@ import orjson
 import pytest
 
 from pamas import Post
-from pamas.stages.referrals import digest_of
+from pamas.stages.review.referrals import digest_of
 from pamas.state.ledger import TRANSCRIPTS
 from pamas.stream.envelopes import partition_of
 from tests.support.chat_server import HANG, LOADING, always, answer, chat_server

@@ -10,8 +10,8 @@ from pamas.errors import PamasError, check_format
 from pamas.records import Label
 from pamas.settings import Settings
 from pamas.stages.docket import example_key
-from pamas.stages.findings import decode_finding
 from pamas.stages.partition import FORMAT_KEY
+from pamas.stages.review.findings import decode_finding
 from pamas.stages.trainer.labellers import UNNAMED
 from pamas.state.examples import LABELLERS, RECEIPTS
 from pamas.state.ledger import POSTS, REVOKED, Case, decode_post

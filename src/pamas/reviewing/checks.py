@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from pamas.agents.review.records import Budget, Experience, Method
 from pamas.reviewing.purse import Clock
-from pamas.stages.briefs import brief_to_check
 from pamas.stages.messages import Finding, Reviewed
-from pamas.stages.review_state import ReviewState
+from pamas.stages.review.briefs import brief_to_check
+from pamas.stages.review.state import ReviewState
 
 
 async def check_all(

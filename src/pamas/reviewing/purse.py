@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple
 
-from pamas.stages.review_state import Cost, ReviewState
+from pamas.stages.review.state import Cost, ReviewState
 
 Clock = Callable[[], float]
 # Returns once every change so far to the states is durable.

@@ -16,10 +16,10 @@ from pamas.review_settings import Review
 from pamas.reviewing.checks import check_all
 from pamas.reviewing.opening import SCREENED
 from pamas.reviewing.purse import Clock, Purse, Save, Tab
-from pamas.stages.briefs import brief_of
 from pamas.stages.messages import Finding, Referred, Reviewed, Taught
-from pamas.stages.review_state import Cost, ReviewState
-from pamas.stages.transcripts import pack_transcript
+from pamas.stages.review.briefs import brief_of
+from pamas.stages.review.state import Cost, ReviewState
+from pamas.stages.review.transcripts import pack_transcript
 
 # No post causes these, so the post keeps its place for as long as they last.
 _OUTAGES = {

@@ -29,7 +29,7 @@ from pamas.stages.messages import (
     Visit,
     Weighed,
 )
-from pamas.stages.referrals import Referrer
+from pamas.stages.review.referrals import Referrer
 from pamas.state.ledger import (
     DOMAINS,
     LABELLED_BY,

@@ -6,7 +6,6 @@ from pamas.records import Edit, Label, Post, Verdict
 from pamas.settings import Retention
 from pamas.stages.edits import edited, revisit, says_the_same
 from pamas.stages.erasure import is_gone
-from pamas.stages.findings import decode_finding, file_finding
 from pamas.stages.memberships import membership_of
 from pamas.stages.messages import (
     TRAINER_KEY,
@@ -20,7 +19,8 @@ from pamas.stages.messages import (
     Stop,
     Visit,
 )
-from pamas.stages.referrals import Referrer
+from pamas.stages.review.findings import decode_finding, file_finding
+from pamas.stages.review.referrals import Referrer
 from pamas.stages.trainer.track_record import UNTRIED, evidence_of
 from pamas.stages.verdicts import record, revise
 from pamas.state.campaigns.tables import CAMPAIGN_KEY

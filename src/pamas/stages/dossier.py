@@ -5,9 +5,9 @@ from math import isnan
 import msgspec
 import orjson
 
-from pamas.stages.findings import decode_finding, describe
 from pamas.stages.messages import Reply
-from pamas.stages.transcripts import read_transcript
+from pamas.stages.review.findings import decode_finding, describe
+from pamas.stages.review.transcripts import read_transcript
 from pamas.state.features import unpack
 from pamas.state.ledger import POSTS, TRANSCRIPTS, Referral, decode_post, decode_snapshot
 from pamas.state.measures import MEASURES

@@ -14,7 +14,7 @@ from pamas.agents.hierarchy import Hierarchy
 from pamas.records import Post, Verdict
 from pamas.settings import Settings
 from pamas.stages.messages import Survey, Visit
-from pamas.stages.referrals import mark_for_review
+from pamas.stages.review.referrals import mark_for_review
 from pamas.stages.verdicts import first_verdict
 from pamas.state.compiled import Floats
 from pamas.state.contents import Contents

@@ -8,7 +8,6 @@ import numpy as np
 from pamas.agents.calibration import sigmoid
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.review.records import Opinion
-from pamas.stages.briefs import backdrop_of
 from pamas.stages.messages import (
     EVERYWHERE,
     TRAINER_KEY,
@@ -19,6 +18,7 @@ from pamas.stages.messages import (
     Untaught,
     Weighed,
 )
+from pamas.stages.review.briefs import backdrop_of
 from pamas.state.examples import GRADES, RECEIPTS, Grade, TrainerState
 from pamas.state.ledger import Standing
 from pamas.state.store import Draft

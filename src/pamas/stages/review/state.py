@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pamas.review_settings import Review
 from pamas.stages.messages import Erased, ForReviewer, Recalled, Referred, Taught, Untaught
-from pamas.stages.review_notebook import Notebook
-from pamas.stages.review_queue import ReviewQueue
+from pamas.stages.review.notebook import Notebook
+from pamas.stages.review.queue import ReviewQueue
 from pamas.state.shelf import Shelf
 from pamas.state.store import Changes
 from pamas.state.windows import HOUR, Stored

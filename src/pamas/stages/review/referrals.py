@@ -10,9 +10,9 @@ import numpy as np
 from pamas.agents.hierarchy import Hierarchy, Ruling
 from pamas.records import Post
 from pamas.review_settings import Review
-from pamas.stages.briefs import backdrop_of
 from pamas.stages.edits import said_by
 from pamas.stages.messages import Outbox, Recalled, Referred
+from pamas.stages.review.briefs import backdrop_of
 from pamas.state.ledger import Case, Entry, Referral, decode_post, encode
 
 _LEAST_VALUE = 1e-9
