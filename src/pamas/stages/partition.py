@@ -8,7 +8,7 @@ from pamas.errors import check_format
 from pamas.settings import Settings
 from pamas.stages.campaigns.fetched import request_for
 from pamas.stages.campaigns.stage import Campaigns
-from pamas.stages.decide import Decide
+from pamas.stages.decide.stage import Decide
 from pamas.stages.dedupe import Dedupe
 from pamas.stages.messages import Outbox, Stop, Visit
 from pamas.stages.profiler import Profiler

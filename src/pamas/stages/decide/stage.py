@@ -8,8 +8,8 @@ from pamas.agents.archive import Models
 from pamas.agents.hierarchy import Hierarchy
 from pamas.records import Label, Post, Verdict
 from pamas.settings import Settings
-from pamas.stages.docket import Docket
-from pamas.stages.dossier import dossier
+from pamas.stages.decide.docket import Docket
+from pamas.stages.decide.dossier import dossier
 from pamas.stages.hearing import Judged, hear
 from pamas.stages.messages import (
     TRAINER_KEY,
