@@ -23,7 +23,7 @@ DAMNING = Opinion(True, 0.95, "It is an advert.", tokens_saved_pct=40.0)
 @pytest.fixture
 def story(monkeypatch):
     """Opinions among the events are reviews of POST, by a reviewer that can turn any verdict."""
-    monkeypatch.setattr("pamas.stages.decide.docket.UNTRIED.weight", 5.0)
+    monkeypatch.setattr("pamas.stages.decide.on_review.UNTRIED.weight", 5.0)
 
     def tell(*events):
         verdicts = []

@@ -12,7 +12,7 @@ from pamas.feeds.reader import Reader
 from pamas.history import PastEvent
 from pamas.parsing import load
 from pamas.records import Cause, Delete, Edit, Erase, Judgement, Label, Post
-from pamas.stages.decide.docket import with_label
+from pamas.stages.decide.on_label import with_label
 from pamas.stages.edits import edited, says_the_same
 
 

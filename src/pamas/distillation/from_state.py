@@ -9,7 +9,7 @@ from pamas.distillation.examples import Archived, Review
 from pamas.errors import PamasError, check_format
 from pamas.records import Label
 from pamas.settings import Settings
-from pamas.stages.decide.docket import example_key
+from pamas.stages.decide.on_label import example_key
 from pamas.stages.partition import FORMAT_KEY
 from pamas.stages.review.findings import decode_finding
 from pamas.stages.trainer.labellers import UNNAMED

@@ -10,6 +10,12 @@ from pamas.records import Label, Post, Verdict
 from pamas.settings import Settings
 from pamas.stages.decide.docket import Docket
 from pamas.stages.decide.dossier import dossier
+from pamas.stages.decide.on_deletion import apply_deletion
+from pamas.stages.decide.on_edit import apply_edit
+from pamas.stages.decide.on_first_verdict import file_first_verdict
+from pamas.stages.decide.on_label import apply_label
+from pamas.stages.decide.on_notice import apply_notice
+from pamas.stages.decide.on_review import apply_review
 from pamas.stages.hearing import Judged, hear
 from pamas.stages.messages import (
     TRAINER_KEY,
@@ -119,17 +125,19 @@ class Decide:
         for message in messages:
             match message:
                 case Visit() if message.post_id in judged:
-                    docket.open(message.post_id, *judged.pop(message.post_id), message.at)
+                    file_first_verdict(
+                        docket, message.post_id, *judged.pop(message.post_id), message.at
+                    )
                 case Labelled():
-                    docket.label(message.label, message.at, message.sent)
+                    apply_label(docket, message.label, message.at, message.sent)
                 case Edited():
-                    docket.edit(message.edit, message.at, message.sent)
+                    apply_edit(docket, message.edit, message.at, message.sent)
                 case Deleted():
-                    docket.delete(message.post_id, message.at)
+                    apply_deletion(docket, message.post_id, message.at)
                 case Reviewed():
-                    docket.review(message)
+                    apply_review(docket, message)
                 case Enlisted():
-                    docket.enlist(message)
+                    apply_notice(docket, message)
         docket.close(self._settings.retention)
 
     def _ban(self, ban: Ban, draft: Draft, out: Outbox) -> None:

@@ -1,0 +1,34 @@
+"""Files a post's first verdict."""
+
+from pamas.records import Verdict
+from pamas.stages.decide.docket import Docket
+from pamas.stages.decide.on_deletion import apply_deletion
+from pamas.stages.decide.on_edit import apply_edit
+from pamas.stages.decide.on_label import apply_label
+from pamas.state.ledger import (
+    Case,
+)
+
+
+def file_first_verdict(
+    docket: Docket, post_id: str, case: Case, verdict: Verdict | None, at: float
+) -> None:
+    """File a first verdict, then apply what came before it."""
+    entry = docket.touch(post_id, at)
+    entry.case, docket.opened[post_id] = case, at
+    docket.out.counts["verdict", "flag" if case.flag else "pass"] += 1
+    if case.audited:
+        docket.out.counts["post", "audited"] += 1
+    if verdict is not None:
+        docket.out.verdicts.append((at, verdict))
+    if case.referral:
+        docket.referrer.refer(entry, at)
+    labels, edit, is_deleted = entry.early_labels, entry.early_edit, entry.early_delete
+    entry.early_labels, entry.early_edit, entry.early_delete = [], None, False
+    edit_sent, entry.reworded_sent = entry.reworded_sent, 0.0
+    for label in labels:
+        apply_label(docket, label, at, entry.labels_sent[label.source or ""])
+    if edit:
+        apply_edit(docket, edit, at, edit_sent)
+    if is_deleted:
+        apply_deletion(docket, post_id, at)

@@ -1,0 +1,79 @@
+"""What a label does to a post, and what the trainer is told of it."""
+
+from pamas.records import Label
+from pamas.stages.decide.docket import Docket
+from pamas.stages.messages import (
+    TRAINER_KEY,
+    Graded,
+    Report,
+    Stop,
+)
+from pamas.stages.review.findings import decode_finding
+from pamas.stages.verdicts import revise
+from pamas.state.ledger import (
+    Case,
+)
+
+_MOST_LABELS = 20
+
+
+def apply_label(docket: Docket, label: Label, at: float, sent: float) -> None:
+    post_id, counts = label.post_id, docket.out.counts
+    if label.label and label.source and docket.is_revoked(label.source):
+        counts["label", "from_revoked_source"] += 1
+        return
+    if docket.is_erased(post_id, "label"):
+        return
+    entry = docket.touch(post_id, at)
+    if entry.case and sent < entry.reworded_sent:
+        counts["label", "for_old_wording"] += 1
+        return
+    entry.labels_sent[label.source or ""] = sent
+    if (case := entry.case) is None or entry.post is None:
+        entry.early_labels = with_label(label, entry.early_labels)
+        counts["label", "before_post"] += 1
+        return
+    if (labels := with_label(label, case.labels)) == case.labels:
+        counts["label", "repeated"] += 1
+        return
+    counts["label", label.label or "withdrawn"] += 1
+    if case.flag and label.label and not case.labels:
+        counts["flag", "confirmed" if label.label == "deceptive" else "cleared"] += 1
+    was_flagged, case.labels = case.stands_flagged, labels
+    is_back_with_campaign = was_flagged and case.campaign_verdict and not labels
+    if case.stands_flagged != was_flagged or is_back_with_campaign:
+        docket.publish(revise(post_id, case, "label", label, docket.agents), at)
+    report_labels(docket, post_id, entry.post, case, labels, at)
+    grade_review(docket, post_id, entry.post, case, at)
+
+
+def report_labels(
+    docket: Docket, post_id: str, post: bytes, case: Case, labels: list[Label], at: float
+) -> None:
+    shown = case.flag is not None or case.flagged_by_models, case.audited, case.shown_chance
+    key = example_key(post_id, case)
+    report = Report(at, key, labels, post, case.snapshot, case.subjects, *shown)
+    if case.membership and case.membership.flagged and not (report.flagged or case.audited):
+        report.flagged, report.share = True, 1 / case.membership.posts
+    docket.out.hops[Stop.TRAINER].append((TRAINER_KEY, report))
+
+
+def grade_review(docket: Docket, post_id: str, post: bytes, case: Case, at: float) -> None:
+    if (referral := case.referral) and referral.finding and referral.verdict:
+        finding, key = decode_finding(referral.finding), example_key(post_id, case)
+        if finding.opinion.is_debunk:
+            return
+        about = key, post_id, referral.digest, referral.log_odds
+        graded = Graded(at, *about, finding, post, case.snapshot)
+        docket.out.hops[Stop.TRAINER].append((TRAINER_KEY, graded))
+
+
+def example_key(post_id: str, case: Case) -> str:
+    """Each wording of a post is an example of its own."""
+    return f"{post_id}\0{case.wording}" if case.wording else post_id
+
+
+def with_label(label: Label, labels: list[Label]) -> list[Label]:
+    """A withdrawal that names a source takes back that source's label; any other, all."""
+    others = [each for each in labels if each.source != label.source]
+    return [*others, label][-_MOST_LABELS:] if label.label else others if label.source else []
