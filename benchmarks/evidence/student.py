@@ -13,12 +13,12 @@ from benchmarks.data import machine, read_set
 from pamas.agents.student.manifest import MANIFEST, digest, read_manifest
 from pamas.agents.student.method import StudentMethod
 from pamas.agents.student.serving import Student
+from pamas.delayed_labels import DEFAULT_DELAY, Row, with_delayed_labels
 from pamas.distillation.contest import score
 from pamas.distillation.examples import Archived, digest_of
 from pamas.distillation.folder import CANDIDATE
 from pamas.distillation.recipe import Recipe
 from pamas.distillation.run import distill
-from pamas.history import DEFAULT_DELAY, Row, with_delayed_labels
 from pamas.replay import Replay
 from pamas.settings import Settings
 from pamas.stages.messages import Finding

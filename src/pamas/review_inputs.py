@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pamas.agents.review.records import Brief, Task
 from pamas.agents.review.tasks import QUESTIONS
+from pamas.delayed_labels import DEFAULT_DELAY, Row, with_delayed_labels
 from pamas.errors import BadRecordError, PamasError
 from pamas.feeds.reader import Reader
 from pamas.files import read_records
-from pamas.history import DEFAULT_DELAY, Row, with_delayed_labels
 from pamas.parsing import load
 from pamas.records import Post
 from pamas.replay import Replay

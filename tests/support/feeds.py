@@ -6,7 +6,7 @@ import orjson
 from sklearn.metrics import roc_auc_score
 
 from pamas import Label, Replay, Settings, parse_event
-from pamas.history import with_delayed_labels
+from pamas.delayed_labels import with_delayed_labels
 from pamas.synthetic import generate
 
 

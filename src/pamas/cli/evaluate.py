@@ -18,9 +18,9 @@ from pamas.cli.evaluate_review import (
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import AsJson, Config, Engagement, FeedFormat
 from pamas.cli.terminal import print_json, say, say_images
+from pamas.delayed_labels import DEFAULT_DELAY, Row, without_engagement
 from pamas.file_images import ImageHasher
 from pamas.files import write_bytes
-from pamas.history import DEFAULT_DELAY, Row, without_engagement
 from pamas.settings import load_settings
 
 LabelledFile = Annotated[

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 import msgspec
 from msgspec import Struct, field
 
+from pamas.delayed_labels import PastEvent
 from pamas.distillation.examples import Archived, Review
 from pamas.errors import BadRecordError
 from pamas.feeds.reader import Reader
-from pamas.history import PastEvent
 from pamas.parsing import load
 from pamas.records import Cause, Delete, Edit, Erase, Judgement, Label, Post
 from pamas.stages.decide.on_label import with_label

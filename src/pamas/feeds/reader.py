@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 
+from pamas.delayed_labels import PastEvent, Row
 from pamas.errors import BadRecordError
 from pamas.feed_settings import Format
 from pamas.feeds import debezium
@@ -13,7 +14,6 @@ from pamas.feeds.lookalikes import likeness
 from pamas.feeds.mapping import NATIVE_NAMES, Mapping
 from pamas.feeds.presets import MARKS, PRESETS
 from pamas.feeds.reading import Reading
-from pamas.history import PastEvent, Row
 from pamas.parsing import Fields, is_campaign_label, load, post_from
 from pamas.records import Account, Edit, Event, Post
 from pamas.settings import Settings
