@@ -9,16 +9,8 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from pamas.errors import PamasError
 from pamas.settings import Settings
 from pamas.state.windows import DAY, HOUR
-from pamas.stream.topics.cluster import (
-    in_use,
-    layouts,
-    partition_counts,
-)
-from pamas.stream.topics.layout import (
-    MAX_MESSAGE_BYTES,
-    TOMBSTONE_SECONDS,
-    Internal,
-)
+from pamas.stream.topics.cluster import in_use, layouts, partition_counts
+from pamas.stream.topics.layout import MAX_MESSAGE_BYTES, TOMBSTONE_SECONDS, Internal
 
 _LARGE = {"max.message.bytes": str(MAX_MESSAGE_BYTES)}
 # Kafka compacts and deletes only closed segments, and by default closes one a week.

@@ -7,9 +7,7 @@ from aiokafka import TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
 
 from pamas.errors import PamasError
-from pamas.stream.topics.layout import (
-    Internal,
-)
+from pamas.stream.topics.layout import Internal
 
 
 async def delete_layout(admin: AIOKafkaAdminClient, internal: Internal) -> None:

@@ -6,23 +6,11 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from pydantic import (
-    BaseModel,
-    ValidationError,
-)
-from pydantic_settings import (
-    BaseSettings,
-    EnvSettingsSource,
-    SettingsConfigDict,
-    SettingsError,
-)
+from pydantic import BaseModel, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from pamas.errors import PamasError, suggestion
-from pamas.settings.sections import (
-    Security,
-    Settings,
-    Topics,
-)
+from pamas.settings.sections import Security, Settings, Topics
 
 _OTHER_VARIABLES = ("PAMAS_CONFIG", "PAMAS_TEST_BROKERS")
 # What Kubernetes sets for a Service named pamas or pamas-anything, as NAME=value.

@@ -5,10 +5,7 @@ from collections.abc import Callable, Sequence
 from pamas.records import Post, Verdict
 from pamas.settings import Retention
 from pamas.stages.erasure import is_gone
-from pamas.stages.messages import (
-    Outbox,
-    Visit,
-)
+from pamas.stages.messages import Outbox, Visit
 from pamas.stages.review.referrals import Referrer
 from pamas.state.ledger import (
     LABELLED_BY,

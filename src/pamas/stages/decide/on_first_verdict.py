@@ -1,13 +1,11 @@
-"""Files a post's first verdict."""
+"""What a first verdict does to a post."""
 
 from pamas.records import Verdict
 from pamas.stages.decide.docket import Docket
 from pamas.stages.decide.on_deletion import apply_deletion
 from pamas.stages.decide.on_edit import apply_edit
 from pamas.stages.decide.on_label import apply_label
-from pamas.state.ledger import (
-    Case,
-)
+from pamas.state.ledger import Case
 
 
 def file_first_verdict(

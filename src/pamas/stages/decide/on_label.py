@@ -2,17 +2,10 @@
 
 from pamas.records import Label
 from pamas.stages.decide.docket import Docket
-from pamas.stages.messages import (
-    TRAINER_KEY,
-    Graded,
-    Report,
-    Stop,
-)
+from pamas.stages.messages import TRAINER_KEY, Graded, Report, Stop
 from pamas.stages.review.findings import decode_finding
 from pamas.stages.verdicts import revise
-from pamas.state.ledger import (
-    Case,
-)
+from pamas.state.ledger import Case
 
 _MOST_LABELS = 20
 

@@ -2,20 +2,12 @@
 
 from pamas.stages.decide.docket import Docket
 from pamas.stages.memberships import membership_of
-from pamas.stages.messages import (
-    Enlisted,
-    Left,
-    Opined,
-    Stop,
-)
+from pamas.stages.messages import Enlisted, Left, Opined, Stop
 from pamas.stages.review.findings import decode_finding
 from pamas.stages.trainer.track_record import evidence_of
 from pamas.stages.verdicts import revise
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
-from pamas.state.ledger import (
-    Case,
-    Entry,
-)
+from pamas.state.ledger import Case, Entry
 
 
 def apply_notice(docket: Docket, news: Enlisted) -> None:

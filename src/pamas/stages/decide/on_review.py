@@ -3,17 +3,11 @@
 from pamas.stages.decide.docket import Docket
 from pamas.stages.decide.on_label import grade_review
 from pamas.stages.decide.on_notice import tell_campaign
-from pamas.stages.messages import (
-    Reviewed,
-)
+from pamas.stages.messages import Reviewed
 from pamas.stages.review.findings import file_finding
 from pamas.stages.trainer.track_record import UNTRIED
 from pamas.stages.verdicts import record
-from pamas.state.ledger import (
-    STANDINGS,
-    TRANSCRIPTS,
-    Entry,
-)
+from pamas.state.ledger import STANDINGS, TRANSCRIPTS, Entry
 
 
 def apply_review(docket: Docket, review: Reviewed) -> None:

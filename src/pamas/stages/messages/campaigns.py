@@ -1,10 +1,6 @@
 """To and from the campaign stage."""
 
-from pamas.records import (
-    AuditorFlag,
-    CampaignLabel,
-    Judgement,
-)
+from pamas.records import AuditorFlag, CampaignLabel, Judgement
 from pamas.stages.messages.base import Timed
 from pamas.state.windows import Stored
 

@@ -1,10 +1,6 @@
 """The feed's events, on their way to dedupe, the profiles and decide."""
 
-from pamas.records import (
-    Edit,
-    Label,
-    Post,
-)
+from pamas.records import Edit, Label, Post
 from pamas.stages.messages.base import Timed
 from pamas.state.profiles import Sighting
 

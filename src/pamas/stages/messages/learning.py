@@ -1,8 +1,6 @@
 """What the trainer is told, and what it tells the other stages."""
 
-from pamas.records import (
-    Label,
-)
+from pamas.records import Label
 from pamas.stages.messages.base import Timed
 from pamas.state.examples import Sample
 from pamas.state.ledger import Subjects

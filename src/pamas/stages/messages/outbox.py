@@ -3,24 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from pamas.records import (
-    Campaign,
-    Verdict,
-)
-from pamas.stages.messages.commands import (
-    Command,
-    Explain,
-    ListCampaigns,
-    Reply,
-)
+from pamas.records import Campaign, Verdict
+from pamas.stages.messages.commands import Command, Explain, ListCampaigns, Reply
 from pamas.stages.messages.feed import Visit
 from pamas.stages.messages.learning import Lesson
-from pamas.stages.messages.stops import (
-    TRAINER_KEY,
-    ForReviewer,
-    Message,
-    Stop,
-)
+from pamas.stages.messages.stops import TRAINER_KEY, ForReviewer, Message, Stop
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.store import Changes
 
