@@ -15,6 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from pamas.settings import load_settings
 from pamas.state.ledger import AUTHORS
 from pamas.stream.connection import connection
+from pamas.stream.reading import assign_whole, fetches_until
 from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal, admin_client, partition_counts
 from tests.support.broker import free_port
 
@@ -210,13 +211,8 @@ class Deployment:
                 max_partition_fetch_bytes=MAX_MESSAGE_BYTES,
                 fetch_max_wait_ms=50,
             ) as consumer:
-                places = [TopicPartition(topic, number) for number in range(count)]
-                consumer.assign(places)
-                ends, found = await consumer.end_offsets(places), []
-                while any([await consumer.position(place) < ends[place] for place in places]):
-                    for records in (await consumer.getmany(timeout_ms=100)).values():
-                        found += records
-                return found
+                ends = await assign_whole(consumer, topic, count)
+                return [r async for fetch in fetches_until(consumer, ends) for r in fetch]
 
         return asyncio.run(read())
 
