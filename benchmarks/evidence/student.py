@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from time import process_time
 
 from benchmarks.data import machine, read_set
+from benchmarks.printing import table
 from pamas.agents.student.manifest import MANIFEST, digest, read_manifest
 from pamas.agents.student.method import StudentMethod
 from pamas.agents.student.serving import Student
@@ -145,9 +146,7 @@ def _frozen(train: list[Row], test: list[Row]) -> dict[str, Case]:
 
 
 def _print(title: str, lines: list[Line]) -> None:
-    print(f"\n{title}\n\n| {' | '.join(lines[0])} |\n{'|---' * len(lines[0])}|")
-    for line in lines:
-        print(f"| {' | '.join(map(str, line.values()))} |")
+    table(title, list(lines[0]), (line.values() for line in lines))
 
 
 def main() -> None:
