@@ -26,7 +26,7 @@ from pamas.stream.envelopes import ENVELOPE_FORMAT, pack
 from pamas.stream.health import Health
 from pamas.stream.lifecycle import supervise
 from pamas.stream.metrics import ProcessMetrics
-from pamas.stream.reading import committed_reader
+from pamas.stream.reading import group_reader
 
 _POLL_MS = 100
 _POSTS_AT_ONCE = 64
@@ -95,13 +95,7 @@ class ImageService:
         self._taken: defaultdict[TopicPartition, deque[tuple[int, asyncio.Task[Visit | None]]]]
         self._taken = defaultdict(deque)
         self._commit_at = 0.0
-        session = int(settings.session_seconds * 1000)
-        self._requests = committed_reader(
-            settings,
-            group_id=topics.image_services_group(settings),
-            session_timeout_ms=session,
-            heartbeat_interval_ms=session // 6,
-        )
+        self._requests = group_reader(settings, topics.image_services_group(settings))
         # Not transactional: one left open by a crash would hold up the workers' reading of hops.
         self._answers = AIOKafkaProducer(**connection(settings), enable_idempotence=True)
 

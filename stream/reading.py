@@ -25,6 +25,13 @@ def committed_reader(settings: Settings, **options: object) -> AIOKafkaConsumer:
     )
 
 
+def group_reader(settings: Settings, group: str) -> AIOKafkaConsumer:
+    session = int(settings.session_seconds * 1000)
+    return committed_reader(
+        settings, group_id=group, session_timeout_ms=session, heartbeat_interval_ms=session // 6
+    )
+
+
 async def assign_whole(reader: AIOKafkaConsumer, topic: str, partitions: int) -> Ends:
     """Returns where each partition ends now."""
     places = [TopicPartition(topic, number) for number in range(partitions)]

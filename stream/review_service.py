@@ -22,7 +22,7 @@ from pamas.stream.connection import connection
 from pamas.stream.envelopes import pack
 from pamas.stream.health import Health
 from pamas.stream.lifecycle import supervise
-from pamas.stream.reading import committed_reader
+from pamas.stream.reading import committed_reader, group_reader
 from pamas.stream.review_log import ReviewLog, read_to_end
 from pamas.stream.review_metrics import ReviewMetrics
 
@@ -76,13 +76,7 @@ class ReviewService:
         self._saving = asyncio.Lock()
         self._failure: BaseException | None = None
         self._report_at = self._trim_at = 0.0
-        session = int(settings.session_seconds * 1000)
-        self._requests = committed_reader(
-            settings,
-            group_id=topics.reviewers_group(settings),
-            session_timeout_ms=session,
-            heartbeat_interval_ms=session // 6,
-        )
+        self._requests = group_reader(settings, topics.reviewers_group(settings))
         self._experience = committed_reader(settings)
         # Not transactional: one left open by a crash would hold up the workers' reading of hops.
         self._answers = AIOKafkaProducer(
