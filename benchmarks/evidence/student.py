@@ -10,20 +10,21 @@ from tempfile import TemporaryDirectory
 from time import process_time
 
 from benchmarks.data import machine, read_set
+from benchmarks.printing import table
 from pamas.agents.student.manifest import MANIFEST, digest, read_manifest
 from pamas.agents.student.method import StudentMethod
 from pamas.agents.student.serving import Student
+from pamas.delayed_labels import DEFAULT_DELAY, Row, with_delayed_labels
 from pamas.distillation.contest import score
 from pamas.distillation.examples import Archived, digest_of
 from pamas.distillation.folder import CANDIDATE
 from pamas.distillation.recipe import Recipe
 from pamas.distillation.run import distill
-from pamas.history import DEFAULT_DELAY, Row, with_delayed_labels
 from pamas.replay import Replay
 from pamas.settings import Settings
-from pamas.stages.findings import file_finding
 from pamas.stages.messages import Finding
-from pamas.stages.track_record import UNTRIED
+from pamas.stages.review.findings import file_finding
+from pamas.stages.trainer.track_record import UNTRIED
 from pamas.state.ledger import POSTS, Case
 from pamas.state.store import Draft, Store
 
@@ -145,9 +146,7 @@ def _frozen(train: list[Row], test: list[Row]) -> dict[str, Case]:
 
 
 def _print(title: str, lines: list[Line]) -> None:
-    print(f"\n{title}\n\n| {' | '.join(lines[0])} |\n{'|---' * len(lines[0])}|")
-    for line in lines:
-        print(f"| {' | '.join(map(str, line.values()))} |")
+    table(title, list(lines[0]), (line.values() for line in lines))
 
 
 def main() -> None:

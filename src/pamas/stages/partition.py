@@ -8,11 +8,11 @@ from pamas.errors import check_format
 from pamas.settings import Settings
 from pamas.stages.campaigns.fetched import request_for
 from pamas.stages.campaigns.stage import Campaigns
-from pamas.stages.decide import Decide
+from pamas.stages.decide.stage import Decide
 from pamas.stages.dedupe import Dedupe
 from pamas.stages.messages import Outbox, Stop, Visit
 from pamas.stages.profiler import Profiler
-from pamas.stages.trainer import Trainer
+from pamas.stages.trainer.stage import Trainer
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.ledger import AUTHORS, ITEMS, LINKS, POSTS, TEXTS
 from pamas.state.store import Draft, Store
