@@ -73,3 +73,11 @@ def test_preview_reads_the_end_of_a_topic_and_leaves_no_trace(pamas, brokers, tm
     name = deployment.settings.name
     groups = deployment.administer(lambda admin: admin.list_consumer_groups())
     assert not [group for group, _ in groups if group.startswith(name)]
+
+
+def test_every_unread_field_is_named_at_the_first_attempt(pamas):
+    Path("feed.csv").write_text("Comment ID,Author,Comment\n1,a1,Hi\n")
+    lines = 'id = "comment_id"', 'text = "comment"', 'author_id = "author"'
+    assert "add {}; likewise {} and {}\n".format(*lines) in pamas("score", "feed.csv").err
+    Path("pamas.toml").write_text("\n".join(["[fields]", *lines]))
+    assert pamas("score", "feed.csv").records[0]["author_id"] == "a1"

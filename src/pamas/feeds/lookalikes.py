@@ -1,6 +1,6 @@
 """Notices a text, an author or an id that a feed keeps under another name."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -33,8 +33,26 @@ class UnreadFieldError(BadRecordError):
     """The fault is in the settings, so the feed's other records are likely to share it."""
 
 
-def check(field: str, unread: Mapping[str, Any], ignored: Iterable[str] = ()) -> None:
-    """Refuse a post that lacks `field` if one of its `unread` values seems to be that field."""
+def check(
+    field: str, unread: Mapping[str, Any], ignored: Iterable[str], missing: Sequence[str]
+) -> None:
+    """Refuse a post that lacks `field` if one of its `unread` values seems to be that field.
+
+    The other `missing` fields are named too, so that one edit of the settings is enough.
+    """
+    if path := _likeliest(field, unread, ignored):
+        paths = {name: each for name in missing if (each := _likeliest(name, unread, ignored))}
+        others = " and ".join(f"{name} = {each}" for name, each in paths.items() if name != field)
+        opt_out = "" if field == "id" else f" (or, if it is something else, ignore = [{path}])"
+        raise UnreadFieldError(
+            f"the post has no {field}, and its field {path} is not read: "
+            f"in pamas.toml, under [fields], add {field} = {path}{opt_out}"
+            + (f"; likewise {others}" if others else "")
+        )
+
+
+def _likeliest(field: str, unread: Mapping[str, Any], ignored: Iterable[str]) -> str | None:
+    """The path, quoted. An id cannot be done without, so it is never ignored."""
     kinds = (str,) if field == "text" else (str, int)
     ranked = [
         (rank, path)
@@ -42,15 +60,10 @@ def check(field: str, unread: Mapping[str, Any], ignored: Iterable[str] = ()) ->
         if type(value) in kinds
         and value != ""
         and (rank := likeness(field, path[-200:])) is not None
-        if not any(each == "*" or f"{path}.".startswith(f"{each}.") for each in ignored)
+        if field == "id"
+        or not any(each == "*" or f"{path}.".startswith(f"{each}.") for each in ignored)
     ]
-    if ranked:
-        path = orjson.dumps(min(ranked)[1][:200]).decode()
-        opt_out = "" if field == "id" else f" (or, if it is something else, ignore = [{path}])"
-        raise UnreadFieldError(
-            f"the post has no {field}, and its field {path} is not read: "
-            f"in pamas.toml, under [fields], add {field} = {path}{opt_out}"
-        )
+    return orjson.dumps(min(ranked)[1][:200]).decode() if ranked else None
 
 
 @lru_cache(maxsize=1024)

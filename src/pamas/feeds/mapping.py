@@ -158,7 +158,7 @@ class Mapping:
         if missing := [name for name in names if name not in reading.fields]:
             unread = reading.unread()
             for name in missing:
-                lookalikes.check(name, unread, self._ignored)
+                lookalikes.check(name, unread, self._ignored, missing)
 
     def _post(self, reading: Reading) -> Post:
         fields = reading.fields
@@ -167,7 +167,8 @@ class Mapping:
 
     def _check_id(self, reading: Reading) -> None:
         if "id" not in reading.fields:
-            lookalikes.check("id", reading.unread())
+            missing = [name for name in ("text", "author_id") if name not in reading.fields]
+            lookalikes.check("id", reading.unread(), self._ignored, missing)
             lookalikes.check_not_a_collection(reading.record)
             if "id" in self.paths:
                 raise BadRecordError(f"the record has nothing at {quote(self.paths['id'])}, its id")
