@@ -78,3 +78,11 @@ def test_a_test_file_of_one_class_still_gets_figures_and_a_report(pamas):
     write_lines(Path("test.jsonl"), [{"id": "only", "label": "truthful"}])
     assert figures(pamas, "--report", "report.html")["auc"] is None
     assert "needs both classes" in Page("report.html").text
+
+
+def test_one_file_is_measured_on_its_last_third(pamas):
+    Path("all.jsonl").write_text(Path("train.jsonl").read_text() + Path("test.jsonl").read_text())
+    result = pamas("evaluate", "all.jsonl", "--json")
+    assert result.records == [figures(pamas)]
+    assert "last 300 posts of 900" in result.err
+    assert "both TRAIN and TEST" in pamas("evaluate", "all.jsonl", "--review", "debate").err

@@ -130,6 +130,7 @@ def test_a_remote_fact_check_flags_and_its_outage_is_no_answer(pamas):
         result = pamas("review", "posts.jsonl")
         assert "postponed evidence outage 1" in result.err
         assert "waiting 1" in result.err
+        assert "With --state, the next run takes them up" in result.err
         assert pamas("evidence", "search", "dam", "--remote").status == 2
 
 

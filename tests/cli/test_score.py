@@ -52,3 +52,16 @@ def test_the_demo_feed_can_be_scored(pamas):
     Path("feed.jsonl").write_text(pamas("demo", "--feed", "--posts", 300).out)
     assert "label" in orjson.loads(Path("feed.jsonl").read_text().splitlines()[-1])
     assert pamas("score", "feed.jsonl").status == 0
+
+
+def test_the_demos_campaign_is_caught_after_its_feed(pamas):
+    parts = [pamas("demo", part, "--posts", 300).out for part in ("--feed", "--campaign")]
+    Path("feed.jsonl").write_text("".join(parts))
+    flagged = {v["post_id"] for v in pamas("score", "feed.jsonl").records if v["action"] == "flag"}
+    assert flagged > {orjson.loads(line)["id"] for line in parts[1].splitlines()} != set()
+
+
+def test_score_says_when_it_has_learned_nothing(pamas):
+    assert "`pamas train` learns" in pamas("score", "test.jsonl").err
+    pamas("train", "train.jsonl")
+    assert "only a ranking" not in pamas("score", "test.jsonl", "--model", "model.pamas").err

@@ -1,6 +1,9 @@
 """The command line. Each command imports what it needs when it runs, to start quickly."""
 
 import sys
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -23,6 +26,7 @@ from pamas.cli import (
 )
 from pamas.cli.bridge import app as bridge
 from pamas.cli.compare import compare
+from pamas.cli.compiling import notice_of_compiling
 from pamas.cli.distill import distill
 from pamas.cli.doctor import doctor
 from pamas.cli.images import images
@@ -30,42 +34,54 @@ from pamas.cli.review import review
 from pamas.cli.terminal import EXIT_FAILED, say
 from pamas.errors import PamasError
 
+_FILES, _KAFKA = "On files, with no broker", "On Kafka"
+_DESK = "Look and correct, on Kafka or in a --state folder"
+_OPTIONAL = "Optional: review and images"
+
 app = typer.Typer(
     help="Flag deceptive posts and reviews, explain why, and learn from moderators' labels.",
+    epilog="Start with `pamas demo`. Settings come from ./pamas.toml and PAMAS_* variables.",
     no_args_is_help=True,
     add_completion=False,
     # A traceback with local variables would print users' posts.
     pretty_exceptions_enable=False,
 )
-for command in (
-    demo.demo,
-    preview.preview,
-    score.score,
-    evaluate.evaluate,
-    train.train,
-    explain.explain,
-):
-    app.command()(command)
-for kafka_command in (kafka.run, send.send, kafka.watch, kafka.repartition):
-    app.command()(kafka_command)
-app.command()(erase.erase)
-app.command()(review)
-app.command()(images)
-app.command()(distill)
-app.command()(doctor)
-app.command()(compare)
-app.add_typer(bridge, name="bridge")
-app.command()(train_screen.train_screen)
-app.add_typer(evidence.app, name="evidence")
-app.add_typer(model.app, name="model")
-app.add_typer(campaigns.app, name="campaigns")
-app.add_typer(labels.app, name="labels")
-app.add_typer(dead_letters.app, name="dead-letters")
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    _FILES: [demo.demo, preview.preview, score.score, evaluate.evaluate, train.train],
+    _KAFKA: [doctor, kafka.run, send.send, kafka.watch, compare, kafka.repartition],
+    _DESK: [explain.explain, erase.erase],
+    _OPTIONAL: [review, images, distill, train_screen.train_screen],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel=_KAFKA)
+app.add_typer(bridge, name="bridge", rich_help_panel=_KAFKA)
+app.add_typer(campaigns.app, name="campaigns", rich_help_panel=_DESK)
+app.add_typer(labels.app, name="labels", rich_help_panel=_DESK)
+app.add_typer(model.app, name="model", rich_help_panel=_DESK)
+app.add_typer(evidence.app, name="evidence", rich_help_panel=_OPTIONAL)
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"pamas {version('pamas')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
     try:
-        app(prog_name="pamas")
+        with notice_of_compiling():
+            app(prog_name="pamas")
     except PamasError as error:
         say(f"pamas: {error}")
         sys.exit(EXIT_FAILED)

@@ -7,7 +7,7 @@ import typer
 from rich.console import Console
 
 from pamas.cli.desk import Desk
-from pamas.cli.options import AsJson, Brokers, Config, Folder
+from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import campaign_item, excerpt, print_table, printable, say
 from pamas.cli.verdict_styles import printable_json
 from pamas.errors import PamasError
@@ -40,15 +40,16 @@ def campaigns(
     ] = _LISTED,
     state: Folder = None,
     as_json: AsJson = False,
+    shadow: Shadow = False,
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
     """List coordinated campaigns, those that await a label first; show or label one."""
     if command := context.invoked_subcommand:
-        if with_crowds or limit != _LISTED or state or as_json or brokers or config:
+        if with_crowds or limit != _LISTED or state or as_json or shadow or brokers or config:
             raise typer.BadParameter(f"give the options after `{command}`")
         return
-    desk = Desk(state, brokers, config)
+    desk = Desk(state, shadow, brokers, config)
     reply = desk.ask(ListCampaigns(0, desk.token, None, with_crowds, limit))
     console = Console(soft_wrap=True)
     for campaign in reply["campaigns"]:
@@ -73,11 +74,12 @@ def show(
     ] = 5,
     state: Folder = None,
     as_json: AsJson = False,
+    shadow: Shadow = False,
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
     """Show one campaign, and what some of its posts say."""
-    desk = Desk(state, brokers, config)
+    desk = Desk(state, shadow, brokers, config)
     campaign = _find(desk, campaign_id, limit)
     posts = list(map(_member, campaign["examples"], desk.dossiers(campaign["examples"])))
     if as_json:
@@ -99,11 +101,12 @@ def label(
         str | None, typer.Option(metavar="NAME", help="The queue or team that gives the label.")
     ] = None,
     state: Folder = None,
+    shadow: Shadow = False,
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
     """Label a whole campaign, which revises its posts' verdicts and counts as one example."""
-    desk = Desk(state, brokers, config)
+    desk = Desk(state, shadow, brokers, config)
     name = _find(desk, campaign_id, 1)["campaign_id"]
     judgement = None if answer is Answer.WITHDRAW else answer.value
     counts = desk.label(
@@ -111,6 +114,8 @@ def label(
     )
     if counts is None:
         say(f"The label on {name} is in {desk.settings.topics.labels}, for the workers to apply.")
+        if desk.settings.shadow:
+            say("The live workers read that topic too.")
     elif counts["label", "from_revoked_source"]:
         raise PamasError(f'"{source}" is revoked; `pamas labels allow` takes its labels again')
     elif counts["campaign_label", "repeated"]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli.options import Brokers, Config
+from pamas.cli.options import Brokers, Config, Shadow
 from pamas.cli.terminal import print_json, printable, quieten_kafka, say
 from pamas.settings import load_settings
 
@@ -21,13 +21,14 @@ def list_letters(
         bool, typer.Option("--all", help="Those already replayed too.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Whole, one JSON object a line.")] = False,
+    shadow: Shadow = False,
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
     """List the dead letters, with the origin and cause of each."""
     from pamas.stream.dead_letters import read_letters
 
-    settings = load_settings(config, brokers=brokers)
+    settings = load_settings(config, brokers=brokers, shadow=shadow or None)
 
     async def show() -> int:
         count = 0
@@ -51,12 +52,14 @@ def list_letters(
 
 
 @app.command()
-def replay(brokers: Brokers = None, config: Config = None) -> None:
+def replay(shadow: Shadow = False, brokers: Brokers = None, config: Config = None) -> None:
     """Send the dead letters back to their topics, once. Any that still fail come back."""
     from pamas.stream import dead_letters
 
     quieten_kafka()
-    sent, left = asyncio.run(dead_letters.replay(load_settings(config, brokers=brokers)))
+    sent, left = asyncio.run(
+        dead_letters.replay(load_settings(config, brokers=brokers, shadow=shadow or None))
+    )
     say(f"Sent back: {sent:,}.")
     if left:
         say(f"Empty, too long or from another feed, so only in `list --all`: {left:,}.")

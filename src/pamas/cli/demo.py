@@ -31,11 +31,19 @@ def demo(
     feed_only: Annotated[
         bool, typer.Option("--feed", help="Print the events instead, for `score` or `send`.")
     ] = False,
+    campaign_only: Annotated[
+        bool, typer.Option("--campaign", help="Print the campaign that follows that feed instead.")
+    ] = False,
 ) -> None:
     """Run a synthetic feed with planted deception through the engine. Needs no broker."""
     feed = list(generate(posts, seed))
+    last = datetime.fromisoformat(feed[-1][0]["created_at"]).timestamp()
+    plot = list(campaign(_CAMPAIGN_POSTS, last, seed))
     if feed_only:
         sys.stdout.buffer.writelines(b"%b\n" % record for turn in _turns(feed) for record in turn)
+    if campaign_only:
+        sys.stdout.buffer.writelines(b"%b\n" % orjson.dumps(post) for post in plot)
+    if feed_only or campaign_only:
         return
 
     console = Console(highlight=False)
@@ -47,7 +55,7 @@ def demo(
     turns = _turns(feed)
     with Replay() as engine:
         trust = {0: engine.model.trust()}
-        with console.status("Scoring (the first run also compiles the engine)"):
+        with console.status("Scoring"):
             for period in range(1, _PERIODS + 1):
                 end = posts * period // _PERIODS
                 records = (record for turn in islice(turns, end - max(trust)) for record in turn)
@@ -55,8 +63,7 @@ def demo(
                 trust[end] = engine.model.trust()
         console.print(_detection(feed, verdicts, list(trust)), "", _trust(trust), "")
         _show_flags(console, feed, verdicts)
-        last = datetime.fromisoformat(feed[-1][0]["created_at"]).timestamp()
-        _show_campaign(console, engine, list(campaign(_CAMPAIGN_POSTS, last, seed)))
+        _show_campaign(console, engine, plot)
     console.print(
         "These figures describe synthetic data. Measure your own with [bold]pamas evaluate[/]."
     )

@@ -9,17 +9,21 @@ from uuid import uuid4
 import msgspec
 
 from pamas.agents.archive import Archive
-from pamas.cli.terminal import quieten_kafka, write_verdicts
+from pamas.cli.terminal import quieten_kafka, say, write_verdicts
 from pamas.errors import PamasError
 from pamas.records import CampaignLabel
 from pamas.replay import Replay
 from pamas.settings import load_settings
 from pamas.stages.messages import Command, Explain, Reply, check_reply
 
+_QUIET_SECONDS = 8
+
 
 class Desk:
-    def __init__(self, state: Path | None, brokers: str | None, config: Path | None) -> None:
-        self.settings = load_settings(config, brokers=brokers)
+    def __init__(
+        self, state: Path | None, shadow: bool, brokers: str | None, config: Path | None
+    ) -> None:
+        self.settings = load_settings(config, brokers=brokers, shadow=shadow or None)
         self.token = uuid4().hex
         self._state = state
         quieten_kafka()
@@ -27,9 +31,7 @@ class Desk:
     def ask(self, *commands: Command, may_create: bool = False) -> Reply:
         """On a state folder, any verdicts that the commands revise go to standard output."""
         if self._state is None:
-            from pamas.stream import requests
-
-            return check_reply(asyncio.run(requests.ask(self.settings, commands))[0])
+            return check_reply(asyncio.run(self._ask_workers(commands))[0])
         with self._open(self._state, may_create) as engine:
             return engine.ask(commands, write_verdicts)
 
@@ -37,9 +39,7 @@ class Desk:
         """What `pamas explain` knows of each, or why it knows nothing."""
         commands = [Explain(0, uuid4().hex, post_id) for post_id in post_ids]
         if self._state is None:
-            from pamas.stream import requests
-
-            return asyncio.run(requests.ask(self.settings, commands))
+            return asyncio.run(self._ask_workers(commands))
         with self._open(self._state, may_create=False) as engine:
             return [_reply_or_error(engine, command) for command in commands]
 
@@ -62,6 +62,13 @@ class Desk:
             return asyncio.run(requests.read_archive(self.settings))
         with self._open(self._state, may_create=False) as engine:
             return engine.archive()
+
+    async def _ask_workers(self, commands: Sequence[Command]) -> list[Reply]:
+        from pamas.stream import requests
+
+        notice = f'Waiting for a worker of "{self.settings.name}" to answer.'
+        asyncio.get_running_loop().call_later(_QUIET_SECONDS, say, notice)
+        return await requests.ask(self.settings, commands)
 
     def _open(self, state: Path, may_create: bool) -> Replay:
         if not may_create and not (state / "CURRENT").exists():

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pamas.cli.desk import Desk
-from pamas.cli.options import Brokers, Config, Folder
+from pamas.cli.options import Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import say
 from pamas.stages.messages import Forget
 
@@ -13,12 +13,13 @@ from pamas.stages.messages import Forget
 def erase(
     author_ids: Annotated[list[str], typer.Argument(metavar="AUTHOR_ID...")],
     state: Folder = None,
+    shadow: Shadow = False,
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
     """Remove authors' posts, features, examples and verdict text, and retract their flags."""
-    desk = Desk(state, brokers, config)
+    desk = Desk(state, shadow, brokers, config)
     desk.ask(Forget(0, desk.token, [author.strip() for author in author_ids]))
     say("Erased." if state else "The workers have the erasure, and carry it out in turn.")
     if not state and not desk.settings.shadow:
-        say("A shadow keeps its own tables: if you run one, repeat this with PAMAS_SHADOW=true.")
+        say("A shadow keeps its own tables: if you run one, repeat this with --shadow.")

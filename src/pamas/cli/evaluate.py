@@ -37,7 +37,12 @@ class Unit(StrEnum):
 
 def evaluate(
     train: LabelledFile,
-    test: LabelledFile,
+    test: Annotated[
+        Path | None,
+        typer.Argument(
+            help="Later ones; by default, the last third of TRAIN.", exists=True, dir_okay=False
+        ),
+    ] = None,
     delay: Annotated[
         int | None,
         typer.Option(min=0, metavar="N", help="Each label comes N posts late (200 if not given)."),
@@ -76,6 +81,8 @@ def evaluate(
         delay = DEFAULT_DELAY
     settings = load_settings(config, learning={"frozen": False}, format=feed_format)
     if review:
+        if test is None:
+            raise typer.BadParameter("--review needs both TRAIN and TEST")
         evaluate_review(
             train, test, settings, review, task, limit, engagement, as_json, undated_evidence
         )
@@ -89,7 +96,8 @@ def evaluate(
         return [(post, label) for post, (_, label) in zip(posts, kept, strict=True)]
 
     with ImageHasher(settings) as hasher:
-        run = evaluate(read(train), read(test), settings, delay)
+        earlier, later = (read(train), read(test)) if test else _split(read(train))
+        run = evaluate(earlier, later, settings, delay)
     say_images(hasher.counts)
     outcomes = by_author(run.outcomes) if by is Unit.AUTHOR else run.outcomes
     figures = asdict(measure(outcomes))
@@ -105,6 +113,14 @@ def evaluate(
         write_bytes(report, render(run, outcomes, settings.policy, base_rate, method, by).encode())
         say(f"The report is in {report}.")
     inputs.finish()
+
+
+def _split(rows: list[Row]) -> tuple[list[Row], list[Row]]:
+    middle = 2 * len(rows) // 3
+    say(
+        f"With no TEST, the file's last {len(rows) - middle:,} posts of {len(rows):,} are measured."
+    )
+    return rows[:middle], rows[middle:]
 
 
 def _shown(value: float | None) -> str:

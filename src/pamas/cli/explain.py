@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pamas.cli.desk import Desk
-from pamas.cli.options import AsJson, Brokers, Config, Folder
+from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import print_json, print_table, printable
 from pamas.stages.messages import Explain, Reply
 from pamas.state.catalogue import NUMBERS
@@ -15,11 +15,12 @@ def explain(
     post_id: Annotated[str, typer.Argument(help="The post's `id`.")],
     state: Folder = None,
     as_json: AsJson = False,
+    shadow: Shadow = False,
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
-    """Show a post's features and votes at its verdict; its revisions, labels, campaign, review."""
-    desk = Desk(state, brokers, config)
+    """Show why a post got its verdict, and what has happened to it since."""
+    desk = Desk(state, shadow, brokers, config)
     dossier = desk.ask(Explain(0, desk.token, post_id.strip()))
     if as_json:
         print_json(dossier)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pamas.cli.desk import Desk
-from pamas.cli.options import AsJson, Brokers, Config, Folder
+from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import print_json, print_table, say
 from pamas.stages.messages import ListSources, Revoke
 
@@ -16,10 +16,14 @@ app = typer.Typer(help="See where labels come from, and undo a source's.", no_ar
 
 @app.command()
 def sources(
-    state: Folder = None, as_json: AsJson = False, brokers: Brokers = None, config: Config = None
+    state: Folder = None,
+    as_json: AsJson = False,
+    shadow: Shadow = False,
+    brokers: Brokers = None,
+    config: Config = None,
 ) -> None:
     """List the sources of labels, and how often each agrees with the verdicts."""
-    desk = Desk(state, brokers, config)
+    desk = Desk(state, shadow, brokers, config)
     known = desk.ask(ListSources(0, desk.token))["sources"]
     if as_json:
         print_json(known)
@@ -29,10 +33,14 @@ def sources(
 
 @app.command()
 def revoke(
-    source: Source, state: Folder = None, brokers: Brokers = None, config: Config = None
+    source: Source,
+    state: Folder = None,
+    shadow: Shadow = False,
+    brokers: Brokers = None,
+    config: Config = None,
 ) -> None:
     """Unlearn a source's labels, revise the verdicts that they turned, and refuse any more."""
-    desk = Desk(state, brokers, config)
+    desk = Desk(state, shadow, brokers, config)
     reply = desk.ask(Revoke(0, desk.token, _checked(source), revoked=True))
     for warning in reply["warnings"]:
         say(warning)
@@ -44,10 +52,14 @@ def revoke(
 
 @app.command()
 def allow(
-    source: Source, state: Folder = None, brokers: Brokers = None, config: Config = None
+    source: Source,
+    state: Folder = None,
+    shadow: Shadow = False,
+    brokers: Brokers = None,
+    config: Config = None,
 ) -> None:
     """Take new labels from a revoked source again. Its earlier ones stay withdrawn."""
-    desk = Desk(state, brokers, config)
+    desk = Desk(state, shadow, brokers, config)
     desk.ask(Revoke(0, desk.token, _checked(source), revoked=False))
     say(f'New labels from "{source}" are accepted.')
 

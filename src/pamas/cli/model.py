@@ -10,7 +10,7 @@ from pamas.agents.codec import export_model, import_model
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.summary import summarise
 from pamas.cli.desk import Desk
-from pamas.cli.options import AsJson, Brokers, Config, Folder
+from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import print_json, print_table, say
 from pamas.errors import PamasError
 from pamas.files import read_bytes, write_bytes
@@ -26,7 +26,11 @@ app = typer.Typer(help="Look at, save and replace the learned model.", no_args_i
 
 @app.command("list")
 def list_versions(
-    state: Folder = None, as_json: AsJson = False, brokers: Brokers = None, config: Config = None
+    state: Folder = None,
+    as_json: AsJson = False,
+    shadow: Shadow = False,
+    brokers: Brokers = None,
+    config: Config = None,
 ) -> None:
     """List the versions that can be shown, exported or rolled back to."""
     versions = [
@@ -38,7 +42,7 @@ def list_versions(
             "labels": header.journal.labels,
             "auditors": len(header.topology.seated),
         }
-        for header in Desk(state, brokers, config).archive().headers()
+        for header in Desk(state, shadow, brokers, config).archive().headers()
     ]
     if as_json:
         print_json(versions)
@@ -51,11 +55,12 @@ def show(
     version: Annotated[int | None, typer.Argument(min=0, help="By default, the latest.")] = None,
     state: Folder = None,
     as_json: AsJson = False,
+    shadow: Shadow = False,
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
     """Show a version: its cut, its agents and their trust, its changes and its action log."""
-    desk = Desk(state, brokers, config)
+    desk = Desk(state, shadow, brokers, config)
     summary = summarise(_version(desk.archive(), version), desk.settings.policy)
     if as_json:
         print_json(summary)
@@ -77,11 +82,12 @@ def export(
     file: Annotated[Path, typer.Argument(dir_okay=False, help="The model file to write.")],
     version: Version = None,
     state: Folder = None,
+    shadow: Shadow = False,
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
     """Write a version to a file."""
-    model = _version(Desk(state, brokers, config).archive(), version)
+    model = _version(Desk(state, shadow, brokers, config).archive(), version)
     write_bytes(file, export_model(model))
     say(f"Wrote version {model.version}, learned from {model.journal.labels:,} labels, to {file}.")
 
@@ -90,11 +96,12 @@ def export(
 def import_(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A model file.")],
     state: Folder = None,
+    shadow: Shadow = False,
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
     """Make a model file the next version, on every worker. Learning goes on from it."""
-    desk, data = Desk(state, brokers, config), read_bytes(file)
+    desk, data = Desk(state, shadow, brokers, config), read_bytes(file)
     import_model(data)  # so that a wrong file is refused before anything is sent
     reply = desk.ask(*pieces_of(data, desk.token, is_rollback=False), may_create=True)
     say(f"Imported {file} as version {reply['model_version']}.")
@@ -104,11 +111,12 @@ def import_(
 def rollback(
     version: Annotated[int, typer.Argument(min=0, help="A version from `pamas model list`.")],
     state: Folder = None,
+    shadow: Shadow = False,
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
     """Go back to an earlier version, on every worker. The labels since then are set aside."""
-    desk = Desk(state, brokers, config)
+    desk = Desk(state, shadow, brokers, config)
     data = export_model(_version(desk.archive(), version))
     reply = desk.ask(*pieces_of(data, desk.token, is_rollback=True))
     say(f"Version {reply['model_version']} is a copy of version {version}.")

@@ -28,6 +28,7 @@ FeedFormat = Annotated[
     Format | None,
     typer.Option("--format", help="The feed's format, if it is not to be recognised."),
 ]
+Shadow = Annotated[bool, typer.Option("--shadow", help="Act on the shadow instead.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Engagement = Annotated[
     bool, typer.Option("--engagement", help="Use likes and shares; only if known at posting time.")

@@ -77,6 +77,9 @@ def _review_files(settings: Settings, files: list[Path], state: Path | None) -> 
     if done:
         outcomes = (f"{name.replace('_', ' ')} {count:,}" for name, count in sorted(done.items()))
         say(f"Review: {'; '.join(outcomes)}.")
+    if done["waiting"]:
+        later = "The next run" if state else "With --state, the next run"
+        say(f"Posts wait while the budget is spent or the server fails. {later} takes them up.")
     say_images(hasher.counts)
     say_notes(counts)
     inputs.finish()

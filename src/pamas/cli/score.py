@@ -37,8 +37,14 @@ def score(
             engine.import_model(read_bytes(model))
         blocks = inputs.blocks(files, inputs.reader.read_json)
         engine.resume(blocks, write_verdicts, hasher.add_hashes)
+        is_calibrated = engine.model.decision_maker.cut.is_calibrated
     flagged, passed = engine.counts["verdict", "flag"], engine.counts["verdict", "pass"]
     say(f"Posts scored: {flagged + passed:,}; flagged: {flagged:,}.")
+    if flagged + passed and not is_calibrated:
+        say(
+            "Too few labels are learned, so these verdicts are only a ranking. A post's own "
+            "`label` is not read here: `pamas train` learns from it, for --model."
+        )
     if found := engine.counts["campaign", "suspected"]:
         hint = f"; `pamas campaigns --state {state}` lists them" if state else ""
         say(f"Campaigns suspected: {found:,}{hint}.")
