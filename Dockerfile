@@ -10,6 +10,10 @@ COPY state state
 COPY stream stream
 COPY src src
 RUN /opt/pamas/bin/pip install --no-deps . && /opt/pamas/bin/pip check
+# `images` or `evidence`. An extra's own packages are not locked, and pdqhash may need a compiler.
+ARG EXTRA=""
+RUN if [ -n "$EXTRA" ]; then apt-get update && apt-get install --yes --no-install-recommends g++ \
+    && /opt/pamas/bin/pip install --constraint requirements.txt ".[$EXTRA]" ; fi
 
 FROM python:3.11.13-slim-bookworm
 RUN groupadd --gid 10001 pamas \

@@ -5,6 +5,8 @@ x-pamas: &pamas
   build: .
   environment:
     PAMAS_BROKERS: kafka:19092
+  env_file:
+    - {path: pamas.env, required: false}
   depends_on:
     kafka:
       condition: service_healthy
@@ -52,6 +54,22 @@ services:
     init: true
     entrypoint: [sh, -c]
     command: ["pamas demo --feed --posts 20000 | pamas send --rate 100 -"]
+
+  # These two start only with their profiles, and take their settings from pamas.env.
+  review:
+    <<: *pamas
+    profiles: [review]
+    command: [review]
+    restart: unless-stopped
+    stop_grace_period: 60s
+
+  images:
+    <<: *pamas
+    profiles: [images]
+    build: {context: ., args: {EXTRA: images}}
+    command: [images]
+    restart: unless-stopped
+    stop_grace_period: 60s
 
   prometheus:
     image: prom/prometheus:v3.5.0

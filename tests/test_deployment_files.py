@@ -87,7 +87,7 @@ def test_every_variable_sets_a_setting(container, settings_of):
     "command",
     [
         ENTRYPOINT + yaml.safe_load(instructions("CMD")[0]),
-        ENTRYPOINT + SERVICES["worker"]["command"],
+        *(ENTRYPOINT + SERVICES[name]["command"] for name in ("worker", "review", "images")),
         ENTRYPOINT + CONTAINER["args"],
         *map(shlex.split, SERVICES["feed"]["command"][0].split("|")),
     ],
@@ -110,12 +110,15 @@ def test_the_image_and_the_pod_run_as_the_same_user_who_is_not_root():
     assert all("user" not in service for service in SERVICES.values())
 
 
-def test_the_image_installs_nothing_but_the_lock_and_the_project():
-    installs = re.findall(r"pip install ([^&\n]*)", "\n".join(instructions("RUN")))
+def test_the_image_installs_nothing_but_the_lock_the_project_and_a_named_extra():
+    installs = re.findall(r"pip install ([^&;\n]*)", "\n".join(instructions("RUN")))
     assert [each.split() for each in installs] == [
         ["--no-deps", "--requirement", "requirements.txt"],
         ["--no-deps", "."],
+        ["--constraint", "requirements.txt", '".[$EXTRA]"'],
     ]
+    assert instructions("ARG") == ['EXTRA=""']
+    assert SERVICES["images"]["build"]["args"]["EXTRA"] in PROJECT["optional-dependencies"]
 
 
 def test_the_image_is_given_all_that_the_wheel_is_built_from():

@@ -1,5 +1,6 @@
 """The deployment files, as the programs that read them see them."""
 
+import shutil
 from functools import cache
 from pathlib import Path
 
@@ -18,6 +19,14 @@ ALERTS = {rule["alert"]: rule for group in RULES["groups"] for rule in group["ru
 def build(folder, kind=None):
     resources = yaml.safe_load_all(_built(K8S / folder))
     return [resource for resource in resources if kind in (None, resource["kind"])]
+
+
+def production_with(components, tmp_path):
+    """The folder of an overlay that adds them."""
+    folder = shutil.copytree(K8S, tmp_path / "k8s") / "overlays/production"
+    overlay = yaml.safe_load((folder / "kustomization.yaml").read_text())
+    overlay["components"] += [f"../../components/{name}" for name in components]
+    return write_yaml(folder / "kustomization.yaml", overlay).parent
 
 
 def write_yaml(path, content):

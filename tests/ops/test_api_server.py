@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from tests.ops.files import BUILDS, build
+from tests.ops.files import BUILDS, build, production_with
 from tests.ops.servers import api_server
 
 pytestmark = pytest.mark.ops
@@ -75,6 +75,10 @@ def namespace(client):
 @pytest.mark.parametrize("folder", BUILDS)
 def test_the_core_resources_and_their_pods_are_accepted_without_a_warning(folder, namespace):
     assert namespace.apply_all(folder) == []
+
+
+def test_the_optional_services_are_accepted_too(namespace, tmp_path):
+    assert namespace.apply_all(production_with(["review", "images"], tmp_path)) == []
 
 
 def test_production_can_be_switched_to_a_repartition_and_back(namespace):

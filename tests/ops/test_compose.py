@@ -30,3 +30,13 @@ def test_composes_prometheus_is_given_a_valid_config_and_the_same_alerts(tmp_pat
     (tmp_path / "prometheus.yml").write_text(config.replace(destination, str(rules)))
     result = run_tool("promtool", "check", "config", tmp_path / "prometheus.yml")
     assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("name", ["review", "images"])
+def test_an_optional_service_starts_only_with_its_profile(name):
+    def services(*options):
+        file = ROOT / "docker-compose.yml"
+        result = run_tool("docker-compose", "--file", file, *options, "config", "--services")
+        return set(result.stdout.split())
+
+    assert services("--profile", name) - services() == {name}

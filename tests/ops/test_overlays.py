@@ -6,7 +6,7 @@ import pytest
 
 from pamas.settings import load_settings
 from pamas.stream.topics import MAX_MESSAGE_BYTES
-from tests.ops.files import BUILDS, K8S, RULES, build
+from tests.ops.files import BUILDS, K8S, RULES, build, production_with
 
 pytestmark = pytest.mark.ops
 
@@ -110,3 +110,16 @@ def test_a_repartition_stops_the_workers_and_runs_with_their_image_and_settings(
         assert mover[field] == worker[field]
     assert selects(spec_of(folder, "NetworkPolicy")["podSelector"], job)
     assert not selects(spec_of(folder, "StatefulSet")["selector"], job)
+
+
+@pytest.mark.parametrize("command", ["review", "images"])
+def test_an_optional_service_has_the_workers_settings_and_may_reach_more(command, tmp_path):
+    folder = production_with([command], tmp_path)
+    pod, workers = template_of(folder, "Deployment"), template_of(folder)
+    [service], [worker] = pod["spec"]["containers"], workers["spec"]["containers"]
+    assert service["args"] == [command]
+    for field in ("envFrom", "ports", "volumeMounts", "securityContext"):
+        assert service[field] == worker[field]
+    assert (service["image"] == worker["image"]) == (command == "review")
+    selectors = [each["spec"]["podSelector"] for each in build(folder, "NetworkPolicy")]
+    assert [sum(selects(each, x) for each in selectors) for x in (pod, workers)] == [2, 1]
