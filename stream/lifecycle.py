@@ -44,6 +44,7 @@ async def run_worker(settings: Settings) -> None:
         internal = await topics.create_internal_topics(admin, settings)
         warm_up()
         gc.freeze()
+        log.info("joining the group; a killed worker holds its partitions until its session ends")
         async with Worker(settings, admin, internal, metrics, health).running() as worker:
             while not stopping.is_set():
                 await worker.work()
@@ -79,6 +80,7 @@ async def supervise(settings: Settings, metrics: ProcessMetrics, work: Work) -> 
                 _restart(str(error) or type(error).__name__, time.monotonic() - started)
             log.warning("stopped during a failure of Kafka; the batch in hand will be redone")
     watchdog.cancel()
+    log.info("stopped")
 
 
 async def _watch(health: Health, stopping: asyncio.Event) -> None:

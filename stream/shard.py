@@ -29,6 +29,7 @@ from pamas.stream.writer import NO_HEADERS, Parcel
 # However fast labels come, versions are at least this far apart.
 _RELEASE_SECONDS = 1.0
 _SWEEP_SECONDS = 10.0
+# A busy partition sweeps after this many writes, so that no sweep holds up a round for long.
 _LEAST_SWEPT = 2000
 # Over its size limit, a partition expires entries early, by this share of `passed_days` a pass.
 _HASTE_STEP, _MOST_HASTE = 0.05, 0.95
@@ -78,9 +79,8 @@ class Shard:
 
     def has_chores(self, now: float) -> bool:
         """Whether a batch is worth beginning even if nothing has come."""
-        return now >= self._sweep_at or (
-            self.number == TRAINER_PARTITION and now >= self._release_at
-        )
+        is_sweep_due = now >= self._sweep_at or self._unswept >= _LEAST_SWEPT
+        return is_sweep_due or (self.number == TRAINER_PARTITION and now >= self._release_at)
 
     def begin(self, fetched: Fetched) -> Batch:
         hops = fetched.get(TopicPartition(self._internal.hops, self.number), [])
@@ -134,12 +134,12 @@ class Shard:
             self._release_at = now + _RELEASE_SECONDS
             if self.partition.trainer.is_due(batch.draft, now):
                 self.partition.trainer([Release(now)], batch.draft, batch.out)
-        if now >= self._sweep_at:
+        if now >= self._sweep_at or self._unswept >= _LEAST_SWEPT:
             self._sweep(batch, now)
 
     def _sweep(self, batch: Batch, now: float) -> None:
         # Looking at twice as many entries as are written keeps up with any rate.
-        budget = _LEAST_SWEPT + 2 * self._unswept
+        budget = max(_LEAST_SWEPT, 2 * self._unswept)
         self._sweep_at, self._unswept = now + _SWEEP_SECONDS, 0
         early = self._haste * self._retention.passed_days * DAY
         if self.partition.expire(batch.draft, now + early, budget, batch.out):

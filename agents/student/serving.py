@@ -33,7 +33,9 @@ class Student:
     @classmethod
     def load(cls, folder: Path, form: Form) -> Self:
         if not (find_spec("onnxruntime") and find_spec("tokenizers")):
-            raise PamasError("a student needs the evidence extra: pip install '.[evidence]'")
+            raise PamasError(
+                "a student needs the evidence extra: in the checkout, pip install '.[evidence]'"
+            )
         manifest = read_manifest(folder)
         if manifest.form != form:
             raise PamasError(

@@ -62,7 +62,7 @@ async def in_use(admin: AIOKafkaAdminClient, settings: Settings) -> Internal:
             )
     raise PamasError(
         f'no deployment named "{settings.name}" is at {settings.brokers}: start `pamas run`, '
-        "or give --state for a folder that `pamas score` keeps"
+        "give --shadow for a shadow, or --state for a folder that `pamas score` keeps"
     )
 
 

@@ -31,7 +31,9 @@ class Outcome(NamedTuple):
 
 def check_extra() -> None:
     if missing := [name for name in _PACKAGES if not find_spec(name)]:
-        raise PamasError(f"distilling needs {', '.join(missing)}: pip install '.[distill]'")
+        raise PamasError(
+            f"distilling needs {', '.join(missing)}: in the checkout, pip install '.[distill]'"
+        )
 
 
 def distill(

@@ -18,7 +18,9 @@ def dossier(post_id: str, draft: Draft) -> Reply:
     entry = POSTS.get(draft, post_id)
     if entry is None or entry.case is None or entry.post is None:
         waiting = "; a label for it is waiting" if entry and entry.early_labels else ""
-        return {"error": f'post "{post_id}" has not been judged, or has expired{waiting}'}
+        return {
+            "error": f'post "{post_id}" has not been judged, has expired or was erased{waiting}'
+        }
     case, snapshot = entry.case, decode_snapshot(entry.case.snapshot)
     measures = zip(MEASURES, unpack([snapshot.values])[0].tolist(), strict=True)
     post = msgspec.to_builtins(decode_post(entry.post))
