@@ -7,7 +7,7 @@ import numpy as np
 
 from pamas.state.bags import SLOTS
 from pamas.state.catalogue import NUMBERS
-from pamas.state.compiled import Floats, Ints, compiled
+from pamas.state.compiled import Floats, Ints, compiled_in_place
 from pamas.state.features import Inputs
 from pamas.state.scales import COLUMN, values_at
 
@@ -72,7 +72,7 @@ def _prior(name: str) -> Floats:
     return np.interp(warp(values), warp(at), log_odds)
 
 
-@compiled
+@compiled_in_place
 def _score_row(
     numbers: Floats,
     bounds: Ints,
@@ -105,7 +105,7 @@ def _score_row(
     return total
 
 
-@compiled
+@compiled_in_place
 def _score(
     numbers: Floats, bounds: Ints, slots: Ints, curves: Floats, terms: Floats, parts: Floats
 ) -> None:
@@ -113,14 +113,14 @@ def _score(
         _score_row(numbers, bounds, slots, curves, terms, parts, row)
 
 
-@compiled
+@compiled_in_place
 def _step(table: Floats, line: int, at: int, gradient: float, pace: Floats) -> None:
     step, inertia, most = pace[0], pace[1], pace[2]
     table[line, at, _SQUARES] = min(table[line, at, _SQUARES] + gradient * gradient, most)
     table[line, at, _WEIGHT] += step * gradient / np.sqrt(inertia + table[line, at, _SQUARES])
 
 
-@compiled
+@compiled_in_place
 def _learn(
     numbers: Floats,
     bounds: Ints,

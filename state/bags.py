@@ -7,7 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
-from pamas.state.compiled import Floats, Ints, compiled
+from pamas.state.compiled import Floats, Ints, compiled, compiled_in_place
 from pamas.state.tokens import DIGIT, LETTER, Texts, Units
 
 SLOT_BITS = 18
@@ -117,7 +117,7 @@ def _hash_grams(
             seen[np.uint64(slots[term] >> 6)] = 0
 
 
-@compiled
+@compiled_in_place
 def _widened(classes: Ints, at: int, step: int, limit: int) -> int:
     """The last character, going this way, of the word that the one at `at` is in."""
     if LETTER <= classes[at] <= DIGIT:
@@ -126,7 +126,7 @@ def _widened(classes: Ints, at: int, step: int, limit: int) -> int:
     return at
 
 
-@compiled
+@compiled_in_place
 def _is_apart(spans: Ints, start: int, end: int) -> bool:
     for earlier in range(len(spans)):
         if start < spans[earlier, 1] and spans[earlier, 0] < end:

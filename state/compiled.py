@@ -20,3 +20,9 @@ def compiled(function: F) -> F:
     Numba notices changes file by file, so a compiled function calls only those in its own file.
     """
     return cast(F, numba.njit(cache=True, error_model="numpy")(function))
+
+
+def compiled_in_place(function: F) -> F:
+    """The same for one that makes no array. It is spared counting references to those it has."""
+    options: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
+    return cast(F, numba.njit(**options)(function))

@@ -12,13 +12,14 @@ from rocksdict import (
     DBCompressionType,
     Options,
     Rdict,
+    ReadOptions,
     WriteBatch,
     WriteOptions,
 )
 
 from pamas.errors import PamasError
 
-_WRITE_BUFFER_BYTES = 8 << 20
+_WRITE_BUFFER_BYTES = 6 << 20
 _BLOCK_CACHE_BYTES = 16 << 20
 _BLOOM_BITS = 10
 _OPEN_FILES = 500
@@ -76,8 +77,10 @@ class Store:
         return cast(list[bytes | None], self._db.get(list(keys)))
 
     def scan(self, start: bytes) -> Iterator[tuple[bytes, bytes]]:
-        """Entries in key order, from `start` on."""
-        return cast(Iterator[tuple[bytes, bytes]], self._db.items(from_key=start))
+        """Entries in key order, from `start` on. They do not push others out of the cache."""
+        options = ReadOptions()
+        options.fill_cache(False)  # type: ignore[call-arg]  # the stubs leave out its argument
+        return cast(Iterator[tuple[bytes, bytes]], self._db.items(from_key=start, read_opt=options))
 
     def write(self, changes: Mapping[bytes, bytes | None], logged_elsewhere: bool = False) -> None:
         """Apply all of the changes, or none.
@@ -105,12 +108,19 @@ class Draft:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.changes: Changes = {}
+        self._found = 0
+
+    @property
+    def growth(self) -> int:
+        """About how many entries the changes add: nearly all that were read are written back."""
+        return max(len(self.changes) - self._found, len(self.changes) // 4)
 
     def read(self, keys: Sequence[bytes]) -> list[bytes | None]:
-        if self.changes.keys().isdisjoint(keys):
-            return self.store.read(keys)
-        changes, stored = (
-            self.changes,
-            iter(self.store.read([k for k in keys if k not in self.changes])),
-        )
-        return [changes[key] if key in changes else next(stored) for key in keys]
+        changes = self.changes
+        is_untouched = changes.keys().isdisjoint(keys)
+        stored = self.store.read(keys if is_untouched else [k for k in keys if k not in changes])
+        self._found += len(stored) - stored.count(None)
+        if is_untouched:
+            return stored
+        rest = iter(stored)
+        return [changes[key] if key in changes else next(rest) for key in keys]

@@ -8,7 +8,7 @@ import signal
 import sys
 import time
 from collections.abc import Awaitable, Callable
-from typing import NoReturn
+from typing import Any, NoReturn, cast
 
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
@@ -42,7 +42,10 @@ async def run_worker(settings: Settings) -> None:
         await topics.create_public_topics(admin, settings)
         await topics.check_outputs(admin, settings)
         internal = await topics.create_internal_topics(admin, settings)
+        # Numba would load all of SciPy's linear algebra, 30 MB, only to see whether it is there.
+        sys.modules.setdefault("scipy.linalg.cython_blas", cast(Any, None))
         warm_up()
+        gc.collect()
         gc.freeze()
         log.info("joining the group; a killed worker holds its partitions until its session ends")
         async with Worker(settings, admin, internal, metrics, health).running() as worker:

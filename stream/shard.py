@@ -29,7 +29,7 @@ from pamas.stream.writer import NO_HEADERS, Parcel
 # However fast labels come, versions are at least this far apart.
 _RELEASE_SECONDS = 1.0
 _SWEEP_SECONDS = 10.0
-# A busy partition sweeps after this many writes, so that no sweep holds up a round for long.
+# A busy partition sweeps after this many new entries, so that no sweep holds up a round for long.
 _LEAST_SWEPT = 2000
 # Over its size limit, a partition expires entries early, by this share of `passed_days` a pass.
 _HASTE_STEP, _MOST_HASTE = 0.05, 0.95
@@ -102,7 +102,7 @@ class Shard:
 
     def finish(self, batch: Batch, now: float, chores: bool) -> None:
         """Fill the batch's parcel with its outputs, its state changes and the checkpoint."""
-        self._unswept += len(batch.draft.changes)
+        self._unswept += batch.draft.growth
         if chores:
             self._do_chores(batch, now)
         if batch.fetched or batch.draft.changes or any(batch.inboxes.values()):
@@ -138,7 +138,7 @@ class Shard:
             self._sweep(batch, now)
 
     def _sweep(self, batch: Batch, now: float) -> None:
-        # Looking at twice as many entries as are written keeps up with any rate.
+        # Looking at twice as many entries as are added keeps up with any rate.
         budget = max(_LEAST_SWEPT, 2 * self._unswept)
         self._sweep_at, self._unswept = now + _SWEEP_SECONDS, 0
         early = self._haste * self._retention.passed_days * DAY

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pamas.state.campaigns.ring import FEWEST_AUTHORS, Ring
-from pamas.state.compiled import Floats, Ints, compiled
+from pamas.state.compiled import Floats, Ints, compiled, compiled_in_place
 from pamas.state.dimension import Number
 from pamas.state.windows import DAY
 
@@ -148,13 +148,13 @@ def measure_crowd(ring: Ring, kind: str, numbers: list[int], posts: int, now: in
     return Measured(*table)
 
 
-@compiled
+@compiled_in_place
 def _count(tally: Ints, has: int, is_known: bool) -> None:
     tally[0] += has * is_known
     tally[1] += is_known
 
 
-@compiled
+@compiled_in_place
 def _note_share(table: Floats, column: int, count: float, total: int, usual: float) -> None:
     if total:
         table[0, column] = count / total

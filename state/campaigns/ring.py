@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pamas.state.campaigns.sketches import ITEMS_BYTES, TEXT_BYTES
-from pamas.state.compiled import Ints, compiled
+from pamas.state.compiled import Ints, compiled, compiled_in_place
 
 # So many different authors make a crowd.
 FEWEST_AUTHORS = 5
@@ -101,7 +101,7 @@ def new_ring(likeness: Likeness, span: int, window: float, keep: float) -> Ring:
     )
 
 
-@compiled
+@compiled_in_place
 def agreement(likeness: Likeness, one: Ints, other: Ints) -> int:
     count = 0
     if likeness.by_bits:
@@ -125,7 +125,7 @@ def first_alike(likeness: Likeness, known: Ints, wanted: Ints) -> int:
     return -1
 
 
-@compiled
+@compiled_in_place
 def _slots(ring: Ring, place: int, slots: Ints) -> None:
     signature, likeness, mask = ring.signatures[place], ring.likeness, ring.heads.shape[1] - 1
     for band in range(likeness.bands):
@@ -138,7 +138,7 @@ def _slots(ring: Ring, place: int, slots: Ints) -> None:
     slots[-1] = (ring.rows[place].post >> 32) & mask
 
 
-@compiled
+@compiled_in_place
 def _chain(ring: Ring, number: int, slots: Ints) -> None:
     place, bands = number % len(ring.rows), len(slots)
     for band in range(0 if ring.rows[place].is_signed else ring.likeness.bands, bands):
@@ -158,7 +158,7 @@ def restore(ring: Ring, rows: np.ndarray, signatures: Ints) -> None:
             _chain(ring, rows[row].number, slots)
 
 
-@compiled
+@compiled_in_place
 def _neighbours(ring: Ring, of: int, now: int, slots: Ints, found: Ints, count: int) -> int:
     """Add the places of the posts that are like the one at `of` to the first `count` in `found`."""
     rows, size = ring.rows, len(ring.rows)
@@ -193,7 +193,7 @@ def _neighbours(ring: Ring, of: int, now: int, slots: Ints, found: Ints, count: 
     return count
 
 
-@compiled
+@compiled_in_place
 def _closest_crowd(ring: Ring, of: int, found: Ints) -> int:
     crowd, best = 0, 0
     for place in found:
@@ -204,7 +204,7 @@ def _closest_crowd(ring: Ring, of: int, found: Ints) -> int:
     return crowd
 
 
-@compiled
+@compiled_in_place
 def _by_other_authors(ring: Ring, of: int, found: Ints, chosen: Ints) -> int:
     """Choose one post in no crowd for each author but that of `of`, as far as there is room."""
     count = 0

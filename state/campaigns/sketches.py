@@ -7,7 +7,7 @@ from itertools import accumulate, chain
 import numpy as np
 
 from pamas.state.campaigns.lookalikes import BREAK, NOTHING, folding_table
-from pamas.state.compiled import Ints, compiled
+from pamas.state.compiled import Ints, compiled, compiled_in_place
 from pamas.state.tokens import Texts
 
 TEXT_BYTES, ITEMS_BYTES = 64, 32
@@ -87,7 +87,7 @@ def _word_lists() -> tuple[Ints, Ints]:
     return np.sort(hashes(_COMMON)), np.sort(denials)
 
 
-@compiled
+@compiled_in_place
 def _end_of_address(codes: Ints, table: Ints, at: int, stop: int) -> int:
     """Where the mention or link that begins at `at` ends; `at` if none does."""
     end, has_dot = at + 1, False
@@ -107,7 +107,7 @@ def _end_of_address(codes: Ints, table: Ints, at: int, stop: int) -> int:
     return at
 
 
-@compiled
+@compiled_in_place
 def _tokenise(
     codes: Ints, texts: Ints, table: Ints, bounds: Ints, hashes: Ints, sizes: Ints
 ) -> None:
@@ -148,7 +148,7 @@ def _is_among(ordered: Ints, value: int) -> bool:
     return bool(place < len(ordered) and ordered[place] == value)
 
 
-@compiled
+@compiled_in_place
 def _lower(least: Ints, token: int, seeds: Ints) -> None:
     base = np.uint32((token ^ (token >> 29)) * _MIX >> 32)
     for place in range(len(least)):
