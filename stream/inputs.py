@@ -12,7 +12,7 @@ from pamas.settings import Settings
 from pamas.stream.connection import connection
 from pamas.stream.topics import Internal
 
-_MOST_FEED_RECORDS, _MOST_WHEN_ALONE = 10_000, 3000
+_MOST_FEED_RECORDS, _MOST_WHEN_ALONE = 10_000, 2000
 _TOP_UP_MS = 50
 _PUT_BACK_SECONDS = 3
 _MODEL_WAIT_SECONDS = 120
