@@ -32,8 +32,13 @@ Changes = dict[bytes, bytes | None]
 
 
 @cache
+def _block_cache() -> Cache:
+    """All the partitions of a process share one."""
+    return Cache(_BLOCK_CACHE_BYTES)
+
+
 def store_options() -> Options:
-    """All the partitions of a process share one cache."""
+    """New each time, since Faust writes a database's path into them."""
     options, blocks = Options(raw_mode=True), BlockBasedOptions()
     options.set_write_buffer_size(_WRITE_BUFFER_BYTES)
     # Most reads are of a new post, text or link, and a filter spares them the search.
@@ -42,7 +47,7 @@ def store_options() -> Options:
     options.set_compression_type(DBCompressionType.lz4())
     options.set_max_open_files(_OPEN_FILES)
     blocks.set_bloom_filter(_BLOOM_BITS, False)
-    blocks.set_block_cache(Cache(_BLOCK_CACHE_BYTES))
+    blocks.set_block_cache(_block_cache())
     options.set_block_based_table_factory(blocks)
     return options
 

@@ -6,11 +6,13 @@ from zlib import crc32
 from pamas.stages.messages import EVERYWHERE, Stop
 from pamas.stream.shard import Batch, Shard
 
+_STOPS = list(Stop)
+
 
 def run_in_turn(round_: Sequence[tuple[Shard, Batch]]) -> None:
     """Each stage's messages for the next go through Kafka."""
     for shard, batch in round_:
-        for stop in Stop:
+        for stop in _STOPS:
             shard.run(stop, batch)
 
 
@@ -18,17 +20,24 @@ def run_together(round_: Sequence[tuple[Shard, Batch]]) -> None:
     """For every partition, in order, when all will commit as one.
 
     Messages for a later stage are handed over at once, so a post has its verdict within the round.
+    What one stage sends is thus ahead of all that a later one does, as it is through Kafka.
     """
-    for stop in Stop:
-        inboxes = [batch.inboxes[stop] for _, batch in round_]
-        for _, batch in round_:
-            for key, message in batch.out.hops[stop]:
-                if key is EVERYWHERE:
-                    for inbox in inboxes:
-                        inbox.append(message)
-                else:
-                    # As `partition_of`, which would cost a call for each.
-                    inboxes[crc32(key.encode()) % len(inboxes)].append(message)
-            batch.out.hops[stop] = []
+    batches = [batch for _, batch in round_]
+    for place, stop in enumerate(_STOPS):
+        for later in _STOPS[place:]:
+            _hand_over(later, batches)
         for shard, batch in round_:
             shard.run(stop, batch)
+
+
+def _hand_over(stop: Stop, batches: Sequence[Batch]) -> None:
+    inboxes = [batch.inboxes[stop] for batch in batches]
+    for batch in batches:
+        for key, message in batch.out.hops[stop]:
+            if key is EVERYWHERE:
+                for inbox in inboxes:
+                    inbox.append(message)
+            else:
+                # As `partition_of`, which would cost a call for each.
+                inboxes[crc32(key.encode()) % len(inboxes)].append(message)
+        batch.out.hops[stop] = []

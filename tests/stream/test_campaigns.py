@@ -87,6 +87,13 @@ def test_two_workers_find_a_campaign_and_one_label_decides_all_its_posts(brokers
         assert b"this is a campaign" in dict(letter.headers)["cause"]
 
 
+def test_a_sole_worker_tells_members_that_came_in_the_same_round(brokers, tmp_path):
+    with Deployment(brokers, tmp_path, 6) as deployment:
+        deployment.start("disk")
+        send(deployment, PLOT)
+        assert stories(deployment) == everyone()
+
+
 def test_a_campaign_outlives_a_lost_disk_a_repartition_and_an_erasure(deployment):
     workers = deployment.start("one", "two")
     send(deployment, [*chatter(100), *PLOT[:15]])

@@ -120,5 +120,5 @@ def test_a_missing_extra_is_named(pamas, monkeypatch):
     result = pamas("distill", "train.jsonl", "--out", "out")
     assert (result.status, result.err) == (
         2,
-        "pamas: distilling needs torch: pip install '.[distill]'\n",
+        "pamas: distilling needs torch: in the checkout, pip install '.[distill]'\n",
     )
