@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import cast
 
@@ -113,18 +114,19 @@ class Draft:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.changes: Changes = {}
-        self._found = 0
+        self._found: set[bytes] = set()
 
     @property
     def growth(self) -> int:
-        """About how many entries the changes add: nearly all that were read are written back."""
-        return max(len(self.changes) - self._found, len(self.changes) // 4)
+        """At most so many entries are added by the changes."""
+        return len(self.changes) - len(self._found & self.changes.keys())
 
     def read(self, keys: Sequence[bytes]) -> list[bytes | None]:
         changes = self.changes
         is_untouched = changes.keys().isdisjoint(keys)
-        stored = self.store.read(keys if is_untouched else [k for k in keys if k not in changes])
-        self._found += len(stored) - stored.count(None)
+        wanted = keys if is_untouched else [key for key in keys if key not in changes]
+        stored = self.store.read(wanted)
+        self._found.update(compress(wanted, stored))
         if is_untouched:
             return stored
         rest = iter(stored)

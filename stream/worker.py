@@ -91,7 +91,9 @@ class Worker:
 
     async def is_caught_up(self) -> bool:
         async with self._in_round:
-            return bool(self.shards) and await self._inputs.is_caught_up()
+            # The brokers' answer leaves out a commit whose markers are still being written.
+            has_read_own = bool(self.shards) and await self._inputs.has_read(self._backlog)
+            return has_read_own and await self._inputs.is_caught_up()
 
     async def claim(self, partitions: Sequence[int]) -> dict[int, int]:
         async with self._in_round:
@@ -115,7 +117,7 @@ class Worker:
         return folder
 
     async def _round(self) -> None:
-        if self._backlog and await self._inputs.has_read(self._backlog):
+        if self._backlog and not self._draining and await self._inputs.has_read(self._backlog):
             self._backlog = {}
         fetched = await self._inputs.fetch(
             with_feed=not self._backlog, from_peers=not self._is_alone

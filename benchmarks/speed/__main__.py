@@ -12,12 +12,12 @@ from tempfile import TemporaryDirectory
 from benchmarks.data import machine
 from benchmarks.speed import feed, from_file, load, report, through_kafka
 from benchmarks.speed.costs import PAMAS, Cost, launch, peer
-from benchmarks.speed.workers import Pamas, Peer
+from benchmarks.speed.workers import Pamas, PamasPair, Peer
 from tests.support.broker import CACHE, kafka_broker
 
 SCORE = [*PAMAS, "score"]
 PEERS = {"faust": "faust_app", "quix": "quix_app", "ceiling": "ceiling"}
-DEFAULT_PARTS = ["start", "file", "river", "kafka", *PEERS]
+DEFAULT_PARTS = ["start", "file", "river", "kafka", "pair", *PEERS]
 LEAST_POSTS, STARTS = 10_000, 5
 
 
@@ -27,7 +27,7 @@ def main() -> None:
     print(f"{options.posts:,} posts; {machine()}\n", flush=True)
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        if parts & {"start", "file", "kafka"}:
+        if parts & {"start", "file", "kafka", "pair"}:
             fill_caches(options.data, folder)
         starts, costs = on_files(options, parts, folder)
         results = on_kafka(options, parts, folder)
@@ -95,7 +95,9 @@ def on_files(
 def on_kafka(
     options: argparse.Namespace, parts: set[str], folder: Path
 ) -> dict[str, through_kafka.Result]:
-    workers = {"kafka": Pamas} | {p: partial(Peer, options.peers, PEERS[p]) for p in PEERS}
+    workers = {"kafka": Pamas, "pair": PamasPair} | {
+        p: partial(Peer, options.peers, PEERS[p]) for p in PEERS
+    }
     if not parts & workers.keys():
         return {}
     records, results = load.encode(feed.records(options.data, options.posts)), {}

@@ -12,7 +12,8 @@ LEAST_FLAGS = 100
 NAMES = {
     "file": "pamas, from a file",
     "river": "River, from a file",
-    "kafka": "pamas, through Kafka (exactly once)",
+    "kafka": "pamas, one worker (exactly once; hops in memory)",
+    "pair": "pamas, two workers (exactly once; hops through Kafka)",
     "faust": "Faust (at least once; model in memory)",
     "quix": "Quix Streams (at least once; model in memory)",
     "ceiling": "aiokafka alone (at least once)",
@@ -41,9 +42,9 @@ def show_kafka(results: dict[str, Result]) -> None:
     headings = ["", "Top posts a second", "Kafka bytes a post", "State bytes a post"]
     headings += ["Load, posts a second", "p50, ms", "p99, ms", "Flags timed"]
     table("Through Kafka", headings, rows)
-    if ours := results.get("kafka"):
-        topics = [(topic, f"{size:,.1f}") for topic, size in ours.written.items() if size]
-        table("What pamas writes", ["Topic", "Bytes a post"], topics)
+    for part in filter(results.__contains__, ("kafka", "pair")):
+        topics = [(topic, f"{size:,.1f}") for topic, size in results[part].written.items() if size]
+        table(f"Written by {NAMES[part]}", ["Topic", "Bytes a post"], topics)
 
 
 def show_starts(seconds: list[float]) -> None:

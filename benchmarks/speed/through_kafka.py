@@ -11,7 +11,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from benchmarks.speed import latency
-from benchmarks.speed.costs import PARTS, Cost, Part, cpu_seconds, peak_mib
+from benchmarks.speed.costs import PARTS, Cost, Part, peak_mib
 from benchmarks.speed.load import PARTITIONS, Encoded, new_producer, posts_in, send
 from benchmarks.speed.log_sizes import Growth
 from benchmarks.speed.workers import Worker
@@ -83,7 +83,7 @@ class _Run:
         if further:
             paced = further(int(rate / 2 * latency.MOST_SECONDS))
             waits = await latency.measure(worker.brokers, worker.name, paced, rate / 2, self._judge)
-        cost = Cost(list(parts), peak_mib(worker.process))
+        cost = Cost(list(parts), max(map(peak_mib, worker.processes)))
         return Result(cost, rate, written, worker.stop() / self._sent, waits)
 
     async def _drain(self, records: Sequence[Encoded]) -> tuple[Part, float]:
@@ -92,11 +92,11 @@ class _Run:
         async with new_producer(worker.brokers) as producer:
             with worker.paused():
                 await send(producer, worker.name, records)
-                cpu, started = cpu_seconds(worker.process), time.monotonic()
+                cpu, started = worker.cpu_seconds(), time.monotonic()
         await self._judge(posts)
         seconds = time.monotonic() - started
         await self._wait(self._is_committed, 0.5)
-        return Part(posts, cpu_seconds(worker.process) - cpu), seconds
+        return Part(posts, worker.cpu_seconds() - cpu), seconds
 
     async def _judge(self, posts: int) -> None:
         self._sent += posts
@@ -128,7 +128,7 @@ class _Run:
         deadline = time.monotonic() + _PATIENCE_SECONDS + self._sent / 1000
         while not await condition():
             now = time.monotonic()
-            if self._worker.process.poll() is not None or now > deadline:
+            if any(each.poll() is not None for each in self._worker.processes) or now > deadline:
                 log = self._worker.log.read_text()[-3000:]
                 raise RuntimeError(f"the worker failed {condition.__name__}:\n{log}")
             if now >= self._look_at:

@@ -115,3 +115,12 @@ def test_a_write_that_rocksdb_refuses_is_an_error_for_the_user(tmp_path):
     read_only = Rdict(str(tmp_path), Options(raw_mode=True), access_type=AccessType.read_only())
     with pytest.raises(PamasError, match=r"cannot save the state in .*read only"):
         Store(read_only).write({b"Aa": b"1"})
+
+
+def test_a_drafts_growth_is_what_it_adds_however_much_it_only_reads(store):
+    save(store, COUNTS, dict.fromkeys("abcdef", 1))
+    draft = Draft(store)
+    COUNTS.load(draft, "abcdefg")
+    for key in "agh":
+        COUNTS.put(draft, key, 2)
+    assert draft.growth == 2
