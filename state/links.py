@@ -34,7 +34,10 @@ def without_tracking(link: Link) -> str:
     >>> without_tracking(("m.example.org", "/a/?utm_source=x&page=2&fbclid=y&id=7"))
     'example.org/a?id=7&page=2'
     """
-    host, (path, _, query) = link[0], link[1].partition("?")
+    host, path = link
+    if "?" not in path and host[0] != "m":
+        return host + path.rstrip("/")
+    path, _, query = path.partition("?")
     host = host.removeprefix("m.").removeprefix("mobile.")
     if query:
         fields = query.replace("&amp;", "&").split("&")

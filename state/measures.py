@@ -46,10 +46,13 @@ def _content(contents: Contents, rating_scale: tuple[float, float]) -> Columns:
         len(links) if post.text or post.urls is not None else None
         for post, links in zip(posts, contents.links, strict=True)
     ]
+    title_shouting = np.full(len(posts), np.nan)
+    if contents.titles.joined:
+        title_shouting = measure_style(contents.titles, languages)["shouting"]
     return style | {
         "rating": rating,
         "sentiment_mismatch": abs(style["sentiment"] - np.interp(rating, rating_scale, (-1, 1))),
-        "title_shouting": measure_style(contents.titles, languages)["shouting"],
+        "title_shouting": title_shouting,
         "links": np.array(links, float),
     }
 

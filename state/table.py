@@ -76,6 +76,12 @@ class Table(Generic[V]):
     def put(self, draft: Draft, key: str, value: V, expires: float = FOREVER) -> None:
         draft.changes[self.prefix + key.encode()] = _EXPIRY.pack(expires) + _encode(value)
 
+    def put_all(self, draft: Draft, entries: Iterable[tuple[str, V, float]]) -> None:
+        """Each id, value and expiry."""
+        changes, prefix, pack = draft.changes, self.prefix, _EXPIRY.pack
+        for key, value, expires in entries:
+            changes[prefix + key.encode()] = pack(expires) + _encode(value)
+
     def delete(self, draft: Draft, key: str) -> None:
         draft.changes[self.prefix + key.encode()] = None
 

@@ -12,7 +12,7 @@ from pamas.settings import Settings
 from pamas.stream.connection import connection
 from pamas.stream.topics import Internal
 
-_MOST_FEED_RECORDS, _MOST_WHEN_ALONE = 10_000, 2000
+_MOST_FEED_RECORDS = 2500
 _TOP_UP_MS = 50
 _PUT_BACK_SECONDS = 3
 _MODEL_WAIT_SECONDS = 120
@@ -83,8 +83,7 @@ class Inputs:
         # New posts wait while those already let in are queueing, which bounds labels' delay too.
         is_busy = any([await self._behind(place) for place in fetched])
         if with_feed and not is_busy and time.monotonic() >= self._feed_waits_until:
-            most = _MOST_FEED_RECORDS if from_peers else _MOST_WHEN_ALONE
-            fetched |= await self._feed.getmany(max_records=most)
+            fetched |= await self._feed.getmany(max_records=_MOST_FEED_RECORDS)
         shares: dict[int, Fetched] = defaultdict(dict)
         for place, records in fetched.items():
             shares[place.partition % self._partitions][place] = records

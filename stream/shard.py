@@ -1,6 +1,7 @@
 """One partition of the engine on Kafka: turns a fetch into one transaction."""
 
 from dataclasses import dataclass, field
+from itertools import repeat
 from math import inf, nextafter
 
 import orjson
@@ -163,7 +164,7 @@ class Shard:
             parcel[self._internal.model, 0].append((key, value, NO_HEADERS))
         for token, reply in out.replies.items():
             parcel[self._internal.replies, 0].append((token.encode(), orjson.dumps(reply), []))
-        changes = batch.draft.changes.items()
-        parcel[self._internal.state, self.number] = [
-            (key, value, NO_HEADERS) for key, value in changes
-        ]
+        changes = batch.draft.changes
+        parcel[self._internal.state, self.number] = list(
+            zip(changes, changes.values(), repeat(NO_HEADERS))
+        )

@@ -57,9 +57,11 @@ class Writer:
     async def _send(self, place: TopicPartition, entries: Iterable[Entry]) -> int:
         now = int(time.time() * 1000)
         batches = [self._producer.create_batch()]
+        append = batches[-1].append
         for key, value, headers in entries:
-            while not batches[-1].append(timestamp=now, key=key, value=value, headers=headers):
+            while append(timestamp=now, key=key, value=value, headers=headers) is None:
                 batches.append(self._producer.create_batch())
+                append = batches[-1].append
         # A commit does not notice a failed send, so every one is awaited.
         for batch in batches:
             sent = await self._producer.send_batch(batch, place.topic, partition=place.partition)

@@ -64,7 +64,7 @@ class CrowdAuditors:
         return _read(self._curves, inputs[None], _IS_LOG, _SPANS).ravel()
 
     def log_odds(self, kind: Kind, inputs: Floats) -> float:
-        return float(self._base[KINDS.index(kind)] + self.evidence(inputs).sum())
+        return float(self._base[KINDS.index(kind)] + np.add.reduce(self.evidence(inputs)))
 
 
 def fit_to(precedents: Collection[Precedent]) -> bytes:

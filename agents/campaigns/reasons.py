@@ -28,7 +28,8 @@ class Reasons(NamedTuple):
 
 
 def measured_of(crowd: Crowd) -> Measured:
-    return Measured(*np.frombuffer(crowd.measured).reshape(3, -1).copy())
+    table = np.frombuffer(bytearray(crowd.measured)).reshape(3, -1)
+    return Measured(table[0], table[1], table[2])
 
 
 def reasons_for(crowd: Crowd, auditors: CrowdAuditors) -> Reasons:

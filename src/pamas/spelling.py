@@ -41,6 +41,11 @@ class Spelling:
         >>> Spelling(date_format="%d/%m/%Y").time("02/01/1970", "at")
         86400.0
         """
+        if type(value) is str and value[-1:] == "Z" and not self.date_format:
+            try:  # the commonest form, at once
+                return datetime.fromisoformat(value).timestamp()
+            except ValueError:
+                pass
         if self.date_format:
             try:
                 return _in_utc(datetime.strptime(str(value).strip(), self.date_format))  # noqa: DTZ007

@@ -145,7 +145,7 @@ def measure_crowd(ring: Ring, kind: str, numbers: list[int], posts: int, now: in
     if kind == "items":
         table[:, _DENY] = np.nan
     table[::2, _POSTS] = posts
-    return Measured(*table)
+    return Measured(table[0], table[1], table[2])
 
 
 @compiled_in_place

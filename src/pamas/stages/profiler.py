@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
-from operator import attrgetter
-from typing import Generic, TypeVar, cast
+from operator import add, attrgetter
+from typing import Any, Generic, TypeVar, cast
 
 from pamas.settings import Retention
 from pamas.stages.messages import Erased, Lesson, Outbox, Stop, Visit
@@ -35,23 +35,31 @@ class Profiler(Generic[P]):
                 self._count(cast(list[Visit | Lesson], list(run)), draft, out)
 
     def _count(self, inbox: Sequence[Visit | Lesson], draft: Draft, out: Outbox) -> None:
-        kind, onward = self._table.kind, out.hops[self._then]
-        keys = [m.key if type(m) is Lesson else self._key(m) for m in inbox]
+        kind, key_of, next_key = self._table.kind, self._key, self._next_key
+        send, blank = out.hops[self._then].append, kind.VIEW.blank
+        keys = [m.key if type(m) is Lesson else key_of(m) for m in inbox]
         profiles = self._table.load(draft, filter(None, keys))
         touched: dict[str, float] = {}
         for key, message in zip(keys, inbox, strict=True):
-            profile = profiles.get(key)
-            # A lesson makes no profile, or it would bring back an erased one.
-            if key is not None and (profile or type(message) is Visit):
-                profile = profile or profiles.setdefault(key, kind())
-                touched[key] = message.at
             if type(message) is Visit:
-                message.history += profile.observe(message) if profile else kind.VIEW.blank
-                onward.append((self._next_key(message) or message.post_id, message))
-            elif isinstance(message, Lesson) and isinstance(profile, Labels):
-                profile.add(message.deceptive, message.truthful)
-        for key, at in touched.items():
-            profile = profiles[key]
+                if key is None:
+                    message.history += blank
+                else:
+                    if (profile := profiles.get(key)) is None:
+                        profile = profiles[key] = kind()
+                    message.history += profile.observe(message)
+                    touched[key] = message.at
+                send((next_key(message) or message.post_id, message))
+            # A lesson makes no profile, or it would bring back an erased one.
+            elif isinstance(message, Lesson) and isinstance(known := profiles.get(key), Labels):
+                known.add(message.deceptive, message.truthful)
+                touched[key] = message.at
+        keep = [self._keep] * len(touched)
+        if kind is EchoProfile:
             # Nearly every post brings a text and a link that will never be seen again.
-            brief = type(profile) is EchoProfile and profile.is_one_off
-            self._table.put(draft, key, profile, at + (self._keep_briefly if brief else self._keep))
+            echoes: dict[str, Any] = profiles
+            keep = [self._keep_briefly if echoes[x].is_one_off else self._keep for x in touched]
+        expiries = map(add, touched.values(), keep)
+        self._table.put_all(
+            draft, zip(touched, map(profiles.__getitem__, touched), expiries, strict=True)
+        )

@@ -118,9 +118,13 @@ def _gather(visits: Sequence[Visit], entrants: list[tuple[Lane, Entrants]], crow
 def _add(lane: Lane, entrants: Entrants, visits: Sequence[Visit]) -> Iterator[Joining]:
     first, post_ids = lane.last + 1, [visits[place].post_id for place in entrants.order]
     joined = lane.ring.rows[lane.add(entrants.rows, entrants.signatures, post_ids)]
-    rows = joined[["joined", "crowd", "number", "time", "label"]].tolist()
-    for (by, crowd), some in groupby(rows, itemgetter(0, 1)):
-        yield entrants.order[by - first], lane, name_of(crowd), sorted(row[2:] for row in some)
+    joined = joined[np.lexsort((joined["number"], joined["joined"]))]
+    rows = list(zip(*(joined[name].tolist() for name in ("number", "time", "label")), strict=True))
+    # Those that one post brought in are together, and that post is the last of them.
+    ends, start = np.flatnonzero(joined["number"] == joined["joined"]), 0
+    for end, crowd in zip(ends.tolist(), joined["crowd"][ends].tolist(), strict=True):
+        yield entrants.order[rows[end][0] - first], lane, name_of(crowd), rows[start : end + 1]
+        start = end + 1
 
 
 def _count_labels(lessons: Sequence[Lesson], lanes: Sequence[Lane], crowds: Crowds) -> None:

@@ -86,14 +86,14 @@ class Decide:
         names = [m.key if type(m) is Lesson else getattr(m, "domain", None) for m in inbox]
         domains = DOMAINS.load(draft, filter(None, names))
         taught: dict[str, float] = {}
+        views: dict[str | None, bytes] = {name: each.view() for name, each in domains.items()}
         for name, message in zip(names, inbox, strict=True):
             if type(message) is Visit:
-                known = domains.get(name or "")
-                message.history += known.view() if known else DomainProfile.VIEW.blank
+                message.history += views.get(name, DomainProfile.VIEW.blank)
             elif type(message) is Lesson:
                 domain = domains.setdefault(message.key, DomainProfile())
                 domain.add(message.deceptive, message.truthful)
-                taught[message.key] = message.at
+                taught[message.key], views[message.key] = message.at, domain.view()
         keep = self._settings.retention.profile_days * DAY
         for name, at in taught.items():
             DOMAINS.put(draft, name, domains[name], at + keep)
