@@ -21,6 +21,8 @@ from rocksdict import (
 from pamas.errors import PamasError
 
 _WRITE_BUFFER_BYTES = 6 << 20
+_FLUSHES_A_MERGE = 8
+_FIRST_LEVEL_BYTES, _FIRST_FILE_BYTES = 32 << 20, 8 << 20
 _BLOCK_CACHE_BYTES = 16 << 20
 _BLOOM_BITS = 10
 _OPEN_FILES = 500
@@ -42,6 +44,11 @@ def store_options() -> Options:
     """New each time, since Faust writes a database's path into them."""
     options, blocks = Options(raw_mode=True), BlockBasedOptions()
     options.set_write_buffer_size(_WRITE_BUFFER_BYTES)
+    # The default levels suit a far larger buffer, and would rewrite 256 MB for every few flushed.
+    options.set_level_zero_file_num_compaction_trigger(_FLUSHES_A_MERGE)
+    options.set_max_bytes_for_level_base(_FIRST_LEVEL_BYTES)
+    options.set_target_file_size_base(_FIRST_FILE_BYTES)
+    options.set_target_file_size_multiplier(2)
     # Most reads are of a new post, text or link, and a filter spares them the search.
     options.set_memtable_prefix_bloom_ratio(0.03)
     options.set_memtable_whole_key_filtering(True)
