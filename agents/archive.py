@@ -91,11 +91,12 @@ class Archive:
         """That version, or the next that is held if it has been dropped."""
         if version and version not in self._cached:
             version = next(held for held in self._held() if held >= version)
-        model = self._cached.pop(version, None) or self.working_copy(version)
-        self._cached[version] = model
-        if len(self._cached) > _MODELS_CACHED:
+        model = self._cached.pop(version, None)
+        # Room is made first, since a model is large.
+        if len(self._cached) >= _MODELS_CACHED:
             del self._cached[next(iter(self._cached))]
-        return model
+        self._cached[version] = model or self.working_copy(version)
+        return self._cached[version]
 
     def working_copy(self, version: int) -> Hierarchy:
         if version == 0:

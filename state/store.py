@@ -20,7 +20,7 @@ from rocksdict import (
 
 from pamas.errors import PamasError
 
-_WRITE_BUFFER_BYTES = 6 << 20
+_WRITE_BUFFER_BYTES = 4 << 20
 _FLUSHES_A_MERGE = 8
 _FIRST_LEVEL_BYTES, _FIRST_FILE_BYTES = 32 << 20, 8 << 20
 _BLOCK_CACHE_BYTES = 16 << 20
