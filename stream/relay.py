@@ -1,9 +1,10 @@
 """Runs one round's batches through the stages."""
 
 from collections.abc import Sequence
+from typing import cast
 from zlib import crc32
 
-from pamas.stages.messages import EVERYWHERE, Stop
+from pamas.stages.messages import EVERYWHERE, ForDecide, Stop
 from pamas.stream.shard import Batch, Shard
 
 _STOPS = list(Stop)
@@ -11,9 +12,8 @@ _STOPS = list(Stop)
 
 def run_in_turn(round_: Sequence[tuple[Shard, Batch]]) -> None:
     """Each stage's messages for the next go through Kafka."""
-    for shard, batch in round_:
-        for stop in _STOPS:
-            shard.run(stop, batch)
+    for stop in _STOPS:
+        _run(stop, round_)
 
 
 def run_together(round_: Sequence[tuple[Shard, Batch]]) -> None:
@@ -26,8 +26,20 @@ def run_together(round_: Sequence[tuple[Shard, Batch]]) -> None:
     for place, stop in enumerate(_STOPS):
         for later in _STOPS[place:]:
             _hand_over(later, batches)
-        for shard, batch in round_:
-            shard.run(stop, batch)
+        _run(stop, round_)
+
+
+def _run(stop: Stop, round_: Sequence[tuple[Shard, Batch]]) -> None:
+    busy = [(shard.partition, batch) for shard, batch in round_ if batch.inboxes[stop]]
+    if stop is Stop.DECIDE and busy:
+        sittings = [
+            partition.decide.sitting(cast(list[ForDecide], x.inboxes[stop]), x.draft, x.out)
+            for partition, x in busy
+        ]
+        busy[0][0].decide.hold(sittings)
+    else:
+        for partition, batch in busy:
+            partition.stages[stop](batch.inboxes[stop], batch.draft, batch.out)
 
 
 def _hand_over(stop: Stop, batches: Sequence[Batch]) -> None:

@@ -97,10 +97,6 @@ class Shard:
             inbox = batch.inboxes[Stop.CAMPAIGN]
             inbox[:] = [each for each in inbox if not is_too_late(each, now)]
 
-    def run(self, stop: Stop, batch: Batch) -> None:
-        if batch.inboxes[stop]:
-            self.partition.stages[stop](batch.inboxes[stop], batch.draft, batch.out)
-
     def finish(self, batch: Batch, now: float, chores: bool) -> None:
         """Fill the batch's parcel with its outputs, its state changes and the checkpoint."""
         self._unswept += batch.draft.growth

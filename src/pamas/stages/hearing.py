@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from hashlib import blake2b
-from itertools import compress
+from itertools import accumulate, compress, pairwise
 
 import numpy as np
 import orjson
@@ -16,7 +17,7 @@ from pamas.settings import Settings
 from pamas.stages.messages import Survey, Visit
 from pamas.stages.review.referrals import mark_for_review
 from pamas.stages.verdicts import first_verdict
-from pamas.state.compiled import Floats
+from pamas.state.compiled import Bools, Floats, Ints
 from pamas.state.contents import Contents
 from pamas.state.examples import Sample
 from pamas.state.features import Features
@@ -30,14 +31,23 @@ _FIRST_SAMPLES = 200
 Judged = dict[str, tuple[Case, Verdict | None]]
 
 
-def hear(
-    visits: Sequence[Visit],
-    posts: Sequence[Post],
-    model: Hierarchy,
-    settings: Settings,
-    explain_passes: bool,
-) -> tuple[Judged, Survey]:
-    """Each post's case and, unless nobody will read it, its verdict."""
+@dataclass
+class Hearing:
+    """One partition's posts and the model to judge them; once heard, the outcome."""
+
+    model: Hierarchy
+    visits: Sequence[Visit]
+    posts: Sequence[Post]
+    # Each post's case and, unless nobody will read it, its verdict.
+    judged: Judged = field(init=False)
+    survey: Survey = field(init=False)
+
+
+def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) -> None:
+    """As one batch. All must have the same model."""
+    model = hearings[0].model
+    visits = [visit for each in hearings for visit in each.visits]
+    posts = [post for each in hearings for post in each.posts]
     contents = Contents(posts, [visit.author_items for visit in visits])
     histories = [visit.history for visit in visits]
     features = Features(contents, measure(contents, histories, settings.rating_scale))
@@ -66,11 +76,20 @@ def hear(
         mark_for_review([judged[post.id][0] for post in posts], posts, ruling, settings.review)
 
     sampled = survey_draws < max(_SURVEY_SHARE, _FIRST_SAMPLES / (1 + cut.posts_seen))
+    bins, edges = bins_of(ruling.log_odds), accumulate([len(x.posts) for x in hearings], initial=0)
+    for hearing, (start, end) in zip(hearings, pairwise(edges), strict=True):
+        hearing.judged = judged
+        hearing.survey = _survey(hearing, bins[start:end], sampled[start:end])
+
+
+def _survey(hearing: Hearing, bins: Ints, sampled: Bools) -> Survey:
+    """Of its own posts alone, since each partition may commit or fail by itself."""
+    visits, judged = hearing.visits, hearing.judged
     samples = [
         Sample(visit.at, visit.author, post.created_at, encode(post), judged[post.id][0].snapshot)
-        for visit, post in compress(zip(visits, posts, strict=True), sampled.tolist())
+        for visit, post in compress(zip(visits, hearing.posts, strict=True), sampled.tolist())
     ]
-    return judged, Survey(visits[-1].at, dict(Counter(bins_of(ruling.log_odds).tolist())), samples)
+    return Survey(visits[-1].at, dict(Counter(bins.tolist())), samples)
 
 
 def _draws(posts: Sequence[Post]) -> Floats:

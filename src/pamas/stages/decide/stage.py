@@ -1,6 +1,6 @@
 """Owns each post: gives its verdict, and meets it with its labels in whatever order they come."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import cast
 
@@ -16,7 +16,7 @@ from pamas.stages.decide.on_first_verdict import file_first_verdict
 from pamas.stages.decide.on_label import apply_label
 from pamas.stages.decide.on_notice import apply_notice
 from pamas.stages.decide.on_review import apply_review
-from pamas.stages.hearing import Judged, hear
+from pamas.stages.hearing import Hearing, Judged, hear
 from pamas.stages.messages import (
     TRAINER_KEY,
     AboutAPost,
@@ -52,6 +52,11 @@ from pamas.state.store import Draft
 from pamas.state.windows import DAY
 
 _WITHDRAWN_AT_ONCE = 2000
+# Small hearings are joined, to share a batch's fixed cost. Larger ones would only take memory.
+_MOST_JOINED = 600
+
+# One partition's way through its inbox. It pauses at each hearing until that has been held.
+Sitting = Iterator[Hearing]
 
 
 class Decide:
@@ -61,17 +66,26 @@ class Decide:
         self._explain_passes = explain_passes
 
     def __call__(self, inbox: Sequence[ForDecide], draft: Draft, out: Outbox) -> None:
+        self.hold([self.sitting(inbox, draft, out)])
+
+    def hold(self, sittings: Sequence[Sitting]) -> None:
+        """Take these to their ends. They may be of other partitions with the same settings."""
+        while hearings := [each for sitting in sittings if (each := next(sitting, None))]:
+            for joined in _joined(hearings):
+                hear(joined, self._settings, self._explain_passes)
+
+    def sitting(self, inbox: Sequence[ForDecide], draft: Draft, out: Outbox) -> Sitting:
         # A new version or a ban takes effect at its place in the inbox, not at a batch boundary.
         messages = self._with_domains(inbox, draft)
         for is_feed, run in groupby(messages, lambda message: isinstance(message, AboutAPost)):
             if is_feed:
-                self._hear(cast(list[AboutAPost], list(run)), draft, out)
+                yield from self._hear(cast(list[AboutAPost], list(run)), draft, out)
                 continue
             for message in run:
                 if isinstance(message, Switch):
                     MODEL_IN_USE.put(draft, "", message.version)
                 elif isinstance(message, Ban):
-                    self._ban(message, draft, out)
+                    yield from self._ban(message, draft, out)
                 elif isinstance(message, Weighed):
                     STANDINGS.put(draft, message.reviewer, message.standing)
                 elif isinstance(message, Explain):
@@ -99,11 +113,12 @@ class Decide:
             DOMAINS.put(draft, name, domains[name], at + keep)
         return [message for message in inbox if not isinstance(message, Lesson)]
 
-    def _hear(self, messages: Sequence[AboutAPost], draft: Draft, out: Outbox) -> None:
+    def _hear(self, messages: Sequence[AboutAPost], draft: Draft, out: Outbox) -> Sitting:
         model = self.model(draft)
 
         def judge_again(visit: Visit, post: Post) -> tuple[Case, Verdict]:
-            case, verdict = hear([visit], [post], model, self._settings, True)[0][post.id]
+            hear([again := Hearing(model, [visit], [post])], self._settings, True)
+            case, verdict = again.judged[post.id]
             return case, cast(Verdict, verdict)
 
         ids = list(map(_post_id, messages))
@@ -120,8 +135,9 @@ class Decide:
                     out.counts["post", "expired"] += 1
         judged: Judged = {}
         if visits:
-            judged, survey = hear(visits, posts, model, self._settings, self._explain_passes)
-            out.hops[Stop.TRAINER].append((TRAINER_KEY, survey))
+            yield (hearing := Hearing(model, visits, posts))
+            judged = hearing.judged
+            out.hops[Stop.TRAINER].append((TRAINER_KEY, hearing.survey))
         for message in messages:
             match message:
                 case Visit() if message.post_id in judged:
@@ -140,7 +156,7 @@ class Decide:
                     apply_notice(docket, message)
         docket.close(self._settings.retention)
 
-    def _ban(self, ban: Ban, draft: Draft, out: Outbox) -> None:
+    def _ban(self, ban: Ban, draft: Draft, out: Outbox) -> Sitting:
         if not ban.revoked:
             REVOKED.delete(draft, ban.source)
             return
@@ -150,10 +166,22 @@ class Decide:
         for post_id in ids:
             LABELLED_BY.delete(draft, pair_key(ban.source, post_id))
         known = POSTS.load(draft, ids)
-        self._hear([Labelled(ban.at, Label(each, None, ban.source)) for each in known], draft, out)
+        withdrawals = [Labelled(ban.at, Label(each, None, ban.source)) for each in known]
+        yield from self._hear(withdrawals, draft, out)
         if ids:
             # Keyed by one of this partition's posts, it comes back here.
             out.hops[Stop.DECIDE].append((ids[-1], Ban(ban.at, ban.source, True, ids[-1])))
+
+
+def _joined(hearings: Sequence[Hearing]) -> Iterator[list[Hearing]]:
+    group: list[Hearing] = []
+    for hearing in hearings:
+        size = sum(len(each.posts) for each in (*group, hearing))
+        if group and (hearing.model is not group[0].model or size > _MOST_JOINED):
+            yield group
+            group = []
+        group.append(hearing)
+    yield group
 
 
 def _post_id(message: AboutAPost) -> str:
