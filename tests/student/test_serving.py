@@ -22,7 +22,11 @@ def folder(trained, tmp_path):
 
 def test_a_student_reviews_with_no_budget_and_abstains_without_words(folder):
     student = Student.load(folder, "post")
-    posts = [Post("fake", text="w1 miracle w2 w3"), Post("real", text="w1 w2 census"), Post("mute")]
+    posts = [
+        Post("fake", text="w1 miracle w2 w3 w4 w5"),
+        Post("real", text="w1 w2 census w3 w4 w5"),
+        Post("mute"),
+    ]
     with Replay(reviewing(budget_tokens=0, budget_requests=0)) as engine:
         verdicts, done = review(engine, StudentMethod(student), posts)
     reviews = {each["post_id"]: each["review"] for each in verdicts if "review" in each}
@@ -34,11 +38,33 @@ def test_a_student_reviews_with_no_budget_and_abstains_without_words(folder):
     assert (done["abstained_no_words"], done["tokens"], done["requests"]) == (1, 0, 0)
 
 
-def test_the_reason_quotes_a_passage_and_its_own_score(folder):
-    student, passage = Student.load(folder, "post"), "w5 hoax miracle secret"
-    opinion = StudentMethod(student).opinion(Post("p", title="w1 w2 w3 w4 w5", text=passage))
-    assert opinion.decision
-    assert f'"{passage}" is {student.chance(Post("q", text=passage)):.0%}' in opinion.reason
+@pytest.mark.parametrize(("cue", "deceptive"), [("hoax", True), ("census", False)])
+def test_the_reason_quotes_the_post_with_the_students_confidence(folder, cue, deceptive):
+    text = f"w1 w2 {cue} w3 w4 w5"
+    opinion = StudentMethod(Student.load(folder, "post")).opinion(Post("p", text=text))
+    assert opinion.decision is deceptive
+    assert opinion.confidence > 0.9
+    assert f'"{text}" is {opinion.confidence:.0%} likely' in opinion.reason
+
+
+@pytest.mark.parametrize(
+    ("whole", "alone", "reason"),
+    [
+        (0.7, (0.6, 0.9, 0.2), '"The first sentence." is 90% likely to be from a deceptive post.'),
+        (0.3, (0.4, 0.9, 0.2), '"The second sentence." is 80% likely to be from a truthful post.'),
+        (0.7, (0.1, 0.5, 0.2), None),
+    ],
+)
+def test_the_reason_is_the_passage_that_agrees_most_with_its_own_score(
+    folder, whole, alone, reason
+):
+    title, first, second = "A plain headline", "The first sentence.", "The second sentence."
+    chances = dict(zip((title, first, second), alone, strict=True))
+    student = Student.load(folder, "post")
+    student.chance = lambda post: whole if post.title else chances[post.text]
+    opinion = StudentMethod(student).opinion(Post("p", title=title, text=f"{first} {second}"))
+    assert opinion.confidence == pytest.approx(0.7)
+    assert opinion.reason == (reason and f"Read alone, {reason}")
 
 
 def test_a_review_leaves_the_event_loop_free(folder):

@@ -45,7 +45,11 @@ def save_model(folder):
 
 
 def rows(count, with_cues=True):
-    """Posts, and whether each is deceptive."""
+    """Posts, and whether each is deceptive.
+
+    Ask the model only about posts of this shape: five fillers and one cue. Its answer to any other
+    is arbitrary, and differs between processors, since some train in bfloat16.
+    """
     random = Random(0)
     for number in range(count):
         deceptive, words = random.random() < 0.4, random.sample(FILLERS, 5)
