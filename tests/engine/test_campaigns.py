@@ -17,6 +17,7 @@ from tests.support.campaigns import (
     by_time,
     campaign,
     chatter,
+    close_campaign,
     flagged,
     group,
     reworded,
@@ -79,6 +80,15 @@ def test_a_campaign_is_found_early_and_its_first_posts_are_flagged_afterwards(en
     assert first[1]["campaign_id"] == item["campaign_id"]
     assert "of the accounts are under 30 days old" in first[1]["explanation"]
     assert engine.ask([Explain(0, "t", "plot-0")])["campaign_id"] == item["campaign_id"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize(("plot", "least"), [(close_campaign(), 50), (campaign(), 47)])
+def test_one_campaign_is_found_in_any_order_and_whole_if_its_copies_are_close(
+    engine, plot, least, seed
+):
+    _, members, _ = caught(engine, Random(seed).sample(plot, len(plot)))
+    assert len(members) >= least
 
 
 def test_first_verdicts_are_the_same_with_campaigns_off():

@@ -8,13 +8,13 @@ from pamas.state.campaigns.sketches import digests
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.stream.envelopes import partition_of
 from pamas.stream.topics import Internal
-from tests.support.campaigns import campaign, chatter
+from tests.support.campaigns import chatter, close_campaign
 from tests.support.deployment import Deployment
 from tests.support.schemas import violations
 
 pytestmark = pytest.mark.kafka
 
-PLOT = campaign()
+PLOT = close_campaign()
 
 
 def send(deployment, posts):

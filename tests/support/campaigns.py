@@ -69,6 +69,12 @@ def campaign(name="plot", claim=CLAIM, size=50, seed=0, **options):
     return group(name, texts, random, **options)
 
 
+def close_campaign():
+    """Copies that differ by one word, so that all are found in whatever order Kafka brings them."""
+    random = Random(0)
+    return group("plot", [disguised(f"{CLAIM} memo{n}", random) for n in range(50)], random)
+
+
 def chatter(size, seed=0, **options):
     """Posts that are like no other."""
     random = Random(seed)
