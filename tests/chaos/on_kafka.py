@@ -17,6 +17,7 @@ from pamas.state.store import Store
 from pamas.stream.checkpoint import CHECKPOINT_KEY, Checkpoint
 from tests.chaos.feed import Expected, records
 from tests.chaos.reconcile import Ledger, check_campaigns, check_tables, check_verdicts
+from tests.support.broker import freeze
 from tests.support.deployment import Deployment
 
 PARTITIONS = 4
@@ -55,7 +56,7 @@ class Chaos:
     def freeze(self):
         name = self.random.choice(sorted(self.workers))
         others = [worker for other, worker in self.workers.items() if other != name]
-        self.workers[name].process.send_signal(signal.SIGSTOP)
+        freeze(self.workers[name].process)
         self.deployment.wait_until(
             lambda: sum(len(worker.partitions()) for worker in others) == PARTITIONS, "the takeover"
         )

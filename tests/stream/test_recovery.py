@@ -11,6 +11,7 @@ import pytest
 
 from pamas.stream.topics import partition_counts
 from pamas.synthetic import generate
+from tests.support.broker import freeze
 
 pytestmark = pytest.mark.kafka
 
@@ -90,7 +91,7 @@ def test_a_worker_joins_mid_feed_and_leaves_on_sigterm_with_0_and_all_counts_onc
 def test_a_worker_that_wakes_after_losing_its_partitions_counts_nothing_twice(deployment):
     sleeper, other = deployment.start("disk", "other-disk")
     with feed_that_must_count_once(deployment):
-        sleeper.process.send_signal(signal.SIGSTOP)
+        freeze(sleeper.process)
         deployment.wait_until(lambda: other.metric("pamas_partitions") == 2, "the takeover")
         asleep = len(sleeper.log.read_text())
         sleeper.process.send_signal(signal.SIGCONT)

@@ -1,5 +1,6 @@
 """A real Apache Kafka broker on loopback, run from its Maven artifacts."""
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -50,6 +51,12 @@ def free_port():
     return None
 
 
+def freeze(process):
+    """SIGSTOP alone returns while the threads of a busy machine still run."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
+
+
 class Broker:
     def __init__(self, extra_properties="", format_options=()):
         self._format_options = format_options
@@ -93,7 +100,7 @@ class Broker:
     @contextmanager
     def frozen(self):
         """Connections stay open, and nothing is answered."""
-        self._process.send_signal(signal.SIGSTOP)
+        freeze(self._process)
         try:
             yield
         finally:
@@ -117,11 +124,15 @@ def kafka_broker():
 
 def _jars():
     folder = CACHE / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:8]}"
-    if not folder.exists():
-        partial = folder.with_suffix(".partial")
-        command = [_tool("mvn", "Maven"), "-q", "-B", "-f", POM, "dependency:copy-dependencies"]
-        _run([*command, f"-DoutputDirectory={partial}"], "Maven could not fetch Kafka")
-        partial.rename(folder)
+    CACHE.mkdir(exist_ok=True)
+    # Test processes start their brokers at the same time, and one must fetch for all.
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            partial = folder.with_suffix(".partial")
+            command = [_tool("mvn", "Maven"), "-q", "-B", "-f", POM, "dependency:copy-dependencies"]
+            _run([*command, f"-DoutputDirectory={partial}"], "Maven could not fetch Kafka")
+            partial.rename(folder)
     return folder
 
 
