@@ -325,6 +325,16 @@ def test_a_restart_or_a_failed_batch_changes_nothing(tmp_path):
     assert told == [(x["id"], x["action"], x["campaign_id"]) for x in whole if "campaign_id" in x]
 
 
+def test_labels_that_came_before_a_restart_count_for_a_crowd_that_forms_after_it(tmp_path):
+    plot = close_campaign()
+    labels = [*(Label(post.id, "truthful") for post in plot[:3]), Label(plot[3].id, "deceptive")]
+    for events in (plot[:4], labels, plot[4:]):
+        with Replay(Settings(), tmp_path) as engine:
+            list(engine.run(events))
+    [(_, crowd)] = CROWDS.among(stored(tmp_path))
+    assert (crowd.posts, crowd.truthful, crowd.deceptive) == (50, 3, 1)
+
+
 def test_a_viral_text_leaves_a_bounded_state(tmp_path):
     sizes = []
     for part in range(3):

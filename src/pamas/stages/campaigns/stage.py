@@ -131,17 +131,19 @@ def _count_labels(lessons: Sequence[Lesson], lanes: Sequence[Lane], crowds: Crow
     """A label is noted on its post too, for a crowd that it has yet to join."""
     keys = [each.key for each in lessons]
     told = crowds.roster.campaigns_of(keys)
-    for lesson, *places in zip(lessons, *(x.places_of(keys) for x in lanes), strict=True):
+    found = [lane.places_of(keys) for lane in lanes]
+    for lesson, *places in zip(lessons, *found, strict=True):
         names = [told[lesson.key]] if lesson.key in told else []
         for lane, place in zip(lanes, places, strict=True):
             if place >= 0:
                 row = lane.ring.rows[place]
                 row["label"] = max(-1, min(1, row["label"] + lesson.deceptive - lesson.truthful))
-                lane.note_changed(np.array([place]))
                 names += [name_of(row["crowd"])] * bool(row["crowd"])
         wholes = dict(filter(None, (crowds.touched.get(name, lesson.at) for name in names)))
         for name in wholes:
             crowds.count_label(name, lesson.deceptive, lesson.truthful, lesson.at)
+    for lane, places in zip(lanes, found, strict=True):
+        lane.note_changed(np.array([place for place in places if place >= 0], np.int64))
     crowds.reconsider(lessons[-1].at)
 
 
