@@ -1,41 +1,41 @@
-"""Writes the files of the current formats. Those of a released format must never be rewritten."""
+"""`python -m tests.formats`, run on a release's commit, records what that release stores."""
 
 import lzma
+import sys
+from contextlib import chdir
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import msgspec
 
-from pamas import Delete, Edit, Erase, Label, Post, Replay
-from pamas.agents.codec import MODEL_FORMAT
-from pamas.stages.messages import Revoke
-from pamas.state.store import Store
-from pamas.state.table import STATE_FORMAT
-from tests.support.feeds import labelled, posts_of, shop
+from tests.formats.record import files, folder, kafka, model
+from tests.formats.recordings import RELEASES
 
-HERE = Path(__file__).parent
-ROWS = shop(200)
+
+def record(release):
+    state = folder.record(Path("folder"))
+    return {
+        "folder": state,
+        "kafka": kafka.record(Path("kafka"), state),
+        "model": model.record(Path("model")),
+        "index": files.record_index(Path("index"), release),
+        "student": files.record_student(Path("student")),
+        "screen": files.record_screen(Path("screen")),
+    }
 
 
 def main():
-    with TemporaryDirectory() as folder:
-        with Replay(state=Path(folder)) as engine:
-            list(engine.run(posts_of(ROWS[:150])))
-            list(engine.run(labelled(ROWS[:150], source="queue")))
-            oddments = [Post("named", "ann", alias="7"), Delete("review-1"), Erase("nobody")]
-            oddments += [Edit(Post("review-2", text="New"), 1.0), Label("early", "deceptive")]
-            list(engine.run(oddments))
-            engine.ask([Revoke(0, "token", "bot", True)])
-            engine.release()
-            model = engine.export_model()
-        store = Store.open(Path(folder))
-        entries = dict(store.scan(b""))
-        store.close()
-        with Replay(state=Path(folder)) as engine:
-            verdicts = list(engine.run(posts_of(ROWS[150:])))
-    state = {"entries": entries, "posts": posts_of(ROWS[150:]), "verdicts": verdicts}
-    (HERE / f"state-{STATE_FORMAT}.xz").write_bytes(lzma.compress(msgspec.msgpack.encode(state)))
-    (HERE / f"model-{MODEL_FORMAT}.xz").write_bytes(lzma.compress(model))
+    release = version("pamas")
+    if (out := RELEASES / release).exists():
+        sys.exit(f"{out} exists, and what a release stored is never recorded again")
+    # Paths stay relative, since some are stored.
+    with TemporaryDirectory() as scratch, chdir(scratch):
+        recordings = record(release)
+    out.mkdir(parents=True)
+    for kind, recorded in recordings.items():
+        data = lzma.compress(msgspec.msgpack.encode(recorded), preset=9 | lzma.PRESET_EXTREME)
+        (out / f"{kind}.xz").write_bytes(data)
 
 
 if __name__ == "__main__":
