@@ -23,6 +23,8 @@ _PLATEAU = 0.005
 # When nearly all is deceptive, macro-F1 would pass even sure cases, to have some of each class.
 _HIGHEST_CUT = 3.0
 _EVEN_AUDIT_SHARE = 0.3
+_LEAST_SAMPLE_SHARE = 0.02
+_FIRST_SAMPLES = 200
 
 
 class CutPolicy(NamedTuple):
@@ -66,8 +68,14 @@ class Cut:
             cuts.append(self._for_macro_f1() if self.is_calibrated else self._uncalibrated())
         return max(cuts)
 
-    def audit_chances(self, probability: Floats, cut: float, rate: float) -> Floats:
+    @property
+    def sample_share(self) -> float:
+        """The share of posts that the trainer is sent: all at first, then fewer."""
+        return max(_LEAST_SAMPLE_SHARE, _FIRST_SAMPLES / (1 + self.posts_seen))
+
+    def audit_chances(self, log_odds: Floats, cut: float, rate: float) -> Floats:
         """Chances that average `rate` over passes. Each has some, and the suspicious have most."""
+        probability = sigmoid(log_odds)
         passes = np.where(np.arange(BINS) <= EDGES.searchsorted(cut), self.recent, 0)
         if not passes.any():
             return np.full(len(probability), rate)

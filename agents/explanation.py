@@ -103,7 +103,7 @@ def _reasons(model: Hierarchy, ruling: Ruling, rows: Ints) -> _Citations:
     strength = np.take_along_axis(support, ranked, axis=1)
     ranked[ranked == support.shape[1] - 1] = RECALLED
     said = strength > np.maximum(_WORTH_SAYING * strength[:, :1], 1e-3)
-    turned = support[:, RECALLED] > abs(ruling.log_odds[rows] - ruling.cut)
+    turned = support[:, RECALLED] > abs(ruling.log_odds[rows] - ruling.cut[rows])
     unsaid = turned & ~(said & (ranked == RECALLED)).any(axis=1)
     ranked = np.column_stack([ranked, np.full(len(rows), RECALLED)])
     places, ranks = np.nonzero(np.column_stack([said, unsaid]))

@@ -38,7 +38,8 @@ class Ruling:
     """The outcome for a batch, with all that is needed to explain it."""
 
     log_odds: Floats
-    cut: float
+    # By row, since a budget moves it from post to post.
+    cut: Floats
     # Who was asked and what they said. Each group has a row for every post, asked or not.
     top: Poll
     groups: list[Poll]
@@ -112,7 +113,7 @@ class Hierarchy:
         own, recall = chief.scorecard.score(context), chief.memory.recall(traits_of(features))
         top, groups, able = self._deliberate(features, gains, own, ask, policy.routed)
         log_odds = chief.decide(gains, top.lead, own.sum(axis=1), recall.evidence)
-        cut = chief.cut.log_odds(policy.cut)
+        cut = np.full(len(features), chief.cut.log_odds(policy.cut))
         return Ruling(log_odds, cut, top, groups, evidence, own, gains, recall, able)
 
     def votes_cast(self, ruling: Ruling) -> list[dict[str, float]]:

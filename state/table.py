@@ -10,7 +10,7 @@ import msgspec
 from pamas.state.store import Draft
 
 # Covers the layout here and every struct that is stored in a table.
-STATE_FORMAT = 1
+STATE_FORMAT = 2
 FOREVER = float("inf")
 
 # A key is the table's letter, in upper case, and the id. A value is its expiry, then MessagePack.

@@ -10,7 +10,7 @@ from pamas.errors import check_format
 from pamas.stages.messages import EVERYWHERE, TRAINER_KEY, Message, Outbox, Stop
 
 # The first byte of every envelope. Covers the structs in stages/messages/ and `partition_of`.
-ENVELOPE_FORMAT = 1
+ENVELOPE_FORMAT = 2
 
 _SPLIT_BYTES = 512 * 1024
 _encode = msgspec.msgpack.Encoder().encode

@@ -62,7 +62,7 @@ def test_without_labels_one_post_in_a_hundred_is_flagged():
 def test_audit_chances_average_the_rate_and_leave_no_pass_out():
     log_odds, deceptive = feed(0)
     passes = np.sort(log_odds[log_odds <= 0])
-    chances = taught(log_odds, deceptive).audit_chances(sigmoid(passes), 0.0, rate=0.05)
+    chances = taught(log_odds, deceptive).audit_chances(passes, 0.0, rate=0.05)
     assert chances.mean() == pytest.approx(0.05, rel=0.05)
     assert 0.01 < chances[0] < 0.5 < chances[-1] <= 1
 

@@ -23,10 +23,7 @@ from pamas.state.examples import Sample
 from pamas.state.features import Features
 from pamas.state.ledger import Case, Snapshot, encode
 from pamas.state.measures import measure
-
-# The survey samples every post at first, and this share once the feed is well known.
-_SURVEY_SHARE = 0.02
-_FIRST_SAMPLES = 200
+from pamas.state.store import Draft
 
 Judged = dict[str, tuple[Case, Verdict | None]]
 
@@ -38,6 +35,7 @@ class Hearing:
     model: Hierarchy
     visits: Sequence[Visit]
     posts: Sequence[Post]
+    draft: Draft
     # Each post's case and, unless nobody will read it, its verdict.
     judged: Judged = field(init=False)
     survey: Survey = field(init=False)
@@ -53,7 +51,7 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
     features = Features(contents, measure(contents, histories, settings.rating_scale))
     ruling, cut = model.judge(features, settings.policy), model.decision_maker.cut
     audit_draws, survey_draws = _draws(posts)
-    chances = cut.audit_chances(ruling.probability, ruling.cut, settings.audit_rate).round(6)
+    chances = cut.audit_chances(ruling.log_odds, ruling.cut[0], settings.audit_rate).round(6)
     audited = (audit_draws < chances) & ~ruling.flagged
     rows = np.flatnonzero(ruling.flagged | audited | explain_passes)
     reasons = dict(zip(rows.tolist(), explain(model, features, ruling, rows), strict=True))
@@ -75,7 +73,7 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
     if settings.review.is_configured:
         mark_for_review([judged[post.id][0] for post in posts], posts, ruling, settings.review)
 
-    sampled = survey_draws < max(_SURVEY_SHARE, _FIRST_SAMPLES / (1 + cut.posts_seen))
+    sampled = survey_draws < cut.sample_share
     bins, edges = bins_of(ruling.log_odds), accumulate([len(x.posts) for x in hearings], initial=0)
     for hearing, (start, end) in zip(hearings, pairwise(edges), strict=True):
         hearing.judged = judged

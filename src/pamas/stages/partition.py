@@ -19,6 +19,8 @@ from pamas.state.store import Draft, Store
 from pamas.state.table import STATE_FORMAT, sweep
 
 FORMAT_KEY = b"#format"
+# Older entries are read as they are, but an older program must refuse what this one adds.
+_STAMP = b"%d" % STATE_FORMAT
 
 Stage = Callable[[Sequence[Any], Draft, Outbox], None]
 
@@ -30,7 +32,7 @@ class Partition:
         self.store = store
         [stored_format] = store.read([FORMAT_KEY])
         check_format("the stored state", int(stored_format or 0), STATE_FORMAT)
-        self._is_stamped = stored_format is not None
+        self._is_stamped = False
         self._sweep_from = b""
         self.decide = Decide(settings, models, explain_passes)
         self.trainer = Trainer(settings, models)
@@ -52,9 +54,9 @@ class Partition:
     def draft(self) -> Draft:
         """Begin a batch. Its changes must be written before the next begins."""
         draft = Draft(self.store)
-        self._is_stamped = self._is_stamped or self.store.read([FORMAT_KEY]) != [None]
+        self._is_stamped = self._is_stamped or self.store.read([FORMAT_KEY]) == [_STAMP]
         if not self._is_stamped:
-            draft.changes[FORMAT_KEY] = b"%d" % STATE_FORMAT
+            draft.changes[FORMAT_KEY] = _STAMP
         return draft
 
     def expire(self, draft: Draft, now: float, budget: int, out: Outbox) -> bool:

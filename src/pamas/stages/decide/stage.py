@@ -117,7 +117,7 @@ class Decide:
         model = self.model(draft)
 
         def judge_again(visit: Visit, post: Post) -> tuple[Case, Verdict]:
-            hear([again := Hearing(model, [visit], [post])], self._settings, True)
+            hear([again := Hearing(model, [visit], [post], draft)], self._settings, True)
             case, verdict = again.judged[post.id]
             return case, cast(Verdict, verdict)
 
@@ -135,7 +135,7 @@ class Decide:
                     out.counts["post", "expired"] += 1
         judged: Judged = {}
         if visits:
-            yield (hearing := Hearing(model, visits, posts))
+            yield (hearing := Hearing(model, visits, posts, draft))
             judged = hearing.judged
             out.hops[Stop.TRAINER].append((TRAINER_KEY, hearing.survey))
         for message in messages:

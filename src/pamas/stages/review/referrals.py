@@ -25,7 +25,7 @@ def mark_for_review(
     for row in np.flatnonzero(uncertain | options.checks_every_post).tolist():
         post, is_uncertain = posts[row], bool(uncertain[row])
         if is_uncertain or post.text or post.title:
-            standing = float(ruling.log_odds[row]), float(ruling.cut)
+            standing = float(ruling.log_odds[row]), float(ruling.cut[row])
             cases[row].referral = Referral(digest_of(post), *standing, is_uncertain=is_uncertain)
 
 
