@@ -15,6 +15,8 @@ from pamas.agents.topology import MOST_AUDITORS, Topology, profiles_for
 from pamas.state.compiled import Floats
 
 FEWEST_LABELS = 50
+# With fewer of either class in the window, every auditor would look useless.
+_FEWEST_OF_EACH = 20
 MOST_LABELS_BETWEEN = 500
 REDUNDANCY = 1.0
 # The gap between these scores, and the streaks of reviews needed, keep seats from flapping.
@@ -28,7 +30,7 @@ _TRIAL_REVIEWS = 4
 def review_if_due(model: Hierarchy) -> None:
     journal = model.journal
     wait = np.clip(journal.labels_at_review // 4, FEWEST_LABELS, MOST_LABELS_BETWEEN)
-    if journal.labels - journal.labels_at_review >= wait:
+    if journal.labels - journal.labels_at_review >= wait and model.window.rarer_class >= _FEWEST_OF_EACH:
         journal.labels_at_review = journal.labels
         _Review(model).run()
 

@@ -104,7 +104,8 @@ class Archive:
         if version not in self._held():
             raise PamasError(f"there is no model version {version}: see `pamas model list`")
         first = self._first_of[version]
-        start = max((each for each in self._cached if first <= each < version), default=first - 1)
+        cached = self._cached if self._is_current(version) else ()
+        start = max((each for each in cached if first <= each < version), default=first - 1)
         before = self._cached[start] if start >= first else None
         return apply_patches(before, [self._patch(each) for each in range(start + 1, version + 1)])
 
@@ -137,11 +138,15 @@ class Archive:
         return sorted(version for version in self._first_of if version >= self._oldest_held)
 
     def _can_extend(self, version: int) -> bool:
-        if version not in self._first_of:
+        if version not in self._first_of or not self._is_current(version):
             return False
         chain = range(self._first_of[version], version + 1)
         whole, *patches = [sum(map(len, self._chunks[each].values())) for each in chain]
         return len(patches) < _LONGEST_CHAIN and sum(patches) < max(whole, _SMALL_CHAIN_BYTES)
+
+    def _is_current(self, version: int) -> bool:
+        """Whether it is stored in today's format. Patches hold only within one."""
+        return int(next(iter(self._chunks[version])).split(b"/")[1]) == MODEL_FORMAT
 
     def _patch(self, version: int) -> bytes:
         return b"".join(value for _, value in sorted(self._chunks[version].items()))

@@ -4,14 +4,23 @@ import numpy as np
 
 from pamas.state.compiled import Floats, compiled
 
-PRIOR_BASE_RATE = 0.1
+# The base rate before any label, and how many labels that counts for.
+PRIOR_BASE_RATE, PRIOR_LABELS = 0.03, 5
+from pamas.agents.tune import T
+
 GAIN_MEMORY = 2000
-GAIN_PRIOR = 5.0
+# How firmly the bias, and each other gain, holds to where it was.
+_BIAS_PRIOR, _GAIN_PRIOR = T.get("bp", 0.3), T.get("gp", 5.0)
+_NEWTON_STEPS = 6
 _SWEEPS = 40
 
 
 def sigmoid(log_odds: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(log_odds / 2)
+
+
+def logit(probability: Floats) -> Floats:
+    return np.log(probability / (1 - probability))
 
 
 def fade(memory: float, count: float) -> float:
@@ -28,13 +37,13 @@ class BaseRate:
 
     @property
     def log_odds(self) -> float:
-        truthful, deceptive = self.counts + 5 * np.array([1 - PRIOR_BASE_RATE, PRIOR_BASE_RATE])
+        prior = PRIOR_LABELS * np.array([1 - PRIOR_BASE_RATE, PRIOR_BASE_RATE])
+        truthful, deceptive = self.counts + prior
         return float(np.log(deceptive / truthful))
 
-    def mean_weight(self, labels: int) -> float:
-        """How many posts a label has lately stood for, given the number learned so far."""
-        counted = self._memory * (1 - fade(self._memory, labels))
-        return max(1.0, round(float(self.counts.sum()) / max(counted, 1)))
+    def shorten(self) -> None:
+        """After a batch that was longer than the memory."""
+        self.counts *= self._memory / max(self.counts.sum(), self._memory)
 
     def learn(self, deceptive: Floats, weight: Floats) -> None:
         self.counts *= fade(self._memory, len(deceptive))
@@ -42,7 +51,7 @@ class BaseRate:
 
 
 class Gains:
-    """Logistic regression on columns of evidence, by Newton steps that forget slowly.
+    """Logistic regression on columns of evidence, which forgets slowly.
 
     Agents overlap, so their summed evidence overstates the case; the gains take that out. The
     first column is a bias. No other gain goes below 0, so evidence always counts the way it reads.
@@ -59,20 +68,25 @@ class Gains:
         self.curvature = np.pad(self.curvature, (0, 1))[np.ix_(sources, sources)].copy()
 
     def learn(
-        self,
-        columns: Floats,
-        baseline: float,
-        deceptive: Floats,
-        weight: Floats,
-        caution: float = 1.0,
+        self, columns: Floats, baseline: float, deceptive: Floats, weight: Floats, firmness: float = 1
     ) -> None:
-        predicted = sigmoid(baseline + columns @ self.values)
-        # A sure mistake has next to no curvature, and would otherwise take a wild step.
-        spread = np.maximum(predicted * (1 - predicted), abs(deceptive - predicted) / 4)
+        """Move to the best fit of these rows and, through their curvature, of the earlier ones."""
+        before, prior = self.values.copy(), np.full(len(self.values), _GAIN_PRIOR)
+        prior[0] = _BIAS_PRIOR
         self.curvature *= fade(GAIN_MEMORY, np.minimum(weight, 1).sum())
-        self.curvature += (columns.T * (weight * spread)) @ columns
-        steadied = self.curvature + caution * GAIN_PRIOR * np.eye(len(self.values))
-        newton_step(self.values, columns.T @ (weight * (deceptive - predicted)), steadied)
+        earlier = self.curvature + np.diag(prior * firmness)
+        for _ in range(_NEWTON_STEPS):
+            predicted = sigmoid(baseline + columns @ self.values)
+            # A sure mistake has next to no curvature, and would otherwise take a wild step.
+            spread = np.maximum(predicted * (1 - predicted), abs(deceptive - predicted) / 4)
+            curvature = (columns.T * (weight * spread)) @ columns
+            slope = columns.T @ (weight * (deceptive - predicted))
+            slope -= earlier @ (self.values - before)
+            last = self.values.copy()
+            newton_step(self.values, slope, earlier + curvature)
+            if abs(self.values - last).max() < 0.05:
+                break
+        self.curvature += curvature
 
 
 @compiled

@@ -7,14 +7,17 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from pamas.agents import migration
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.journal import Journal, Origin
 from pamas.agents.topology import Topology
 from pamas.errors import PamasError, check_format
+from pamas.state.bags import SLOTS
 
 # Covers this layout, the arrays of a hierarchy, and the dimensions and hashes that index them.
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 
+_LARGEST_ARRAY = 4 * SLOTS
 _MAGIC = b"pamas model "
 _NOT_A_MODEL = "not a model that `pamas model export` or `pamas train` wrote"
 
@@ -32,6 +35,7 @@ class Header(msgspec.Struct):
 class _Patch(Header):
     # For each array, its size, where it changed and to what, in little-endian 4- and 8-byte words.
     arrays: dict[str, tuple[int, bytes, bytes]]
+    format: int = 1
 
 
 def encode_patch(model: Hierarchy, before: Hierarchy | None) -> bytes:
@@ -42,9 +46,8 @@ def encode_patch(model: Hierarchy, before: Hierarchy | None) -> bytes:
         old = earlier.get(name)
         places = np.flatnonzero(words != (old if old is not None and len(old) == len(words) else 0))
         arrays[name] = len(words), places.astype("<u4").tobytes(), words[places].tobytes()
-    return msgspec.msgpack.encode(
-        _Patch(model.version, model.origin, model.declared, model.topology, model.journal, arrays)
-    )
+    header = model.version, model.origin, model.declared, model.topology, model.journal
+    return msgspec.msgpack.encode(_Patch(*header, arrays, MODEL_FORMAT))
 
 
 def decode_header(patch: bytes) -> Header:
@@ -52,16 +55,33 @@ def decode_header(patch: bytes) -> Header:
 
 
 def apply_patches(before: Hierarchy | None, encoded: Sequence[bytes]) -> Hierarchy:
-    """A new model: `before`, which is left as it is, with one or more patches."""
+    """A new model: `before`, which is left as it is, with one or more patches.
+
+    Patches of an earlier format must begin with a whole model.
+    """
     patches = [msgspec.msgpack.decode(each, type=_Patch) for each in encoded]
     last = patches[-1]
-    model = Hierarchy(last.declared)
-    if last.topology != last.declared:
-        model.rearrange(last.topology)
+    declared, topology = last.declared, last.topology
+    if last.format == 1:
+        declared, topology = map(migration.upgraded, (declared, topology))
+    model = Hierarchy(declared)
+    if topology != declared:
+        model.rearrange(topology)
     model.version, model.origin, model.journal = last.version, last.origin, last.journal
-    earlier = _words(before) if before else {}
-    for name, words in _words(model).items():
-        if last.arrays[name][0] != len(words):
+    if last.format == 1:
+        if max(size for size, *_ in last.arrays.values()) > _LARGEST_ARRAY:
+            raise ValueError("an array is too large")
+        old = {name: np.zeros(size, "<u8") for name, (size, *_) in last.arrays.items()}
+        _patch(old, {}, patches)
+        migration.fill(model, _arrays(model), dict(old), last.topology)
+    else:
+        _patch(_words(model), _words(before) if before else {}, patches)
+    return model
+
+
+def _patch(arrays: dict[str, Words], earlier: dict[str, Words], patches: list[_Patch]) -> None:
+    for name, words in arrays.items():
+        if patches[-1].arrays[name][0] != len(words):
             raise ValueError(f"{name} has the wrong size")
         old = earlier.get(name)
         words[:] = old if old is not None and len(old) == len(words) else 0
@@ -71,7 +91,6 @@ def apply_patches(before: Hierarchy | None, encoded: Sequence[bytes]) -> Hierarc
                 words[np.frombuffer(places, "<u4")] = np.frombuffer(values, "<u8")
             else:  # the array was absent or had another shape, and began again from zeros
                 words[:] = 0
-    return model
 
 
 def export_model(model: Hierarchy) -> bytes:
@@ -98,26 +117,42 @@ def import_model(data: bytes) -> Hierarchy:
 
 
 def _words(model: Hierarchy) -> dict[str, Words]:
-    """Every learned array, by name, as a view that can be written to."""
-    chief = model.decision_maker
-    parts: dict[str, object] = {
-        "norms": model.norms,
-        "window": model.window,
-        "trust": chief.trust,
-        "base_rate": chief.base_rate,
-        "current_rate": chief.current_rate,
-        "scorecard": chief.scorecard,
-        "memory": chief.memory,
-        "cut": chief.cut,
+    """As views that can be written to."""
+    return {name: array.reshape(-1).view("<u8") for name, array in _arrays(model).items()}
+
+
+def _arrays(model: Hierarchy) -> migration.Arrays:
+    """Every learned array. These names are the format, whatever the attributes are called."""
+    chief, cut = model.decision_maker, model.decision_maker.cut
+    arrays: migration.Arrays = {
+        "norms/histogram": model.norms.histogram,
+        "norms/sums": model.norms.sums,
+        "fallback/curves": model.fallback.curves,
+        "fallback/covered": model.fallback.covered,
+        "window/deceptive": model.window.deceptive,
+        "window/situations": model.window.situations,
+        "window/bands": model.window.bands,
+        "trust/record": chief.trust.record,
+        "base_rate/counts": chief.base_rate.counts,
+        "current_rate/counts": chief.current_rate.counts,
+        "memory/traits": chief.memory.traits,
+        "memory/entries": chief.memory.entries,
+        "cut/labelled": cut.labelled,
+        "cut/label_counts": cut.label_counts,
+        "cut/recent": cut.recent,
+        "cut/posts": cut.posts,
     }
-    parts |= {f"gains/{situation}": gains for situation, gains in enumerate(chief.gains)}
-    parts |= {f"coordinator/{each.name}": each.trust for each in model.coordinators}
+    gains = {f"gains/{situation}": each for situation, each in enumerate(chief.gains)}
+    for name, each in (gains | {"correction": chief.correction}).items():
+        arrays |= {f"{name}/values": each.values, f"{name}/curvature": each.curvature}
+    for coordinator in model.coordinators:
+        arrays[f"coordinator/{coordinator.name}/record"] = coordinator.trust.record
+    scorecards = {"scorecard": chief.scorecard}
     for auditor in (*model.auditors, *model.reserve):
-        parts[f"auditor/{auditor.name}"] = auditor
-        parts[f"scorecard/{auditor.name}/{'+'.join(auditor.dimensions)}"] = auditor.scorecard
-    return {
-        f"{owner}/{name}": value.reshape(-1).view("<u8")
-        for owner, part in parts.items()
-        for name, value in vars(part).items()
-        if isinstance(value, np.ndarray)
-    }
+        arrays[f"auditor/{auditor.name}/squares"] = auditor.squares
+        arrays[f"auditor/{auditor.name}/trail"] = auditor.trail
+        scorecards[f"scorecard/{auditor.name}/{'+'.join(auditor.dimensions)}"] = auditor.scorecard
+    for name, card in scorecards.items():
+        arrays |= {f"{name}/curves": card.curves, f"{name}/terms": card.terms}
+        arrays[f"{name}/bias"] = card.bias
+    return arrays

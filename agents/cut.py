@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pamas.agents.calibration import fade, sigmoid
+from pamas.agents.tune import T
 from pamas.state.compiled import Floats, Ints
-from pamas.state.windows import HOUR
 
 # Log-odds are tallied in bins with these upper edges, and one above them all.
 EDGES = np.linspace(-12, 12, 481)
 BINS = len(EDGES) + 1
-# With fewer labels than this of either class, the model is not yet calibrated.
-FEWEST_LABELS = 10
+# The model is calibrated with so many labels of each class, or so many removals alone.
+FEWEST_LABELS, _FEWEST_REMOVALS = 10, 30
 FEWEST_POSTS = 100
 
 _PROBABILITIES = sigmoid(np.append(EDGES, EDGES[-1]) - (EDGES[1] - EDGES[0]) / 2)
@@ -20,18 +20,18 @@ _LABEL_MEMORY = 2000
 _POST_MEMORY = 5000
 _UNCALIBRATED_SHARE = 0.01
 _PLATEAU = 0.005
-# When nearly all is deceptive, macro-F1 would pass even sure cases, to have some of each class.
-_HIGHEST_CUT = 3.0
-_EVEN_AUDIT_SHARE = 0.3
+# So much of the audit rate is spread over all passes. The rest goes to the likeliest.
+_EVEN_AUDIT_SHARE = T.get("even", 0.1)
+# Until there are labels to learn from, audits are this many times as common, and mostly at random.
+_FIRST_AUDITS, _FIRST_AUDIT_POSTS = T.get("fa", 6), T.get("fap", 100)
 _LEAST_SAMPLE_SHARE = 0.02
-_FIRST_SAMPLES = 200
+_FIRST_SAMPLES = T.get("fsa", 500)
 
 
 class CutPolicy(NamedTuple):
-    """An operator's targets. With none the cut is the best for macro-F1; with both, the higher."""
+    """An operator's target. With none, the cut is the best for macro-F1."""
 
     precision: float | None = None
-    flags_per_hour: float | None = None
 
 
 def bins_of(log_odds: Floats) -> Ints:
@@ -45,28 +45,22 @@ class Cut:
         self.labelled = np.zeros((2, BINS))
         self.label_counts = np.zeros(2)
         self.recent = np.zeros(BINS)
-        self.hourly = np.zeros(BINS)
-        # Posts seen, and the hours that `hourly` spans.
-        self.extent = np.zeros(2)
+        self.posts = np.zeros(1)
 
     @property
     def is_calibrated(self) -> bool:
-        return bool(self.label_counts.min() >= FEWEST_LABELS)
+        truthful, deceptive = self.label_counts.tolist()
+        return bool(min(truthful, deceptive) >= FEWEST_LABELS or deceptive >= _FEWEST_REMOVALS)
 
     @property
     def posts_seen(self) -> int:
-        return int(self.extent[0])
+        return int(self.posts[0])
 
-    def log_odds(self, policy: CutPolicy) -> float:
-        """Posts above this are flagged."""
-        cuts = []
-        if policy.flags_per_hour is not None and self.extent[1] > 0:
-            cuts.append(_admitting(self.hourly, policy.flags_per_hour * self.extent[1]))
+    def log_odds(self, policy: CutPolicy = CutPolicy()) -> float:  # noqa: B008
+        """Posts above this are flagged. Without a target, every likely post is."""
         if policy.precision is not None and self.is_calibrated:
-            cuts.append(self._for_precision(policy.precision))
-        elif policy.precision is not None or not cuts:
-            cuts.append(self._for_macro_f1() if self.is_calibrated else self._uncalibrated())
-        return max(cuts)
+            return self._for_precision(policy.precision)
+        return min(self._for_macro_f1() if self.is_calibrated else self._uncalibrated(), 0.0)
 
     @property
     def sample_share(self) -> float:
@@ -74,48 +68,48 @@ class Cut:
         return max(_LEAST_SAMPLE_SHARE, _FIRST_SAMPLES / (1 + self.posts_seen))
 
     def audit_chances(self, log_odds: Floats, cut: float, rate: float) -> Floats:
-        """Chances that average `rate` over passes. Each has some, and the suspicious have most."""
-        probability = sigmoid(log_odds)
+        """Chances that average `rate` over passes. Each has some; the likeliest are certain."""
+        newness = _FIRST_AUDIT_POSTS / (_FIRST_AUDIT_POSTS + self.posts_seen) ** 1
+        even = min(1, rate * (_EVEN_AUDIT_SHARE + _FIRST_AUDITS * newness ** T.get("fp", 2)))
         passes = np.where(np.arange(BINS) <= EDGES.searchsorted(cut), self.recent, 0)
         if not passes.any():
-            return np.full(len(probability), rate)
-        least, scale = rate * _EVEN_AUDIT_SHARE, 0.0
-        for _ in range(8):  # Newton's method, since chances stop at 1
-            chances = np.minimum(least + scale * _PROBABILITIES**2, 1)
-            slope = passes @ (_PROBABILITIES**2 * (chances < 1))
-            scale += float(passes @ (rate - chances) / (slope + 1e-18))
-        return np.minimum(least + scale * probability**2, 1)
+            return np.full(len(log_odds), max(even, rate))
+        least = rate * _EVEN_AUDIT_SHARE
+        room = (rate - least) / (1 - least) * passes.sum() - (passes[::-1].cumsum()[::-1] - passes)
+        # Posts in the bin where the room runs out share what is left of it.
+        chosen = np.clip(room / np.maximum(passes, 1e-9), 0, 1)
+        chances: Floats = even + (1 - even) * chosen[bins_of(log_odds)]
+        return chances
 
-    def learn(self, log_odds: Floats, deceptive: Floats, weight: Floats) -> None:
+    def learn(self, log_odds: Floats, deceptive: Floats, weight: Floats, fairness: float) -> None:
+        """With removals alone `fairness` is 0, since they cannot show how often a score errs."""
         sides = deceptive.astype(int)
         self.labelled *= fade(_LABEL_MEMORY, len(sides))
-        np.add.at(self.labelled, (sides, bins_of(log_odds)), weight)
-        self.label_counts += np.bincount(sides, np.minimum(weight, 1), minlength=2)
+        np.add.at(self.labelled, (sides, bins_of(log_odds)), weight * fairness)
+        self.label_counts += np.bincount(sides, weight, minlength=2)
 
-    def survey(self, tally: Floats, seconds: float) -> None:
-        """Take in the bins of all the posts that were judged in `seconds`."""
-        posts = tally.sum()
-        self.extent[0] += posts
+    def forget_labels(self) -> None:
+        self.labelled[:] = self.label_counts[:] = 0
+
+    def survey(self, tally: Floats) -> None:
+        """Take in the bins of the posts that were judged since the last survey."""
+        self.posts += (posts := tally.sum())
         # The first versions differ most from the next, so early on the memory is short.
-        self.recent *= fade(np.clip(self.extent[0] / 4, FEWEST_POSTS, _POST_MEMORY), posts)
+        self.recent *= fade(np.clip(self.posts_seen / 4, FEWEST_POSTS, _POST_MEMORY), posts)
         self.recent += tally
-        kept = max(np.exp(-seconds / HOUR), fade(_POST_MEMORY, posts))
-        self.hourly *= kept
-        self.hourly += tally
-        self.extent[1] = self.extent[1] * kept + seconds / HOUR
 
     def resurvey(self, log_odds: Floats) -> None:
         """Replace the feed's scores with those of a sample."""
-        self.extent[1] *= len(log_odds) / max(self.hourly.sum(), 1)
-        self.recent[:] = self.hourly[:] = np.bincount(bins_of(log_odds), minlength=BINS)
+        self.recent[:] = np.bincount(bins_of(log_odds), minlength=BINS)
 
     def inherit_survey(self, other: "Cut") -> None:
-        self.recent[:], self.hourly[:], self.extent[:] = other.recent, other.hourly, other.extent
+        self.recent[:], self.posts[:] = other.recent, other.posts
 
     def _uncalibrated(self) -> float:
         if self.posts_seen < FEWEST_POSTS:
             return 0.0
-        return _admitting(self.recent, _UNCALIBRATED_SHARE * self.recent.sum())
+        above, allowed = self.recent[::-1].cumsum()[-2::-1], _UNCALIBRATED_SHARE * self.recent.sum()
+        return float(np.append(EDGES, np.inf)[np.count_nonzero(above > allowed)])
 
     def _classes(self) -> Floats:
         """The feed's truthful and deceptive posts by bin.
@@ -135,20 +129,10 @@ class Cut:
         f1 = caught / (2 * caught + mistakes) + rightly_passed / (2 * rightly_passed + mistakes)
         # The peak is flat and moves about. Along it, the cut nearest 0 makes the fewest mistakes.
         near_best = EDGES[f1 >= f1.max() - _PLATEAU]
-        return min(float(near_best[abs(near_best).argmin()]), _HIGHEST_CUT)
+        return float(near_best[abs(near_best).argmin()])
 
     def _for_precision(self, target: float) -> float:
         """The lowest cut that meets the target; failing that, where each flag alone would."""
         wrong, right = self._classes()[:, ::-1].cumsum(axis=1)[:, -2::-1]
         meeting = np.flatnonzero(right >= target * (right + wrong + 1))
         return float(EDGES[meeting[0]] if len(meeting) else np.log(target / (1 - target)))
-
-
-def _admitting(tally: Floats, posts: float) -> float:
-    """The lowest cut with no more than that many of the tallied posts above it.
-
-    It is never below the middle post, so that a quota is not filled with ordinary ones.
-    """
-    above = tally[::-1].cumsum()[-2::-1]
-    too_many = int(np.count_nonzero(above > min(posts, tally.sum() / 2)))
-    return float(np.append(EDGES, np.inf)[too_many])

@@ -18,6 +18,9 @@ _CURRENT_MEMORY = 50
 _FIRST_GAIN, _FIRST_MEMORY_GAIN = 0.5, 0.25
 # What a label from one situation counts for in the other.
 _SHARED = 0.03
+from pamas.agents.tune import T
+
+_CORRECTION_FIRMNESS = T.get("cf", 10.0)
 
 # The gains begin with these, and go on with one for each seated auditor.
 BIAS, OWN, MEMORY, FIRST_SEAT = range(4)
@@ -35,15 +38,21 @@ class DecisionMaker:
         self.base_rate = BaseRate(_BASE_MEMORY)
         # Evidence is learned against this, so that a run of one class teaches no agent to echo it.
         self.current_rate = BaseRate(_CURRENT_MEMORY)
-        start = np.array([0, _FIRST_GAIN, _FIRST_MEMORY_GAIN] + [_FIRST_GAIN] * seats)
-        self.gains = [Gains(start) for _ in SITUATIONS]
+        self.gains = [Gains(_first_gains(seats)) for _ in SITUATIONS]
+        # The gains take unlabelled posts for truthful. This bias and slope, from labels alone,
+        # make up for the deceptive ones among them.
+        self.correction = Gains(np.array([0, 1]))
         self.scorecard = Scorecard(list(NUMBERS))
         self.memory = Memory()
         self.cut = Cut()
 
     def gains_for(self, features: Features) -> Floats:
         """A row of gains for each post."""
-        return np.array([each.values for each in self.gains])[situations(features)]
+        bias, slope = self.correction.values
+        gains = slope * np.array([each.values for each in self.gains])
+        gains[:, BIAS] += bias + (slope - 1) * self.base_rate.log_odds
+        rows: Floats = gains[situations(features)]
+        return rows
 
     def decide(self, gains: Floats, vote: Floats, own: Floats, recalled: Floats) -> Floats:
         baseline = self.base_rate.log_odds + gains[:, BIAS]
@@ -52,13 +61,37 @@ class DecisionMaker:
         return log_odds
 
     def learn_gains(
-        self, columns: Floats, met: Ints, deceptive: Floats, weight: Floats, labels: int
+        self, columns: Floats, met: Ints, deceptive: Floats, weight: Floats, thinning: float
     ) -> None:
-        # A label that stands for many posts pulls as hard as they would, but is only one witness.
-        caution = self.base_rate.mean_weight(labels) ** 0.5
+        """`thinning` is the share of the feed's truthful posts that the weights stand for."""
+        baseline = self.base_rate.log_odds - np.log(thinning)
         for situation, gains in zip(SITUATIONS, self.gains, strict=True):
             relevance = np.where(met == situation, 1, _SHARED)
-            gains.learn(columns, self.base_rate.log_odds, deceptive, weight * relevance, caution)
+            gains.learn(columns, baseline, deceptive, weight * relevance)
+
+    def refit_gains(
+        self, columns: Floats, met: Ints, deceptive: Floats, weight: Floats, thinning: float
+    ) -> None:
+        """Each situation starts from what fits them all, since it may have few labels."""
+        pooled = Gains(_first_gains(columns.shape[1] - FIRST_SEAT, T.get("g0", 0.7), T.get("own",0.3)))
+        pooled.learn(columns, self.base_rate.log_odds - np.log(thinning), deceptive, weight)
+        self.gains = [Gains(pooled.values) for _ in SITUATIONS]
+        self.correction = Gains(np.array([0, 1]))
+        self.learn_gains(columns, met, deceptive, weight, thinning)
+
+    def correct(self, columns: Floats, met: Ints, deceptive: Floats, weight: Floats) -> None:
+        """Moderators choose posts by their scores, so their answers are fair at each score."""
+        gains = np.array([each.values for each in self.gains])[met]
+        log_odds = self.base_rate.log_odds + (columns * gains).sum(axis=1)
+        line = np.column_stack([np.ones(len(met)), log_odds])
+        self.correction.learn(line, 0.0, deceptive, weight, _CORRECTION_FIRMNESS)
+
+    def forget_rates(self) -> None:
+        self.base_rate.counts[:] = self.current_rate.counts[:] = 0
+
+
+def _first_gains(seats: int, g=_FIRST_GAIN, own=_FIRST_GAIN) -> Floats:
+    return np.array([0, own, _FIRST_MEMORY_GAIN] + [g] * seats)
 
 
 def situations(features: Features) -> Ints:

@@ -52,6 +52,8 @@ def influence(model: Hierarchy, ruling: Ruling) -> Floats:
     own_columns = _columns(model, chief.scorecard.dimensions)
     total[:, own_columns] += ruling.gains[:, OWN, None] * ruling.own
     total[:, RECALLED] = ruling.gains[:, MEMORY] * ruling.recall.evidence
+    total[ruling.by_priors] = 0
+    total[np.ix_(ruling.by_priors, own_columns)] = ruling.priors[ruling.by_priors]
     return total
 
 

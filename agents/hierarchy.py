@@ -14,6 +14,7 @@ from pamas.agents.decision_maker import FIRST_SEAT, SURE, DecisionMaker
 from pamas.agents.journal import Journal, Origin
 from pamas.agents.memory import Recall
 from pamas.agents.norms import Norms
+from pamas.agents.priors import Fallback
 from pamas.agents.routing import Panel, Poll, poll
 from pamas.agents.topology import Topology
 from pamas.agents.trust import Trust
@@ -51,6 +52,10 @@ class Ruling:
     recall: Recall
     # By row, the agents that had something to see.
     able: Ints
+    # The posts that the priors decided, since labels have not covered their like, and by row and
+    # numeric dimension what each prior says.
+    by_priors: Bools
+    priors: Floats
 
     @property
     def probability(self) -> Floats:
@@ -74,6 +79,7 @@ class Hierarchy:
         self.declared = declared
         self.origin = Origin()
         self.norms = Norms()
+        self.fallback = Fallback()
         self.window = Window()
         self.journal = Journal()
         self.decision_maker = DecisionMaker(len(declared.groups), len(declared.seated))
@@ -113,8 +119,11 @@ class Hierarchy:
         own, recall = chief.scorecard.score(context), chief.memory.recall(traits_of(features))
         top, groups, able = self._deliberate(features, gains, own, ask, policy.routed)
         log_odds = chief.decide(gains, top.lead, own.sum(axis=1), recall.evidence)
+        priors = self.fallback.assess(features.positions)
+        floor = self.fallback.log_odds(priors) if self.journal.labels else -np.inf
+        by_priors, log_odds = floor > log_odds, np.maximum(floor, log_odds)
         cut = np.full(len(features), chief.cut.log_odds(policy.cut))
-        return Ruling(log_odds, cut, top, groups, evidence, own, gains, recall, able)
+        return Ruling(log_odds, cut, top, groups, evidence, own, gains, recall, able, by_priors, priors)
 
     def votes_cast(self, ruling: Ruling) -> list[dict[str, float]]:
         """For each post, the evidence of the decision-maker and of the auditors that were woken."""

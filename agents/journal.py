@@ -68,6 +68,8 @@ class Journal(Struct):
     tenures: dict[str, Tenure] = field(default_factory=dict)
     # The latest post behind each entry of the experience memory.
     remembered: list[str] = field(default_factory=list)
+    # The unlabelled posts that were learned beside the labels.
+    unlabelled: int = 0
 
     def trim(self) -> None:
         del self.changes[:-_MOST_CHANGES], self.actions[:-_MOST_ACTIONS]

@@ -1,30 +1,49 @@
-"""How labels, and surveys of the feed, change a hierarchy."""
+"""How labels, and the unlabelled posts around them, change a hierarchy."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pamas.agents.cut import CutPolicy
+from pamas.agents.calibration import sigmoid
 from pamas.agents.decision_maker import situations
-from pamas.agents.hierarchy import Hierarchy
-from pamas.agents.scorecard import Scorecard
+from pamas.agents.hierarchy import Hierarchy, Policy
+from pamas.agents.priors import prior_curves
+from pamas.agents.scorecard import Scorecard, Targets, usual_knots
+from pamas.agents.tune import T
 from pamas.state.compiled import Floats, Ints
 from pamas.state.features import Features
 from pamas.state.traits import traits_of
 
+# What an unlabelled post counts for in a scorecard, beside a labelled one.
+_UNLABELLED_WEIGHT = T.get("uw", 0.5)
+# This share of the unlabelled posts, the likeliest to be deceptive, hardly counts.
+_SUSPECT_SHARE, _SUSPECT_WEIGHT = T.get("trim", 0.02), 0.05
+# So many deceptive labels halve the priors.
+_PRIOR_LABELS = T.get("fade", 5)
+
 
 class Batch(NamedTuple):
-    """Labelled posts."""
+    """Labelled posts, and after them any unlabelled ones, which are taken for truthful."""
 
     features: Features
+    # For the labelled posts: their class, and how much of one piece of evidence each is.
     deceptive: Floats
-    # How many posts of the feed each one stands for.
     weight: Floats
+    # How many posts of the feed the unlabelled ones stand for.
+    unlabelled: float = 0.0
+    # From 0 if moderators report only what they remove, to 1 if they answer both ways.
+    two_sided: float = 1.0
 
-    @property
-    def tempered(self) -> Floats:
-        """For those that learn label by label, which one full weight would throw off."""
-        return np.sqrt(self.weight)
+
+class _Rows(NamedTuple):
+    """For every post of a batch, its class and what it counts for."""
+
+    deceptive: Floats
+    # In a scorecard, where the rare class counts for more.
+    balanced: Floats
+    # In the feed, but that truthful posts are thinned by `thinning`.
+    weight: Floats
+    thinning: float
 
 
 def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
@@ -33,51 +52,109 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
     Every agent first votes on the posts, before it sees their labels. Trust and the gains learn
     from those votes, so an auditor that routing leaves asleep can still earn both.
     """
-    features, deceptive, weight = batch
-    chief, roster = model.decision_maker, [*model.auditors, *model.reserve]
-    own, *cast = [
-        _test_then_train(s, batch, chief.current_rate.log_odds) for s in _scorecards(model)
-    ]
+    features, labels, rows = batch.features, len(batch.deceptive), _weigh(model, batch)
+    chief, journal = model.decision_maker, model.journal
+    own, *cast = [_vote(each, features) for each in _scorecards(model)]
     traits, met = traits_of(features), situations(features)
-    rows = model.window.add(model.journal.labels, deceptive, met, traits)
-    for auditor, its_votes in zip(roster, cast, strict=True):
-        auditor.trail[rows] = its_votes
-    model.journal.labels += len(features)
+    places = model.window.add(journal.labels + journal.unlabelled, rows.deceptive, met, traits)
+    for auditor, its_votes in zip((*model.auditors, *model.reserve), cast, strict=True):
+        auditor.trail[places] = its_votes
+    journal.labels += labels
+    journal.unlabelled += len(features) - labels
+    model.fallback.learn(features.positions[:labels], batch.deceptive)
 
     votes, gains = np.column_stack(cast[: len(model.auditors)]), chief.gains_for(features)
-    recalled = chief.memory.recall(traits).evidence
-    columns = np.column_stack([np.ones(len(votes)), own, recalled, votes * model.seat_trust()])
-    columns = np.nan_to_num(columns)
-    log_odds = chief.base_rate.log_odds + (columns * gains).sum(axis=1)
+    columns = _columns(model, own, chief.memory.recall(traits).evidence, votes)
+    log_odds = (chief.base_rate.log_odds + (columns * gains).sum(axis=1))[:labels]
     if remember:
-        flagged = log_odds > chief.cut.log_odds(CutPolicy())
-        _remember(model, batch, traits, np.flatnonzero(flagged != deceptive))
-    _learn_trust(model, batch, votes, gains)
-    chief.learn_gains(columns, met, deceptive, weight, model.journal.labels)
-    chief.cut.learn(log_odds, deceptive, weight)
-    chief.base_rate.learn(deceptive, weight)
-    chief.current_rate.learn(deceptive, batch.tempered)
+        flagged = log_odds > chief.cut.log_odds()
+        _remember(model, features, traits, batch.deceptive, np.flatnonzero(flagged != batch.deceptive))
+    _learn_trust(model, rows, votes, gains)
+    chief.cut.learn(log_odds, batch.deceptive, batch.weight, batch.two_sided)
+    if rows.deceptive.all() and batch.unlabelled:
+        # With nothing truthful beside them, they would teach that all is deceptive.
+        return
+    if batch.unlabelled:
+        fair = batch.weight * batch.two_sided
+        chief.correct(columns[:labels], met[:labels], batch.deceptive, fair)
+    chief.learn_gains(columns, met, rows.deceptive, rows.weight, rows.thinning)
+    chief.base_rate.learn(rows.deceptive, _in_feed(rows))
+    _teach(model, features, rows)
 
 
-def rehearse(model: Hierarchy, batch: Batch) -> None:
-    """Teach the scorecards alone, which is safe with labels that they have seen before."""
+def refit(model: Hierarchy, batch: Batch) -> None:
+    """Fit the scorecards and gains anew to all labels, which makes the most of a few.
+
+    The gains learn from held-out votes. Trust, memory and the seats stay as `learn` left them.
+    """
+    features, labels, rows = batch.features, len(batch.deceptive), _weigh(model, batch)
+    if rows.deceptive.all() and batch.unlabelled:
+        return
+    chief, met = model.decision_maker, situations(features)
+    priors = model.fallback.curves / (1 + batch.deceptive.sum() / _PRIOR_LABELS)
     for scorecard in _scorecards(model):
-        _test_then_train(scorecard, batch, model.decision_maker.base_rate.log_odds, test=False)
+        scorecard.forget(priors)
+    if not batch.unlabelled and T.get("keep", 1):
+        latest = chief.current_rate.counts.copy()
+        chief.current_rate.counts[:] = 0
+        _teach(model, features, rows)
+        chief.current_rate.counts[:] = latest
+        return
+    chief.forget_rates()
+    own, *cast = _teach(model, features, rows)
+    chief.current_rate.shorten()
+    chief.base_rate.learn(rows.deceptive, _in_feed(rows))
+    votes = np.column_stack(cast[: len(model.auditors)])
+    for auditor, its_votes in zip(model.auditors, votes.T, strict=True):
+        auditor.squares[:] = 0
+        auditor.hear_back(its_votes)
+    # The memory holds these very posts, so its gain cannot be learned from them.
+    columns = _columns(model, own, np.zeros(len(own)), votes)
+    chief.refit_gains(columns, met, rows.deceptive, rows.weight, rows.thinning)
+    chief.correct(columns[:labels], met[:labels], batch.deceptive, batch.weight * batch.two_sided)
+    log_odds = chief.base_rate.log_odds + (columns * chief.gains_for(features)).sum(axis=1)
+    chief.cut.forget_labels()
+    chief.cut.learn(log_odds[:labels], batch.deceptive, batch.weight, batch.two_sided)
 
 
-def survey(model: Hierarchy, tally: Floats, seconds: float, sample: Floats) -> None:
+def survey(model: Hierarchy, tally: Floats, sample: Floats) -> None:
     """Learn what the feed is like from its posts, labelled or not."""
-    model.decision_maker.cut.survey(tally, seconds)
+    model.decision_maker.cut.survey(tally)
     model.norms.learn(sample)
     centre_priors(model)
 
 
 def centre_priors(model: Hierarchy) -> None:
     """Until the first label, evidence is how far a post's priors exceed the feed's."""
+    model.fallback.curves[:] = prior_curves(model.norms.shares())
     if not model.journal.labels:
-        shares = model.norms.shares()
         for scorecard in _scorecards(model):
-            scorecard.start_from_priors(shares)
+            scorecard.start_from(model.fallback.curves)
+
+
+def _weigh(model: Hierarchy, batch: Batch) -> _Rows:
+    labels, samples = len(batch.deceptive), len(batch.features) - len(batch.deceptive)
+    if not samples:
+        return _Rows(batch.deceptive, batch.weight, batch.weight, 1.0)
+    probability = sigmoid(model.judge(batch.features, Policy(routed=False)).log_odds[labels:])
+    # Without truthful labels to check it, the model's own view would only confirm itself.
+    innocence = 1 - T.get("soft", 1) * batch.two_sided * probability
+    if model.decision_maker.cut.label_counts[1]:
+        suspects = np.argsort(-probability, kind="stable")[: int(_SUSPECT_SHARE * samples)]
+        innocence[suspects] *= _SUSPECT_WEIGHT
+    deceptive = np.append(batch.deceptive, np.zeros(samples))
+    each = batch.unlabelled / samples
+    balanced = np.append(batch.weight * np.where(batch.deceptive,1,T.get("hard", 1.5)), _UNLABELLED_WEIGHT * min(each, 1) * innocence)
+    ratio = balanced @ (1 - deceptive) / max(balanced @ deceptive, 1)
+    balanced[:labels] *= np.where(batch.deceptive, max(ratio, 1) ** T.get("pw", 0.5), 1)
+    # Truthful posts are thinned to about one a row, so that no sample has the weight of thousands.
+    thinning = 1 / max(each, 1)
+    weight = np.append(batch.weight, each * innocence) * np.where(deceptive, 1, thinning)
+    return _Rows(deceptive, balanced, weight, thinning)
+
+
+def _in_feed(rows: _Rows) -> Floats:
+    return np.where(rows.deceptive, rows.weight, rows.weight / rows.thinning)
 
 
 def _scorecards(model: Hierarchy) -> list[Scorecard]:
@@ -85,34 +162,50 @@ def _scorecards(model: Hierarchy) -> list[Scorecard]:
     return [model.decision_maker.scorecard, *(auditor.scorecard for auditor in auditors)]
 
 
-def _test_then_train(scorecard: Scorecard, batch: Batch, base: float, test: bool = True) -> Floats:
-    """Returns the votes from before the lesson; NaN for an abstention."""
-    votes = np.full(len(batch.features), np.nan)
-    rows = batch.features.has_any(scorecard.dimensions).nonzero()[0]
-    if len(rows):
-        inputs = batch.features.inputs(scorecard.dimensions, rows)
-        if test:
-            votes[rows] = scorecard.score(inputs).sum(axis=1)
-        scorecard.learn(inputs, base, batch.deceptive[rows], batch.tempered[rows])
+def _vote(scorecard: Scorecard, features: Features) -> Floats:
+    """NaN for an abstention."""
+    votes = np.full(len(features), np.nan)
+    if len(seen := features.has_any(scorecard.dimensions).nonzero()[0]):
+        votes[seen] = scorecard.score(features.inputs(scorecard.dimensions, seen)).sum(axis=1)
     return votes
 
 
-def _remember(model: Hierarchy, batch: Batch, traits: Ints, mistakes: Ints) -> None:
+def _teach(model: Hierarchy, features: Features, rows: _Rows) -> list[Floats]:
+    """Returns each scorecard's held-out votes."""
+    rate, usual = model.decision_maker.current_rate, usual_knots(model.norms.shares())
+    rate.learn(rows.deceptive, rows.balanced)
+    held_out = []
+    for scorecard in _scorecards(model):
+        held_out.append(votes := np.full(len(features), np.nan))
+        if len(seen := features.has_any(scorecard.dimensions).nonzero()[0]):
+            targets = Targets(rows.deceptive[seen], rows.balanced[seen], rate.log_odds)
+            inputs = features.inputs(scorecard.dimensions, seen)
+            votes[seen] = scorecard.learn(inputs, targets, usual)
+    return held_out
+
+
+def _columns(model: Hierarchy, own: Floats, recalled: Floats, votes: Floats) -> Floats:
+    """What the gains multiply."""
+    columns = np.column_stack([np.ones(len(own)), own, recalled, votes * model.seat_trust()])
+    return np.nan_to_num(columns)
+
+
+def _remember(
+    model: Hierarchy, features: Features, traits: Ints, deceptive: Floats, mistakes: Ints
+) -> None:
+    memory, posts = model.decision_maker.memory, features.contents.posts
     for row, distinctive in zip(mistakes, model.norms.distinctive(traits[mistakes]), strict=True):
-        post_id, deceptive = batch.features.contents.posts[row].id, bool(batch.deceptive[row])
-        model.decision_maker.memory.learn(post_id, distinctive, deceptive, model.journal)
+        memory.learn(posts[row].id, distinctive, bool(deceptive[row]), model.journal)
     model.journal.trim()
 
 
-def _learn_trust(model: Hierarchy, batch: Batch, votes: Floats, gains: Floats) -> None:
-    weighted = votes * model.auditor_weights(gains)
+def _learn_trust(model: Hierarchy, rows: _Rows, votes: Floats, gains: Floats) -> None:
+    weighted, weight = votes * model.auditor_weights(gains), np.minimum(rows.balanced, 1)
     leads = np.empty((len(votes), len(model.coordinators)))
     for index, each in enumerate(model.coordinators):
         mute = np.isnan(votes[:, each.seats]).all(axis=1)
         leads[:, index] = np.where(mute, np.nan, np.nansum(weighted[:, each.seats], axis=1))
-        each.trust.learn(
-            np.ascontiguousarray(votes[:, each.seats]), batch.deceptive, batch.tempered
-        )
-    model.decision_maker.trust.learn(leads, batch.deceptive, batch.tempered)
+        each.trust.learn(np.ascontiguousarray(votes[:, each.seats]), rows.deceptive, weight)
+    model.decision_maker.trust.learn(leads, rows.deceptive, weight)
     for auditor, cast in zip(model.auditors, votes.T, strict=True):
         auditor.hear_back(cast)

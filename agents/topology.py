@@ -13,8 +13,8 @@ Names = dict[str, tuple[str, ...]]
 MOST_AUDITORS = 64
 
 DEFAULT_AUDITORS: Names = {
-    "wording": ("words", "solicitation"),
-    "spelling": ("characters", "shouting"),
+    "wording": ("words", "solicitation", "repeated_phrases"),
+    "spelling": ("characters", "shouting", "disguised_letters"),
     "reputation": ("author_labels", "author_posts"),
     "tempo": ("posts_1h", "posts_24h", "posts_30d", "gap"),
     "outlier": ("rating", "rating_deviation", "item_mean_rating", "sentiment_mismatch"),

@@ -30,9 +30,14 @@ class Window:
         self.situations = np.full(WINDOW, -1)
         self.bands = np.zeros((WINDOW, len(NUMBERS)), np.int8)
 
-    def add(self, labels_before: int, deceptive: Floats, situations: Ints, traits: Ints) -> Ints:
+    @property
+    def rarer_class(self) -> int:
+        """How many rows it has."""
+        return int(np.bincount(self.deceptive[self.situations >= 0].astype(int), minlength=2).min())
+
+    def add(self, rows_before: int, deceptive: Floats, situations: Ints, traits: Ints) -> Ints:
         """Returns the rows that were written."""
-        rows = (labels_before + np.arange(len(deceptive))) % WINDOW
+        rows = (rows_before + np.arange(len(deceptive))) % WINDOW
         self.deceptive[rows], self.situations[rows] = deceptive, situations
         self.bands[rows] = traits[:, : len(NUMBERS)]
         return rows

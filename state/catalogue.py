@@ -2,6 +2,7 @@
 
 from pamas.state.dimension import Dimension, LabelRecord, Number, Terms
 from pamas.state.profiles import BURST_POSTS, ITEMS_KEPT, RECENT_POSTS, TIMES_KEPT
+from pamas.state.style import WORDS_COMPARED
 from pamas.state.windows import DAY
 
 _POST = "this post"
@@ -9,7 +10,7 @@ _HISTORY = "while the profile is kept"
 _PER_100 = "per 100 words"
 
 
-def _frequency(name: str, window: str, suspicious: int) -> Number:
+def _frequency(name: str, window: str, prior: tuple[tuple[float, float], ...] = ()) -> Number:
     return Number(
         name,
         "posts",
@@ -18,7 +19,7 @@ def _frequency(name: str, window: str, suspicious: int) -> Number:
         f"{{}} by this author in {window}",
         span=(1, TIMES_KEPT),
         log=True,
-        prior=((suspicious / 4, 0), (suspicious, 1), (4 * suspicious, 2.5)),
+        prior=prior,
         ceiling=TIMES_KEPT,
     )
 
@@ -51,9 +52,10 @@ def _labels(subject: str, posts: str, strength: float) -> LabelRecord:
 
 
 _AUTHOR: list[Dimension] = [
-    _frequency("posts_1h", "1 hour", suspicious=12),
-    _frequency("posts_24h", "24 hours", suspicious=24),
-    _frequency("posts_30d", "30 days", suspicious=400),
+    _frequency("posts_1h", "1 hour", prior=((4, 0), (12, 1), (48, 2.5))),
+    # A regular posts much in a day, so only a burst has a prior.
+    _frequency("posts_24h", "24 hours"),
+    _frequency("posts_30d", "30 days"),
     Number(
         "gap",
         "seconds",
@@ -108,7 +110,7 @@ _AUTHOR: list[Dimension] = [
         "the variance of this author's text lengths is {}",
         span=(1, 1e6),
         log=True,
-        prior=((1, 0.7), (50, 0)),
+        prior=((1, 1.5), (4, 0.5), (50, 0)),
     ),
     Terms(
         "author_items",
@@ -332,7 +334,7 @@ _ACCOUNT: list[Dimension] = [
         "the account was {} old",
         span=(DAY / 4, 4000 * DAY),
         log=True,
-        prior=((DAY, 1), (90 * DAY, 0)),
+        prior=((DAY / 4, 2.2), (DAY, 1.2), (90 * DAY, 0)),
     ),
     Number(
         "followers",
@@ -351,7 +353,7 @@ _ACCOUNT: list[Dimension] = [
         "{} followers for each account followed",
         span=(1 / 100, 1e4),
         log=True,
-        prior=((1 / 100, 0.7), (1, 0), (1e3, -0.5)),
+        prior=((1 / 100, 1.5), (1, 0), (1e3, -0.5)),
     ),
     Number(
         "account_posts",
@@ -392,5 +394,32 @@ _ACCOUNT: list[Dimension] = [
     ),
 ]
 
-CATALOGUE = {d.name: d for d in _AUTHOR + _ITEM + _REPEATS_AND_LABELS + _CONTENT + _ACCOUNT}
+# Stored features and models list the numbers in this order, so a new one goes last.
+_LATER: list[Dimension] = [
+    Number(
+        "disguised_letters",
+        "letters",
+        _POST,
+        "Mathematical, enclosed or small-capital letters; Cyrillic or Greek look-alikes in Latin "
+        "words; hidden marks inside words; six or more letters spaced out. In the text and title.",
+        "{} in disguise: styled, spaced out, from another script or split by hidden marks",
+        span=(0.5, 32),
+        log=True,
+        prior=((0.5, 0), (1, 1.5), (4, 3)),
+    ),
+    Number(
+        "repeated_phrases",
+        "share",
+        f"first {WORDS_COMPARED} words",
+        "Pairs of words that the text has used before; needs eight words.",
+        "{} of the text's pairs of words are repeats",
+        span=(0.01, 0.5),
+        log=True,
+    ),
+]
+
+CATALOGUE = {
+    each.name: each
+    for each in _AUTHOR + _ITEM + _REPEATS_AND_LABELS + _CONTENT + _ACCOUNT + _LATER
+}
 NUMBERS = {name: d for name, d in CATALOGUE.items() if isinstance(d, Number)}

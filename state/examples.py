@@ -1,10 +1,24 @@
 """What the trainer keeps."""
 
+from collections.abc import Sequence
+
 from msgspec import field
 
-from pamas.state.ledger import Subjects
+from pamas.agents.tune import T
+from pamas.state.contents import Contents
+from pamas.state.features import Features, unpack
+from pamas.state.ledger import Subjects, decode_post, decode_snapshot
 from pamas.state.table import Table, with_trainer
 from pamas.state.windows import Stored
+
+_RECENT_POSTS, _RECENT_LABELS = 2000, T.get("rl", 300)
+# Once this share of posts is labelled both ways, the labels are a fair picture of the feed.
+_ENOUGH_LABELLED = 0.4
+# Moderators are taken to answer both ways as their truthful labels rise through these shares.
+_ONE_SIDED, _TWO_SIDED = 0.1, 0.3
+# Bounds on the unlabelled posts for each deceptive label. Removals alone say nothing of how common
+# deception is, and a small team on a large feed finds little of what there is.
+_FEWEST_FOR_EACH, _MOST_FOR_EACH = 10, T.get("most", 100)
 
 
 class Example(Stored):
@@ -15,8 +29,12 @@ class Example(Stored):
     post: bytes
     snapshot: bytes
     deceptive: bool
-    # How many posts of the feed it stands for.
     weight: float
+
+    @property
+    def share(self) -> float:
+        """How much of one piece of evidence it is. Format 1 also has weights of 0 and above 1."""
+        return min(self.weight, 1) or 1
 
 
 class Receipt(Stored):
@@ -38,22 +56,54 @@ class Sample(Stored):
     snapshot: bytes
 
 
+def features_of(stored: Sequence[Example | Sample]) -> Features:
+    """As they were at verdict time."""
+    snapshots = [decode_snapshot(each.snapshot) for each in stored]
+    posts = [decode_post(each.post) for each in stored]
+    contents = Contents(posts, [snapshot.author_items for snapshot in snapshots])
+    return Features(contents, unpack([snapshot.values for snapshot in snapshots]))
+
+
 class Coverage(Stored):
-    """Posts and labels, both in all and lately."""
+    """Posts and labels: in all, among the latest posts, and during the latest labels."""
 
     posts: int = 0
     labels: int = 0
     recent_posts: float = 0.0
     recent_labels: float = 0.0
+    posts_lately: float = 0.0
+    labels_lately: float = 0.0
+    deceptive_lately: float = 0.0
+    truthful: int = 0
 
-    def add(self, posts: int, labels: int) -> None:
-        kept = (1 - 1 / 2000) ** posts
+    def add(self, posts: int, labels: int, deceptive: int) -> None:
+        kept = (1 - 1 / _RECENT_POSTS) ** posts
         self.posts, self.recent_posts = self.posts + posts, self.recent_posts * kept + posts
         self.labels, self.recent_labels = self.labels + labels, self.recent_labels * kept + labels
+        self.truthful += labels - deceptive
+        kept = (1 - 1 / _RECENT_LABELS) ** labels
+        self.posts_lately = self.posts_lately * kept + posts
+        self.labels_lately = self.labels_lately * kept + labels
+        self.deceptive_lately = self.deceptive_lately * kept + deceptive
 
     @property
-    def is_most(self) -> bool:
-        return 2 * self.labels >= self.posts > 0 and 2 * self.recent_labels >= self.recent_posts
+    def two_sided(self) -> float:
+        """From 0 if only removals are reported, to 1. Where most is labelled, runs are natural."""
+        is_most = 2 * self.labels >= self.posts and 2 * self.recent_labels >= self.recent_posts
+        if not self.labels_lately or (is_most and self.truthful >= _ONE_SIDED * self.labels):
+            return 1.0
+        truthful = 1 - self.deceptive_lately / self.labels_lately
+        return min(max((truthful - _ONE_SIDED) / (_TWO_SIDED - _ONE_SIDED), 0), 1)
+
+    def unlabelled(self, labels: int) -> float:
+        """How many posts are to be taken for truthful beside so many of the latest labels."""
+        if not self.labels_lately:
+            return 0.0
+        fairness = self.two_sided * self.labels_lately / max(self.posts_lately, 1) / _ENOUGH_LABELLED
+        posts = (self.posts_lately - self.labels_lately) * max(0, 1 - fairness)
+        fewest = (1 - self.two_sided) * _FEWEST_FOR_EACH * self.deceptive_lately
+        posts = min(max(posts, fewest), _MOST_FOR_EACH * max(self.deceptive_lately, 1))
+        return posts * labels / self.labels_lately
 
 
 class Source(Stored):
@@ -70,24 +120,13 @@ class Source(Stored):
     last_at: float = 0.0
 
 
-class Passes(Stored):
-    """Labels of one class on posts that were passed, all faded alike."""
-
-    unaudited: float = 0.0
-    # How many unaudited posts the audited ones stand for, and the variance of that estimate.
-    implied: float = 0.0
-    variance: float = 0.0
-
-
 class Labellers(Stored):
     sources: dict[str, Source] = field(default_factory=dict)
     # Sources with too few labels to be judged alone are judged together.
     newcomers: Source = field(default_factory=Source)
-    # Deceptive labels since the last truthful one.
-    deceptive_run: int = 0
+    unused: int = 0
     # How many labels may still be learned from sources that are out of step.
     allowance: float = 0.0
-    passes: tuple[Passes, Passes] = field(default_factory=lambda: (Passes(), Passes()))
 
 
 class Grade(Stored):
@@ -123,10 +162,18 @@ class TrainerState(Stored):
     samples: int = 0
     samples_taken: int = 0
     coverage: Coverage = field(default_factory=Coverage)
-    # How far the surveyed posts' own dates have got.
-    feed_clock: float | None = None
+    unused: float | None = None
     # Reviewers whose record has changed since the last release.
     regraded: list[str] = field(default_factory=list)
+    deceptive_waiting: int = 0
+    # How far the samples had got at the last step of learning; they and the log, at the last fit.
+    samples_learned: int = 0
+    samples_at_fit: int = 0
+    logged_at_fit: int = 0
+
+    def mark_stale(self, at: float) -> None:
+        self.stale_since = self.stale_since if self.stale else at
+        self.stale += 1
 
 
 TRAINER = Table("R", TrainerState, with_trainer)
@@ -135,6 +182,7 @@ EXAMPLES = Table("E", Example, with_trainer)
 RECEIPTS = Table("C", Receipt, with_trainer)
 RECEIPTS_BY_AUTHOR = Table("X", bool, with_trainer)
 SAMPLES = Table("N", Sample, with_trainer)
+RESERVOIR = Table("O", Sample, with_trainer)
 MODEL_PIECES = Table("M", bytes, with_trainer)
 # By reviewer, then by the digest of what was reviewed, oldest first.
 GRADES = Table("Z", dict[str, Grade], with_trainer)

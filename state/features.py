@@ -12,6 +12,7 @@ from pamas.state.measures import MEASURES, NUMBER_COLUMNS
 from pamas.state.scales import COLUMN, positions_of
 
 _NO_SLOTS = np.empty(0, np.int32)
+_UNKNOWN = np.full(len(MEASURES), np.nan, "<f4").tobytes()
 
 
 class Inputs(NamedTuple):
@@ -27,8 +28,9 @@ class Inputs(NamedTuple):
 
 
 def unpack(packed: Sequence[bytes]) -> Floats:
-    """The rows of measures that `Features.packed` gave."""
-    return np.frombuffer(b"".join(packed), "<f4").reshape(-1, len(MEASURES))
+    """The rows of measures that `Features.packed` gave. Dimensions added since are unknown."""
+    whole = b"".join([row + _UNKNOWN[len(row) :] for row in packed])
+    return np.frombuffer(whole, "<f4").reshape(-1, len(MEASURES))
 
 
 class Features:

@@ -9,8 +9,9 @@ from pamas.records import Account, Engagement, Post
 from pamas.state.catalogue import NUMBERS
 from pamas.state.compiled import Floats
 from pamas.state.contents import Contents
+from pamas.state.disguise import disguised_letters
 from pamas.state.profiles import HISTORY
-from pamas.state.style import measure_style
+from pamas.state.style import measure_style, repeated_phrases
 
 # The label counts behind some dimensions, then the numeric dimensions. Snapshots store this order.
 MEASURES = (*(name for name in HISTORY if name not in NUMBERS), *NUMBERS)
@@ -49,7 +50,10 @@ def _content(contents: Contents, rating_scale: tuple[float, float]) -> Columns:
     title_shouting = np.full(len(posts), np.nan)
     if contents.titles.joined:
         title_shouting = measure_style(contents.titles, languages)["shouting"]
+    disguised = disguised_letters(contents.texts) + disguised_letters(contents.titles)
     return style | {
+        "disguised_letters": np.where(np.isnan(style["length"]) & (disguised == 0), np.nan, disguised),
+        "repeated_phrases": repeated_phrases(contents.texts),
         "rating": rating,
         "sentiment_mismatch": abs(style["sentiment"] - np.interp(rating, rating_scale, (-1, 1))),
         "title_shouting": title_shouting,

@@ -8,6 +8,8 @@ from pamas.state.compiled import Floats, Ints, compiled
 from pamas.state.lexicon import FIRST_PERSON, HEDGE, NEGATION, SOLICITATION, VALENCE, lexicon
 from pamas.state.tokens import CAPITAL, GLYPH, MARK, NUMBER, Texts
 
+WORDS_COMPARED = 200
+
 _TALLIES = 12
 (
     _WORDS,
@@ -31,6 +33,8 @@ _E, _L = map(ord, "el")
 _MAY_BE_ENGLISH = ("en", "und")
 _NEGATION_REACH = 3
 _STRONG_VALENCE = 2.0
+_FEWEST_PAIRS = 7
+_PRIME = 1_099_511_628_211
 
 
 def measure_style(texts: Texts, languages: Sequence[str | None]) -> dict[str, Floats]:
@@ -62,6 +66,35 @@ def measure_style(texts: Texts, languages: Sequence[str | None]) -> dict[str, Fl
         "first_person": 100 * tally[_SELF] / english_words,
         "solicitation": 100 * tally[_APPEALS] / english_words,
     }
+
+
+def repeated_phrases(texts: Texts) -> Floats:
+    """The share of each text's pairs of words that it has used before; NaN for a short one.
+
+    >>> repeated_phrases(Texts(["It is good, it is cheap, it is good.", "Good, good."]))
+    array([0.375,   nan])
+    """
+    shares = np.full(len(texts.bounds) - 1, np.nan)
+    _repeats(texts.tokens.bounds, texts.tokens.hashes, texts.token_kinds, shares)
+    return shares
+
+
+@compiled
+def _repeats(bounds: Ints, hashes: Ints, kinds: Ints, shares: Floats) -> None:
+    # An open-addressed set, whose places are free unless the present row wrote them.
+    seen, writers = np.zeros(1024, np.int64), np.full(1024, -1)
+    for row in range(len(shares)):
+        before, pairs, repeats = 0, -1, 0
+        for token in range(bounds[row], bounds[row + 1]):
+            if kinds[token] <= GLYPH and pairs + 1 < WORDS_COMPARED:
+                pair, before = (before * _PRIME + hashes[token]) * _PRIME, hashes[token]
+                place = (pair >> 40) & (len(seen) - 1)
+                while writers[place] == row and seen[place] != pair:
+                    place = (place + 1) & (len(seen) - 1)
+                pairs, repeats = pairs + 1, repeats + (writers[place] == row)
+                seen[place], writers[place] = pair, row
+        if pairs >= _FEWEST_PAIRS:
+            shares[row] = repeats / pairs
 
 
 @compiled

@@ -28,7 +28,7 @@ _ALERTED_ON = [
     *(("record", outcome) for outcome in ("dead_letter", "expired")),
     *(("label", outcome) for outcome in ("deceptive", "truthful")),
     *(("flag", outcome) for outcome in ("confirmed", "cleared")),
-    *(("example", outcome) for outcome in ("held_back", "one_sided")),
+    ("example", "held_back"),
     ("state", "over_limit"),
 ]
 

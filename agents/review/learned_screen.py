@@ -7,8 +7,9 @@ from typing import Literal, Self
 import msgspec
 import numpy as np
 
+from pamas.agents.norms import Norms
 from pamas.agents.review.records import Brief, Budget, Turn
-from pamas.agents.scorecard import Scorecard
+from pamas.agents.scorecard import Scorecard, Targets, usual_knots
 from pamas.errors import PamasError, check_format
 from pamas.records import Post
 from pamas.state.bags import SLOTS
@@ -20,9 +21,8 @@ from pamas.state.measures import MEASURES
 FORMAT = 1
 
 _BAGS = ("words", "characters")
-_PASSES = 4
-# What one example counts for. Several light passes beat one full one on held-back posts.
-_WEIGHT = 0.1
+# What one example counts for.
+_WEIGHT = 0.5
 
 
 class _Header(msgspec.Struct):
@@ -47,10 +47,10 @@ class LearnedScreen:
             raise PamasError("a screen needs posts of both labels to learn from")
         weights = _WEIGHT / 2 / np.where(truth, truth.mean(), 1 - truth.mean())
         screen, features = cls(), _features([post for post, _ in examples])
-        shuffler = np.random.default_rng(0)
-        for _ in range(_PASSES):
-            rows = shuffler.permutation(len(truth))
-            screen._scorecard.learn(features.inputs(_BAGS, rows), 0.0, truth[rows], weights[rows])
+        inputs = features.inputs(_BAGS, np.arange(len(truth)))
+        # A screen is stored without a bias, so its terms must make up for one.
+        targets = Targets(truth, weights, 0.0, has_bias=False)
+        screen._scorecard.learn(inputs, targets, usual_knots(Norms().shares()))
         return screen
 
     @classmethod

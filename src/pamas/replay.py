@@ -140,6 +140,8 @@ class Replay:
         if self._partition.trainer.is_reshaped(draft):
             self._release(progress, draft, out)
         for event in events:
+            if not isinstance(event, Label) and self._have_labels_waited(progress):
+                self._release(progress, draft, out)
             progress.events += 1
             progress.labels += isinstance(event, Label)
             now = progress.events / EVENTS_PER_SECOND
@@ -225,9 +227,18 @@ class Replay:
         waiting = progress.labels - progress.labels_at_release
         events = progress.events - progress.events_at_release
         return (
-            waiting >= learning.labels_for_next_version(progress.labels_at_release)
+            waiting >= learning.labels_per_version
             or events >= learning.seconds_per_version * EVENTS_PER_SECOND
             or events >= max(FEWEST_POSTS, progress.events_at_release)
+        )
+
+    def _have_labels_waited(self, progress: _Progress) -> bool:
+        """Asked only once a run of labels has ended, since no verdict needs a version before."""
+        learning, learned = self.settings.learning, progress.labels_at_release
+        seconds = (progress.events - progress.events_at_release) / EVENTS_PER_SECOND
+        return progress.labels > learned and (
+            progress.labels - learned >= learning.labels_for_next_version(learned)
+            or seconds >= learning.seconds_for_next_version(learned)
         )
 
     def _release(self, progress: _Progress, draft: Draft, out: Outbox) -> None:

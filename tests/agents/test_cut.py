@@ -4,8 +4,6 @@ import pytest
 from pamas.agents.calibration import Gains, sigmoid
 from pamas.agents.cut import BINS, Cut, CutPolicy, bins_of
 
-HOUR = 3600
-
 
 def feed(seed, centre=-4.0, posts=20_000):
     """Calibrated log-odds, and labels drawn from them."""
@@ -14,10 +12,10 @@ def feed(seed, centre=-4.0, posts=20_000):
     return log_odds, (random.random(posts) < sigmoid(log_odds)).astype(float)
 
 
-def taught(log_odds, deceptive, shown=slice(None), hours=1):
+def taught(log_odds, deceptive, shown=slice(None), fairness=1):
     cut = Cut()
-    cut.survey(np.bincount(bins_of(log_odds), minlength=BINS), hours * HOUR)
-    cut.learn(log_odds[shown], deceptive[shown], np.ones(len(log_odds[shown])))
+    cut.survey(np.bincount(bins_of(log_odds), minlength=BINS))
+    cut.learn(log_odds[shown], deceptive[shown], np.ones(len(log_odds[shown])), fairness)
     return cut
 
 
@@ -28,23 +26,25 @@ def test_a_target_precision_is_met_on_later_posts(target):
     assert deceptive[log_odds > cut].mean() == pytest.approx(target, abs=0.04)
 
 
-def test_a_number_of_flags_an_hour_is_met_on_later_posts():
-    cut = taught(*feed(0), hours=2).log_odds(CutPolicy(flags_per_hour=100))
-    assert (feed(1)[0] > cut).sum() == pytest.approx(200, rel=0.15)
-
-
-def test_with_both_targets_the_stricter_holds():
-    cut = taught(*feed(0))
-    both = cut.log_odds(CutPolicy(0.4, 50))
-    assert both == cut.log_odds(CutPolicy(None, 50)) > cut.log_odds(CutPolicy(0.4, None))
-
-
 def test_the_default_cut_follows_the_labels():
     log_odds, deceptive = feed(0)
     usual = taught(log_odds, deceptive).log_odds(CutPolicy())
-    overstated = taught(log_odds + 3, deceptive).log_odds(CutPolicy())
+    understated = taught(log_odds - 3, deceptive).log_odds(CutPolicy())
     assert usual < 0
-    assert overstated == pytest.approx(usual + 3, abs=0.8)
+    assert understated < usual - 1.5
+
+
+def test_by_default_no_likely_post_is_passed():
+    log_odds, deceptive = feed(0, centre=4)
+    assert taught(log_odds, deceptive).log_odds() == 0
+    assert taught(log_odds, deceptive, shown=slice(0)).log_odds() == 0
+
+
+def test_removals_alone_do_not_pull_the_cut_down():
+    log_odds, deceptive = feed(0)
+    removals = taught(log_odds, deceptive, shown=deceptive == 1, fairness=0)
+    assert removals.is_calibrated
+    assert removals.log_odds() == pytest.approx(taught(log_odds, deceptive).log_odds(), abs=0.3)
 
 
 def test_labels_on_flags_alone_do_not_move_the_cut():
@@ -54,9 +54,9 @@ def test_labels_on_flags_alone_do_not_move_the_cut():
 
 
 def test_without_labels_one_post_in_a_hundred_is_flagged():
-    cut = taught(*feed(0), shown=slice(0))
+    cut = taught(*feed(0, centre=-8), shown=slice(0))
     assert not cut.is_calibrated
-    assert (feed(1)[0] > cut.log_odds(CutPolicy())).mean() == pytest.approx(0.01, abs=0.002)
+    assert (feed(1, centre=-8)[0] > cut.log_odds()).mean() == pytest.approx(0.01, abs=0.002)
 
 
 def test_audit_chances_average_the_rate_and_leave_no_pass_out():
@@ -64,7 +64,19 @@ def test_audit_chances_average_the_rate_and_leave_no_pass_out():
     passes = np.sort(log_odds[log_odds <= 0])
     chances = taught(log_odds, deceptive).audit_chances(passes, 0.0, rate=0.05)
     assert chances.mean() == pytest.approx(0.05, rel=0.05)
-    assert 0.01 < chances[0] < 0.5 < chances[-1] <= 1
+    assert 0.001 < chances[0] < 0.01
+    assert (chances[-len(passes) // 25 :] == 1).all()
+
+
+def test_tied_scores_share_the_audits():
+    tied = np.full(20_000, -3.0)
+    chances = taught(tied, 0 * tied, shown=slice(0)).audit_chances(tied[:1], 0.0, rate=0.05)
+    assert chances[0] == pytest.approx(0.05, rel=0.05)
+
+
+@pytest.mark.parametrize(("rate", "least", "most"), [(0.05, 0.2, 0.5), (0, 0, 0)])
+def test_a_new_feed_has_more_audits(rate, least, most):
+    assert least <= Cut().audit_chances(np.array([-3.0]), 0.0, rate)[0] <= most
 
 
 def test_gains_halve_doubled_evidence_and_never_reverse_it():

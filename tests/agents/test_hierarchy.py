@@ -9,6 +9,8 @@ from pamas.agents.decision_maker import BIAS, OWN
 from pamas.agents.explanation import explain, influence
 from pamas.agents.hierarchy import Hierarchy, Policy
 from pamas.agents.learning import Batch, learn
+from pamas.agents.norms import Norms
+from pamas.agents.scorecard import Targets, usual_knots
 from pamas.agents.topology import DEFAULT_AUDITORS, Topology
 from pamas.state.catalogue import CATALOGUE, NUMBERS
 from pamas.state.scales import values_at
@@ -53,7 +55,8 @@ def test_every_auditor_learns_from_its_own_dimensions_and_no_others(name, dimens
         return auditor.assess(inputs).sum(axis=1) @ (2 * DECEPTIVE - 1) / len(ROWS)
 
     before = margin()
-    auditor.scorecard.learn(inputs, 0.0, DECEPTIVE, np.ones(len(ROWS)))
+    targets = Targets(DECEPTIVE, np.ones(len(ROWS)), 0.0)
+    auditor.scorecard.learn(inputs, targets, usual_knots(Norms().shares()))
     assert margin() > before + 0.02
     assert all(np.array_equal(*pair) for pair in zip(inputs, untouched, strict=True))
     for other in set(CATALOGUE) - set(dimensions):
@@ -70,14 +73,15 @@ def test_auditors_abstain_when_their_dimensions_are_missing(trained):
 
 def test_a_post_with_nothing_known_gets_the_base_rate():
     model = Hierarchy(Topology.declared())
-    assert model.judge(features_of(1), Policy()).probability[0] == pytest.approx(0.1)
+    assert model.judge(features_of(1), Policy()).probability[0] == pytest.approx(0.03)
 
 
 def test_routing_wakes_fewer_agents_for_the_same_verdicts(trained):
     features = telling_features(seed=9)
     routed, whole = (trained.judge(features, Policy(routed)) for routed in (True, False))
     assert routed.woken.mean() < 0.6 * whole.woken.mean()
-    assert routed.flagged.tolist() == whole.flagged.tolist() == DECEPTIVE.astype(bool).tolist()
+    assert routed.flagged.tolist() == whole.flagged.tolist()
+    assert (routed.flagged == DECEPTIVE)[~routed.by_priors].all()
 
 
 def test_two_mild_coordinators_cannot_silence_a_usually_quiet_auditor():
@@ -98,13 +102,14 @@ def test_a_tie_between_coordinators_is_ruled_by_the_decision_maker():
     features = features_of(1, rating=5, followers=10, account_age=60)
     ruling = model.judge(features, Policy())
     assert ruling.top.tied[0]
-    assert ruling.log_odds[0] == pytest.approx(np.log(1 / 9) + ruling.gains[0, OWN] * 1)
+    assert ruling.log_odds[0] == pytest.approx(np.log(3 / 97) + ruling.gains[0, OWN] * 2.2)
     assert "the decision-maker ruled alone" in explain(model, features, ruling, ROWS[:1])[0].text
 
 
 def test_the_influences_add_up_to_the_verdict(trained):
     ruling = trained.judge(telling_features(seed=9), Policy())
     baseline = trained.decision_maker.base_rate.log_odds + ruling.gains[:, BIAS]
+    baseline[ruling.by_priors] = np.log(3 / 97)
     assert baseline + influence(trained, ruling).sum(axis=1) == pytest.approx(ruling.log_odds)
 
 
@@ -112,7 +117,7 @@ def test_an_explanation_cites_first_what_matters_most_with_its_value():
     model = Hierarchy(Topology.declared())
     features = features_of(1, account_age=3 * 3600, links=2, follower_ratio=0.1)
     ruling = model.judge(features, Policy())
-    ruling = replace(ruling, cut=-9.0)
+    ruling = replace(ruling, cut=np.array([-9.0]))
     [explanation] = explain(model, features, ruling, ROWS[:1])
     assert explanation.text.startswith("The account was 3 hours old; ")
     assert explanation.auditor_flags[0] == {

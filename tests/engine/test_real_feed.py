@@ -1,15 +1,10 @@
 """No labels, few labels, and labels for only what moderators were shown."""
 
-from random import Random
-
 import numpy as np
 import pytest
 
 from pamas import Account, Label, Post, Replay, Settings
 from pamas.agents.calibration import sigmoid
-from pamas.stages.messages import Report
-from pamas.stages.trainer.labellers import weigh
-from pamas.state.examples import Labellers
 from tests.support.feeds import auc_on, first_verdicts, labelled, posts_of, replay, shop
 
 
@@ -39,7 +34,7 @@ def test_what_is_usual_on_a_feed_is_no_evidence():
 
     among_new = replay(map(new_account, range(600)))[-1]
     among_old = replay([*(new_account(n, days=900) for n in range(600)), new_account(600)])[-1]
-    assert among_new["probability"] == pytest.approx(0.1, abs=0.01)
+    assert among_new["probability"] == pytest.approx(0.03, abs=0.01)
     assert (among_new["action"], among_old["action"]) == ("pass", "flag")
     assert "(typical: 2 years)" in among_old["explanation"]
 
@@ -53,17 +48,6 @@ def test_passes_are_audited_with_the_chance_that_is_recorded():
     assert {(v["audit"], v["shown_chance"]) for v in verdicts if v["action"] == "flag"} == {
         (False, 1)
     }
-
-
-@pytest.mark.parametrize("others_labelled", [0, 0.3, 1])
-def test_labelled_passes_stand_for_all_passes(others_labelled):
-    random, known, total = Random(0), Labellers(), 0
-    for _ in range(40_000):
-        audited = random.random() < 0.05
-        if audited or random.random() < others_labelled:
-            report = Report(0, "p", [], b"", b"", (None, None, None), False, audited, 0.05)
-            total += weigh(known, report, deceptive=False)
-    assert total == pytest.approx(40_000, rel=0.15)
 
 
 def test_probabilities_stay_true_when_only_flags_and_audits_are_labelled():

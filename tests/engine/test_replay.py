@@ -57,7 +57,7 @@ def test_a_resent_post_is_counted_once():
 
 
 def test_a_post_dated_in_the_future_leaves_the_windows_alone():
-    posts = [Post(f"p{n}", "ann", created_at=1e9 + n) for n in range(30)]
+    posts = [Post(f"p{n}", "ann", created_at=1e9 + n, text="Hello") for n in range(30)]
     wild = Post("wild", "ann", created_at=9e9)
     after_wild = replay([*posts[:9], wild, *posts[9:]])[-1]
     assert after_wild == replay([*posts[:9], replace(wild, created_at=None), *posts[9:]])[-1]

@@ -45,9 +45,8 @@ from pamas.stages.review.briefs import brief_of
 from pamas.stages.review.notebook import EXPERIENCE_PREFIX
 from pamas.stages.review.state import REVIEW_PREFIX, ReviewState
 from pamas.stages.review.transcripts import pack_transcript
-from pamas.stages.trainer.training import features_of
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
-from pamas.state.examples import EXAMPLES, MODEL_PIECES, SAMPLES, TRAINER
+from pamas.state.examples import EXAMPLES, MODEL_PIECES, SAMPLES, TRAINER, features_of
 from pamas.state.ledger import POSTS
 from pamas.state.store import Store
 from pamas.state.table import STATE_FORMAT, Table, route_of

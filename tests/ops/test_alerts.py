@@ -56,7 +56,7 @@ UP, LAG, READ = 'up{job="pamas"}', "pamas_lag_records", "pamas_records_total"
 OWNED = "pamas_partitions"
 STATE, MOVED = (f'pamas_state_bytes{{partition="0", instance="{name}"}}' for name in "ab")
 DEAD, EXPIRED = event("record", "dead_letter"), event("record", "expired")
-OVER, ONE_SIDED = event("state", "over_limit"), event("example", "one_sided")
+OVER = event("state", "over_limit")
 GONE = [9] * 5 + ["stale"] + ["_"] * 25
 
 FIRING = [
@@ -76,7 +76,6 @@ FIRING = [
     Case("PamasPrecisionFalling", "half are cleared", judged_flags(50, 50), 60),
     Case("PamasLabelsDryingUp", "they dwindle", labels((168, 100), (27, 5)), 60),
     Case("PamasLabelsHeldBack", "half are held back", held_back(5, of=10)),
-    Case("PamasLabelsOneSided", "it goes on", {ONE_SIDED: counter((40, 1))}),
 ]
 QUIET = [
     Case("PamasWorkerDown", "a worker restarts", {UP: [1] * 10 + [0] * 3}),
@@ -95,7 +94,6 @@ QUIET = [
     Case("PamasLabelsDryingUp", "they pause for a night", labels((168, 100), (14, 0)), 60),
     Case("PamasLabelsDryingUp", "there never were many", labels((20, 1), (30, 0)), 60),
     Case("PamasLabelsHeldBack", "a small share is held back", held_back(5, of=100)),
-    Case("PamasLabelsOneSided", "a run ends soon", {ONE_SIDED: counter((3, 1), (37, 0))}),
 ]
 
 

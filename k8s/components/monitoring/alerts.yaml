@@ -131,13 +131,3 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: Over a fifth of labels are not learned, as their sources are out of step.
-
-        - alert: PamasLabelsOneSided
-          expr: |
-            sum by (namespace) (
-              increase(pamas_events_total{kind="example", outcome="one_sided"}[1h])
-            ) >= 10
-          for: 15m
-          labels: {severity: warning}
-          annotations:
-            summary: Only deceptive labels arrive, so the model does not learn them.

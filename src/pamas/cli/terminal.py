@@ -28,7 +28,6 @@ _NOTES = {
     ("label", "from_revoked_source"): "Labels refused because their source is revoked",
     ("campaign_label", "unknown_campaign"): "Labels skipped because their campaign is unknown",
     ("example", "held_back"): "Labels not learned because their source is out of step with others",
-    ("example", "one_sided"): "Deceptive labels not learned, for want of truthful ones beside them",
 }
 _STYLES = {"flag": "bold red", "retract": "bold yellow", "pass": "green"}
 _STATUSES = {"suspected": "bold yellow", "deceptive": "bold red"}

@@ -60,10 +60,15 @@ def train(
     say_notes(engine.counts)
     if not model.journal.labels:
         raise PamasError('no labels were found: give posts a "label", "deceptive" or "truthful"')
+    if output and not model.decision_maker.base_rate.counts[0] > 0:
+        raise PamasError(
+            "every post is labelled deceptive, so there is nothing to tell them from: "
+            "add a file of ordinary posts from your feed, which need no labels"
+        )
     if output:
         write_bytes(output, export_model(model))
     places = " and ".join(str(place) for place in (output, state) if place)
     say(f"The model, learned from {model.journal.labels:,} labels, is in {places}.")
     if not model.decision_maker.cut.is_calibrated:
-        say("It is not yet calibrated: that takes 10 labels of each class.")
+        say("It is not yet calibrated: that takes 10 labels of each class, or 30 deceptive ones.")
     inputs.finish()

@@ -86,6 +86,10 @@ class Learning(Section):
         """The first labels teach the most, so they do not wait for a full count."""
         return max(1, min(self.labels_per_version, labels_so_far // 10))
 
+    def seconds_for_next_version(self, labels_so_far: int) -> float:
+        """Nor do they wait the full time."""
+        return min(self.seconds_per_version, labels_so_far / 500)
+
 
 class Cut(Section):
     precision: Annotated[float, Field(gt=0, lt=1)] | None = None

@@ -25,7 +25,7 @@ def warm_up() -> None:
     contents.texts.fingerprints(1)
     features = Features(contents, measure(contents, [bytes(4 * len(HISTORY))] * 2, (1, 5)))
     model = Hierarchy(Topology.declared())
-    learn(model, Batch(features, np.ones(2), np.ones(2)))
+    learn(model, Batch(features, np.arange(2.0), np.ones(2)))
     explain(model, features, model.judge(features, Policy()), np.arange(2))
     _warm_up_campaigns(contents.texts)
 

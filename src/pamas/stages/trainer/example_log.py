@@ -53,11 +53,7 @@ class ExampleLog:
             if old and not (new and new.example == old.example):
                 self._remove(report.key, old, report.at, lessons)
             if new and not (old and new.example == old.example):
-                weight = report.share * labellers.weigh(known, report, new.deceptive)
-                if labellers.is_one_sided(known, new.deceptive, self._state.coverage):
-                    weight = 0
-                    self._out.counts["example", "one_sided"] += 1
-                self._add(report, new, weight, lessons)
+                self._add(report, new, lessons)
         LABELLERS.put(self._draft, "", known)
         self._send(lessons)
 
@@ -125,14 +121,15 @@ class ExampleLog:
         return old if old_stands else None
 
     def _add(
-        self, report: Report, new: Receipt, weight: float, lessons: dict[tuple[Stop, str], Lesson]
+        self, report: Report, new: Receipt, lessons: dict[tuple[Stop, str], Lesson]
     ) -> None:
         state = self._state
         if state.logged == state.learned:
             state.waiting_since = report.at
-        example = Example(report.key, report.post, report.snapshot, new.deceptive, weight)
+        example = Example(report.key, report.post, report.snapshot, new.deceptive, report.share)
         EXAMPLES.put(self._draft, str(state.logged), example)
         state.logged += 1
+        state.deceptive_waiting += new.deceptive
         _teach(report.key, new, 1, report.at, lessons)
 
     def _remove(
@@ -141,8 +138,7 @@ class ExampleLog:
         state = self._state
         EXAMPLES.delete(self._draft, str(old.example))
         if old.example < state.learned:
-            state.stale_since = state.stale_since if state.stale else at
-            state.stale += 1
+            state.mark_stale(at)
         self._out.counts["example", "removed"] += 1
         _teach(key, old, -1, at, lessons)
 

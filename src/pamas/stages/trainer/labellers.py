@@ -1,10 +1,10 @@
-"""How far each label counts: who gave it, and how its post came to be seen."""
+"""The record of each source of labels, and whether its labels are learned."""
 
 from collections.abc import Collection
 from math import sqrt
 
 from pamas.stages.messages import Reply, Report
-from pamas.state.examples import Coverage, Labellers, Source
+from pamas.state.examples import Labellers, Source
 from pamas.state.windows import DAY
 
 # The name under which labels without a source are counted.
@@ -12,7 +12,6 @@ UNNAMED = ""
 
 _MOST_SOURCES = 200
 _NEWCOMER_LABELS = 30
-_LONGEST_DECEPTIVE_RUN = 30
 _AGREEMENT_FADE = 1 - 1 / 100
 # A source is out of step when it agrees with verdicts less than this, relative to its peers.
 _IN_STEP = 2 / 3
@@ -21,7 +20,6 @@ _LEAST_PEER_SENIORITY = 1 / 3
 # Such sources share an allowance, so appeals and reports get through and a flood does not.
 _ALLOWANCE_PER_LABEL = 0.2
 _LARGEST_ALLOWANCE = 20
-_PASSES_FADE = 1 - 1 / 5000
 
 
 def record_of(labellers: Labellers, name: str, at: float) -> Source:
@@ -55,29 +53,6 @@ def admit(labellers: Labellers, report: Report, trusted: Collection[str]) -> boo
         record.learned += 1
         record.seniority, record.last_at = _seniority(record, report.at) + 1, report.at
     return True
-
-
-def is_one_sided(labellers: Labellers, deceptive: bool, coverage: Coverage) -> bool:
-    """Whether moderators seem to report only what they remove, which teaches that all is bad."""
-    labellers.deceptive_run = labellers.deceptive_run + 1 if deceptive else 0
-    return labellers.deceptive_run > _LONGEST_DECEPTIVE_RUN and not coverage.is_most
-
-
-def weigh(labellers: Labellers, report: Report, deceptive: bool) -> float:
-    """How many posts of the feed a labelled one stands for.
-
-    An audited post stands for the passes that nobody saw: 1 / chance of them if moderators label
-    only what they are shown, and none if other passes get labels just as often.
-    """
-    if report.flagged:
-        return 1.0
-    passes = labellers.passes[deceptive]
-    unseen = 1 / report.shown_chance - 1 if report.audited else 0.0
-    passes.unaudited = passes.unaudited * _PASSES_FADE + (not report.audited)
-    passes.implied = passes.implied * _PASSES_FADE + unseen
-    passes.variance = passes.variance * _PASSES_FADE**2 + unseen**2
-    at_least = passes.implied - 2 * sqrt(passes.variance)
-    return 1 + unseen * max(0, 1 - passes.unaudited / max(at_least, 1))
 
 
 def describe(labellers: Labellers, at: float) -> Reply:

@@ -31,7 +31,7 @@ from pamas.stages.messages import (
     Survey,
     Switch,
 )
-from pamas.stages.trainer import labellers, model_imports, surveys, track_record
+from pamas.stages.trainer import labellers, model_imports, samples, track_record
 from pamas.stages.trainer.example_log import ExampleLog
 from pamas.stages.trainer.training import train
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
@@ -42,7 +42,8 @@ from pamas.state.store import Draft
 # for each so many examples.
 _REFIT_SHARE = 0.1
 _REFIT_EXAMPLES_PER_SECOND = 200
-_UPHEAVAL_SHARE = 0.05
+# Messages that are taken a run at a time.
+_RUNS: dict[type, str] = {Report: "feed", Survey: "feed", Erased: "erasures"}
 
 
 class Trainer:
@@ -58,14 +59,16 @@ class Trainer:
     def __call__(self, inbox: Sequence[ForTrainer], draft: Draft, out: Outbox) -> None:
         state = _state(draft)
         log = ExampleLog(self._settings, state, draft, out)
-        for _, run in groupby(inbox, lambda message: type(message) in (Report, Survey)):
+        for _, run in groupby(inbox, lambda message: _RUNS.get(type(message))):
             messages = list(run)
+            if erased := [message for message in messages if isinstance(message, Erased)]:
+                samples.remove_authors({each.author for each in erased}, erased[0].at, state, draft)
             if reports := [message for message in messages if isinstance(message, Report)]:
                 log.take(reports)
             for message in messages:
                 match message:
                     case Survey() if not self._learning.frozen:
-                        surveys.gather(message, state, self._settings.retention.passed_days, draft)
+                        samples.gather(message, state, self._settings.retention.passed_days, draft)
                     case Graded():
                         track_record.grade(message, self._working_model(state), state, draft, out)
                     case Release():
@@ -75,7 +78,6 @@ class Trainer:
                         log.trim(message.at)
                     case Erased():
                         log.remove_author(message.author, message.at)
-                        surveys.remove_author(message.author, draft)
                         track_record.remove_author(message.author, state, draft)
                         out.for_reviewers.append((EVERYWHERE, message))
                     case Forget():
@@ -99,10 +101,11 @@ class Trainer:
         if learning.frozen:
             return state.logged - state.oldest > learning.examples
         waiting, surveyed = state.logged - state.learned, sum(state.tally.values())
+        patience = learning.seconds_for_next_version(state.learned)
         seen = self._working_model(state).decision_maker.cut.posts_seen
         return (
             waiting >= learning.labels_for_next_version(state.learned)
-            or (waiting > 0 and now - state.waiting_since >= learning.seconds_per_version)
+            or (waiting > 0 and now - state.waiting_since >= patience)
             or surveyed >= max(FEWEST_POSTS, seen)
             or (
                 surveyed >= FEWEST_POSTS and now - state.released_at >= learning.seconds_per_version
@@ -123,20 +126,16 @@ class Trainer:
         if self._learning.frozen or not (refit or has_labels or has_posts):
             return
         model = self._working_model(state)
-        # Early labels, and the loss of many, move every score.
-        is_upheaval = (has_labels or refit) and (
-            not model.decision_maker.cut.is_calibrated
-            or model.origin.revocations != state.revocations
-            or state.stale > _UPHEAVAL_SHARE * (state.logged - state.oldest)
-        )
-        surveys.take_in(model, state, at, draft)
+        samples.take_in(model, state, draft)
         if refit:
             model = self._starting_point(model, draft)
             state.stale, state.logged_at_refit = 0, state.logged
             out.counts["model", "refitted"] += 1
+        fitted = state.logged_at_fit, state.samples_at_fit
         train(model, state.oldest if refit else state.learned, state, draft, self._learning)
-        if is_upheaval:
-            surveys.rescore(model, self._settings.policy, draft)
+        # A new fit moves every score.
+        if refit or fitted != (state.logged_at_fit, state.samples_at_fit):
+            samples.rescore(model, self._settings.policy, draft)
         out.counts["example", "learned"] += state.logged - state.learned
         cause = "refit" if refit else "labels" if has_labels else "survey"
         model.origin = replace(model.origin, cause=cause, revocations=state.revocations)

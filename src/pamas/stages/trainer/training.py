@@ -1,64 +1,83 @@
-"""Teaches a hierarchy from the log of examples."""
+"""Teaches a hierarchy from the log of examples and the sample of the feed."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from random import Random
 
 import numpy as np
 
 from pamas.agents import learning
 from pamas.agents.adaptation import review_if_due
 from pamas.agents.hierarchy import Hierarchy
+from pamas.agents.tune import T
 from pamas.settings import Learning
-from pamas.state.contents import Contents
-from pamas.state.examples import EXAMPLES, Example, Sample, TrainerState
-from pamas.state.features import Features, unpack
-from pamas.state.ledger import decode_post, decode_snapshot
+from pamas.stages.trainer import samples
+from pamas.state.examples import EXAMPLES, Example, Sample, TrainerState, features_of
 from pamas.state.store import Draft
 
 _LARGEST_STEP = 500
-# While labels are scarce, the scorecards see this many older ones again for each new one. Past
-# _SCARCE labels that fades out, as it no longer helps.
-_REHEARSALS = 3
-_SCARCE = 1000
+# A step takes so many unlabelled posts for each label, and at least so many.
+_SAMPLES_A_LABEL, _FEWEST_SAMPLES = int(T.get("spl", 4)), int(T.get("fs", 30))
+# Up to so many labels, the model is fitted anew now and then. That gains less, and costs more,
+# as they mount up, so the gaps grow with the square of their number.
+_FEW_LABELS, _REFIT_GAP = int(T.get("few", 2500)), 1 / T.get("gap", 4000)
 
 
 def train(model: Hierarchy, start: int, log: TrainerState, draft: Draft, how: Learning) -> None:
     """Learn the examples from `start` on, less those that an import or a rollback set aside."""
-    for step in _steps(max(start, log.oldest), log):
-        if batch := _read(step, model, draft):
-            learning.learn(model, batch, how.memory)
-            known = range(log.oldest, step.stop)
-            count = _REHEARSALS * len(batch.features) * min(1, _SCARCE / model.journal.labels) ** 2
-            if again := _read(Random(step.start).choices(known, k=int(count)), model, draft):
-                learning.rehearse(model, again)
+    start, few = max(start, log.oldest), log.oldest + _FEW_LABELS
+    is_from_scratch = start == log.oldest
+    unlabelled = samples.Supply(log, draft, is_from_scratch)
+    for step in _steps(start, log):
+        if examples := _read(step, model, draft):
+            count = max(_SAMPLES_A_LABEL * len(examples), _FEWEST_SAMPLES)
+            some = unlabelled.take(count) if log.coverage.unlabelled(1) else []
+            learning.learn(model, _batch(examples, some, log), how.memory)
             if how.adapt:
                 review_if_due(model)
+        if step.start < few <= step.stop < log.logged:
+            _refit(model, step.stop, log, draft)
+    if log.logged <= few and (is_from_scratch or _has_grown(log) or has_outgrown_sample(log)):
+        _refit(model, log.logged, log, draft)
 
 
-def features_of(stored: Sequence[Example | Sample]) -> Features:
-    """As they were at verdict time."""
-    snapshots = [decode_snapshot(each.snapshot) for each in stored]
-    posts = [decode_post(each.post) for each in stored]
-    contents = Contents(posts, [snapshot.author_items for snapshot in snapshots])
-    return Features(contents, unpack([snapshot.values for snapshot in snapshots]))
+def has_outgrown_sample(log: TrainerState) -> bool:
+    """Whether the last fit knew too little of the feed, as when labels came before any posts."""
+    is_needed = 0 < log.logged - log.oldest <= _FEW_LABELS and log.coverage.two_sided < 1
+    return is_needed and 2 * log.samples_at_fit < min(log.samples, 2 * samples.KEPT)
+
+
+def _has_grown(log: TrainerState) -> bool:
+    return log.logged - log.logged_at_fit >= _REFIT_GAP * (log.logged - log.oldest) ** 2
+
+
+def _refit(model: Hierarchy, stop: int, log: TrainerState, draft: Draft) -> None:
+    log.logged_at_fit, log.samples_at_fit = stop, log.samples
+    # The labels behind an imported model are not in the log, so it can only be added to.
+    if not model.origin.base and (examples := _read(range(log.oldest, stop), model, draft)):
+        some = samples.all_unlabelled(draft) if log.coverage.unlabelled(1) else []
+        learning.refit(model, _batch(examples, some, log))
 
 
 def _steps(start: int, log: TrainerState) -> Iterator[range]:
     """Small at first, while each one still changes much."""
     while start < log.logged:
-        stop = min(start + min(_LARGEST_STEP, 10 + (start - log.oldest) // 10), log.logged)
+        stop = min(start + min(_LARGEST_STEP, 25 + (start - log.oldest) // 10), log.logged)
         yield range(start, stop)
         start = stop
 
 
-def _read(numbers: Iterable[int], model: Hierarchy, draft: Draft) -> learning.Batch | None:
+def _read(numbers: Iterable[int], model: Hierarchy, draft: Draft) -> list[Example]:
     set_aside = model.origin.set_aside
     wanted = [str(n) for n in numbers if not any(start <= n < stop for start, stop in set_aside)]
-    examples = [example for example in EXAMPLES.load(draft, wanted).values() if example.weight]
-    if not examples:
-        return None
+    return list(EXAMPLES.load(draft, wanted).values())
+
+
+def _batch(
+    examples: Sequence[Example], unlabelled: Sequence[Sample], log: TrainerState
+) -> learning.Batch:
     return learning.Batch(
-        features_of(examples),
+        features_of([*examples, *unlabelled]),
         np.array([example.deceptive for example in examples], float),
-        np.array([example.weight for example in examples]),
+        np.array([example.share for example in examples]),
+        log.coverage.unlabelled(len(examples)),
+        log.coverage.two_sided,
     )

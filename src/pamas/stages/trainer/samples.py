@@ -1,0 +1,125 @@
+"""The trainer's sample of the feed: its latest posts, and a reservoir of those before."""
+
+from itertools import cycle, islice
+from random import Random
+
+import numpy as np
+
+from pamas.agents import learning
+from pamas.agents.cut import BINS
+from pamas.agents.hierarchy import Hierarchy, Policy
+from pamas.stages.messages import Survey
+from pamas.state.examples import (
+    EXAMPLES,
+    RECEIPTS,
+    RESERVOIR,
+    SAMPLES,
+    Coverage,
+    Sample,
+    TrainerState,
+    features_of,
+)
+from pamas.state.features import unpack
+from pamas.state.ledger import decode_post, decode_snapshot
+from pamas.state.measures import NUMBER_COLUMNS
+from pamas.state.store import Draft
+from pamas.state.windows import DAY
+
+# In each of the two.
+KEPT = 500
+
+_PLACES = list(map(str, range(KEPT)))
+
+
+def gather(survey: Survey, state: TrainerState, keep_days: float, draft: Draft) -> None:
+    for place, posts in survey.tally.items():
+        state.tally[place] = state.tally.get(place, 0) + posts
+    for sample in survey.samples[: state.samples_taken + KEPT - state.samples]:
+        place, expires = str(state.samples % KEPT), sample.at + keep_days * DAY
+        if state.samples >= KEPT:
+            _offer(SAMPLES.get(draft, place), state.samples, keep_days, draft)
+        SAMPLES.put(draft, place, sample, expires)
+        state.samples += 1
+
+
+def take_in(model: Hierarchy, state: TrainerState, draft: Draft) -> None:
+    """Tell the model of the posts since its last version."""
+    tally = np.zeros(BINS)
+    tally[list(state.tally)] = list(state.tally.values())
+    latest = _since(state.samples_taken, state, draft)
+    values = unpack([decode_snapshot(sample.snapshot).values for sample in latest])
+    learning.survey(model, tally, values[:, NUMBER_COLUMNS])
+    if state.coverage.labels and not state.coverage.labels_lately:
+        _upgrade_coverage(state, draft)
+    state.coverage.add(int(tally.sum()), state.logged - state.learned, state.deceptive_waiting)
+    state.tally, state.samples_taken, state.deceptive_waiting = {}, state.samples, 0
+
+
+def rescore(model: Hierarchy, policy: Policy, draft: Draft) -> None:
+    """For a model that has changed so much that earlier scores would set its cut wrongly."""
+    if latest := list(SAMPLES.load(draft, _PLACES).values()):
+        model.decision_maker.cut.resurvey(model.judge(features_of(latest), policy).log_odds)
+
+
+def remove_authors(authors: set[str], at: float, state: TrainerState, draft: Draft) -> None:
+    for table in (SAMPLES, RESERVOIR):
+        for place, sample in table.load(draft, _PLACES).items():
+            if sample.author in authors:
+                table.delete(draft, place)
+                if state.coverage.unlabelled(1):
+                    state.mark_stale(at)
+
+
+def all_unlabelled(draft: Draft) -> list[Sample]:
+    both = [*SAMPLES.load(draft, _PLACES).values(), *RESERVOIR.load(draft, _PLACES).values()]
+    return _unlabelled(both, draft)
+
+
+class Supply:
+    """Unlabelled posts for steps of learning: the latest first, and those unseen if it can."""
+
+    def __init__(self, state: TrainerState, draft: Draft, is_from_scratch: bool) -> None:
+        self._state = state
+        self._draft = draft
+        self._is_from_scratch = is_from_scratch
+        self._posts: cycle[Sample] | None = None
+        self._count = 0
+
+    def take(self, count: int) -> list[Sample]:
+        if self._posts is None:
+            state, draft = self._state, self._draft
+            if self._is_from_scratch:
+                posts = all_unlabelled(draft)
+            else:
+                first = min(state.samples_learned, state.samples - count)
+                posts = _unlabelled(_since(first, state, draft)[::-1], draft)
+            self._posts, self._count, state.samples_learned = cycle(posts), len(posts), state.samples
+        return list(islice(self._posts, min(count, self._count)))
+
+
+def _upgrade_coverage(state: TrainerState, draft: Draft) -> None:
+    """Format 1 did not count labels by class, so the latest examples stand for all."""
+    latest = EXAMPLES.load(draft, map(str, range(state.learned - KEPT, state.learned))).values()
+    share = sum(each.deceptive for each in latest) / max(len(latest), 1)
+    old, state.coverage = state.coverage, Coverage()
+    state.coverage.add(old.posts, old.labels, round(share * old.labels))
+    state.logged_at_fit, state.samples_at_fit = state.learned, state.samples
+
+
+def _offer(sample: Sample | None, offered: int, keep_days: float, draft: Draft) -> None:
+    """Each is equally likely to stay, but that a free place is always filled."""
+    draw = Random(offered).randrange(offered)
+    place = str(draw % KEPT)
+    if sample and (draw < KEPT or RESERVOIR.get(draft, place) is None):
+        RESERVOIR.put(draft, place, sample, sample.at + keep_days * DAY)
+
+
+def _since(first: int, state: TrainerState, draft: Draft) -> list[Sample]:
+    numbers = range(max(first, state.samples - KEPT, 0), state.samples)
+    return list(SAMPLES.load(draft, [str(number % KEPT) for number in numbers]).values())
+
+
+def _unlabelled(samples: list[Sample], draft: Draft) -> list[Sample]:
+    by_id = {decode_post(sample.post).id: sample for sample in samples}
+    labelled = RECEIPTS.load(draft, by_id)
+    return [sample for post_id, sample in by_id.items() if post_id not in labelled]
