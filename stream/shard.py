@@ -11,6 +11,7 @@ from pamas.agents.archive import Models
 from pamas.errors import BadRecordError
 from pamas.feeds.reader import Reader
 from pamas.settings import Settings
+from pamas.stages.budget.accounts import Place
 from pamas.stages.campaigns.fetched import is_too_late
 from pamas.stages.intake import admit
 from pamas.stages.messages import Message, Outbox, Release, Stop, Switch
@@ -68,7 +69,9 @@ class Shard:
         reader: Reader,
     ) -> None:
         self.number = number
-        self.partition = Partition(settings, store, models, settings.topics.verdicts is not None)
+        explain_passes = settings.topics.verdicts is not None
+        place = Place(number, internal.partitions, has_arrival_times=True)
+        self.partition = Partition(settings, store, models, explain_passes, place)
         self.checkpoint = Checkpoint.of(store) or Checkpoint()
         self._topics = settings.topics
         self._retention = settings.retention

@@ -21,6 +21,8 @@ _BAD_LINES_SHOWN = 20
 _SHOWN_CHARACTERS = 200
 
 _NOTES = {
+    ("budget", "flag_withheld"): "Posts above the model's cut that the budget had no room for",
+    ("budget", "undated"): "Posts outside the budget, since no date had been seen to give a day",
     ("event", "already_done"): "Events skipped because the last run on this state began with them",
     ("post", "duplicate"): "Posts skipped because their ids were seen before",
     ("post", "future_dated"): "Posts scored as undated because they are dated in the future",

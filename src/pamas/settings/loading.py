@@ -128,6 +128,8 @@ def _check_security(security: Security) -> None:
 def _check(settings: Settings, config: Path) -> None:
     if settings.rating_scale[0] >= settings.rating_scale[1]:
         raise PamasError('setting "rating_scale": give the lowest rating, then the highest.')
+    if settings.cut.decisions_per_day and settings.cut.flags_per_hour:
+        raise PamasError('setting "cut": give either decisions_per_day or flags_per_hour.')
     topics = [topic for _, topic in settings.topics if topic]
     if len(set(topics)) < len(topics):
         raise PamasError('setting "topics": each needs a topic of its own.')

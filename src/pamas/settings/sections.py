@@ -89,7 +89,8 @@ class Learning(Section):
 
 class Cut(Section):
     precision: Annotated[float, Field(gt=0, lt=1)] | None = None
-    flags_per_hour: PositiveFloat | None = None
+    decisions_per_day: Annotated[int, Field(gt=0, le=10**9)] | None = None
+    flags_per_hour: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
 
 
 class Retention(Section):
@@ -151,7 +152,7 @@ class Settings(Section):
 
     @property
     def policy(self) -> Policy:
-        return Policy(self.routing, CutPolicy(self.cut.precision, self.cut.flags_per_hour))
+        return Policy(self.routing, CutPolicy(self.cut.precision))
 
     @property
     def topology(self) -> Topology:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from itertools import accumulate, compress, pairwise
 
@@ -11,9 +11,11 @@ import orjson
 
 from pamas.agents.cut import bins_of
 from pamas.agents.explanation import explain
-from pamas.agents.hierarchy import Hierarchy
+from pamas.agents.hierarchy import Hierarchy, Ruling
 from pamas.records import Post, Verdict
 from pamas.settings import Settings
+from pamas.stages.budget.controller import Budget, Candidate, Choice
+from pamas.stages.budget.edits import choose_again
 from pamas.stages.messages import Survey, Visit
 from pamas.stages.review.referrals import mark_for_review
 from pamas.stages.verdicts import first_verdict
@@ -36,6 +38,10 @@ class Hearing:
     visits: Sequence[Visit]
     posts: Sequence[Post]
     draft: Draft
+    budget: Budget
+    counts: Counter[tuple[str, str]]
+    # For an edit: the case of its one post as it stood.
+    earlier: Case | None = None
     # Each post's case and, unless nobody will read it, its verdict.
     judged: Judged = field(init=False)
     survey: Survey = field(init=False)
@@ -51,8 +57,12 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
     features = Features(contents, measure(contents, histories, settings.rating_scale))
     ruling, cut = model.judge(features, settings.policy), model.decision_maker.cut
     audit_draws, survey_draws = _draws(posts)
-    chances = cut.audit_chances(ruling.log_odds, ruling.cut[0], settings.audit_rate).round(6)
-    audited = (audit_draws < chances) & ~ruling.flagged
+    if hearings[0].budget.per_day:
+        ruling, chances, drawn = _within_budget(hearings, ruling, audit_draws, settings.audit_rate)
+    else:
+        chances = cut.audit_chances(ruling.log_odds, ruling.cut[0], settings.audit_rate).round(6)
+        drawn = audit_draws < chances
+    audited = drawn & ~ruling.flagged
     rows = np.flatnonzero(ruling.flagged | audited | explain_passes)
     reasons = dict(zip(rows.tolist(), explain(model, features, ruling, rows), strict=True))
 
@@ -80,6 +90,34 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
         hearing.survey = _survey(hearing, bins[start:end], sampled[start:end])
 
 
+def _within_budget(
+    hearings: Sequence[Hearing], ruling: Ruling, draws: Floats, audit_rate: float
+) -> tuple[Ruling, Floats, Bools]:
+    """The ruling with each post's own cut; each one's chance of an audit; and those drawn."""
+    choices: list[Choice] = []
+    for each in hearings:
+        rows = slice(len(choices), len(choices) + len(each.posts))
+        columns = ruling.log_odds[rows], ruling.cut[rows], draws[rows]
+        tie_breaks = 1 - _draws(each.posts, b"ties")[0]
+        candidates = [
+            Candidate(log_odds, cut, post.created_at, visit.at, draw, tie_break)
+            for post, visit, log_odds, cut, draw, tie_break in zip(
+                each.posts, each.visits, *(x.tolist() for x in (*columns, tie_breaks)), strict=True
+            )
+        ]
+        if each.earlier:
+            choices.append(choose_again(each.budget, candidates[0], each.earlier, each.draft))
+        else:
+            choices += each.budget.choose(candidates, each.draft, each.counts)
+    cuts, chances, drawn = np.array(choices, float).T
+    if (by_rate := np.isnan(chances)).any():
+        cut = hearings[0].model.decision_maker.cut
+        usual = cut.audit_chances(ruling.log_odds, ruling.cut[0], audit_rate).round(6)
+        # By their scores, the flags that the budget withheld would nearly all come back as audits.
+        chances[by_rate] = np.where(ruling.flagged, audit_rate, usual)[by_rate]
+    return replace(ruling, cut=cuts), chances, np.where(by_rate, draws < chances, drawn > 0)
+
+
 def _survey(hearing: Hearing, bins: Ints, sampled: Bools) -> Survey:
     """Of its own posts alone, since each partition may commit or fail by itself."""
     visits, judged = hearing.visits, hearing.judged
@@ -90,8 +128,8 @@ def _survey(hearing: Hearing, bins: Ints, sampled: Bools) -> Survey:
     return Survey(visits[-1].at, dict(Counter(bins.tolist())), samples)
 
 
-def _draws(posts: Sequence[Post]) -> Floats:
+def _draws(posts: Sequence[Post], salt: bytes = b"") -> Floats:
     """Two rows of numbers from 0 to 1, fixed by the ids, so that a redone batch draws the same."""
-    digests = b"".join([blake2b(post.id.encode(), digest_size=8).digest() for post in posts])
+    digests = b"".join([blake2b(salt + x.id.encode(), digest_size=8).digest() for x in posts])
     draws: Floats = np.frombuffer(digests, "<u4").reshape(-1, 2).T / 2**32
     return draws

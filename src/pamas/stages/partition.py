@@ -6,6 +6,8 @@ from typing import Any
 from pamas.agents.archive import Models
 from pamas.errors import check_format
 from pamas.settings import Settings
+from pamas.stages.budget.accounts import IN_A_FILE, Place
+from pamas.stages.budget.controller import Budget
 from pamas.stages.campaigns.fetched import request_for
 from pamas.stages.campaigns.stage import Campaigns
 from pamas.stages.decide.stage import Decide
@@ -27,14 +29,19 @@ Stage = Callable[[Sequence[Any], Draft, Outbox], None]
 
 class Partition:
     def __init__(
-        self, settings: Settings, store: Store, models: Models, explain_passes: bool
+        self,
+        settings: Settings,
+        store: Store,
+        models: Models,
+        explain_passes: bool,
+        place: Place = IN_A_FILE,
     ) -> None:
         self.store = store
         [stored_format] = store.read([FORMAT_KEY])
         check_format("the stored state", int(stored_format or 0), STATE_FORMAT)
         self._is_stamped = False
         self._sweep_from = b""
-        self.decide = Decide(settings, models, explain_passes)
+        self.decide = Decide(settings, models, explain_passes, Budget(settings.cut, place))
         self.trainer = Trainer(settings, models)
         keep = settings.retention
         self._links = Profiler(Stop.LINK, Stop.DECIDE, LINKS, keep)

@@ -8,6 +8,7 @@ from pamas.agents.archive import Models
 from pamas.agents.hierarchy import Hierarchy
 from pamas.records import Label, Post, Verdict
 from pamas.settings import Settings
+from pamas.stages.budget.controller import Budget
 from pamas.stages.decide.docket import Docket
 from pamas.stages.decide.dossier import dossier
 from pamas.stages.decide.on_deletion import apply_deletion
@@ -60,7 +61,10 @@ Sitting = Iterator[Hearing]
 
 
 class Decide:
-    def __init__(self, settings: Settings, models: Models, explain_passes: bool) -> None:
+    def __init__(
+        self, settings: Settings, models: Models, explain_passes: bool, budget: Budget
+    ) -> None:
+        self._budget = budget
         self._settings = settings
         self._models = models
         self._explain_passes = explain_passes
@@ -117,7 +121,9 @@ class Decide:
         model = self.model(draft)
 
         def judge_again(visit: Visit, post: Post) -> tuple[Case, Verdict]:
-            hear([again := Hearing(model, [visit], [post], draft)], self._settings, True)
+            earlier = docket.entries[post.id].case
+            again = Hearing(model, [visit], [post], draft, self._budget, out.counts, earlier)
+            hear([again], self._settings, True)
             case, verdict = again.judged[post.id]
             return case, cast(Verdict, verdict)
 
@@ -135,7 +141,7 @@ class Decide:
                     out.counts["post", "expired"] += 1
         judged: Judged = {}
         if visits:
-            yield (hearing := Hearing(model, visits, posts, draft))
+            yield (hearing := Hearing(model, visits, posts, draft, self._budget, out.counts))
             judged = hearing.judged
             out.hops[Stop.TRAINER].append((TRAINER_KEY, hearing.survey))
         for message in messages:

@@ -1,0 +1,1 @@
+"""The decision budget: how many posts a day go before moderators, and which."""
