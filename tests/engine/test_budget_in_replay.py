@@ -44,6 +44,16 @@ def test_each_day_has_its_decisions(events):
     assert all(map(is_shown, certain))
 
 
+def test_a_flag_that_is_withheld_is_counted_and_says_so():
+    events = labelled(ROWS[:1500])
+    with Replay(Settings(cut={"decisions_per_day": 10})) as engine:
+        verdicts = first_verdicts(engine.run(events))
+        count = engine.counts["budget", "flag_withheld"]
+    withheld = [each for each in verdicts if "budget has no room" in each["explanation"]]
+    assert len(withheld) == count > 20
+    assert {each["action"] for each in withheld} == {"pass"}
+
+
 def test_flags_an_hour_hold_on_each_day_and_leave_audits_to_their_rate():
     verdicts = replay(labelled(ROWS), cut={"flags_per_hour": 1.5})
     assert whole_days(verdicts, lambda x: x["action"] == "flag") == pytest.approx([36] * 4, rel=0.2)

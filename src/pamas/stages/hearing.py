@@ -29,6 +29,8 @@ from pamas.state.store import Draft
 
 Judged = dict[str, tuple[Case, Verdict | None]]
 
+_WITHHELD = "Not flagged: the day's budget has no room for it."
+
 
 @dataclass
 class Hearing:
@@ -57,6 +59,7 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
     features = Features(contents, measure(contents, histories, settings.rating_scale))
     ruling, cut = model.judge(features, settings.policy), model.decision_maker.cut
     audit_draws, survey_draws = _draws(posts)
+    own_cut = ruling.cut
     if hearings[0].budget.per_day:
         ruling, chances, drawn = _within_budget(hearings, ruling, audit_draws, settings.audit_rate)
     else:
@@ -64,7 +67,12 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
         drawn = audit_draws < chances
     audited = drawn & ~ruling.flagged
     rows = np.flatnonzero(ruling.flagged | audited | explain_passes)
-    reasons = dict(zip(rows.tolist(), explain(model, features, ruling, rows), strict=True))
+    # A flag that the budget withheld is explained by what speaks against the post.
+    withheld = (ruling.log_odds > own_cut) & ~ruling.flagged
+    explained = ruling
+    if withheld.any():
+        explained = replace(ruling, cut=np.where(withheld, own_cut, ruling.cut))
+    reasons = dict(zip(rows.tolist(), explain(model, features, explained, rows), strict=True))
 
     judged: Judged = {}
     values, votes = features.packed(), model.votes_cast(ruling)
@@ -78,6 +86,8 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
         verdict = None
         if row in reasons:
             verdict = first_verdict(visit.post_id, case, flagged, reasons[row], agents)
+            if withheld[row]:
+                verdict["explanation"] = f"{_WITHHELD} {verdict['explanation']}"
             case.flag = orjson.dumps(verdict) if flagged else None
         judged[visit.post_id] = case, verdict
     if settings.review.is_configured:
