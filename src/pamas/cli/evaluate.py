@@ -1,13 +1,20 @@
 """`pamas evaluate`."""
 
-from dataclasses import asdict
 from enum import StrEnum
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from pamas.cli.evaluate_budget import (
+    BudgetOption,
+    FirstDecisionsOption,
+    KnownBadOption,
+    RemovalsOption,
+    SeedOption,
+    ThinOption,
+)
 from pamas.cli.evaluate_review import (
     LimitOption,
     ReviewOption,
@@ -27,8 +34,6 @@ LabelledFile = Annotated[
     Path, typer.Argument(help="A file of posts with a `label`.", exists=True, dir_okay=False)
 ]
 
-_TITLES = {"auc": "AUC", "macro_f1": "macro-F1", "brier_score": "Brier score"}
-
 
 class Unit(StrEnum):
     POST = "post"
@@ -45,7 +50,9 @@ def evaluate(
     ] = None,
     delay: Annotated[
         int | None,
-        typer.Option(min=0, metavar="N", help="Each label comes N posts late (200 if not given)."),
+        typer.Option(
+            min=0, metavar="N", help="Each label comes N posts late (200; 100 with a budget)."
+        ),
     ] = None,
     frozen: Annotated[
         bool, typer.Option("--frozen", help="Learn all of TRAIN's labels and none of TEST's.")
@@ -57,6 +64,12 @@ def evaluate(
     base_rate: Annotated[
         float, typer.Option(min=1e-6, max=0.99, help="Your feed's deceptive share, for the report.")
     ] = 0.02,
+    budget: BudgetOption = None,
+    first_decisions: FirstDecisionsOption = None,
+    removals_only: RemovalsOption = False,
+    known_bad: KnownBadOption = None,
+    thin: ThinOption = None,
+    seed: SeedOption = None,
     review: ReviewOption = None,
     task: TaskOption = None,
     limit: LimitOption = None,
@@ -66,19 +79,28 @@ def evaluate(
     feed_format: FeedFormat = None,
     config: Config = None,
 ) -> None:
-    """Replay TRAIN and then TEST, and measure the verdicts on TEST."""
-    from pamas.evaluation.figures import measure
+    """Replay TRAIN and then TEST, and measure the verdicts on TEST; with a budget, on both."""
+    from pamas.evaluation.moderation import Moderators
+    from pamas.evaluation.modes import Sampling, with_every_label, with_moderators
     from pamas.evaluation.report import render
-    from pamas.evaluation.run import by_author, evaluate
+    from pamas.evaluation.summary import as_record, as_text
 
+    staff = _given(
+        budget=budget, first_decisions=first_decisions, removals_only=removals_only or None
+    )
+    sampling = _given(thin=thin, known_bad=known_bad, seed=seed)
+    has_budget = bool(staff or sampling)
+    if seed is not None and thin is None and not known_bad:
+        raise typer.BadParameter("--seed needs --thin or --known-bad")
+    if has_budget and (review or frozen or by is not Unit.POST):
+        named = next(iter(staff | sampling)).replace("_", "-")
+        raise typer.BadParameter(f"--{named} takes none of --frozen, --by and --review")
     if frozen and delay is not None:
         raise typer.BadParameter("give either --delay or --frozen")
     if review and (frozen or delay is not None or report or by is not Unit.POST):
         raise typer.BadParameter("--review takes none of --delay, --frozen, --by and --report")
     if not review and (task or limit or undated_evidence):
         raise typer.BadParameter("--task, --limit and --undated-evidence need --review")
-    if not frozen and delay is None:
-        delay = DEFAULT_DELAY
     settings = load_settings(config, learning={"frozen": False}, format=feed_format)
     if review:
         if test is None:
@@ -96,21 +118,21 @@ def evaluate(
         return [(post, label) for post, (_, label) in zip(posts, kept, strict=True)]
 
     with ImageHasher(settings) as hasher:
-        earlier, later = (read(train), read(test)) if test else _split(read(train))
-        run = evaluate(earlier, later, settings, delay)
+        earlier, later = (read(train), read(test)) if test else ([], read(train))
     say_images(hasher.counts)
-    outcomes = by_author(run.outcomes) if by is Unit.AUTHOR else run.outcomes
-    figures = asdict(measure(outcomes))
-    figures = {f"{by}s": figures.pop("judged")} | figures
-    method = "Frozen after train" if frozen else f"Labels {delay} posts late"
-    if as_json:
-        print_json({"mode": "frozen" if frozen else "delayed", "delay": delay, "by": by} | figures)
+    if has_budget:
+        moderators = Moderators(**staff, **_given(delay=delay))
+        result = with_moderators(earlier, later, settings, moderators, Sampling(**sampling))
     else:
-        print(method)
-        for name, value in figures.items():
-            print(f"  {_TITLES.get(name, name.replace('_', ' ')):18} {_shown(value)}")
+        earlier, later = (earlier, later) if test else _split(later)
+        delay = DEFAULT_DELAY if delay is None and not frozen else delay
+        result = with_every_label(earlier, later, settings, delay, by)
+    if as_json:
+        print_json(as_record(result))
+    else:
+        print(as_text(result))
     if report:
-        write_bytes(report, render(run, outcomes, settings.policy, base_rate, method, by).encode())
+        write_bytes(report, render(result, settings.policy, base_rate).encode())
         say(f"The report is in {report}.")
     inputs.finish()
 
@@ -123,7 +145,5 @@ def _split(rows: list[Row]) -> tuple[list[Row], list[Row]]:
     return rows[:middle], rows[middle:]
 
 
-def _shown(value: float | None) -> str:
-    if value is None:
-        return "needs both classes"
-    return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

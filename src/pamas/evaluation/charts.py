@@ -79,7 +79,7 @@ def learning_curve(run: Run) -> Chart:
     ]
     return Chart(
         "Learning curve",
-        "AUC on each stretch of train and then test. The dashed line is chance.",
+        "AUC on each stretch of all the posts, in order. The dashed line is chance.",
         "posts seen",
         "AUC",
         {"all posts": points},

@@ -1,7 +1,5 @@
 """One self-contained HTML page about a run."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -9,16 +7,15 @@ from pamas.agents.hierarchy import Policy
 from pamas.agents.summary import summarise
 from pamas.evaluation import charts
 from pamas.evaluation.figures import Columns, Operating, at_base_rate, measure
-from pamas.evaluation.run import Outcome, Run
+from pamas.evaluation.modes import Evaluation
+from pamas.evaluation.summary import BUDGET_TITLES, headline
 
 _MISTAKES_SHOWN = 10
 _RECALLS = (0.1, 0.25, 0.5, 0.75, 0.9)
 
 
-def render(
-    run: Run, outcomes: Sequence[Outcome], policy: Policy, base_rate: float, method: str, unit: str
-) -> str:
-    """`outcomes` are the run's own, or one for each author; `unit` says which."""
+def render(evaluation: Evaluation, policy: Policy, base_rate: float) -> str:
+    run, outcomes, missed = evaluation.run, evaluation.outcomes, evaluation.missed
     columns = Columns.of(outcomes)
     ranked = [charts.precision_and_recall(columns)] if columns.has_both_classes else []
     wrong = [
@@ -33,8 +30,14 @@ def render(
         lstrip_blocks=True,
     )
     return environment.get_template("report.html.jinja").render(
-        method=method,
-        unit=unit,
+        headline=headline(evaluation),
+        workloads={BUDGET_TITLES[name]: each for name, each in evaluation.workloads.items()},
+        load=evaluation.workloads["this"],
+        comparison=evaluation.comparison,
+        # Spread over the run, since the first were missed for want of labels.
+        missed=missed[:: -max(len(missed) // _MISTAKES_SHOWN, 1)][:_MISTAKES_SHOWN],
+        method=evaluation.method,
+        unit=evaluation.unit,
         figures=measure(outcomes),
         charts=[*ranked, charts.calibration(columns), charts.learning_curve(run)],
         trust_charts=[charts.trust(run, "coordinator"), charts.trust(run, "auditor")],

@@ -13,7 +13,7 @@ from pamas.records import Event, Post, Verdict
 from pamas.replay import Replay
 from pamas.settings import Settings
 
-_SNAPSHOTS = 60
+SNAPSHOTS = 60
 
 
 class Outcome(NamedTuple):
@@ -41,10 +41,10 @@ def evaluate(
 
     If `delay` is None the run is frozen: all of train's labels are known, and none of test's.
     """
-    _check_ids(train, test)
+    check_ids(train, test)
     labelled = {post.id: (post, label) for post, label in reversed([*train, *test])}
     wanted = {post.id for post, _ in test}
-    batch_size = min(2000, 1 + 2 * len(labelled) // _SNAPSHOTS)
+    batch_size = min(2000, 1 + 2 * len(labelled) // SNAPSHOTS)
 
     def play(events: Iterable[Event]) -> None:
         remaining = iter(events)
@@ -83,7 +83,7 @@ def by_author(outcomes: Sequence[Outcome]) -> list[Outcome]:
     ]
 
 
-def _check_ids(train: Sequence[Row], test: Sequence[Row]) -> None:
+def check_ids(train: Sequence[Row], test: Sequence[Row]) -> None:
     if not test:
         raise PamasError("the test file has no labelled posts")
     seen = {post.id for post, _ in train}
