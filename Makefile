@@ -3,7 +3,7 @@ BIN := .venv/bin
 DATA ?= ../shared/data
 PEERS := .cache/peers
 
-.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-evidence bench-labelled bench-quality bench-review bench-screen lock
+.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-evidence bench-labelled bench-loop bench-quality bench-review bench-screen lock
 
 demo: .venv/.runtime
 	@$(BIN)/pamas demo
@@ -37,6 +37,9 @@ bench-evidence: .venv/.dev
 
 bench-labelled: .venv/.dev
 	$(BIN)/python -m benchmarks.kafka_feed $(DATA)/mediaeval-tweets $(ARGS)
+
+bench-loop: .venv/.dev
+	$(BIN)/python -m benchmarks.loop $(DATA) $(ARGS)
 
 bench-quality: .venv/.dev
 	$(BIN)/python -m benchmarks.quality $(DATA) $(ARGS)

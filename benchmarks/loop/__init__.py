@@ -1,0 +1,1 @@
+"""The moderation loop: moderators label only what they are shown."""
