@@ -12,6 +12,7 @@ from pamas.state.ledger import MODEL_IN_USE
 from pamas.state.store import Draft
 from pamas.state.windows import DAY, HOUR
 from tests.support.scored_feeds import (
+    SHAPES,
     START,
     EmptyStore,
     Feed,
@@ -21,8 +22,6 @@ from tests.support.scored_feeds import (
     share_of_best,
     spend,
 )
-
-SHAPES = ["steady", "rhythm", "weekends", "surge", "wave", "ties", "jumps"]
 
 
 def about(count, days):
@@ -174,13 +173,13 @@ def test_a_backfill_beside_a_live_feed_shares_the_days_budget():
 
 @pytest.mark.parametrize("place", [IN_A_FILE, Place(has_arrival_times=True)], ids=["file", "kafka"])
 def test_extras_are_limited_and_taken_from_the_days_budget(place):
-    posts = candidates(feed(days=1))
+    posts = candidates(feed("steady", days=1))
     budget, draft = Budget(Cut(decisions_per_day=200), place), Draft(EmptyStore())
-    choices = budget.choose(posts[:2000], draft, Counter())
+    choices = budget.choose(posts[:2500], draft, Counter())
     noon = START + DAY / 2
     assert sum(budget.allow_extra(draft, noon, noon) for _ in range(50)) == 20
     MODEL_IN_USE.put(draft, "", 1)
-    choices += budget.choose(posts[2000:], draft, Counter())
+    choices += budget.choose(posts[2500:], draft, Counter())
     shown = sum(x.is_audited or p.log_odds > x.cut for p, x in zip(posts, choices, strict=True))
     assert shown == pytest.approx(180, abs=5)
 

@@ -13,6 +13,7 @@ from pamas.state.windows import DAY, HOUR
 
 # A Monday.
 START = 20_458 * DAY
+SHAPES = ["steady", "rhythm", "weekends", "surge", "wave", "ties", "jumps"]
 
 
 class Feed(NamedTuple):

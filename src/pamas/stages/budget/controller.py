@@ -17,6 +17,8 @@ from pamas.state.windows import DAY, HOUR, Stored
 
 # Shares of the budget: drawn at random; open to flags and draws once it is spent; for extras.
 _RANDOM, _OVERDRAFT, _EXTRAS = 0.1, 0.1, 0.1
+# Of the passes that are forecast. A feed that dies down early would leave the budget unspent.
+_COUNTED_ON = 0.7
 # Chances are published to six places.
 _LEAST_CHANCE = 1e-6
 _SHORTEST_MEMORY = 1000
@@ -173,7 +175,7 @@ class _Batch:
         flags, passes = traffic.flags.per_day * rest, traffic.passes.per_day * rest
         left = share - spent - _RANDOM * share * rest * self._has_audits
         of_flags = max(left + limit - share, 0) / (flags + 1) if account.shown < limit else 0.0
-        of_passes = max(left - flags, 0) / (passes + 1) if account.shown < share else 0.0
+        of_passes = max(left - flags, 0) / (_COUNTED_ON * passes + 1) * (account.shown < share)
         if self._has_audits:
             return of_flags, of_passes
         # A quota of flags is never filled from the lower half of the feed.
