@@ -3,7 +3,7 @@ BIN := .venv/bin
 DATA ?= ../shared/data
 PEERS := .cache/peers
 
-.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-evidence bench-labelled bench-loop bench-quality bench-review bench-screen lock
+.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-budget bench-evidence bench-labelled bench-loop bench-quality bench-review bench-screen lock
 
 demo: .venv/.runtime
 	@$(BIN)/pamas demo
@@ -31,6 +31,9 @@ bench: .venv/.dev $(PEERS)/.installed
 
 bench-bounds: .venv/.dev
 	$(BIN)/python -m benchmarks.bounds $(ARGS)
+
+bench-budget: .venv/.dev
+	$(BIN)/python -m benchmarks.budget $(DATA)
 
 bench-evidence: .venv/.dev
 	$(BIN)/python -m benchmarks.evidence $(DATA) $(ARGS)
