@@ -22,11 +22,12 @@ V = TypeVar("V")
 
 # From an entry's id to the key or hash that picks its partition; None if each has a copy.
 Route = Callable[[str], str | int | None]
-_ROUTES: dict[str, Route] = {}
+_ROUTES: dict[bytes, Route] = {}
 
 
 def route_of(key: bytes) -> str | int | None:
-    return _ROUTES[chr(key[0])](key[1:].decode())
+    """Tables that share a first letter may each have their own route."""
+    return (_ROUTES.get(key[:2]) or _ROUTES[key[:1]])(key[1:].decode())
 
 
 def everywhere(_: str) -> None:
@@ -39,7 +40,7 @@ def with_trainer(_: str) -> str:
 
 class Table(Generic[V]):
     def __init__(self, letter: str, kind: type[V], route: Route = str) -> None:
-        _ROUTES[letter[0]] = route
+        _ROUTES[letter.encode()] = route
         self.kind = kind
         self.prefix = letter.encode()
         self._decode = msgspec.msgpack.Decoder(kind).decode

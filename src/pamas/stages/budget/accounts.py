@@ -46,7 +46,7 @@ class Account(Stored):
 
 
 # Repartitioning copies the first partition's entries to all, and they are scaled when read.
-ACCOUNTS = Table("Oa", Account, everywhere)
+ACCOUNTS = Table("Jb", Account, everywhere)
 
 
 class Accounts:

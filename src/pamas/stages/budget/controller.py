@@ -55,7 +55,7 @@ class Forecasts(Stored):
     live_at: float = -inf
 
 
-FORECASTS = Table("Of", Forecasts, everywhere)
+FORECASTS = Table("Jf", Forecasts, everywhere)
 
 
 class Budget:
