@@ -3,7 +3,7 @@ BIN := .venv/bin
 DATA ?= ../shared/data
 PEERS := .cache/peers
 
-.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-evidence bench-labelled bench-quality bench-review bench-screen lock
+.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-budget bench-evidence bench-labelled bench-loop bench-quality bench-review bench-screen lock
 
 demo: .venv/.runtime
 	@$(BIN)/pamas demo
@@ -32,11 +32,17 @@ bench: .venv/.dev $(PEERS)/.installed
 bench-bounds: .venv/.dev
 	$(BIN)/python -m benchmarks.bounds $(ARGS)
 
+bench-budget: .venv/.dev
+	$(BIN)/python -m benchmarks.budget $(DATA)
+
 bench-evidence: .venv/.dev
 	$(BIN)/python -m benchmarks.evidence $(DATA) $(ARGS)
 
 bench-labelled: .venv/.dev
 	$(BIN)/python -m benchmarks.kafka_feed $(DATA)/mediaeval-tweets $(ARGS)
+
+bench-loop: .venv/.dev
+	$(BIN)/python -m benchmarks.loop $(DATA) $(ARGS)
 
 bench-quality: .venv/.dev
 	$(BIN)/python -m benchmarks.quality $(DATA) $(ARGS)
