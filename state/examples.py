@@ -30,6 +30,8 @@ class Example(Stored):
     snapshot: bytes
     deceptive: bool
     weight: float
+    # How many posts the feed had brought when it was logged; 0 in format 1.
+    posts: int = 0
 
     @property
     def share(self) -> float:
@@ -76,7 +78,9 @@ class Coverage(Stored):
     deceptive_lately: float = 0.0
     truthful: int = 0
 
-    def add(self, posts: int, labels: int, deceptive: int) -> None:
+    def add(self, reached: int, labels: int, deceptive: int) -> None:
+        """`reached` is how many posts there have been in all."""
+        posts = max(reached - self.posts, 0)
         kept = (1 - 1 / _RECENT_POSTS) ** posts
         self.posts, self.recent_posts = self.posts + posts, self.recent_posts * kept + posts
         self.labels, self.recent_labels = self.labels + labels, self.recent_labels * kept + labels
@@ -85,6 +89,11 @@ class Coverage(Stored):
         self.posts_lately = self.posts_lately * kept + posts
         self.labels_lately = self.labels_lately * kept + labels
         self.deceptive_lately = self.deceptive_lately * kept + deceptive
+
+    @property
+    def is_of_format_1(self) -> bool:
+        """That did not count labels by class, so they must be counted again."""
+        return self.labels > 0 and not self.labels_lately
 
     @property
     def two_sided(self) -> float:
@@ -124,6 +133,7 @@ class Labellers(Stored):
     sources: dict[str, Source] = field(default_factory=dict)
     # Sources with too few labels to be judged alone are judged together.
     newcomers: Source = field(default_factory=Source)
+    # Fields are stored by position, and format 1 had one here.
     unused: int = 0
     # How many labels may still be learned from sources that are out of step.
     allowance: float = 0.0
@@ -162,14 +172,17 @@ class TrainerState(Stored):
     samples: int = 0
     samples_taken: int = 0
     coverage: Coverage = field(default_factory=Coverage)
+    # Fields are stored by position, and format 1 had one here.
     unused: float | None = None
     # Reviewers whose record has changed since the last release.
     regraded: list[str] = field(default_factory=list)
-    deceptive_waiting: int = 0
-    # How far the samples had got at the last step of learning; they and the log, at the last fit.
-    samples_learned: int = 0
+    # How far the samples and the log had got when the model was last fitted anew.
     samples_at_fit: int = 0
     logged_at_fit: int = 0
+
+    @property
+    def posts(self) -> int:
+        return self.coverage.posts + sum(self.tally.values())
 
     def mark_stale(self, at: float) -> None:
         self.stale_since = self.stale_since if self.stale else at

@@ -11,7 +11,7 @@ from statistics import fmean
 from benchmarks.data import read_set
 from benchmarks.printing import table
 from benchmarks.quality import campaigns, planted, runs
-from benchmarks.quality.baselines import ACCURACIES, BASELINES, UNLABELLED
+from benchmarks.quality.baselines import BASELINES, LEAST_ACCURACIES, MOST_FALL, PUBLISHED_ACCURACIES, RELEASED_AUC, UNLABELLED
 from benchmarks.quality.statistics import mean_of
 from pamas.state.dimension import plural
 from tests.support.broker import kafka_broker
@@ -31,10 +31,11 @@ class Bench:
         rows = []
         for name, run in self._delayed_runs().items():
             auc, macro_f1, _ = BASELINES[name]
-            ours = self._judged(run.auc, run.auc.value >= auc, f"delayed AUC on {name}")
+            floor = RELEASED_AUC[name] - MOST_FALL
+            ours = self._judged(run.auc, run.auc.value >= max(auc, floor), f"delayed AUC on {name}")
             f1 = self._judged(run.macro_f1, run.macro_f1.value >= macro_f1, f"macro-F1 on {name}")
-            rows.append([name, ours, auc, f1, macro_f1])
-        table("Labels 200 posts late", ["Set", "AUC", "River", "Macro-F1", "River"], rows)
+            rows.append([name, ours, floor, auc, f1, macro_f1])
+        table("Labels 200 posts late", ["Set", "AUC", "Floor", "River", "Macro-F1", "River"], rows)
         titles = {"all": "all", "author": "author unlabelled", "item": "item unlabelled"}
         table(
             "Authors and items with no earlier label",
@@ -49,7 +50,8 @@ class Bench:
     def frozen(self) -> None:
         rows, results = [], self._pool.map(runs.frozen, self._sets.values())
         for name, (auc, macro_f1, accuracy) in zip(self._sets, results, strict=True):
-            offline, (least, published) = BASELINES[name].offline_auc, ACCURACIES.get(name, (0, 0))
+            offline = BASELINES[name].offline_auc
+            least, published = LEAST_ACCURACIES.get(name, 0), PUBLISHED_ACCURACIES.get(name)
             ours = self._judged(auc, auc.value >= offline - 0.01, f"frozen AUC on {name}")
             right = self._judged(accuracy, accuracy.value >= least, f"accuracy on {name}")
             rows.append([name, ours, offline, macro_f1, right, least or "", f"{published or ''}"])

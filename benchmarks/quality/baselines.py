@@ -21,10 +21,12 @@ BASELINES = {
     "gossipcop": Baseline(0.834, 0.769, 0.918),
     "liar": Baseline(0.687, 0.622, 0.641),
 }
-# The least frozen accuracy, and the published one. Amazon's is by author.
-ACCURACIES = {
-    "amazon-spammers": (0.96, 0.9715),
-    "politifact": (0.94, 0.9643),
-    "gossipcop": (0.875, 0.9343),
-}
+# The delayed AUC of release 0.1.0. No set may fall further below it than `MOST_FALL`.
+RELEASED_AUC = dict(
+    zip(BASELINES, (1, 0.784, 0.904, 0.964, 0.989, 0.96, 0.994, 0.993, 0.917, 0.692), strict=True)
+)
+MOST_FALL = 0.005
+LEAST_ACCURACIES = {"politifact": 0.94}
+# Amazon's is by author.
+PUBLISHED_ACCURACIES = {"amazon-spammers": 0.9715, "politifact": 0.9643, "gossipcop": 0.9343}
 UNLABELLED = ("yelp-chi", "weibo-ced", "youtube-spam")

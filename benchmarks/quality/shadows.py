@@ -12,7 +12,7 @@ from pamas.agents.cues import RECALLED, make_cues
 from pamas.agents.decision_maker import MEMORY
 from pamas.agents.explanation import explain
 from pamas.agents.hierarchy import Hierarchy, Policy, Ruling
-from pamas.agents.scorecard import Scorecard
+from pamas.agents.scorecard import Scorecard, Targets, usual_knots
 from pamas.agents.trust import ALPHA
 from pamas.state.catalogue import CATALOGUE
 from pamas.state.compiled import Bools, Floats
@@ -20,7 +20,7 @@ from pamas.state.features import Features
 from tests.support.features import hide
 
 _FLAGS_PROBED = 500
-_judge, _learn, _rehearse = Hierarchy.judge, learning.learn, learning.rehearse
+_judge, _learn, _refit = Hierarchy.judge, learning.learn, learning.refit
 
 
 class Shadows:
@@ -29,7 +29,7 @@ class Shadows:
         self.scores: dict[str, list[float]] = defaultdict(list)
         # For flags spread over the test: whether the first reason was the one that mattered most.
         self.faithful: list[bool] = []
-        self._test_ids = test_ids
+        self._test_posts, self._unseen = len(test_ids), set(test_ids)
         self._flat = Scorecard(list(CATALOGUE))
         self._accuracy: dict[str, float] = defaultdict(lambda: 0.5)
 
@@ -41,24 +41,29 @@ class Shadows:
             return ruling
 
         def learn(model: Hierarchy, batch: learning.Batch, remember: bool) -> None:
-            for name, said in self._signs(model, batch.features).items():
+            for name, signs in self._signs(model, batch.features).items():
+                said = signs[: len(batch.deceptive)]
                 for right in (said == 2 * batch.deceptive - 1)[said != 0]:
                     self._accuracy[name] += ALPHA * (right - self._accuracy[name])
-            self._teach_flat(batch, model.decision_maker.current_rate.log_odds)
             _learn(model, batch, remember)
+            self._teach_flat(model, batch, model.decision_maker.current_rate.log_odds)
 
-        def rehearse(model: Hierarchy, batch: learning.Batch) -> None:
-            self._teach_flat(batch, model.decision_maker.base_rate.log_odds)
-            _rehearse(model, batch)
+        def refit(model: Hierarchy, batch: learning.Batch) -> None:
+            _refit(model, batch)
+            self._flat.forget(model.fallback.curves)
+            self._teach_flat(model, batch, model.decision_maker.base_rate.log_odds)
 
         with (
             patch.object(Hierarchy, "judge", judge),
-            patch.multiple(learning, learn=learn, rehearse=rehearse),
+            patch.multiple(learning, learn=learn, refit=refit),
         ):
             yield
 
     def _on_posts(self, model: Hierarchy, features: Features, ruling: Ruling) -> None:
-        in_test = np.array([post.id in self._test_ids for post in features.contents.posts])
+        # The trainer judges its samples again.
+        ids = [post.id for post in features.contents.posts]
+        in_test = np.array([post_id in self._unseen for post_id in ids])
+        self._unseen.difference_update(ids)
         if not in_test.any():
             return
         everything = features.inputs(self._flat.dimensions, np.arange(len(features)))
@@ -70,13 +75,14 @@ class Shadows:
         }
         for name, values in scores.items():
             self.scores[name] += values[in_test].tolist()
-        behind = len(self.faithful) / _FLAGS_PROBED < len(self.scores["flat"]) / len(self._test_ids)
+        behind = len(self.faithful) / _FLAGS_PROBED < len(self.scores["flat"]) / self._test_posts
         if behind and (ruling.flagged & in_test).any():
             self.faithful += _is_faithful(model, features, ruling, ruling.flagged & in_test)
 
-    def _teach_flat(self, batch: learning.Batch, base: float) -> None:
-        inputs = batch.features.inputs(self._flat.dimensions, np.arange(len(batch.features)))
-        self._flat.learn(inputs, base, batch.deceptive, batch.tempered)
+    def _teach_flat(self, model: Hierarchy, batch: learning.Batch, base: float) -> None:
+        inputs = batch.features.inputs(self._flat.dimensions, np.arange(len(batch.deceptive)))
+        targets = Targets(batch.deceptive, batch.weight, base)
+        self._flat.learn(inputs, targets, usual_knots(model.norms.shares()))
 
     def _signs(self, model: Hierarchy, features: Features) -> dict[str, Floats]:
         """The paper's decisions: 1 for deceptive, -1 for truthful, 0 for an abstention."""
@@ -96,12 +102,13 @@ class Shadows:
 def _is_faithful(model: Hierarchy, features: Features, ruling: Ruling, chosen: Bools) -> list[bool]:
     """Hide each dimension in turn and judge again, routing and all."""
     rows = chosen.nonzero()[0]
-    drops = np.zeros((len(features), len(CATALOGUE) + 1))
+    drops = np.full((len(features), len(CATALOGUE) + 1), -np.inf)
     for index, name in enumerate(CATALOGUE):
-        if features.has_any((name,)).any():
+        if (is_known := features.has_any((name,))).any():
             without = _judge(model, hide(features, name), Policy())
-            drops[:, index] = ruling.log_odds - without.log_odds
-    drops[:, RECALLED] = ruling.gains[:, MEMORY] * ruling.recall.evidence
+            drops[is_known, index] = (ruling.log_odds - without.log_odds)[is_known]
+    recalled = ruling.recall.entry >= 0
+    drops[recalled, RECALLED] = (ruling.gains[:, MEMORY] * ruling.recall.evidence)[recalled]
     weightiest = drops[rows].argmax(axis=1)
     weightiest[weightiest == len(CATALOGUE)] = RECALLED
     cues = make_cues(model, features, ruling.recall, rows, weightiest, np.ones_like(rows))

@@ -126,10 +126,10 @@ class ExampleLog:
         state = self._state
         if state.logged == state.learned:
             state.waiting_since = report.at
-        example = Example(report.key, report.post, report.snapshot, new.deceptive, report.share)
+        seen = report.key, report.post, report.snapshot
+        example = Example(*seen, new.deceptive, report.share, state.posts)
         EXAMPLES.put(self._draft, str(state.logged), example)
         state.logged += 1
-        state.deceptive_waiting += new.deceptive
         _teach(report.key, new, 1, report.at, lessons)
 
     def _remove(

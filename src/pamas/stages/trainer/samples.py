@@ -1,6 +1,5 @@
 """The trainer's sample of the feed: its latest posts, and a reservoir of those before."""
 
-from itertools import cycle, islice
 from random import Random
 
 import numpy as np
@@ -10,11 +9,9 @@ from pamas.agents.cut import BINS
 from pamas.agents.hierarchy import Hierarchy, Policy
 from pamas.stages.messages import Survey
 from pamas.state.examples import (
-    EXAMPLES,
     RECEIPTS,
     RESERVOIR,
     SAMPLES,
-    Coverage,
     Sample,
     TrainerState,
     features_of,
@@ -49,10 +46,7 @@ def take_in(model: Hierarchy, state: TrainerState, draft: Draft) -> None:
     latest = _since(state.samples_taken, state, draft)
     values = unpack([decode_snapshot(sample.snapshot).values for sample in latest])
     learning.survey(model, tally, values[:, NUMBER_COLUMNS])
-    if state.coverage.labels and not state.coverage.labels_lately:
-        _upgrade_coverage(state, draft)
-    state.coverage.add(int(tally.sum()), state.logged - state.learned, state.deceptive_waiting)
-    state.tally, state.samples_taken, state.deceptive_waiting = {}, state.samples, 0
+    state.tally, state.samples_taken = {}, state.samples
 
 
 def rescore(model: Hierarchy, policy: Policy, draft: Draft) -> None:
@@ -75,35 +69,8 @@ def all_unlabelled(draft: Draft) -> list[Sample]:
     return _unlabelled(both, draft)
 
 
-class Supply:
-    """Unlabelled posts for steps of learning: the latest first, and those unseen if it can."""
-
-    def __init__(self, state: TrainerState, draft: Draft, is_from_scratch: bool) -> None:
-        self._state = state
-        self._draft = draft
-        self._is_from_scratch = is_from_scratch
-        self._posts: cycle[Sample] | None = None
-        self._count = 0
-
-    def take(self, count: int) -> list[Sample]:
-        if self._posts is None:
-            state, draft = self._state, self._draft
-            if self._is_from_scratch:
-                posts = all_unlabelled(draft)
-            else:
-                first = min(state.samples_learned, state.samples - count)
-                posts = _unlabelled(_since(first, state, draft)[::-1], draft)
-            self._posts, self._count, state.samples_learned = cycle(posts), len(posts), state.samples
-        return list(islice(self._posts, min(count, self._count)))
-
-
-def _upgrade_coverage(state: TrainerState, draft: Draft) -> None:
-    """Format 1 did not count labels by class, so the latest examples stand for all."""
-    latest = EXAMPLES.load(draft, map(str, range(state.learned - KEPT, state.learned))).values()
-    share = sum(each.deceptive for each in latest) / max(len(latest), 1)
-    old, state.coverage = state.coverage, Coverage()
-    state.coverage.add(old.posts, old.labels, round(share * old.labels))
-    state.logged_at_fit, state.samples_at_fit = state.learned, state.samples
+def latest_unlabelled(most: int, state: TrainerState, draft: Draft) -> list[Sample]:
+    return _unlabelled(_since(state.samples - most, state, draft)[::-1], draft)
 
 
 def _offer(sample: Sample | None, offered: int, keep_days: float, draft: Draft) -> None:

@@ -126,13 +126,14 @@ class Trainer:
         if self._learning.frozen or not (refit or has_labels or has_posts):
             return
         model = self._working_model(state)
+        posts = state.posts
         samples.take_in(model, state, draft)
         if refit:
             model = self._starting_point(model, draft)
             state.stale, state.logged_at_refit = 0, state.logged
             out.counts["model", "refitted"] += 1
         fitted = state.logged_at_fit, state.samples_at_fit
-        train(model, state.oldest if refit else state.learned, state, draft, self._learning)
+        train(model, state.oldest if refit else state.learned, posts, state, draft, self._learning)
         # A new fit moves every score.
         if refit or fitted != (state.logged_at_fit, state.samples_at_fit):
             samples.rescore(model, self._settings.policy, draft)
@@ -220,6 +221,8 @@ class Trainer:
     def _needs_refit(self, state: TrainerState, now: float) -> bool:
         model = self._working_model(state)
         if model.declared != self._declared or model.origin.revocations != state.revocations:
+            return True
+        if state.coverage.is_of_format_1 and state.logged > state.learned:
             return True
         kept = state.logged - state.oldest
         changed = state.logged - state.logged_at_refit + state.stale

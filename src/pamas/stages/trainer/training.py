@@ -1,6 +1,8 @@
 """Teaches a hierarchy from the log of examples and the sample of the feed."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -10,43 +12,65 @@ from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.tune import T
 from pamas.settings import Learning
 from pamas.stages.trainer import samples
-from pamas.state.examples import EXAMPLES, Example, Sample, TrainerState, features_of
+from pamas.state.examples import EXAMPLES, Coverage, Example, Sample, TrainerState, features_of
 from pamas.state.store import Draft
 
 _LARGEST_STEP = 500
-# A step takes so many unlabelled posts for each label, and at least so many.
-_SAMPLES_A_LABEL, _FEWEST_SAMPLES = int(T.get("spl", 4)), int(T.get("fs", 30))
+# A step takes so many unlabelled posts for each label, within these bounds.
+_SAMPLES_A_LABEL, _FEWEST_SAMPLES, _MOST_SAMPLES = 4, 30, 250
 # Up to so many labels, the model is fitted anew now and then. That gains less, and costs more,
 # as they mount up, so the gaps grow with the square of their number.
 _FEW_LABELS, _REFIT_GAP = int(T.get("few", 2500)), 1 / T.get("gap", 4000)
 
 
-def train(model: Hierarchy, start: int, log: TrainerState, draft: Draft, how: Learning) -> None:
-    """Learn the examples from `start` on, less those that an import or a rollback set aside."""
+def train(
+    model: Hierarchy, start: int, posts: int, log: TrainerState, draft: Draft, how: Learning
+) -> None:
+    """Learn the examples from `start` on, less those that an import or a rollback set aside.
+
+    The feed has brought so many `posts` in all.
+    """
     start, few = max(start, log.oldest), log.oldest + _FEW_LABELS
-    is_from_scratch = start == log.oldest
-    unlabelled = samples.Supply(log, draft, is_from_scratch)
+    if is_from_scratch := start == log.oldest:
+        log.coverage = Coverage()
+
+    @cache
+    def supply() -> tuple[Iterator[Sample], int]:
+        wanted = max(_SAMPLES_A_LABEL * (log.logged - start), _FEWEST_SAMPLES)
+        if wanted > samples.KEPT:
+            some = samples.all_unlabelled(draft)
+        else:
+            some = samples.latest_unlabelled(wanted, log, draft)
+        return cycle(some), min(len(some), _MOST_SAMPLES)
+
     for step in _steps(start, log):
         if examples := _read(step, model, draft):
-            count = max(_SAMPLES_A_LABEL * len(examples), _FEWEST_SAMPLES)
-            some = unlabelled.take(count) if log.coverage.unlabelled(1) else []
-            learning.learn(model, _batch(examples, some, log), how.memory)
+            reached = examples[-1].posts or posts * step.stop // log.logged
+            deceptive = sum(each.deceptive for each in examples)
+            log.coverage.add(reached, len(examples), deceptive)
+            unlabelled: list[Sample] = []
+            if log.coverage.unlabelled(1):
+                source, most = supply()
+                count = min(max(_SAMPLES_A_LABEL * len(examples), _FEWEST_SAMPLES), most)
+                unlabelled = list(islice(source, count))
+            learning.learn(model, _batch(examples, unlabelled, log), how.memory)
             if how.adapt:
                 review_if_due(model)
         if step.start < few <= step.stop < log.logged:
             _refit(model, step.stop, log, draft)
-    if log.logged <= few and (is_from_scratch or _has_grown(log) or has_outgrown_sample(log)):
+    log.coverage.add(posts, 0, 0)
+    if log.logged <= few and (is_from_scratch or _has_grown(log) or _has_outgrown_sample(log)):
         _refit(model, log.logged, log, draft)
 
 
-def has_outgrown_sample(log: TrainerState) -> bool:
+def _has_outgrown_sample(log: TrainerState) -> bool:
     """Whether the last fit knew too little of the feed, as when labels came before any posts."""
-    is_needed = 0 < log.logged - log.oldest <= _FEW_LABELS and log.coverage.two_sided < 1
-    return is_needed and 2 * log.samples_at_fit < min(log.samples, 2 * samples.KEPT)
+    return log.coverage.two_sided < 1 and 2 * log.samples_at_fit < min(log.samples, 2 * samples.KEPT)
 
 
 def _has_grown(log: TrainerState) -> bool:
-    return log.logged - log.logged_at_fit >= _REFIT_GAP * (log.logged - log.oldest) ** 2
+    new = log.logged - log.logged_at_fit
+    return new > 0 and new >= _REFIT_GAP * (log.logged - log.oldest) ** 2
 
 
 def _refit(model: Hierarchy, stop: int, log: TrainerState, draft: Draft) -> None:
@@ -55,6 +79,7 @@ def _refit(model: Hierarchy, stop: int, log: TrainerState, draft: Draft) -> None
     if not model.origin.base and (examples := _read(range(log.oldest, stop), model, draft)):
         some = samples.all_unlabelled(draft) if log.coverage.unlabelled(1) else []
         learning.refit(model, _batch(examples, some, log))
+        log.samples_at_fit *= bool(some)
 
 
 def _steps(start: int, log: TrainerState) -> Iterator[range]:
