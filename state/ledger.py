@@ -81,7 +81,7 @@ class Case(Stored):
     audited: bool
     # A flag as it was sent, to be restored if a label that retracted it is withdrawn.
     flag: bytes | None = None
-    # The latest label of each source, oldest first. The last one stands.
+    # The latest label of each source, in order of precedence. The last one stands.
     labels: list[Label] = field(default_factory=list)
     # Empty until there is a second.
     revisions: list[Revision] = field(default_factory=list)

@@ -73,7 +73,8 @@ def distill(
     inputs, ignored = Inputs(settings), ignore_source or ()
     if files:
         blocks = inputs.blocks(files, partial(from_files.read_line, inputs.reader))
-        archive = from_files.from_lines(chain.from_iterable(blocks), ignored)
+        trusted = settings.learning.trusted_sources
+        archive = from_files.from_lines(chain.from_iterable(blocks), ignored, trusted)
     elif state:
         archive = from_state.from_folder(state, ignored)
     else:

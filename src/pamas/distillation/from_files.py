@@ -12,8 +12,8 @@ from pamas.errors import BadRecordError
 from pamas.feeds.reader import Reader
 from pamas.parsing import load
 from pamas.records import Cause, Delete, Edit, Erase, Judgement, Label, Post
-from pamas.stages.decide.on_label import with_label
 from pamas.stages.edits import edited, says_the_same
+from pamas.stages.precedence import with_label
 
 
 class _Evidence(Struct):
@@ -58,7 +58,9 @@ def read_line(reader: Reader, record: bytes) -> list[Line]:
         raise BadRecordError(f"not a verdict as pamas writes them: {error}") from None
 
 
-def from_lines(lines: Iterable[Line], ignored: Collection[str] = ()) -> Iterator[Archived]:
+def from_lines(
+    lines: Iterable[Line], ignored: Collection[str] = (), trusted: Collection[str] = ()
+) -> Iterator[Archived]:
     """Labels and edits count in the order given. Verdicts and removals may come anywhere."""
     joined: dict[str, _Joined] = defaultdict(_Joined)
     removed: set[Delete | Erase] = set()
@@ -75,9 +77,10 @@ def from_lines(lines: Iterable[Line], ignored: Collection[str] = ()) -> Iterator
             post = event.post if isinstance(event, Edit) else event
             _take_post(joined[post.id], post, event.edited_at if isinstance(event, Edit) else None)
             if label:
-                joined[post.id].labels = with_label(Label(post.id, label), joined[post.id].labels)
+                known = joined[post.id]
+                known.labels = with_label(Label(post.id, label), known.labels, trusted)
         elif isinstance(event, Label) and event.source not in ignored:
-            joined[event.post_id].labels = with_label(event, joined[event.post_id].labels)
+            joined[event.post_id].labels = with_label(event, joined[event.post_id].labels, trusted)
     for each in joined.values():
         if each.post and removed.isdisjoint(_removals_of(each.post)):
             deceptive = each.labels[-1].label == "deceptive" if each.labels else None

@@ -1,6 +1,7 @@
 """What new posts, labels and reviews do to crowds."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from pamas.stages.campaigns.precedents import Precedents
 from pamas.stages.campaigns.roster import Roster
 from pamas.stages.campaigns.touched import Touched
 from pamas.stages.messages import Outbox
+from pamas.stages.precedence import with_answer
 from pamas.state.campaigns.dimensions import SAMPLE, Measured, measure_crowd
 from pamas.state.campaigns.sketches import post_keys
 from pamas.state.campaigns.tables import LABELLED_CROWDS, SUSPECTED, Crowd
@@ -21,7 +23,6 @@ from pamas.state.ledger import pair_key
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
 
-_MOST_LABELS = 20
 _PROVEN_POSTS = 15
 _MOST_RECONSIDERED = 5000
 # A crowd is weighed whenever it has grown by this share, or by a whole sample.
@@ -46,6 +47,7 @@ class Crowds:
         self.touched = Touched(settings.retention, draft)
         self.roster = Roster(settings, precedents, self.touched, draft, out)
         self._retention = settings.retention
+        self._trusted = settings.learning.trusted_sources
         self._members = members
         self._precedents = precedents
         self._draft = draft
@@ -97,11 +99,8 @@ class Crowds:
             self._counts["campaign_label", "unknown_campaign"] += 1
             return
         name, crowd = found
-        before, labels = crowd.label, [x for x in crowd.labels if x[0] != label.source]
-        if label.label:
-            labels = [*labels, (label.source, label.label)][-_MOST_LABELS:]
-        elif not label.source:
-            labels = []
+        before, answer = crowd.label, (label.source, label.label) if label.label else None
+        labels = with_answer(crowd.labels, label.source, answer, itemgetter(0), self._trusted)
         if labels == crowd.labels:
             self._counts["campaign_label", "repeated"] += 1
             return

@@ -1,6 +1,6 @@
 """The posts that one batch touches: read together, and written back with their expiry."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from pamas.records import Post, Verdict
 from pamas.settings import Retention
@@ -33,6 +33,7 @@ class Docket:
         cut: float,
         judge: Judge,
         referrer: Referrer,
+        trusted: Collection[str],
     ) -> None:
         self.entries = POSTS.load(draft, ids)
         self._touched: dict[str, float] = {}
@@ -44,6 +45,7 @@ class Docket:
         self.cut = cut
         self.judge = judge
         self.referrer = referrer
+        self.trusted = trusted
 
     def touch(self, post_id: str, at: float) -> Entry:
         self._touched[post_id] = at

@@ -5,6 +5,7 @@ from pamas.stages.decide.docket import Docket
 from pamas.stages.decide.on_deletion import apply_deletion
 from pamas.stages.decide.on_edit import apply_edit
 from pamas.stages.decide.on_label import apply_label
+from pamas.stages.precedence import is_trusted
 from pamas.state.ledger import Case
 
 
@@ -24,7 +25,8 @@ def file_first_verdict(
     labels, edit, is_deleted = entry.early_labels, entry.early_edit, entry.early_delete
     entry.early_labels, entry.early_edit, entry.early_delete = [], None, False
     edit_sent, entry.reworded_sent = entry.reworded_sent, 0.0
-    for label in labels:
+    # Trusted labels go first, so that one which they outrank never turns the verdict.
+    for label in sorted(labels, key=lambda each: not is_trusted(each.source, docket.trusted)):
         apply_label(docket, label, at, entry.labels_sent[label.source or ""])
     if edit:
         apply_edit(docket, edit, at, edit_sent)

@@ -3,11 +3,10 @@
 from pamas.records import Label
 from pamas.stages.decide.docket import Docket
 from pamas.stages.messages import TRAINER_KEY, Graded, Report, Stop
+from pamas.stages.precedence import with_label
 from pamas.stages.review.findings import decode_finding
 from pamas.stages.verdicts import revise
 from pamas.state.ledger import Case
-
-_MOST_LABELS = 20
 
 
 def apply_label(docket: Docket, label: Label, at: float, sent: float) -> None:
@@ -23,10 +22,10 @@ def apply_label(docket: Docket, label: Label, at: float, sent: float) -> None:
         return
     entry.labels_sent[label.source or ""] = sent
     if (case := entry.case) is None or entry.post is None:
-        entry.early_labels = with_label(label, entry.early_labels)
+        entry.early_labels = with_label(label, entry.early_labels, docket.trusted)
         counts["label", "before_post"] += 1
         return
-    if (labels := with_label(label, case.labels)) == case.labels:
+    if (labels := with_label(label, case.labels, docket.trusted)) == case.labels:
         counts["label", "repeated"] += 1
         return
     counts["label", label.label or "withdrawn"] += 1
@@ -64,9 +63,3 @@ def grade_review(docket: Docket, post_id: str, post: bytes, case: Case, at: floa
 def example_key(post_id: str, case: Case) -> str:
     """Each wording of a post is an example of its own."""
     return f"{post_id}\0{case.wording}" if case.wording else post_id
-
-
-def with_label(label: Label, labels: list[Label]) -> list[Label]:
-    """A withdrawal that names a source takes back that source's label; any other, all."""
-    others = [each for each in labels if each.source != label.source]
-    return [*others, label][-_MOST_LABELS:] if label.label else others if label.source else []

@@ -124,7 +124,8 @@ class Decide:
         ids = list(map(_post_id, messages))
         referrer = Referrer(model, self._settings.review.margin, out)
         cut = model.decision_maker.cut.log_odds(self._settings.policy.cut)
-        docket = Docket(ids, draft, out, model.topology.size, cut, judge_again, referrer)
+        agents, trusted = model.topology.size, self._settings.learning.trusted_sources
+        docket = Docket(ids, draft, out, agents, cut, judge_again, referrer, trusted)
         visits, posts = [], []
         for message in messages:
             if isinstance(message, Visit):
