@@ -13,6 +13,8 @@ from pamas.records import AuditorFlag, CoordinatorSummary
 from pamas.state.compiled import Floats, Ints
 from pamas.state.features import Features
 
+BELOW_THE_CUT = "more likely deceptive than not, but below the cut for a flag"
+
 _MOST_REASONS = 3
 # A further reason is given only if it weighs this much beside the first.
 _WORTH_SAYING = 0.15
@@ -147,13 +149,17 @@ def _texts(
     top = ruling.top
     tied = top.tied[rows] & (top.votes[rows] > 0).any(axis=1)
     texts = []
-    for sentences, flagged, split in zip(
-        said, ruling.flagged[rows].tolist(), tied.tolist(), strict=True
+    for sentences, flagged, probability, split in zip(
+        said,
+        *(x.tolist() for x in (ruling.flagged[rows], ruling.probability[rows], tied)),
+        strict=True,
     ):
         text = "; ".join(sentences)
         if flagged:
             text = text or "nothing stands out, but recent labels make deception likely"
             texts.append(f"{text[0].upper()}{text[1:]}.{_TIE_NOTE * split}{note}")
+        elif round(probability, 6) > 0.5:
+            texts.append(f"Not flagged: {BELOW_THE_CUT}.{_TIE_NOTE * split}{note}")
         else:
             text = text or "too little evidence of deception"
             texts.append(f"Not flagged: {text}.{_TIE_NOTE * split}{note}")

@@ -33,7 +33,7 @@ class VerdictLine(Struct):
     post_id: str
     revision: int
     cause: Cause
-    verdict: Judgement
+    action: str
     review: _Review | None = None
     campaign_id: str | None = None
 
@@ -107,7 +107,7 @@ def _judged(known: _Joined) -> tuple[Review | None, bool | None]:
     for verdict in sorted(known.verdicts, key=lambda each: each.revision):
         if verdict.cause in ("post", "edit"):
             # An edit in a campaign may carry the campaign's verdict, not the fast path's.
-            review, flagged = None, None if verdict.campaign_id else verdict.verdict == "deceptive"
+            review, flagged = None, None if verdict.campaign_id else verdict.action == "flag"
             is_edited = verdict.cause == "edit"
         elif found := verdict.review:
             deceptive = None if found.verdict is None else found.verdict == "deceptive"

@@ -1,8 +1,8 @@
-"""Writes the revisions of a verdict."""
+"""Writes verdicts and their revisions."""
 
 import orjson
 
-from pamas.agents.explanation import Explanation
+from pamas.agents.explanation import BELOW_THE_CUT, Explanation
 from pamas.records import Cause, Label, Verdict
 from pamas.state.ledger import Case, Revision
 
@@ -12,22 +12,23 @@ _ENDINGS = {
     "erase": "The post's author was erased.",
     "campaign": "The group of posts that it was flagged with is no longer taken for a campaign.",
 }
+# A removal ends a flag, but does not say that the post was true.
+_LEAST_WHEN_REMOVED = 0.51
 
 
 def first_verdict(
     post_id: str, case: Case, flagged: bool, why: Explanation, agents: int
 ) -> Verdict:
-    probability = round(case.probability, 6)
-    return {
+    verdict: Verdict = {
         "id": f"{post_id}#0",
         "post_id": post_id,
         "author_id": case.subjects[0],
         "revision": 0,
         "cause": "post",
         "action": "flag" if flagged else "pass",
-        "verdict": "deceptive" if flagged else "truthful",
-        "probability": probability,
-        "confidence": probability if flagged else round(1 - probability, 6),
+        "verdict": "deceptive",
+        "probability": round(case.probability, 6),
+        "confidence": 0.0,
         "calibrated": case.calibrated,
         "explanation": why.text,
         "coordinator_summaries": why.coordinator_summaries,
@@ -41,6 +42,8 @@ def first_verdict(
         "shown_chance": case.shown_chance,
         "model_version": case.model_version,
     }
+    _conclude(verdict)
+    return verdict
 
 
 def revise(post_id: str, case: Case, cause: Cause, label: Label | None, agents: int) -> Verdict:
@@ -63,18 +66,23 @@ def revise(post_id: str, case: Case, cause: Cause, label: Label | None, agents: 
         standing = case.labels[-1]
         source = f' ("{standing.source}")' if standing.source else ""
         text = f"Labelled {standing.label} by a moderator{source}."
-    # A removal ends a flag, but does not say that the post was true.
-    why = Explanation(text, [], [], 0, 0)
-    verdict = first_verdict(post_id, case, flagged or case.deleted, why, agents)
+    verdict = first_verdict(post_id, case, flagged, Explanation(text, [], [], 0, 0), agents)
     verdict["action"], verdict["audit"] = "flag" if flagged else "retract", False
     if case.labels:
         verdict["probability"] = float(case.labels[-1].label == "deceptive")
-        verdict["confidence"], verdict["calibrated"] = 1.0, True
+        verdict["calibrated"] = True
+    elif case.deleted:
+        verdict["probability"] = max(case.history[-1].probability, _LEAST_WHEN_REMOVED)
+        verdict["calibrated"] &= verdict["probability"] == round(case.probability, 6)
     return record(verdict, case, cause, label)
 
 
 def record(verdict: Verdict, case: Case, cause: Cause, label: Label | None) -> Verdict:
     """Make `verdict` the case's next revision."""
+    _conclude(verdict)
+    is_let_through = verdict["verdict"] == "deceptive" and verdict["action"] != "flag"
+    if is_let_through and not case.deleted and BELOW_THE_CUT not in verdict["explanation"]:
+        verdict["explanation"] += f" It is {BELOW_THE_CUT}."
     earlier = case.history
     number = earlier[-1].number + 1
     latest = Revision(number, verdict["action"], cause, verdict["probability"], label)
@@ -84,3 +92,12 @@ def record(verdict: Verdict, case: Case, cause: Cause, label: Label | None) -> V
     if case.membership:
         verdict["campaign_id"] = case.membership.campaign_id
     return verdict
+
+
+def _conclude(verdict: Verdict) -> None:
+    """The only place that sets `verdict` and `confidence`, so they agree with the other fields."""
+    probability = verdict["probability"]
+    if verdict["action"] == "flag" or probability > 0.5:
+        verdict["verdict"], verdict["confidence"] = "deceptive", probability
+    else:
+        verdict["verdict"], verdict["confidence"] = "truthful", round(1 - probability, 6)

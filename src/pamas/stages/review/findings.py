@@ -5,7 +5,7 @@ from math import tanh
 import msgspec
 import orjson
 
-from pamas.agents.explanation import Explanation
+from pamas.agents.explanation import BELOW_THE_CUT, Explanation
 from pamas.records import Judgement, ReviewInfo, Verdict
 from pamas.stages.messages import Finding
 from pamas.stages.trainer.track_record import evidence_of
@@ -38,7 +38,8 @@ def file_finding(
         audited=False,
         shown_chance=1.0 if flagged else case.shown_chance,
     )
-    why = _explain(finding, flagged, orjson.loads(case.flag) if case.flag and flagged else None)
+    standing_flag = orjson.loads(case.flag) if case.flag and flagged else None
+    why = _explain(finding, flagged, reviewed.probability, standing_flag)
     verdict = first_verdict(post_id, reviewed, flagged, why, opinion.agents_total)
     if case.flag and not flagged:
         verdict["action"] = "retract"
@@ -67,13 +68,17 @@ def describe(post_id: str, finding: Finding, weight: float) -> ReviewInfo:
     return info
 
 
-def _explain(finding: Finding, flagged: bool, standing_flag: Verdict | None) -> Explanation:
+def _explain(
+    finding: Finding, flagged: bool, probability: float, standing_flag: Verdict | None
+) -> Explanation:
     """The reviewer's reason is shown only for a verdict that it supports."""
     opinion = finding.opinion
     by = "a trained classifier" if finding.reviewer.startswith("student/") else "language models"
     text = f"A review by {by} found it {_JUDGEMENTS[opinion.decision]}"
     if opinion.is_debunk and opinion.reason:
         text = opinion.reason
+    elif not flagged and round(probability, 6) > 0.5:
+        text += f". It is {BELOW_THE_CUT}."
     elif opinion.decision != flagged:
         text += ", which was not enough to change the verdict."
     else:
