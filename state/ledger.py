@@ -68,6 +68,16 @@ class Membership(Stored):
     speaks: bool = False
 
 
+class Copy(Stored):
+    """The labelled post that this one is near-identical to, and takes its verdict from."""
+
+    # The key of that post's text.
+    text: str
+    post_id: str
+    # False for an author's repeat of a post that was cleared.
+    flagged: bool
+
+
 class Case(Stored):
     """How the model judged a post, last if it was edited, and what has happened since."""
 
@@ -90,6 +100,9 @@ class Case(Stored):
     deleted: bool = False
     referral: Referral | None = None
     membership: Membership | None = None
+    copy: Copy | None = None
+    # The post that its latest verdict gave as `copy_of`.
+    cites: str | None = None
 
     @property
     def history(self) -> list[Revision]:
@@ -109,14 +122,28 @@ class Case(Stored):
             return False
         if self.labels:
             return self.labels[-1].label == "deceptive"
+        if copy := self.deciding_copy:
+            return copy.flagged
         if self.membership and self.membership.flagged is not None:
             return self.membership.flagged
         return self.flagged_by_models
 
     @property
+    def deciding_copy(self) -> Copy | None:
+        """A label on its whole campaign outranks a copy's flag, but not its being cleared."""
+        is_outranked = self.membership and self.membership.is_labelled
+        return None if self.copy and self.copy.flagged and is_outranked else self.copy
+
+    @property
+    def cites_wrongly(self) -> bool:
+        """Whether its standing flag gives as the reason a label that no longer applies."""
+        copy = self.deciding_copy
+        return self.stands_flagged and self.cites not in (None, copy and copy.post_id)
+
+    @property
     def campaign_verdict(self) -> bytes | None:
-        """It stands over the models' verdicts, and under the post's own labels."""
-        return self.membership.verdict if self.membership else None
+        """It stands over the models' verdicts, and under labels on the post or its copies."""
+        return self.membership.verdict if self.membership and not self.deciding_copy else None
 
 
 class Entry(Stored):

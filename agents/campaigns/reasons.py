@@ -45,7 +45,7 @@ def reasons_for(crowd: Crowd, auditors: CrowdAuditors) -> Reasons:
 
     support = (evidence if crowd.is_campaign else -evidence) * (measured.values != 0)
     strongest = np.argsort(-support, kind="stable")[:_MOST_REASONS].tolist()
-    said = [_what(crowd), *(_cue(measured, x) for x in strongest if support[x] > _WORTH_SAYING)]
+    said = [describe(crowd), *(_cue(measured, x) for x in strongest if support[x] > _WORTH_SAYING)]
     if crowd.deceptive or crowd.truthful:
         said.append(f"labels on its posts: {crowd.deceptive} deceptive, {crowd.truthful} truthful")
     if crowd.review:
@@ -58,7 +58,7 @@ def reasons_for(crowd: Crowd, auditors: CrowdAuditors) -> Reasons:
     return Reasons(text, flags)
 
 
-def _what(crowd: Crowd) -> str:
+def describe(crowd: Crowd) -> str:
     ties = " and ".join(_TIES[kind] for kind in (crowd.kind, *crowd.also))
     what = f"{plural(crowd.posts, 'post')} with {ties}"
     if crowd.first_time is None or crowd.last_time is None:

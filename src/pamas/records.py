@@ -12,7 +12,7 @@ Text = Annotated[str, Meta(max_length=500_000)]
 ImageHashes = Annotated[
     tuple[Annotated[str, Meta(pattern=r"\A[0-9a-fA-F]{64}\Z")], ...], Meta(max_length=1000)
 ]
-Cause = Literal["post", "label", "edit", "delete", "erase", "review", "campaign"]
+Cause = Literal["post", "label", "edit", "delete", "erase", "review", "campaign", "copy"]
 Judgement = Literal["deceptive", "truthful"]
 
 
@@ -188,6 +188,8 @@ class Verdict(TypedDict):
     model_version: int
     review: NotRequired[ReviewInfo]
     campaign_id: NotRequired[str]
+    # The labelled post that this one is near-identical to, if the verdict rests on that.
+    copy_of: NotRequired[str]
 
 
 class Campaign(TypedDict):

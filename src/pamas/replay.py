@@ -24,8 +24,8 @@ from pamas.stages.intake import admit
 from pamas.stages.messages import (
     TRAINER_KEY,
     Command,
+    Feedback,
     Forget,
-    Lesson,
     ListCampaigns,
     Outbox,
     Release,
@@ -58,7 +58,7 @@ class _Progress(msgspec.Struct):
     labels_at_release: int = 0
     last_run: Trail = msgspec.field(default_factory=Trail)
     # Held for the next release, so that where a batch ends does not matter.
-    lessons: list[tuple[Stop, str | None, Lesson]] = msgspec.field(default_factory=list)
+    lessons: list[tuple[Stop, str | None, Feedback]] = msgspec.field(default_factory=list)
 
 
 class Replay:
@@ -128,6 +128,11 @@ class Replay:
         for events in filter(None, remaining):
             trail = self._progress.last_run.extended(events if self._is_kept else ())
             self._feed(prepare(events), deliver, trail)
+        if not self._is_kept:
+            # No later run will deliver what the last labels say about their copies.
+            draft, out = self._partition.draft(), Outbox(lessons=list(self._progress.lessons))
+            self._send_feedback(draft, out)
+            self._finish(msgspec.structs.replace(self._progress), draft, out, deliver)
 
     def feed(self, events: Iterable[Event], deliver: Deliver) -> None:
         """Process one batch. Its state is saved only once `deliver` has taken its verdicts."""
@@ -149,17 +154,21 @@ class Replay:
             admit(event, now, now, present, out)
             if is_erasure:
                 self._settle(draft, out)
+                self._send_feedback(draft, out)
             if self._is_release_due(progress):
                 self._release(progress, draft, out)
         self._settle(draft, out)
         self._finish(progress, draft, out, deliver)
 
-    def release(self) -> None:
-        """Learn from the labels so far now, without waiting for the next version to fall due."""
+    def release(self, deliver: Deliver = lambda _: None) -> None:
+        """Learn from the labels so far now, without waiting for the next version to fall due.
+
+        `deliver` takes the verdicts that they revise, such as those of their posts' copies.
+        """
         draft, out = self._partition.draft(), Outbox(lessons=list(self._progress.lessons))
         progress = msgspec.structs.replace(self._progress)
         self._release(progress, draft, out)
-        self._finish(progress, draft, out, lambda _: None)
+        self._finish(progress, draft, out, deliver)
 
     def ask(self, commands: Sequence[Command], deliver: Deliver = lambda _: None) -> Reply:
         """Carry out commands that share a token. `deliver` takes any verdicts that they revise."""
@@ -241,6 +250,10 @@ class Replay:
             budget = _SWEPT_PER_EVENT * (progress.events - progress.events_at_release)
             self._partition.expire(draft, now, budget, out)
         progress.events_at_release, progress.labels_at_release = progress.events, progress.labels
+
+    def _send_feedback(self, draft: Draft, out: Outbox) -> None:
+        out.send_lessons()
+        self._settle(draft, out)
 
     def _settle(self, draft: Draft, out: Outbox) -> None:
         """Deliver messages until none is left."""

@@ -20,6 +20,7 @@ SLICE = 1024
 _DEPTH = 8
 _ENOUGH, _MOST_NEIGHBOURS = 12, 128
 _SEARCHED_FURTHER = 6
+_FEWEST_FOUND, _MOST_FOUND, _MOST_PASSED = 25, 10_000, 2000
 _MIX = -7_046_029_254_386_353_131
 _WRAP = 0xFFFFFFFF
 _BITS = np.array([byte.bit_count() for byte in range(256)], np.uint8)
@@ -70,6 +71,8 @@ LIKENESSES = {
     "image": Likeness(32, bands=16, band_bytes=2, least=256 - 31, by_bits=True),
     "link": Likeness(8, bands=1, band_bytes=8, least=8),
     "items": Likeness(ITEMS_BYTES, bands=8, band_bytes=3, least=18, by_author=True),
+    # These posts form no crowds. They are kept so that a label can find its post's earlier copies.
+    "copy": Likeness(24, bands=3, band_bytes=8, least=8),
 }
 
 
@@ -126,13 +129,18 @@ def first_alike(likeness: Likeness, known: Ints, wanted: Ints) -> int:
 
 
 @compiled_in_place
+def _slot(ring: Ring, signature: Ints, side: int, band: int) -> int:
+    digest, size = 1 + side, ring.likeness.band_bytes
+    for at in range(band * size, (band + 1) * size):
+        digest = (digest ^ (digest >> 32) ^ signature[at]) * _MIX
+    return int((digest >> 32) & (ring.heads.shape[1] - 1))
+
+
+@compiled_in_place
 def _slots(ring: Ring, place: int, slots: Ints) -> None:
-    signature, likeness, mask = ring.signatures[place], ring.likeness, ring.heads.shape[1] - 1
+    likeness, mask = ring.likeness, ring.heads.shape[1] - 1
     for band in range(likeness.bands):
-        digest = 1 + int(ring.rows[place].side)
-        for at in range(band * likeness.band_bytes, (band + 1) * likeness.band_bytes):
-            digest = (digest ^ (digest >> 32) ^ signature[at]) * _MIX
-        slots[band] = (digest >> 32) & mask
+        slots[band] = _slot(ring, ring.signatures[place], int(ring.rows[place].side), band)
     if likeness.by_author:
         slots[-2] = (ring.rows[place].author >> 32) & mask
     slots[-1] = (ring.rows[place].post >> 32) & mask
@@ -279,3 +287,33 @@ def written_by(ring: Ring, authors: Ints, latest: int, now: int, places: Ints) -
             if post.number == latest - last <= now and post.author == authors[row]:
                 places[row, count] = place
                 count += 1
+
+
+@compiled
+def sharing_a_band(
+    ring: Ring, signatures: Ints, posts: Ints, authors: Ints, latest: int, room: int
+) -> Ints:
+    """The places of the latest posts that share a band with one of these signatures.
+
+    Each search leaves out its own post, and keeps to its author unless that is 0. It takes at
+    most half of the `room` that is left, but may always take a few.
+    """
+    is_found, size = np.zeros(len(ring.rows), np.bool_), ring.likeness.band_bytes
+    for row in range(len(signatures)):
+        most, count = min(max(room // 2, _FEWEST_FOUND), _MOST_FOUND), 0
+        for band in range(ring.likeness.bands):
+            pointer, last = int(ring.heads[band, _slot(ring, signatures[row], 0, band)]), -1
+            for _ in range(most + _MOST_PASSED if not authors[row] else _MOST_PASSED):
+                if count == most or not last < (latest - pointer) & _WRAP < ring.span:
+                    break
+                last = (latest - pointer) & _WRAP
+                place = (latest - last) % len(ring.rows)
+                post, pointer = ring.rows[place], int(ring.older[place, band])
+                is_wanted = post.number == latest - last and post.post != posts[row]
+                is_wanted &= not is_found[place] and authors[row] in (0, post.author)
+                for at in range(band * size, (band + 1) * size if is_wanted else 0):
+                    is_wanted &= ring.signatures[place, at] == signatures[row, at]
+                is_found[place] |= is_wanted
+                count += is_wanted
+        room -= count
+    return np.flatnonzero(is_found)

@@ -25,12 +25,12 @@ _MIX = -7_046_029_254_386_353_131
 _SEEDS = (np.arange(1, TEXT_BYTES + 1, dtype=np.int64) * _MIX >> 17).astype(np.uint32)
 _AT, _COLON, _DOT, _SLASH, _UNDERSCORE, _SPACE = map(ord, "@:./_ ")
 
-_COMMON = """a about an and are as at be been but by for from had has have he her his i if in is it
-    its me my of on or our rt she so than that the their them they this to us via was we were what
-    when who will with you your"""
+COMMON_WORDS = """a about an and are as at be been but by for from had has have he her his i if in
+    is it its me my of on or our rt she so than that the their them they this to us via was we were
+    what when who will with you your"""
 # Whoever quotes a claim to deny it must not be grouped with those who make it. The claim may have
 # such words too, so they are counted.
-_DENIALS = """bogus debunk debunked debunking debunks disinformation doctored fabricated factcheck
+DENIALS = """bogus debunk debunked debunking debunks disinformation doctored fabricated factcheck
     fake false falsely hoax misinformation misleading myth photoshopped rumor rumour scam untrue
     boato bulo falsa falsch falso faux mentira фейк ложь 谣 謠"""
 _DENYING_PAIRS = "not true, isnt true, not real, isnt real, no evidence, fact check, stop sharing"
@@ -40,7 +40,7 @@ def sketch_texts(texts: Texts) -> list[bytes]:
     """A MinHash of each text's words, then its count of denials; empty if it is short."""
     rows = np.zeros((len(texts.bounds) - 1, TEXT_BYTES + 1), np.uint8)
     units = np.zeros(len(rows), np.int64)
-    _sketch(*_tokens(texts), *_word_lists(), _SEEDS, rows, units)
+    _sketch(*tokens_of(texts, folding_table()), *_word_lists(), _SEEDS, rows, units)
     sketches = rows.view(f"V{TEXT_BYTES + 1}").ravel().tolist()
     return [x if n >= _FEWEST_UNITS else b"" for x, n in zip(sketches, units.tolist(), strict=True)]
 
@@ -68,23 +68,23 @@ def post_keys(post_ids: Sequence[str]) -> list[str]:
     return list(map(str, digests(post_ids).tolist()))
 
 
-def _tokens(texts: Texts) -> tuple[Ints, Ints, Ints]:
-    """Bounds, hashes, and how many half words each token is."""
+def tokens_of(texts: Texts, table: Ints) -> tuple[Ints, Ints, Ints]:
+    """Bounds, hashes, and how many half words each token is. `table` folds the characters."""
     room = len(texts.codes)
     bounds, hashes = np.zeros_like(texts.bounds), np.empty(room, np.int64)
     sizes = np.empty(room, np.int64)
-    _tokenise(texts.codes, texts.bounds, folding_table(), bounds, hashes, sizes)
+    _tokenise(texts.codes, texts.bounds, table, bounds, hashes, sizes)
     return bounds, hashes[: bounds[-1]], sizes
 
 
 @cache
 def _word_lists() -> tuple[Ints, Ints]:
     def hashes(words: str) -> Ints:
-        return _tokens(Texts([words]))[1]
+        return tokens_of(Texts([words]), folding_table())[1]
 
     pairs = hashes(_DENYING_PAIRS)
-    denials = np.concatenate([hashes(_DENIALS), pairs[::2] * _PRIME + pairs[1::2]])
-    return np.sort(hashes(_COMMON)), np.sort(denials)
+    denials = np.concatenate([hashes(DENIALS), pairs[::2] * _PRIME + pairs[1::2]])
+    return np.sort(hashes(COMMON_WORDS)), np.sort(denials)
 
 
 @compiled_in_place

@@ -14,6 +14,8 @@ V = TypeVar("V")
 CAMPAIGN_KEY = "campaigns"
 
 Kind = Literal["text", "image", "link", "items"]
+# There is a ring for each kind of crowd, and one in which labels look for copies.
+RingKind = Kind | Literal["copy"]
 
 
 class Head(Stored):
@@ -23,6 +25,10 @@ class Head(Stored):
     posts: dict[str, int] = field(default_factory=dict)
     chunks: dict[str, int] = field(default_factory=dict)
     erased_at: float = float("-inf")
+    # Rechecks of possible copies that later posts and labels have yet to pay for.
+    rechecks_owed: int = 0
+    # Posts that have come, less those that audits of crowds have used up.
+    audit_credit: int = 0
 
 
 class Chunk(Stored):
@@ -69,6 +75,9 @@ class Crowd(Stored):
     # The campaign that these posts turned out to belong to, and the other kinds that joined this.
     part_of: str | None = None
     also: list[Kind] = field(default_factory=list)
+    # Its size when it was last offered for audit, and whether that was taken up.
+    offered_at: int = 0
+    is_audited: bool = False
 
     @property
     def label(self) -> Judgement | None:

@@ -44,6 +44,8 @@ def explain(
     print_table("Labels; the last one stands", dossier["labels"])
     if campaign_id := dossier["campaign_id"]:
         print(f"Campaign: {campaign_id}; `pamas campaigns show` has the rest.\n")
+    if copy_of := dossier["copy_of"]:
+        print(printable(f"Near-identical to the labelled post {copy_of}.") + "\n")
     if dossier["review"]:
         _print_review(dossier["review"])
 

@@ -36,6 +36,7 @@ class VerdictLine(Struct):
     action: str
     review: _Review | None = None
     campaign_id: str | None = None
+    copy_of: str | None = None
 
 
 Line = PastEvent | VerdictLine
@@ -106,8 +107,9 @@ def _judged(known: _Joined) -> tuple[Review | None, bool | None]:
     review, flagged, is_edited = None, None, False
     for verdict in sorted(known.verdicts, key=lambda each: each.revision):
         if verdict.cause in ("post", "edit"):
-            # An edit in a campaign may carry the campaign's verdict, not the fast path's.
-            review, flagged = None, None if verdict.campaign_id else verdict.action == "flag"
+            # It may be the verdict of a campaign or of a labelled post, not the fast path's.
+            is_borrowed = verdict.campaign_id or verdict.copy_of
+            review, flagged = None, None if is_borrowed else verdict.action == "flag"
             is_edited = verdict.cause == "edit"
         elif found := verdict.review:
             deceptive = None if found.verdict is None else found.verdict == "deceptive"

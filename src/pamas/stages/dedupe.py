@@ -20,8 +20,9 @@ from pamas.stages.messages import (
 )
 from pamas.state.campaigns.pictures import first_references, telling_hashes
 from pamas.state.campaigns.sketches import sketch_texts
+from pamas.state.copies.wording import keys_of
 from pamas.state.ledger import ALIASES, POSTS, WRITTEN_BY, Alias, Entry, encode, pair_key
-from pamas.state.links import links_of, without_tracking
+from pamas.state.links import Link, links_of, without_tracking
 from pamas.state.store import Draft
 from pamas.state.tokens import Texts
 from pamas.state.windows import DAY
@@ -56,7 +57,10 @@ class Dedupe:
         texts = Texts([(arrival.post.text or "")[:_COMPARED_CHARACTERS] for arrival in arrivals])
         onward, keep = out.hops[Stop.AUTHOR], self._retention.passed_days * DAY
         prints, sketches = texts.fingerprints(_MIN_WORDS), self._sketches(arrivals, texts)
-        for arrival, fingerprint, sketch in zip(arrivals, prints, sketches, strict=True):
+        posts = [arrival.post for arrival in arrivals]
+        links = list(map(links_of, posts))
+        read = zip(arrivals, prints, sketches, links, keys_of(posts, links), strict=True)
+        for arrival, fingerprint, sketch, linked, text_keys in read:
             post, at = arrival.post, arrival.at
             entry = entries.get(post.id) or entries.setdefault(post.id, Entry())
             # An edit of an unknown post stands in for it, if it is whole.
@@ -76,7 +80,8 @@ class Dedupe:
                     out.hops[Stop.DEDUPE].append(
                         (post.alias, Named(at, post.alias, post.id, False))
                     )
-                visit = self._visit(post, at, fingerprint, sketch)
+                visit = self._visit(post, at, fingerprint, sketch, linked)
+                visit.text_keys = text_keys
                 onward.append((post.author_id or post.id, visit))
 
     def _sketches(self, arrivals: Sequence[Arrival], texts: Texts) -> list[bytes]:
@@ -99,9 +104,11 @@ class Dedupe:
         days = max(self._retention.passed_days, self._retention.flagged_days)
         ALIASES.put(draft, news.alias, alias, news.at + days * DAY)
 
-    def _visit(self, post: Post, at: float, fingerprint: int | None, sketch: bytes) -> Visit:
+    def _visit(
+        self, post: Post, at: float, fingerprint: int | None, sketch: bytes, links: list[Link]
+    ) -> Visit:
         link = domain = None
-        if links := links_of(post):
+        if links:
             domain = links[0][0]
             link = blake2b(without_tracking(links[0]).encode(), digest_size=8).hexdigest()
         age = followers = None

@@ -9,6 +9,7 @@ from pamas.settings import Retention
 from pamas.stages.messages import TRAINER_KEY, Arrival, Erased, Left, Named, Outbox, Stop
 from pamas.stages.verdicts import revise
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
+from pamas.state.copies.tables import COPIES
 from pamas.state.ledger import (
     ERASED,
     GONE,
@@ -40,6 +41,8 @@ def erase(order: Erased, retention: Retention, draft: Draft, out: Outbox) -> Non
             TRANSCRIPTS.delete(draft, post_id)
         if entry.case and entry.case.membership:
             out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, Left(order.at, post_id)))
+        if entry.case and entry.case.copy:
+            COPIES.delete(draft, entry.case.copy.text + post_id)
         if entry.post and (alias := decode_post(entry.post).alias):
             out.hops[Stop.DEDUPE].append((alias, Named(order.at, alias, None, False)))
         for label in entry.case.labels if entry.case else entry.early_labels:

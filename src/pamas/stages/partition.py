@@ -73,7 +73,11 @@ class Partition:
             out.hops[Stop.CAMPAIGN] += [
                 (CAMPAIGN_KEY, each)
                 for each in inbox
-                if each.sketch or each.link or each.image_hashes or each.rating is not None
+                if each.text_keys
+                or each.sketch
+                or each.link
+                or each.image_hashes
+                or each.rating is not None
             ]
         if self._hashes_images:
             out.image_requests += [

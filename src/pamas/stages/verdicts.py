@@ -1,17 +1,21 @@
 """Writes verdicts and their revisions."""
 
 import orjson
+from msgspec.structs import replace
 
 from pamas.agents.explanation import BELOW_THE_CUT, Explanation
 from pamas.records import Cause, Label, Verdict
-from pamas.state.ledger import Case, Revision
+from pamas.state.ledger import Case, Copy, Revision
 
 _MOST_REVISIONS = 20
 _ENDINGS = {
     "delete": "The post was deleted.",
     "erase": "The post's author was erased.",
     "campaign": "The group of posts that it was flagged with is no longer taken for a campaign.",
+    "copy": "The label on a near-identical post no longer applies to it.",
 }
+# The least probability of a flagged copy, and of a cleared repeat's being truthful.
+_COPY_CONFIDENCE = 0.95
 # A removal ends a flag, but does not say that the post was true.
 _LEAST_WHEN_REMOVED = 0.51
 
@@ -46,16 +50,37 @@ def first_verdict(
     return verdict
 
 
+def copy_verdict(post_id: str, case: Case, copy: Copy, agents: int) -> Verdict:
+    """Not yet numbered."""
+    if copy.flagged:
+        text = f"Near-identical to post {copy.post_id}, which a moderator labelled deceptive."
+        told = replace(case, probability=max(case.probability, _COPY_CONFIDENCE), shown_chance=1.0)
+    else:
+        text = f"Repeats its author's post {copy.post_id}, which a moderator labelled truthful."
+        told = replace(case, probability=min(case.probability, 1 - _COPY_CONFIDENCE))
+    verdict = first_verdict(post_id, told, copy.flagged, Explanation(text, [], [], 0, 0), agents)
+    verdict["audit"], verdict["copy_of"] = False, copy.post_id
+    return verdict
+
+
 def revise(post_id: str, case: Case, cause: Cause, label: Label | None, agents: int) -> Verdict:
-    """The next verdict, after a label, a campaign or a removal has turned the case."""
+    """The next verdict, after a label, a copy's label, a campaign or a removal has turned it."""
     flagged = case.stands_flagged
+    if (copy := case.deciding_copy) and not (case.labels or case.deleted):
+        verdict = copy_verdict(post_id, case, copy, agents)
+        if not flagged and case.history[-1].action == "flag":
+            verdict["action"] = "retract"
+        return record(verdict, case, cause, label)
+
     by_models = (case.referral and case.referral.verdict) or (case.flag if flagged else None)
     if (kept := case.campaign_verdict or by_models) and not (case.labels or case.deleted):
-        verdict: Verdict = orjson.loads(kept)
+        verdict = orjson.loads(kept)
         verdict["action"] = "flag" if flagged else "retract"
         if cause == "label":
             undone = "cleared it" if kept is case.flag else "overruled this"
             verdict["explanation"] += f" The label that {undone} was withdrawn."
+        elif cause == "copy":
+            verdict["explanation"] += f" {_ENDINGS[cause]}"
         elif not case.campaign_verdict:
             verdict["explanation"] += " Its campaign no longer decides it."
         return record(verdict, case, cause, label)
@@ -88,7 +113,7 @@ def record(verdict: Verdict, case: Case, cause: Cause, label: Label | None) -> V
     latest = Revision(number, verdict["action"], cause, verdict["probability"], label)
     case.revisions = [earlier[0], *earlier[1:][1 - _MOST_REVISIONS :], latest]
     verdict["id"], verdict["revision"] = f"{verdict['post_id']}#{number}", number
-    verdict["cause"] = cause
+    verdict["cause"], case.cites = cause, verdict.get("copy_of")
     if case.membership:
         verdict["campaign_id"] = case.membership.campaign_id
     return verdict

@@ -13,6 +13,7 @@ from pamas.state.campaigns.dimensions import measure_crowd
 from pamas.state.campaigns.ring import LIKENESSES
 from pamas.state.campaigns.sketches import digests, sketch_items, sketch_texts
 from pamas.state.contents import Contents
+from pamas.state.copies.wording import is_near, wordings_of
 from pamas.state.features import Features
 from pamas.state.measures import measure
 from pamas.state.profiles import HISTORY
@@ -28,6 +29,8 @@ def warm_up() -> None:
     learn(model, Batch(features, np.ones(2), np.ones(2)))
     explain(model, features, model.judge(features, Policy()), np.arange(2))
     _warm_up_campaigns(contents.texts)
+    [wording] = wordings_of([Post("p", text="word " * 10)])
+    is_near(wording, wording, may_add_to_an_end=False)
 
 
 def _warm_up_campaigns(texts: Texts) -> None:
@@ -37,5 +40,6 @@ def _warm_up_campaigns(texts: Texts) -> None:
     ring.restore(posts, rows, signatures)
     ring.add(posts, rows, signatures, 1, np.empty(2, np.int64))
     ring.find(posts, digests(["p"]), 1, np.empty(1, np.int64))
+    ring.sharing_a_band(posts, signatures, digests(["p"]), digests(["a"]), 1, 1)
     ring.first_alike(likeness, signatures, signatures)
     CrowdAuditors().evidence(measure_crowd(posts, "items", [1], 1, 1).inputs)

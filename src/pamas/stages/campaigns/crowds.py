@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from operator import itemgetter
+from typing import cast
 
 import numpy as np
 
@@ -9,16 +10,17 @@ from pamas.agents.campaigns.auditors import LET_OFF, LEVELS, evidence_of_labels
 from pamas.agents.campaigns.reasons import measured_of
 from pamas.records import CampaignLabel
 from pamas.settings import Settings
+from pamas.stages.campaigns.audits import LARGE_POSTS, is_open_question
 from pamas.stages.campaigns.lane import Lane
 from pamas.stages.campaigns.members import Members
 from pamas.stages.campaigns.precedents import Precedents
 from pamas.stages.campaigns.roster import Roster
 from pamas.stages.campaigns.touched import Touched
-from pamas.stages.messages import Outbox
+from pamas.stages.messages import CrowdGrew, Outbox, Stop
 from pamas.stages.precedence import with_answer
 from pamas.state.campaigns.dimensions import SAMPLE, Measured, measure_crowd
 from pamas.state.campaigns.sketches import post_keys
-from pamas.state.campaigns.tables import LABELLED_CROWDS, SUSPECTED, Crowd
+from pamas.state.campaigns.tables import CAMPAIGN_KEY, LABELLED_CROWDS, SUSPECTED, Crowd, Kind
 from pamas.state.ledger import pair_key
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
@@ -51,6 +53,8 @@ class Crowds:
         self._members = members
         self._precedents = precedents
         self._draft = draft
+        self._audits = settings.audit_rate > 0
+        self._out = out
         self._counts = out.counts
         self._crowds = self.touched.crowds
 
@@ -60,7 +64,9 @@ class Crowds:
         """One post has brought these in: their numbers, times and labels. It is the last."""
         now, size = joiners[-1][0], len(lane.ring.rows)
         if is_new := name not in self._crowds:
-            self._crowds[name] = Crowd(lane.kind, int(lane.ring.rows[now % size]["side"]))
+            self._crowds[name] = Crowd(
+                cast(Kind, lane.kind), int(lane.ring.rows[now % size]["side"])
+            )
             self._counts["crowd", "found"] += 1
         crowd, self.touched.at[name] = self._crowds[name], at
         for number, time, label in joiners:
@@ -93,6 +99,11 @@ class Crowds:
             self.roster.enlist(name, crowd, self._members.among(lane, crowd, places, now, at), at)
             if crowd.posts >= 2 * crowd.published_at:
                 self.roster.publish(name, crowd)
+        elif self._audits and crowd.posts >= max(LARGE_POSTS, 2 * crowd.offered_at):
+            crowd.offered_at = crowd.posts
+            if is_open_question(crowd):
+                # As feedback, so that in a file the moment does not depend on where a batch ends.
+                self._out.lessons.append((Stop.CAMPAIGN, CAMPAIGN_KEY, CrowdGrew(at, name)))
 
     def label(self, label: CampaignLabel, at: float) -> None:
         if (found := self.touched.get(label.campaign_id, at)) is None:

@@ -8,7 +8,7 @@ import numpy as np
 from pamas.stages.messages import Visit
 from pamas.state.campaigns.ring import ROW
 from pamas.state.campaigns.sketches import FEWEST_ITEMS, TEXT_BYTES, digests, sketch_items
-from pamas.state.campaigns.tables import Kind
+from pamas.state.campaigns.tables import RingKind
 from pamas.state.compiled import Ints
 from pamas.state.profiles import AuthorProfile
 
@@ -19,7 +19,7 @@ _LABELS_END = 4 * (max(_DECEPTIVE, _TRUTHFUL) + 1)
 
 
 class Entrants(NamedTuple):
-    kind: Kind
+    kind: RingKind
     # Where each is among the visits.
     order: list[int]
     rows: np.ndarray
@@ -36,6 +36,10 @@ def entrants_of(visits: Sequence[Visit], middle_rating: float) -> Iterator[Entra
         yield Entrants(
             "text", order, *joined(order, [visits[n].sketch[:TEXT_BYTES] for n in order])
         )
+    if order := [n for n, visit in enumerate(visits) if visit.text_keys]:
+        keyed, keys = joined(order, [visits[n].text_keys for n in order])
+        keyed["side"] = 0
+        yield Entrants("copy", order, keyed, keys)
     if images := [(n, each) for n, visit in enumerate(visits) for each in visit.image_hashes]:
         order = [n for n, _ in images]
         yield Entrants("image", order, *joined(order, [bytes.fromhex(x) for _, x in images]))

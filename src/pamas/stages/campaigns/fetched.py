@@ -25,6 +25,7 @@ def request_for(visit: Visit) -> Visit:
         link=None,
         domain=None,
         sketch=b"",
+        text_keys=b"",
         side=visit.sketch[-1] if visit.sketch else 0,
         is_fetched=True,
     )

@@ -10,7 +10,7 @@ from pamas.settings import Settings
 from pamas.state.campaigns import ring
 from pamas.state.campaigns.ring import LIKENESSES, ROW, SLICE, new_ring
 from pamas.state.campaigns.sketches import digests
-from pamas.state.campaigns.tables import CHUNKS, Chunk, Head, Kind
+from pamas.state.campaigns.tables import CHUNKS, Chunk, Head, RingKind
 from pamas.state.compiled import Bools, Ints
 from pamas.state.store import Draft
 from pamas.state.windows import DAY, HOUR
@@ -23,7 +23,7 @@ _MOST_BY_ONE = 50
 
 
 class Lane:
-    def __init__(self, kind: Kind, settings: Settings, head: Head, draft: Draft) -> None:
+    def __init__(self, kind: RingKind, settings: Settings, head: Head, draft: Draft) -> None:
         self.kind = kind
         window, keep = settings.campaigns.window_hours * HOUR, settings.retention.passed_days * DAY
         self.ring = new_ring(LIKENESSES[kind], settings.campaigns.posts, window, keep)
@@ -38,14 +38,18 @@ class Lane:
 
     def add(self, rows: np.ndarray, signatures: Ints, post_ids: Sequence[str]) -> Ints:
         """At most `SLICE` posts. Returns the places of all that have thereby joined a crowd."""
-        rows["number"] = np.arange(1, len(rows) + 1) + self.last
-        self.last += len(rows)
-        self._new_ids += post_ids
+        self._number(rows, post_ids)
         joiners = np.empty(min(len(self.ring.rows), SLICE + 128 * len(rows)), np.int64)
         joiners = joiners[: ring.add(self.ring, rows, signatures, self._salt, joiners)]
         self._new.append((rows.tobytes(), signatures.tobytes()))
         self.note_changed(joiners)
         return joiners
+
+    def keep(self, rows: np.ndarray, signatures: Ints, post_ids: Sequence[str]) -> None:
+        """Add posts without looking for their crowds."""
+        self._number(rows, post_ids)
+        ring.restore(self.ring, rows, signatures)
+        self._new.append((rows.tobytes(), signatures.tobytes()))
 
     def places_of(self, keys: Sequence[str]) -> list[int]:
         """By `post_keys`; -1 for a post that is not in the ring."""
@@ -125,6 +129,11 @@ class Lane:
                     chunk.post_ids[row] = ""
                 chunk.rows, chunk.signatures = saved.tobytes(), signatures.tobytes()
                 CHUNKS.put(draft, key, chunk, float(expires))
+
+    def _number(self, rows: np.ndarray, post_ids: Sequence[str]) -> None:
+        rows["number"] = np.arange(1, len(rows) + 1) + self.last
+        self.last += len(rows)
+        self._new_ids += post_ids
 
     def _chunk_of(self, number: int) -> str:
         return self._chunks[bisect_left(self._chunks, (number, ""))][1]

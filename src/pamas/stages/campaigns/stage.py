@@ -10,6 +10,7 @@ import numpy as np
 
 from pamas.records import CampaignLabel
 from pamas.settings import Settings
+from pamas.stages.campaigns.audits import audit_crowds, earn_audits
 from pamas.stages.campaigns.crowds import Crowds, name_of
 from pamas.stages.campaigns.entrants import Entrants, entrants_of
 from pamas.stages.campaigns.fetched import without_repeats
@@ -17,9 +18,13 @@ from pamas.stages.campaigns.lane import Lane
 from pamas.stages.campaigns.listing import list_campaigns
 from pamas.stages.campaigns.members import Members
 from pamas.stages.campaigns.precedents import Precedents
+from pamas.stages.copies.earlier import Stragglers, find_earlier, pay_for_rechecks
+from pamas.stages.copies.register import register
 from pamas.stages.messages import (
+    Accepted,
     Ban,
     CampaignLabelled,
+    CrowdGrew,
     Erased,
     ForCampaigns,
     Left,
@@ -32,10 +37,10 @@ from pamas.stages.messages import (
 )
 from pamas.state.campaigns.ring import SLICE
 from pamas.state.campaigns.sketches import digests
-from pamas.state.campaigns.tables import HEAD, JUST_ERASED, LABELLED_CROWDS, Head, Kind
+from pamas.state.campaigns.tables import HEAD, JUST_ERASED, LABELLED_CROWDS, Head, RingKind
 from pamas.state.ledger import REVOKED, pair_key
 from pamas.state.store import Draft
-from pamas.state.windows import HOUR
+from pamas.state.windows import DAY, HOUR
 
 # A post may be this far behind its author's erasure, having come by the longer road.
 _OVERTAKEN_SECONDS = 60
@@ -49,9 +54,10 @@ Joining = tuple[int, Lane, str, list[tuple[int, float, int]]]
 class Campaigns:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._lanes: dict[Kind, Lane] = {}
+        self._lanes: dict[RingKind, Lane] = {}
         self._precedents: Precedents | None = None
         self._batches = -1
+        self._stragglers = Stragglers()
 
     def __call__(self, inbox: Sequence[ForCampaigns], draft: Draft, out: Outbox) -> None:
         head = HEAD.get(draft, "") or Head()
@@ -60,26 +66,34 @@ class Campaigns:
         # Until the end of this call, what is in memory matches nothing that is stored.
         self._batches, precedents = -1, self._precedents
 
-        def lane_of(kind: Kind) -> Lane:
+        def lane_of(kind: RingKind) -> Lane:
             if kind not in self._lanes:
                 self._lanes[kind] = Lane(kind, self._settings, head, draft)
             return self._lanes[kind]
 
         members = Members(lane_of, draft)
         crowds = Crowds(self._settings, members, precedents, draft, out)
-        for kind, run in groupby(inbox, type):
+        # These two wait for the end, or they would break the runs of lessons into single ones.
+        accepted = [each for each in inbox if type(each) is Accepted]
+        grown = [each for each in inbox if type(each) is CrowdGrew]
+        for kind, run in groupby((x for x in inbox if type(x) not in (Accepted, CrowdGrew)), type):
             messages = list(run)
             if kind is Visit:
                 visits = _not_erased(cast(list[Visit], messages), head, draft)
                 visits = without_repeats(visits, lane_of)
+                self._stragglers.recheck(visits, out)
+                pay_for_rechecks(head, len(visits))
+                earn_audits(head, sum(not each.is_fetched for each in visits))
                 for start in range(0, len(visits), _VISITS_AT_ONCE):
                     some = visits[start : start + _VISITS_AT_ONCE]
                     entrants = entrants_of(some, fmean(self._settings.rating_scale))
                     _gather(some, [(lane_of(each.kind), each) for each in entrants], crowds)
                 continue
-            lanes = [lane_of(cast(Kind, each)) for each in sorted({*head.posts, *self._lanes})]
+            lanes = [lane_of(cast(RingKind, each)) for each in sorted({*head.posts, *self._lanes})]
             if kind is Lesson:
-                _count_labels(cast(list[Lesson], messages), lanes, crowds)
+                _count_labels(
+                    cast(list[Lesson], messages), [x for x in lanes if x.kind != "copy"], crowds
+                )
             elif kind is Erased:
                 _erase(cast(list[Erased], messages), lanes, head, draft)
             for message in messages:
@@ -100,6 +114,15 @@ class Campaigns:
                     case ListCampaigns():
                         crowds.touched.save()
                         out.replies[message.token] = list_campaigns(message, crowds, members, draft)
+        if accepted:
+            at, keep = max(x.at for x in accepted), self._settings.retention.flagged_days * DAY
+            if (
+                searches := register(accepted, keep, draft, out)
+            ) and self._settings.campaigns.enabled:
+                find_earlier(searches, lane_of("copy"), head, at, draft, out)
+                self._stragglers.watch(searches, at)
+        if grown:
+            audit_crowds(grown, crowds.touched, members, head, out)
         crowds.touched.save()
         for lane in self._lanes.values():
             lane.save(head, inbox[-1].at, draft)
@@ -117,6 +140,9 @@ def _gather(visits: Sequence[Visit], entrants: list[tuple[Lane, Entrants]], crow
 
 def _add(lane: Lane, entrants: Entrants, visits: Sequence[Visit]) -> Iterator[Joining]:
     first, post_ids = lane.last + 1, [visits[place].post_id for place in entrants.order]
+    if lane.kind == "copy":
+        lane.keep(entrants.rows, entrants.signatures, post_ids)
+        return
     joined = lane.ring.rows[lane.add(entrants.rows, entrants.signatures, post_ids)]
     joined = joined[np.lexsort((joined["number"], joined["joined"]))]
     rows = list(zip(*(joined[name].tolist() for name in ("number", "time", "label")), strict=True))

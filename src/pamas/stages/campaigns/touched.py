@@ -33,5 +33,6 @@ class Touched:
 
     def expiry(self, crowd: Crowd, at: float) -> float:
         keep = self._retention
-        days = keep.profile_days if crowd.labels else keep.flagged_days * (crowd.revision >= 0)
+        is_shown = crowd.revision >= 0 or crowd.is_audited
+        days = keep.profile_days if crowd.labels else keep.flagged_days * is_shown
         return at + max(days, keep.passed_days) * DAY

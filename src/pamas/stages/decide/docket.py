@@ -4,9 +4,11 @@ from collections.abc import Callable, Collection, Sequence
 
 from pamas.records import Post, Verdict
 from pamas.settings import Retention
+from pamas.stages.copies.matching import Matcher
 from pamas.stages.erasure import is_gone
 from pamas.stages.messages import Outbox, Visit
 from pamas.stages.review.referrals import Referrer
+from pamas.state.copies.tables import COPIES
 from pamas.state.ledger import (
     LABELLED_BY,
     POSTS,
@@ -33,6 +35,7 @@ class Docket:
         cut: float,
         judge: Judge,
         referrer: Referrer,
+        matcher: Matcher,
         trusted: Collection[str],
     ) -> None:
         self.entries = POSTS.load(draft, ids)
@@ -45,6 +48,7 @@ class Docket:
         self.cut = cut
         self.judge = judge
         self.referrer = referrer
+        self.matcher = matcher
         self.trusted = trusted
 
     def touch(self, post_id: str, at: float) -> Entry:
@@ -85,6 +89,8 @@ class Docket:
             # Dedupe has indexed a new post for just as long.
             if case and case.subjects[0] and (matters or self.opened.get(post_id) != at):
                 WRITTEN_BY.put(self.draft, pair_key(case.subjects[0], post_id), True, expires)
+            if case and case.copy:
+                COPIES.put(self.draft, case.copy.text + post_id, True, expires)
             for label in labels:
                 if label.source:
                     LABELLED_BY.put(self.draft, pair_key(label.source, post_id), True, expires)
@@ -93,4 +99,5 @@ class Docket:
 def _matters(case: Case) -> bool:
     """A campaign's member is kept as long as its roster is, so that an erasure finds it there."""
     was_uncertain = case.referral and case.referral.is_uncertain
-    return bool(case.flag or case.audited or case.revisions or was_uncertain or case.membership)
+    is_grouped = case.membership or case.copy
+    return bool(case.flag or case.audited or case.revisions or was_uncertain or is_grouped)

@@ -56,6 +56,7 @@ def dossier(post_id: str, draft: Draft) -> Reply:
         "labels": [{"label": each.label, "source": each.source} for each in case.labels],
         "label": case.labels[-1].label if case.labels else None,
         "campaign_id": case.membership and case.membership.campaign_id,
+        "copy_of": case.copy and case.copy.post_id,
         "review": case.referral and _review(post_id, case.referral, draft),
     }
 

@@ -2,6 +2,7 @@
 
 from pamas.records import Edit
 from pamas.stages.decide.docket import Docket
+from pamas.stages.decide.on_copy import set_copy
 from pamas.stages.decide.on_label import apply_label, report_labels
 from pamas.stages.edits import edited, revisit, says_the_same
 from pamas.stages.verdicts import record, revise
@@ -46,6 +47,9 @@ def apply_edit(docket: Docket, edit: Edit, at: float, sent: float) -> None:
     case.membership = old.membership
     if is_reworded and old.membership and old.membership.flagged is False:
         case.membership = Membership(old.membership.campaign_id)
+    case.copy, case.cites = old.copy, old.cites
+    if is_reworded:
+        set_copy(docket, after.id, case, docket.matcher.copy_for(after, at, old.copy))
     if old.referral:
         docket.referrer.recall(after.id, old.referral, at)
         if is_reworded or not case.referral:
@@ -57,7 +61,7 @@ def apply_edit(docket: Docket, edit: Edit, at: float, sent: float) -> None:
         case.wording, entry.reworded_sent = old.wording + 1, sent
         for label in old.labels:
             LABELLED_BY.delete(docket.draft, pair_key(label.source or "", after.id))
-    if case.campaign_verdict and not case.labels:
+    if (case.campaign_verdict or case.deciding_copy) and not case.labels:
         if case.stands_flagged or old.stands_flagged:
             docket.publish(revise(after.id, case, "edit", None, docket.agents), at)
     elif not case.labels:
@@ -75,5 +79,7 @@ def _refer_edited(docket: Docket, entry: Entry, case: Case, old: Case, at: float
     if membership and membership.speaks:
         case.referral = None
         docket.referrer.refer_at_once(entry, case, docket.cut, at)
-    elif not (case.campaign_verdict and case.referral and case.referral.is_uncertain):
+    elif not (
+        (case.campaign_verdict or case.copy) and case.referral and case.referral.is_uncertain
+    ):
         docket.referrer.refer(entry, at)

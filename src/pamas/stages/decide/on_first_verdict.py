@@ -2,25 +2,26 @@
 
 from pamas.records import Verdict
 from pamas.stages.decide.docket import Docket
+from pamas.stages.decide.on_copy import as_a_copy
 from pamas.stages.decide.on_deletion import apply_deletion
 from pamas.stages.decide.on_edit import apply_edit
 from pamas.stages.decide.on_label import apply_label
+from pamas.stages.messages import Visit
 from pamas.stages.precedence import is_trusted
 from pamas.state.ledger import Case
 
 
-def file_first_verdict(
-    docket: Docket, post_id: str, case: Case, verdict: Verdict | None, at: float
-) -> None:
+def file_first_verdict(docket: Docket, visit: Visit, case: Case, verdict: Verdict | None) -> None:
     """File a first verdict, then apply what came before it."""
-    entry = docket.touch(post_id, at)
+    post_id, at = visit.post_id, visit.at
+    entry, verdict = docket.touch(post_id, at), as_a_copy(docket, visit, case, verdict)
     entry.case, docket.opened[post_id] = case, at
-    docket.out.counts["verdict", "flag" if case.flag else "pass"] += 1
+    docket.out.counts["verdict", "flag" if case.stands_flagged else "pass"] += 1
     if case.audited:
         docket.out.counts["post", "audited"] += 1
     if verdict is not None:
         docket.out.verdicts.append((at, verdict))
-    if case.referral:
+    if case.referral and not (case.copy and case.referral.is_uncertain):
         docket.referrer.refer(entry, at)
     labels, edit, is_deleted = entry.early_labels, entry.early_edit, entry.early_delete
     entry.early_labels, entry.early_edit, entry.early_delete = [], None, False

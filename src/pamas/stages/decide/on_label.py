@@ -2,11 +2,12 @@
 
 from pamas.records import Label
 from pamas.stages.decide.docket import Docket
+from pamas.stages.decide.on_copy import set_copy
 from pamas.stages.messages import TRAINER_KEY, Graded, Report, Stop
 from pamas.stages.precedence import with_label
 from pamas.stages.review.findings import decode_finding
 from pamas.stages.verdicts import revise
-from pamas.state.ledger import Case
+from pamas.state.ledger import Case, decode_post
 
 
 def apply_label(docket: Docket, label: Label, at: float, sent: float) -> None:
@@ -32,8 +33,12 @@ def apply_label(docket: Docket, label: Label, at: float, sent: float) -> None:
     if case.flag and label.label and not case.labels:
         counts["flag", "confirmed" if label.label == "deceptive" else "cleared"] += 1
     was_flagged, case.labels = case.stands_flagged, labels
-    is_back_with_campaign = was_flagged and case.campaign_verdict and not labels
-    if case.stands_flagged != was_flagged or is_back_with_campaign:
+    if not labels:
+        set_copy(
+            docket, post_id, case, docket.matcher.copy_for(decode_post(entry.post), at, case.copy)
+        )
+    has_other_reason = case.campaign_verdict or case.deciding_copy or case.cites_wrongly
+    if case.stands_flagged != was_flagged or (was_flagged and has_other_reason and not labels):
         docket.publish(revise(post_id, case, "label", label, docket.agents), at)
     report_labels(docket, post_id, entry.post, case, labels, at)
     grade_review(docket, post_id, entry.post, case, at)
@@ -47,6 +52,8 @@ def report_labels(
     report = Report(at, key, labels, post, case.snapshot, case.subjects, *shown)
     if case.membership and case.membership.flagged and not (report.flagged or case.audited):
         report.flagged, report.share = True, 1 / case.membership.posts
+    if case.copy and case.copy.flagged:
+        report.flagged, report.copied = True, case.copy.text
     docket.out.hops[Stop.TRAINER].append((TRAINER_KEY, report))
 
 

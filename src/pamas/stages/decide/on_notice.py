@@ -28,7 +28,9 @@ def apply_notice(docket: Docket, news: Enlisted) -> None:
         return
     # A flag that stays is sent again if its campaign comes or goes, since its reasons differ.
     cited, cites = (x.campaign_id if x and x.flagged else None for x in (before, after))
-    if case.stands_flagged != was_flagged or cited != cites:
+    is_campaigns = not case.deciding_copy or (was_flagged and case.history[-1].cause == "campaign")
+    has_other_reason = case.cites_wrongly or (cited != cites and is_campaigns)
+    if case.stands_flagged != was_flagged or has_other_reason:
         docket.publish(revise(post_id, case, "campaign", None, docket.agents), at)
     if not after.speaks and case.referral and case.referral.is_uncertain:
         docket.referrer.recall(post_id, case.referral, at)

@@ -34,6 +34,8 @@ def apply_review(docket: Docket, review: Reviewed) -> None:
         grade_review(docket, post_id, entry.post, case, at)
     elif case.campaign_verdict:
         counts["review", "of_campaign"] += 1
+    elif case.deciding_copy:
+        counts["review", "of_copy"] += 1
     else:
         counts["review", "upheld" if referral.flagged == bool(case.flag) else "turned"] += 1
         docket.publish(record(verdict, case, "review", None), at)

@@ -1,6 +1,6 @@
 """Owns each post: gives its verdict, and meets it with its labels in whatever order they come."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from typing import cast
 
@@ -8,8 +8,11 @@ from pamas.agents.archive import Models
 from pamas.agents.hierarchy import Hierarchy
 from pamas.records import Label, Post, Verdict
 from pamas.settings import Settings
+from pamas.stages.copies.matching import Matcher, store_texts
 from pamas.stages.decide.docket import Docket
 from pamas.stages.decide.dossier import dossier
+from pamas.stages.decide.on_copy import apply_recheck, prepare_rechecks, rechecks_of
+from pamas.stages.decide.on_crowd_audit import apply_crowd_audit
 from pamas.stages.decide.on_deletion import apply_deletion
 from pamas.stages.decide.on_edit import apply_edit
 from pamas.stages.decide.on_first_verdict import file_first_verdict
@@ -20,6 +23,7 @@ from pamas.stages.hearing import Hearing, Judged, hear
 from pamas.stages.messages import (
     TRAINER_KEY,
     AboutAPost,
+    AuditCrowd,
     Ban,
     Deleted,
     Edited,
@@ -29,9 +33,12 @@ from pamas.stages.messages import (
     Labelled,
     Lesson,
     Outbox,
+    Recheck,
+    RecheckCopies,
     Reviewed,
     Stop,
     Switch,
+    TextChanged,
     Visit,
     Weighed,
 )
@@ -64,6 +71,7 @@ class Decide:
         self._settings = settings
         self._models = models
         self._explain_passes = explain_passes
+        self._labels_last = settings.retention.flagged_days * DAY
 
     def __call__(self, inbox: Sequence[ForDecide], draft: Draft, out: Outbox) -> None:
         self.hold([self.sitting(inbox, draft, out)])
@@ -81,11 +89,18 @@ class Decide:
             if is_feed:
                 yield from self._hear(cast(list[AboutAPost], list(run)), draft, out)
                 continue
-            for message in run:
+            news = list(run)
+            if changes := [message for message in news if type(message) is TextChanged]:
+                store_texts(changes, self._labels_last, draft)
+                texts = dict.fromkeys(each.key for each in changes if each.affects_copies)
+                yield from self._recheck(texts, "", changes[-1].at, draft, out)
+            for message in news:
                 if isinstance(message, Switch):
                     MODEL_IN_USE.put(draft, "", message.version)
                 elif isinstance(message, Ban):
                     yield from self._ban(message, draft, out)
+                elif isinstance(message, RecheckCopies):
+                    yield from self._recheck([message.key], message.after, message.at, draft, out)
                 elif isinstance(message, Weighed):
                     STANDINGS.put(draft, message.reviewer, message.standing)
                 elif isinstance(message, Explain):
@@ -121,11 +136,12 @@ class Decide:
             case, verdict = again.judged[post.id]
             return case, cast(Verdict, verdict)
 
-        ids = list(map(_post_id, messages))
+        ids = [post_id for message in messages for post_id in _post_ids(message)]
+        matcher = Matcher(self._labels_last, draft)
         referrer = Referrer(model, self._settings.review.margin, out)
         cut = model.decision_maker.cut.log_odds(self._settings.policy.cut)
         agents, trusted = model.topology.size, self._settings.learning.trusted_sources
-        docket = Docket(ids, draft, out, agents, cut, judge_again, referrer, trusted)
+        docket = Docket(ids, draft, out, agents, cut, judge_again, referrer, matcher, trusted)
         visits, posts = [], []
         for message in messages:
             if isinstance(message, Visit):
@@ -134,6 +150,8 @@ class Decide:
                     posts.append(decode_post(entry.post))
                 else:
                     out.counts["post", "expired"] += 1
+        matcher.load(visit.text_keys for visit in visits)
+        keys = prepare_rechecks(docket, [x.post_id for x in messages if type(x) is Recheck])
         judged: Judged = {}
         if visits:
             yield (hearing := Hearing(model, visits, posts, draft))
@@ -142,9 +160,7 @@ class Decide:
         for message in messages:
             match message:
                 case Visit() if message.post_id in judged:
-                    file_first_verdict(
-                        docket, message.post_id, *judged.pop(message.post_id), message.at
-                    )
+                    file_first_verdict(docket, message, *judged.pop(message.post_id))
                 case Labelled():
                     apply_label(docket, message.label, message.at, message.sent)
                 case Edited():
@@ -155,7 +171,17 @@ class Decide:
                     apply_review(docket, message)
                 case Enlisted():
                     apply_notice(docket, message)
+                case Recheck():
+                    apply_recheck(docket, message, keys)
+                case AuditCrowd():
+                    apply_crowd_audit(docket, message)
         docket.close(self._settings.retention)
+
+    def _recheck(
+        self, texts: Collection[str], after: str, at: float, draft: Draft, out: Outbox
+    ) -> Sitting:
+        if texts and (rechecks := list(rechecks_of(texts, after, at, draft, out))):
+            yield from self._hear(rechecks, draft, out)
 
     def _ban(self, ban: Ban, draft: Draft, out: Outbox) -> Sitting:
         if not ban.revoked:
@@ -185,7 +211,9 @@ def _joined(hearings: Sequence[Hearing]) -> Iterator[list[Hearing]]:
     yield group
 
 
-def _post_id(message: AboutAPost) -> str:
+def _post_ids(message: AboutAPost) -> Sequence[str]:
     if isinstance(message, Labelled):
-        return message.label.post_id
-    return message.edit.post.id if isinstance(message, Edited) else message.post_id
+        return (message.label.post_id,)
+    if isinstance(message, AuditCrowd):
+        return message.post_ids
+    return (message.edit.post.id if isinstance(message, Edited) else message.post_id,)

@@ -1,7 +1,16 @@
 """What passes between stages. A tag is part of the stored format, and is unique in this package."""
 
 from pamas.stages.messages.base import Timed
-from pamas.stages.messages.campaigns import CampaignLabelled, Enlisted, Left, Notice, Opined, Retell
+from pamas.stages.messages.campaigns import (
+    AuditCrowd,
+    CampaignLabelled,
+    CrowdGrew,
+    Enlisted,
+    Left,
+    Notice,
+    Opined,
+    Retell,
+)
 from pamas.stages.messages.commands import (
     Asked,
     Command,
@@ -14,6 +23,7 @@ from pamas.stages.messages.commands import (
     Revoke,
     check_reply,
 )
+from pamas.stages.messages.copies import Accepted, Recheck, RecheckCopies, TextChanged
 from pamas.stages.messages.feed import Arrival, Deleted, Edited, Erased, Labelled, Named, Visit
 from pamas.stages.messages.learning import Ban, Lesson, Release, Report, Survey, Switch
 from pamas.stages.messages.outbox import Outbox
@@ -31,6 +41,7 @@ from pamas.stages.messages.stops import (
     EVERYWHERE,
     TRAINER_KEY,
     AboutAPost,
+    Feedback,
     ForCampaigns,
     ForDecide,
     ForDedupe,
@@ -44,16 +55,20 @@ __all__ = [
     "EVERYWHERE",
     "TRAINER_KEY",
     "AboutAPost",
+    "Accepted",
     "Arrival",
     "Asked",
+    "AuditCrowd",
     "Ban",
     "CampaignLabelled",
     "Command",
+    "CrowdGrew",
     "Deleted",
     "Edited",
     "Enlisted",
     "Erased",
     "Explain",
+    "Feedback",
     "Finding",
     "ForCampaigns",
     "ForDecide",
@@ -74,6 +89,8 @@ __all__ = [
     "Opined",
     "Outbox",
     "Recalled",
+    "Recheck",
+    "RecheckCopies",
     "Referred",
     "Release",
     "Reply",
@@ -85,6 +102,7 @@ __all__ = [
     "Survey",
     "Switch",
     "Taught",
+    "TextChanged",
     "Timed",
     "Untaught",
     "Visit",

@@ -45,3 +45,19 @@ class Left(Timed, tag=44):
     """A campaign's member has been erased, or deleted while it awaited the campaign's review."""
 
     post_id: str
+
+
+class CrowdGrew(Timed, tag=74):
+    """A crowd that nobody has labelled has become large."""
+
+    campaign_id: str
+
+
+class AuditCrowd(Timed, tag=75):
+    """Asks that one of a crowd's posts be audited, if none of them has been shown."""
+
+    campaign_id: str
+    text: str
+    # Those that are yet to be looked at, and the one that is to be shown.
+    post_ids: list[str]
+    example: str | None = None

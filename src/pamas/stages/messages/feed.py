@@ -32,6 +32,8 @@ class Visit(Sighting, tag=2):
     image_references: tuple[str, ...] = ()
     is_fetched: bool = False
     side: int = 0
+    # By which its copies are known.
+    text_keys: bytes = b""
 
 
 class Labelled(Timed, tag=3):

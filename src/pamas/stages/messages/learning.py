@@ -20,6 +20,8 @@ class Report(Timed, tag=4):
     shown_chance: float
     # How much of one piece of evidence it is, if it was shown only as part of a campaign.
     share: float = 1.0
+    # The key of the labelled text that it had been flagged as a copy of.
+    copied: str | None = None
 
 
 class Release(Timed, tag=5):

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from pamas.records import Campaign, Verdict
 from pamas.stages.messages.commands import Command, Explain, ListCampaigns, Reply
 from pamas.stages.messages.feed import Visit
-from pamas.stages.messages.learning import Lesson
-from pamas.stages.messages.stops import TRAINER_KEY, ForReviewer, Message, Stop
+from pamas.stages.messages.stops import TRAINER_KEY, Feedback, ForReviewer, Message, Stop
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.store import Changes
 
@@ -21,7 +20,7 @@ class Outbox:
         default_factory=lambda: {stop: [] for stop in Stop}
     )
     # These flow against the feed, so the driver chooses when: see `send_lessons`.
-    lessons: list[tuple[Stop, str | None, Lesson]] = field(default_factory=list)
+    lessons: list[tuple[Stop, str | None, Feedback]] = field(default_factory=list)
     # Each with the arrival time of the event that caused it.
     verdicts: list[tuple[float, Verdict]] = field(default_factory=list)
     # Keyed as hops are. Requests go by their digest, so that identical posts meet.

@@ -2,7 +2,15 @@
 
 from enum import StrEnum
 
-from pamas.stages.messages.campaigns import CampaignLabelled, Enlisted, Left, Opined, Retell
+from pamas.stages.messages.campaigns import (
+    AuditCrowd,
+    CampaignLabelled,
+    CrowdGrew,
+    Enlisted,
+    Left,
+    Opined,
+    Retell,
+)
 from pamas.stages.messages.commands import (
     Explain,
     Forget,
@@ -11,6 +19,7 @@ from pamas.stages.messages.commands import (
     ModelPiece,
     Revoke,
 )
+from pamas.stages.messages.copies import Accepted, Recheck, RecheckCopies, TextChanged
 from pamas.stages.messages.feed import Arrival, Deleted, Edited, Erased, Labelled, Named, Visit
 from pamas.stages.messages.learning import Ban, Lesson, Release, Report, Survey, Switch
 from pamas.stages.messages.review import (
@@ -38,16 +47,28 @@ class Stop(StrEnum):
 
 
 ForDedupe = Arrival | Named | Erased
-AboutAPost = Visit | Labelled | Edited | Deleted | Reviewed | Enlisted
-ForDecide = AboutAPost | Lesson | Switch | Ban | Explain | Weighed
+AboutAPost = Visit | Labelled | Edited | Deleted | Reviewed | Enlisted | Recheck | AuditCrowd
+ForDecide = AboutAPost | Lesson | Switch | Ban | Explain | Weighed | TextChanged | RecheckCopies
 ForTrainer = (
     Report | Survey | Release | Erased | Graded | ListSources | Revoke | ModelPiece | Forget
 )
 ForCampaigns = (
-    Visit | Lesson | CampaignLabelled | Retell | Opined | Left | Erased | Ban | ListCampaigns
+    Visit
+    | Lesson
+    | CampaignLabelled
+    | Retell
+    | Opined
+    | Left
+    | Erased
+    | Ban
+    | ListCampaigns
+    | Accepted
+    | CrowdGrew
 )
 ForReviewer = Referred | Recalled | Taught | Untaught | Erased
 Message = ForDedupe | ForCampaigns | ForDecide | ForTrainer
+# What flows against the feed.
+Feedback = Lesson | Accepted | CrowdGrew
 
 # Keys that name no partition in particular.
 EVERYWHERE = None

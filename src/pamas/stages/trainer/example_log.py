@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from pamas.settings import Settings
+from pamas.stages.copies.accepted import AcceptedLabels
 from pamas.stages.messages import EVERYWHERE, Lesson, Outbox, Report, Stop
 from pamas.stages.trainer import labellers
 from pamas.state.campaigns.sketches import post_keys
@@ -29,13 +30,14 @@ _READ_AT_ONCE = 1000
 
 
 class ExampleLog:
-    """Also tells authors, items, domains and crowds what the labels say about them."""
+    """Also tells authors, items, domains, crowds and copies what the labels say about them."""
 
     def __init__(self, settings: Settings, state: TrainerState, draft: Draft, out: Outbox) -> None:
         self._settings = settings
         self._state = state
         self._draft = draft
         self._out = out
+        self._accepted = AcceptedLabels(settings.learning.trusted_sources, out)
 
     def take(self, reports: Sequence[Report]) -> None:
         known = LABELLERS.get(self._draft, "") or Labellers()
@@ -48,8 +50,9 @@ class ExampleLog:
                 receipts[report.key] = new
                 if new is not old:
                     self._file(report.key, new)
+                    self._accepted.add(report, new)
             elif old:
-                self._unfile(report.key, old)
+                self._unfile(report.key, old, report.at)
             if old and not (new and new.example == old.example):
                 self._remove(report.key, old, report.at, lessons)
             if new and not (old and new.example == old.example):
@@ -70,7 +73,7 @@ class ExampleLog:
             ids = [example.key for example in examples.values()]
             for key, receipt in RECEIPTS.load(self._draft, ids).items():
                 if receipt.source == source:
-                    self._unfile(key, receipt)
+                    self._unfile(key, receipt, at)
                     self._remove(key, receipt, at, lessons)
                     removed += 1
         self._send(lessons)
@@ -80,7 +83,7 @@ class ExampleLog:
         lessons: dict[tuple[Stop, str], Lesson] = {}
         keys = RECEIPTS_BY_AUTHOR.ids_under(self._draft, pair_key(author), "", count=None)
         for key, receipt in RECEIPTS.load(self._draft, keys).items():
-            self._unfile(key, receipt)
+            self._unfile(key, receipt, at)
             self._remove(key, receipt, at, lessons)
         self._send(lessons)
         # The profile is gone, so its lessons could only reach a new one under the same name.
@@ -105,8 +108,9 @@ class ExampleLog:
         if author := receipt.subjects[0]:
             RECEIPTS_BY_AUTHOR.put(self._draft, pair_key(author, key), True, expires)
 
-    def _unfile(self, key: str, receipt: Receipt) -> None:
+    def _unfile(self, key: str, receipt: Receipt, at: float) -> None:
         RECEIPTS.delete(self._draft, key)
+        self._accepted.remove(key, at)
         if author := receipt.subjects[0]:
             RECEIPTS_BY_AUTHOR.delete(self._draft, pair_key(author, key))
 
@@ -147,6 +151,7 @@ class ExampleLog:
         _teach(key, old, -1, at, lessons)
 
     def _send(self, lessons: dict[tuple[Stop, str], Lesson]) -> None:
+        self._accepted.finish()
         for (stop, key), lesson in lessons.items():
             if stop is not Stop.CAMPAIGN or self._settings.campaigns.enabled:
                 self._out.lessons.append((stop, _ROUTES.get(stop, key), lesson))

@@ -1,0 +1,54 @@
+"""The trainer's part: only a label that it accepts may spread, and only while it does."""
+
+from collections.abc import Collection
+
+from pamas.stages.messages import Accepted, Outbox, Report, Stop
+from pamas.stages.precedence import is_trusted
+from pamas.state.campaigns.tables import CAMPAIGN_KEY
+from pamas.state.copies.particulars import addresses_of, author_digests, particulars_of
+from pamas.state.copies.tables import LabelledText, TextLabel
+from pamas.state.copies.wording import wordings_of
+from pamas.state.examples import Receipt
+from pamas.state.ledger import decode_post
+
+
+class AcceptedLabels:
+    """Gathers the changes, so that their texts are read in one batch."""
+
+    def __init__(self, trusted: Collection[str], out: Outbox) -> None:
+        self._trusted = trusted
+        self._out = out
+        self._added: list[tuple[Accepted, Report, Receipt]] = []
+
+    def add(self, report: Report, receipt: Receipt) -> None:
+        self._added.append((self._queue(report.key, report.at), report, receipt))
+
+    def remove(self, key: str, at: float) -> None:
+        self._queue(key, at)
+
+    def finish(self) -> None:
+        if not self._added:
+            return
+        posts = [decode_post(report.post) for _, report, _ in self._added]
+        for (message, report, receipt), post, wording, author in zip(
+            self._added, posts, wordings_of(posts), author_digests(posts), strict=True
+        ):
+            if not wording.keys:
+                continue
+            label = TextLabel(
+                report.key,
+                report.at,
+                receipt.deceptive,
+                is_trusted(receipt.source, self._trusted),
+                author,
+                addresses_of(post),
+                b"" if receipt.deceptive else particulars_of(post, wording.keys),
+            )
+            if not receipt.deceptive:
+                wording.tokens, message.copied = b"", report.copied
+            message.text = LabelledText(wording, [label])
+        self._added = []
+
+    def _queue(self, key: str, at: float) -> Accepted:
+        self._out.lessons.append((Stop.CAMPAIGN, CAMPAIGN_KEY, message := Accepted(at, key, None)))
+        return message

@@ -1,0 +1,1 @@
+"""What is kept to carry a label from one post to its copies."""
