@@ -40,6 +40,10 @@ def particulars_of(post: Post, keys: bytes) -> bytes:
     return _digest((keys, contacts, written, shown, whole[MOST_CHARACTERS:]))
 
 
+def rated_item(post: Post) -> str | None:
+    return None if post.rating is None else post.item_id
+
+
 def author_digests(posts: Sequence[Post]) -> list[int]:
     """As in the ring; but 0 for an unknown author, who is never the same as another."""
     each = digests([post.author_id or "" for post in posts]).tolist()

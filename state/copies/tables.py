@@ -20,6 +20,8 @@ class TextLabel(Stored):
     author: int
     addresses: bytes
     particulars: bytes
+    # The item, if the post is a review of one.
+    rated_item: str | None
 
     @property
     def post_id(self) -> str:

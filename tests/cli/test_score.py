@@ -14,7 +14,7 @@ def test_score_ignores_a_posts_own_label(pamas):
     write_lines(Path("wrong.jsonl"), [post | {"label": opposite(label)} for post, label in rows])
     true, bare, wrong = (pamas("score", f"{name}.jsonl") for name in ("train", "bare", "wrong"))
     assert true == bare == wrong
-    assert (true.status, len(true.records)) == (0, 600)
+    assert (true.status, len(first_verdicts(true.records))) == (0, 600)
     assert true.records[0].keys() == Verdict.__required_keys__
 
 

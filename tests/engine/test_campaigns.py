@@ -216,7 +216,10 @@ def test_a_posts_own_label_stands_over_its_campaigns(engine):
 def test_a_flag_names_its_campaign_once_the_label_behind_it_is_withdrawn(engine):
     plot = campaign()
     list(engine.run([plot[0], Label("plot-0", "deceptive"), *plot[1:]]))
-    assert by_campaign(engine.run([Label("plot-0", None)])) == {"plot-0"}
+    [own, *copies] = engine.run([Label("plot-0", None)])
+    assert by_campaign([own]) == {"plot-0"}
+    assert {(each["cause"], each["action"]) for each in copies} == {("copy", "flag")}
+    assert by_campaign(copies) == {each["post_id"] for each in copies}
 
 
 def test_clearing_its_posts_one_by_one_lets_a_campaign_off(engine):
@@ -345,7 +348,9 @@ def test_a_viral_text_leaves_a_bounded_state(tmp_path):
     [(_, crowd)] = CROWDS.among(entries)
     assert crowd.posts == 7500
     assert max(sizes) < 1.3 * sizes[0]
-    assert sum(len(chunk.post_ids) for _, chunk in CHUNKS.among(entries)) <= 1500
+    for ring in ("text", "copy"):
+        kept = [len(x.post_ids) for key, x in CHUNKS.among(entries) if key.startswith(ring)]
+        assert 0 < sum(kept) <= 1500
 
 
 def test_an_erased_author_leaves_no_trace_in_a_campaign_or_a_crowd(tmp_path):

@@ -123,6 +123,20 @@ def test_a_short_text_reaches_its_own_author_alone(feed):
     assert feed.flagged() == {"p0", "p1", "p2", "x0"}
 
 
+def test_a_review_in_stock_phrases_reaches_only_reviews_of_the_same_item(feed):
+    stock = "Arrived late with a cracked lid and customer service never replied"
+    long = f"{stock}, so I ordered from Brightware instead, whose steel models last forever"
+    feed.send(
+        *(
+            post(f"{name}-{n}", text, item_id=item, rating=1)
+            for name, text in (("stock", stock), ("long", long))
+            for n, item in enumerate(["jar", "jar", "flask"])
+        )
+    )
+    feed.send(Label("stock-0", "deceptive"), Label("long-0", "deceptive"))
+    assert feed.flagged() == {"stock-0", "stock-1", "long-0", "long-1", "long-2"}
+
+
 @pytest.mark.parametrize("undoing", ["withdrawal", "reversal", "revocation", "erasure"])
 def test_copies_are_retracted_with_the_label(feed, undoing):
     feed.send(post("earlier"), post("original"), Label("original", "deceptive", "desk"))

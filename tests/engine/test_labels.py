@@ -145,17 +145,21 @@ def test_revoking_a_source_undoes_its_labels_and_refuses_more(monkeypatch):
         assert reply["removed"] == len(FLOODED) + 300
         assert engine.model.journal.labels == len(PAST)
         assert auc_on(engine, LATER[250:]) > 0.97
-        first = {v["post_id"]: v["verdict"] for v in verdicts if not v["revision"]}
+        first = {v["post_id"]: v["action"] == "flag" for v in verdicts if not v["revision"]}
         last = {v["post_id"]: v for v in verdicts if v["post_id"] in first}
-        expected = first | {post.id: label for post, label in PAST}
-        # Only a campaign that is real may still turn a verdict.
-        turned = [v for post_id, v in last.items() if v["verdict"] != expected[post_id]]
+        expected = first | {post.id: label == "deceptive" for post, label in PAST}
+        # Only a campaign that is real, or the other source's labels, may still turn a verdict.
+        turned = [v for post_id, v in last.items() if (v["action"] == "flag") != expected[post_id]]
+        cited = {v["copy_of"] for v in last.values() if v["action"] == "flag" and "copy_of" in v}
+        assert cited <= {post.id for post, label in PAST if label == "deceptive"}
+        copies = {v["post_id"] for v in verdicts if "copy_of" in v}
+        turned = [v for v in turned if v["post_id"] not in copies]
         truth = {post.id: label for post, label in FLOODED}
         assert {(v["cause"], truth[v["post_id"]]) for v in turned} <= {("campaign", "deceptive")}
 
         assert not list(engine.run(overruled))
         engine.ask([Revoke(0, "t", "rogue", False)])
-        assert len(list(engine.run(overruled))) == 300
+        assert sum(v["cause"] == "label" for v in engine.run(overruled)) == 300
 
 
 def test_a_flood_under_many_names_is_held_back_too(engine):

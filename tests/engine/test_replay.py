@@ -53,7 +53,8 @@ def test_a_label_that_comes_first_does_not_feed_its_posts_verdict():
 
 def test_a_resent_post_is_counted_once():
     posts = posts_of(shop(60))
-    assert replay([each for post in posts for each in (post, post)]) == replay(posts)
+    twice = [each for post in posts for each in (post, post)]
+    assert first_verdicts(replay(twice)) == first_verdicts(replay(posts))
 
 
 def test_a_post_dated_in_the_future_leaves_the_windows_alone():

@@ -125,7 +125,9 @@ def test_a_transcript_too_large_for_a_message_keeps_every_turn():
 
 
 def test_erasure_reaches_transcripts_the_queue_findings_grades_and_notes(tmp_path):
-    theirs = [Post(f"secret-{n}", "secret-author", text=f"secret {n}") for n in range(4)]
+    theirs = [
+        Post(f"secret-{n}", "secret-author", text=f"secret {x}") for n, x in enumerate("abcd")
+    ]
     method = Scripted(lambda _: True)
     with Replay(reviewing(), tmp_path) as engine:
         labels = [Label("p", "truthful"), Label("secret-0", "truthful")]

@@ -8,7 +8,7 @@ from pamas.stages.campaigns.touched import Touched
 from pamas.stages.messages import AuditCrowd, CrowdGrew, Outbox, Stop
 from pamas.state.campaigns.tables import Crowd, Head
 
-LARGE_POSTS = 10
+LARGE_POSTS = 15
 
 # However many crowds a feed has, there is one question for so many posts, and a few to start with.
 _POSTS_PER_AUDIT, _FIRST_AUDITS, _MOST_SAVED = 200, 2, 20

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pamas.stages.messages import Accepted, Outbox, Report, Stop
 from pamas.stages.precedence import is_trusted
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
-from pamas.state.copies.particulars import addresses_of, author_digests, particulars_of
+from pamas.state.copies.particulars import addresses_of, author_digests, particulars_of, rated_item
 from pamas.state.copies.tables import LabelledText, TextLabel
 from pamas.state.copies.wording import wordings_of
 from pamas.state.examples import Receipt
@@ -43,6 +43,7 @@ class AcceptedLabels:
                 author,
                 addresses_of(post),
                 b"" if receipt.deceptive else particulars_of(post, wording.keys),
+                rated_item(post),
             )
             if not receipt.deceptive:
                 wording.tokens, message.copied = b"", report.copied

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pamas.records import Post
 from pamas.stages.copies.rules import Match, deciding
 from pamas.stages.messages import TextChanged
-from pamas.state.copies.particulars import addresses_of, author_digests, particulars_of
+from pamas.state.copies.particulars import addresses_of, author_digests
 from pamas.state.copies.tables import ANY_LABELLED, LABELLED_TEXTS, TEXTS_BY_END, LabelledText
 from pamas.state.copies.wording import is_near, keys_of, split_keys, wordings_of
 from pamas.state.ledger import Copy
@@ -82,7 +82,7 @@ class Matcher:
             return None
         [author] = author_digests([post])
         matches = list(self._matches(post, keys, names, author, at))
-        chosen = deciding(matches, author, lambda: particulars_of(post, keys))
+        chosen = deciding(matches, post, keys, author)
         copies = [Copy(each.text, each.label.post_id, each.label.deceptive) for each in chosen]
         return before if before in copies else next(iter(copies), None)
 
