@@ -13,6 +13,7 @@ ImageHashes = Annotated[
     tuple[Annotated[str, Meta(pattern=r"\A[0-9a-fA-F]{64}\Z")], ...], Meta(max_length=1000)
 ]
 Cause = Literal["post", "label", "edit", "delete", "erase", "review", "campaign", "copy"]
+Action = Literal["flag", "retract", "pass"]
 Judgement = Literal["deceptive", "truthful"]
 
 
@@ -173,7 +174,7 @@ class Verdict(TypedDict):
     author_id: str | None
     revision: int
     cause: Cause
-    action: Literal["flag", "retract", "pass"]
+    action: Action
     verdict: Judgement
     probability: float
     confidence: float

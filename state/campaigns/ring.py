@@ -293,12 +293,12 @@ def written_by(ring: Ring, authors: Ints, latest: int, now: int, places: Ints) -
 def sharing_a_band(
     ring: Ring, signatures: Ints, posts: Ints, authors: Ints, latest: int, room: int
 ) -> Ints:
-    """The places of the latest posts that share a band with one of these signatures.
+    """The places of the latest posts that share a band with one of these, oldest first.
 
     Each search leaves out its own post, and keeps to its author unless that is 0. It takes at
     most half of the `room` that is left, but may always take a few.
     """
-    is_found, size = np.zeros(len(ring.rows), np.bool_), ring.likeness.band_bytes
+    found, size = {-1}, ring.likeness.band_bytes  # the -1 gives the set its type
     for row in range(len(signatures)):
         most, count = min(max(room // 2, _FEWEST_FOUND), _MOST_FOUND), 0
         for band in range(ring.likeness.bands):
@@ -310,10 +310,12 @@ def sharing_a_band(
                 place = (latest - last) % len(ring.rows)
                 post, pointer = ring.rows[place], int(ring.older[place, band])
                 is_wanted = post.number == latest - last and post.post != posts[row]
-                is_wanted &= not is_found[place] and authors[row] in (0, post.author)
+                is_wanted &= authors[row] in (0, post.author)
                 for at in range(band * size, (band + 1) * size if is_wanted else 0):
                     is_wanted &= ring.signatures[place, at] == signatures[row, at]
-                is_found[place] |= is_wanted
-                count += is_wanted
+                if is_wanted and post.number not in found:
+                    found.add(post.number)
+                    count += 1
         room -= count
-    return np.flatnonzero(is_found)
+    places: Ints = np.array(sorted(found)[1:]) % len(ring.rows)
+    return places

@@ -10,7 +10,8 @@ from pamas.state.copies.wording import MOST_CHARACTERS, text_of
 from pamas.state.ledger import encode
 from pamas.state.links import links_of, without_tracking
 
-_LINK = re.compile(r"https?://\S+", re.IGNORECASE)
+_LINK = re.compile(r"https?://\S+")
+_DOT_IN_WORD = re.compile(r"\.[a-z]")
 _BARE_ADDRESS = re.compile(
     r"(?<![\w.-])[\w-]++(?:\.[\w-]++)*?\.(?:[a-z]{2,}+/\S*|(?:com|net|org|io|info|xyz)\b)", re.ASCII
 )
@@ -23,17 +24,16 @@ _DIGIT_OR_AT = re.compile(r"[@0-9]")
 
 def addresses_of(post: Post) -> bytes:
     """A digest of the addresses that are written without a scheme; empty if there is none."""
-    text = text_of(post)[:MOST_CHARACTERS].lower()
-    found = _BARE_ADDRESS.findall(_LINK.sub(" ", text)) if "." in text else []
+    text = _LINK.sub(" ", text_of(post)[:MOST_CHARACTERS].lower())
+    found = _BARE_ADDRESS.findall(text) if _DOT_IN_WORD.search(text) else []
     return _digest(_pages(Post("", urls=tuple(found)))) if found else b""
 
 
 def particulars_of(post: Post, keys: bytes) -> bytes:
     """A digest of all that a repeat must keep, to be cleared with the post."""
     whole = text_of(post)
-    text, contacts = whole[:MOST_CHARACTERS].lower(), []
-    if _DIGIT_OR_AT.search(text):
-        contacts = _CONTACT.findall(_DATE.sub(" ", _LINK.sub(" ", _ADDRESSEES.sub("", text))))
+    text = _ADDRESSEES.sub("", _LINK.sub(" ", whole[:MOST_CHARACTERS].lower()))
+    contacts = _CONTACT.findall(_DATE.sub(" ", text)) if _DIGIT_OR_AT.search(text) else []
     # A list of urls hides the links in the text from the keys, as a text does those in the title.
     written = _pages(Post("", text=whole)) if post.urls or post.title else []
     shown = post.images, post.image_hashes, post.rating

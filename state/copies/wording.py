@@ -26,6 +26,7 @@ _END_TOKENS = 5
 _FEWEST_FOR_A_CHANGE, _WORDS_PER_CHANGE = 10, 20
 # Longer texts are matched only whole.
 _MOST_TOKENS_KEPT = 1000
+_PLENTY = 20
 _MIX = -7_046_029_254_386_353_131
 
 # One of these, added or taken away, turns a claim round or warns against it.
@@ -54,7 +55,7 @@ class Wording(Stored):
     changes: int
     # An ideograph counts as half a word.
     words: float
-    # The different words that are not everyday ones.
+    # The different words that are not everyday ones, up to `_PLENTY`.
     rare_words: float
     has_links: bool
 
@@ -172,11 +173,11 @@ def _make_keys(
 
 @compiled
 def _count(bounds: Ints, hashes: Ints, sizes: Ints, everyday: Ints, counts: Ints) -> None:
-    """By row, in half words: all of them, and the rare ones among the first hundred."""
+    """By row, in half words: all of them, and the rare ones until there are plenty."""
     for row in range(len(counts)):
         for token in range(bounds[row], bounds[row + 1]):
             counts[row, 0] += sizes[token]
-            is_rare = token < bounds[row] + 100 and not _is_among(everyday, hashes[token])
+            is_rare = counts[row, 1] < 2 * _PLENTY and not _is_among(everyday, hashes[token])
             for earlier in range(bounds[row], token if is_rare else 0):
                 is_rare &= hashes[earlier] != hashes[token]
             counts[row, 1] += sizes[token] * is_rare

@@ -83,6 +83,16 @@ def test_no_verdict_contradicts_itself(seed):
         assert any(BELOW_THE_CUT in each["explanation"] for each in verdicts)
 
 
+def test_a_truthful_label_revises_a_pass_that_was_only_below_the_cut():
+    rows = shop(700)
+    with Replay(Settings(cut=CUTS[1])) as engine:
+        list(engine.run(labelled(rows[:500])))
+        verdicts = list(engine.run(posts_of(rows[500:])))
+        doubted = next(x for x in verdicts if (x["action"], x["verdict"]) == ("pass", "deceptive"))
+        [revision] = engine.run([Label(doubted["post_id"], "truthful")])
+    assert (revision["action"], revision["verdict"]) == ("pass", "truthful")
+
+
 def test_a_stored_verdict_that_contradicts_itself_is_put_right_when_it_is_sent_again():
     case = Case((None, None, None), b"", 0.9, 1, True, 1.0, False)
     stored = first_verdict("p", case, False, Explanation("A review found it so.", [], [], 0, 0), 1)

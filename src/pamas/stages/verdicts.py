@@ -4,7 +4,7 @@ import orjson
 from msgspec.structs import replace
 
 from pamas.agents.explanation import BELOW_THE_CUT, Explanation
-from pamas.records import Cause, Label, Verdict
+from pamas.records import Action, Cause, Label, Verdict
 from pamas.state.ledger import Case, Copy, Revision
 
 _MOST_REVISIONS = 20
@@ -66,16 +66,18 @@ def copy_verdict(post_id: str, case: Case, copy: Copy, agents: int) -> Verdict:
 def revise(post_id: str, case: Case, cause: Cause, label: Label | None, agents: int) -> Verdict:
     """The next verdict, after a label, a copy's label, a campaign or a removal has turned it."""
     flagged = case.stands_flagged
+    action: Action = (
+        "flag" if flagged else "retract" if case.history[-1].action == "flag" else "pass"
+    )
     if (copy := case.deciding_copy) and not (case.labels or case.deleted):
         verdict = copy_verdict(post_id, case, copy, agents)
-        if not flagged and case.history[-1].action == "flag":
-            verdict["action"] = "retract"
+        verdict["action"] = action
         return record(verdict, case, cause, label)
 
     by_models = (case.referral and case.referral.verdict) or (case.flag if flagged else None)
     if (kept := case.campaign_verdict or by_models) and not (case.labels or case.deleted):
         verdict = orjson.loads(kept)
-        verdict["action"] = "flag" if flagged else "retract"
+        verdict["action"] = action
         if cause == "label":
             undone = "cleared it" if kept is case.flag else "overruled this"
             verdict["explanation"] += f" The label that {undone} was withdrawn."
@@ -92,7 +94,7 @@ def revise(post_id: str, case: Case, cause: Cause, label: Label | None, agents: 
         source = f' ("{standing.source}")' if standing.source else ""
         text = f"Labelled {standing.label} by a moderator{source}."
     verdict = first_verdict(post_id, case, flagged, Explanation(text, [], [], 0, 0), agents)
-    verdict["action"], verdict["audit"] = "flag" if flagged else "retract", False
+    verdict["action"], verdict["audit"] = action, False
     if case.labels:
         verdict["probability"] = float(case.labels[-1].label == "deceptive")
         verdict["calibrated"] = True

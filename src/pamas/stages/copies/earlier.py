@@ -35,9 +35,11 @@ def find_earlier(
         lane.last,
         _MOST_OWED - head.rechecks_owed,
     )
+    if not len(places):
+        return
     places = places[lane.is_current(places, lane.last, at)]
     head.rechecks_owed = min(head.rechecks_owed + len(places), _MOST_OWED)
-    for post_id in lane.ids_at(places[np.argsort(lane.ring.rows["number"][places])], draft):
+    for post_id in lane.ids_at(places, draft):
         out.hops[Stop.DECIDE].append((post_id, Recheck(at, post_id)))
 
 

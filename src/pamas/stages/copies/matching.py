@@ -43,18 +43,18 @@ class Matcher:
         self._draft = draft
         self._has_any = bool(ANY_LABELLED.get(draft, ""))
         self._texts: dict[str, LabelledText] = {}
-        self._alike: dict[str, list[str]] = {}
         # By a post's keys, the texts that it may be a copy of.
         self._candidates: dict[bytes, list[str]] = {}
 
     def load(self, all_keys: Iterable[bytes]) -> None:
-        """Read, in three calls, all that posts with these keys will need."""
+        """Read, in two calls, all that posts with these keys will need."""
         if not self._has_any:
             return
         split = {x: split_keys(x) for x in all_keys if x and x not in self._candidates}
-        ends = [end for whole, *both in split.values() for end in both if end != whole]
-        self._alike |= TEXTS_BY_END.load(self._draft, ends)
-        alike, texts = self._alike.get, self._texts
+        if not split:
+            return
+        ends = [end for whole, *both in split.values() if both[0] != whole for end in both]
+        alike, texts = TEXTS_BY_END.load(self._draft, ends).get, self._texts
         wanted = {x: [a, *alike(b, ()), *alike(c, ())] for x, (a, b, c) in split.items()}
         names = [name for names in wanted.values() for name in names if name not in texts]
         texts |= LABELLED_TEXTS.load(self._draft, names)

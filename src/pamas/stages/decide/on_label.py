@@ -38,7 +38,12 @@ def apply_label(docket: Docket, label: Label, at: float, sent: float) -> None:
             docket, post_id, case, docket.matcher.copy_for(decode_post(entry.post), at, case.copy)
         )
     has_other_reason = case.campaign_verdict or case.deciding_copy or case.cites_wrongly
-    if case.stands_flagged != was_flagged or (was_flagged and has_other_reason and not labels):
+    is_restated = was_flagged and has_other_reason and not labels
+    # A pass that was only below the cut said "deceptive", which a moderator has now denied.
+    is_denied = (
+        labels and not (case.stands_flagged or case.deleted) and case.history[-1].probability > 0.5
+    )
+    if case.stands_flagged != was_flagged or is_restated or is_denied:
         docket.publish(revise(post_id, case, "label", label, docket.agents), at)
     report_labels(docket, post_id, entry.post, case, labels, at)
     grade_review(docket, post_id, entry.post, case, at)
