@@ -162,4 +162,6 @@ def test_repartitioning_keeps_all_history_even_with_work_in_flight(deployment):
     revisions, tables = deployment.revisions(), deployment.tables().values()
     alone = [revisions[i] for each in tables for i, x in POSTS.among(each) if not x.case.membership]
     assert len(alone) > len(posts) / 2
-    assert all(each[0]["verdict"] == each[-1]["verdict"] for each in alone)
+    by_model = [each for each in alone if "copy_of" not in each[0]]
+    assert all(each[0]["verdict"] == each[-1]["verdict"] for each in by_model)
+    assert not [each for each in alone if each[-1]["action"] == "flag" and "copy_of" in each[-1]]
