@@ -13,12 +13,15 @@ from pamas.records import AuditorFlag, CoordinatorSummary
 from pamas.state.compiled import Floats, Ints
 from pamas.state.features import Features
 
+BELOW_THE_CUT = "more likely deceptive than not, but below the cut for a flag"
+
 _MOST_REASONS = 3
 # A further reason is given only if it weighs this much beside the first.
 _WORTH_SAYING = 0.15
 # Below this many log-odds an auditor has no anomaly to raise.
 _ANOMALY = 0.1
 _TIE_NOTE = " The coordinators tied, so the decision-maker ruled alone."
+_PRIORS_NOTE = " Labels have not covered such posts, so general signs of spam decide."
 _UNCALIBRATED_NOTE = " Not yet calibrated: there are too few labels."
 
 
@@ -99,7 +102,7 @@ def _by_group(model: Hierarchy, ruling: Ruling) -> Iterator[tuple[Ints, Floats]]
 
 def _reasons(model: Hierarchy, ruling: Ruling, rows: Ints) -> _Citations:
     """What pushed hardest towards each verdict, strongest first; and memory, if it turned it."""
-    signs = np.where(ruling.flagged[rows], 1, -1)
+    signs = np.where(ruling.flagged[rows] | (ruling.log_odds[rows] > 0), 1, -1)
     support = influence(model, ruling)[rows] * signs[:, None]
     ranked = np.argsort(-support, axis=1, kind="stable")[:, :_MOST_REASONS]
     strength = np.take_along_axis(support, ranked, axis=1)
@@ -145,20 +148,21 @@ def _texts(
     said: list[list[str]] = [[] for _ in range(len(rows))]
     for place, _, (sentence, _) in _paired(reasons, cues):
         said[place].append(sentence)
-    note = "" if model.decision_maker.cut.is_calibrated else _UNCALIBRATED_NOTE
+    calibration = "" if model.decision_maker.cut.is_calibrated else _UNCALIBRATED_NOTE
     top = ruling.top
     tied = top.tied[rows] & (top.votes[rows] > 0).any(axis=1)
+    notes = np.select([ruling.by_priors[rows], tied], [_PRIORS_NOTE, _TIE_NOTE], "")
+    columns = ruling.flagged[rows], ruling.log_odds[rows] > 0, notes
     texts = []
-    for sentences, flagged, split in zip(
-        said, ruling.flagged[rows].tolist(), tied.tolist(), strict=True
-    ):
+    for sentences, flagged, is_likely, note in zip(said, *(x.tolist() for x in columns), strict=True):
         text = "; ".join(sentences)
-        if flagged:
+        if flagged or is_likely:
             text = text or "nothing stands out, but recent labels make deception likely"
-            texts.append(f"{text[0].upper()}{text[1:]}.{_TIE_NOTE * split}{note}")
+            text = f"{text[0].upper()}{text[1:]}"
+            text = text if flagged else f"Not flagged: {BELOW_THE_CUT}. {text}"
         else:
-            text = text or "too little evidence of deception"
-            texts.append(f"Not flagged: {text}.{_TIE_NOTE * split}{note}")
+            text = f"Not flagged: {text or 'too little evidence of deception'}"
+        texts.append(f"{text}.{note}{calibration}")
     return texts
 
 

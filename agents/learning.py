@@ -1,5 +1,6 @@
 """How labels, and the unlabelled posts around them, change a hierarchy."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from pamas.state.traits import traits_of
 _UNLABELLED_WEIGHT = T.get("uw", 0.5)
 # This share of the unlabelled posts, the likeliest to be deceptive, hardly counts.
 _SUSPECT_SHARE, _SUSPECT_WEIGHT = T.get("trim", 0.02), 0.05
+_FEWEST_WORDS = 4
 # So many deceptive labels halve the priors.
 _PRIOR_LABELS = T.get("fade", 5)
 
@@ -142,9 +144,13 @@ def _weigh(model: Hierarchy, batch: Batch) -> _Rows:
     if model.decision_maker.cut.label_counts[1]:
         suspects = np.argsort(-probability, kind="stable")[: int(_SUSPECT_SHARE * samples)]
         innocence[suspects] *= _SUSPECT_WEIGHT
+    # A copy of a removed post is no example of a truthful one.
+    texts = batch.features.contents.texts.fingerprints(_FEWEST_WORDS)
+    removed = set(compress(texts, batch.deceptive.tolist())) - {None}
+    innocence[[text in removed for text in texts[labels:]]] = 0
     deceptive = np.append(batch.deceptive, np.zeros(samples))
     each = batch.unlabelled / samples
-    balanced = np.append(batch.weight * np.where(batch.deceptive,1,T.get("hard", 1.5)), _UNLABELLED_WEIGHT * min(each, 1) * innocence)
+    balanced = np.append(batch.weight * np.where(batch.deceptive,1,T.get("hard", 3)), _UNLABELLED_WEIGHT * min(each, 1) * innocence)
     ratio = balanced @ (1 - deceptive) / max(balanced @ deceptive, 1)
     balanced[:labels] *= np.where(batch.deceptive, max(ratio, 1) ** T.get("pw", 0.5), 1)
     # Truthful posts are thinned to about one a row, so that no sample has the weight of thousands.

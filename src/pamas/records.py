@@ -12,7 +12,8 @@ Text = Annotated[str, Meta(max_length=500_000)]
 ImageHashes = Annotated[
     tuple[Annotated[str, Meta(pattern=r"\A[0-9a-fA-F]{64}\Z")], ...], Meta(max_length=1000)
 ]
-Cause = Literal["post", "label", "edit", "delete", "erase", "review", "campaign"]
+Cause = Literal["post", "label", "edit", "delete", "erase", "review", "campaign", "copy"]
+Action = Literal["flag", "retract", "pass"]
 Judgement = Literal["deceptive", "truthful"]
 
 
@@ -173,7 +174,7 @@ class Verdict(TypedDict):
     author_id: str | None
     revision: int
     cause: Cause
-    action: Literal["flag", "retract", "pass"]
+    action: Action
     verdict: Judgement
     probability: float
     confidence: float
@@ -188,6 +189,8 @@ class Verdict(TypedDict):
     model_version: int
     review: NotRequired[ReviewInfo]
     campaign_id: NotRequired[str]
+    # The labelled post that this one is near-identical to, if the verdict rests on that.
+    copy_of: NotRequired[str]
 
 
 class Campaign(TypedDict):

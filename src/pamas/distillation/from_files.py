@@ -12,8 +12,8 @@ from pamas.errors import BadRecordError
 from pamas.feeds.reader import Reader
 from pamas.parsing import load
 from pamas.records import Cause, Delete, Edit, Erase, Judgement, Label, Post
-from pamas.stages.decide.on_label import with_label
 from pamas.stages.edits import edited, says_the_same
+from pamas.stages.precedence import with_label
 
 
 class _Evidence(Struct):
@@ -33,9 +33,10 @@ class VerdictLine(Struct):
     post_id: str
     revision: int
     cause: Cause
-    verdict: Judgement
+    action: str
     review: _Review | None = None
     campaign_id: str | None = None
+    copy_of: str | None = None
 
 
 Line = PastEvent | VerdictLine
@@ -58,7 +59,9 @@ def read_line(reader: Reader, record: bytes) -> list[Line]:
         raise BadRecordError(f"not a verdict as pamas writes them: {error}") from None
 
 
-def from_lines(lines: Iterable[Line], ignored: Collection[str] = ()) -> Iterator[Archived]:
+def from_lines(
+    lines: Iterable[Line], ignored: Collection[str] = (), trusted: Collection[str] = ()
+) -> Iterator[Archived]:
     """Labels and edits count in the order given. Verdicts and removals may come anywhere."""
     joined: dict[str, _Joined] = defaultdict(_Joined)
     removed: set[Delete | Erase] = set()
@@ -75,9 +78,10 @@ def from_lines(lines: Iterable[Line], ignored: Collection[str] = ()) -> Iterator
             post = event.post if isinstance(event, Edit) else event
             _take_post(joined[post.id], post, event.edited_at if isinstance(event, Edit) else None)
             if label:
-                joined[post.id].labels = with_label(Label(post.id, label), joined[post.id].labels)
+                known = joined[post.id]
+                known.labels = with_label(Label(post.id, label), known.labels, trusted)
         elif isinstance(event, Label) and event.source not in ignored:
-            joined[event.post_id].labels = with_label(event, joined[event.post_id].labels)
+            joined[event.post_id].labels = with_label(event, joined[event.post_id].labels, trusted)
     for each in joined.values():
         if each.post and removed.isdisjoint(_removals_of(each.post)):
             deceptive = each.labels[-1].label == "deceptive" if each.labels else None
@@ -103,8 +107,9 @@ def _judged(known: _Joined) -> tuple[Review | None, bool | None]:
     review, flagged, is_edited = None, None, False
     for verdict in sorted(known.verdicts, key=lambda each: each.revision):
         if verdict.cause in ("post", "edit"):
-            # An edit in a campaign may carry the campaign's verdict, not the fast path's.
-            review, flagged = None, None if verdict.campaign_id else verdict.verdict == "deceptive"
+            # It may be the verdict of a campaign or of a labelled post, not the fast path's.
+            is_borrowed = verdict.campaign_id or verdict.copy_of
+            review, flagged = None, None if is_borrowed else verdict.action == "flag"
             is_edited = verdict.cause == "edit"
         elif found := verdict.review:
             deceptive = None if found.verdict is None else found.verdict == "deceptive"

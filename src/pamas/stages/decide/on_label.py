@@ -2,12 +2,12 @@
 
 from pamas.records import Label
 from pamas.stages.decide.docket import Docket
+from pamas.stages.decide.on_copy import set_copy
 from pamas.stages.messages import TRAINER_KEY, Graded, Report, Stop
+from pamas.stages.precedence import with_label
 from pamas.stages.review.findings import decode_finding
 from pamas.stages.verdicts import revise
-from pamas.state.ledger import Case
-
-_MOST_LABELS = 20
+from pamas.state.ledger import Case, decode_post
 
 
 def apply_label(docket: Docket, label: Label, at: float, sent: float) -> None:
@@ -23,18 +23,27 @@ def apply_label(docket: Docket, label: Label, at: float, sent: float) -> None:
         return
     entry.labels_sent[label.source or ""] = sent
     if (case := entry.case) is None or entry.post is None:
-        entry.early_labels = with_label(label, entry.early_labels)
+        entry.early_labels = with_label(label, entry.early_labels, docket.trusted)
         counts["label", "before_post"] += 1
         return
-    if (labels := with_label(label, case.labels)) == case.labels:
+    if (labels := with_label(label, case.labels, docket.trusted)) == case.labels:
         counts["label", "repeated"] += 1
         return
     counts["label", label.label or "withdrawn"] += 1
     if case.flag and label.label and not case.labels:
         counts["flag", "confirmed" if label.label == "deceptive" else "cleared"] += 1
     was_flagged, case.labels = case.stands_flagged, labels
-    is_back_with_campaign = was_flagged and case.campaign_verdict and not labels
-    if case.stands_flagged != was_flagged or is_back_with_campaign:
+    if not labels:
+        set_copy(
+            docket, post_id, case, docket.matcher.copy_for(decode_post(entry.post), at, case.copy)
+        )
+    has_other_reason = case.campaign_verdict or case.deciding_copy or case.cites_wrongly
+    is_restated = was_flagged and has_other_reason and not labels
+    # A pass that was only below the cut said "deceptive", which a moderator has now denied.
+    is_denied = (
+        labels and not (case.stands_flagged or case.deleted) and case.history[-1].probability > 0.5
+    )
+    if case.stands_flagged != was_flagged or is_restated or is_denied:
         docket.publish(revise(post_id, case, "label", label, docket.agents), at)
     report_labels(docket, post_id, entry.post, case, labels, at)
     grade_review(docket, post_id, entry.post, case, at)
@@ -46,8 +55,10 @@ def report_labels(
     shown = case.flag is not None or case.flagged_by_models, case.audited, case.shown_chance
     key = example_key(post_id, case)
     report = Report(at, key, labels, post, case.snapshot, case.subjects, *shown)
-    if case.membership and case.membership.flagged and not (report.flagged or case.audited):
+    if case.membership and case.membership.flagged and not report.flagged:
         report.flagged, report.share = True, 1 / case.membership.posts
+    if case.copy and case.copy.flagged:
+        report.flagged, report.copied = True, case.copy.text
     docket.out.hops[Stop.TRAINER].append((TRAINER_KEY, report))
 
 
@@ -64,9 +75,3 @@ def grade_review(docket: Docket, post_id: str, post: bytes, case: Case, at: floa
 def example_key(post_id: str, case: Case) -> str:
     """Each wording of a post is an example of its own."""
     return f"{post_id}\0{case.wording}" if case.wording else post_id
-
-
-def with_label(label: Label, labels: list[Label]) -> list[Label]:
-    """A withdrawal that names a source takes back that source's label; any other, all."""
-    others = [each for each in labels if each.source != label.source]
-    return [*others, label][-_MOST_LABELS:] if label.label else others if label.source else []
