@@ -30,7 +30,10 @@ _TRIAL_REVIEWS = 4
 def review_if_due(model: Hierarchy) -> None:
     journal = model.journal
     wait = np.clip(journal.labels_at_review // 4, FEWEST_LABELS, MOST_LABELS_BETWEEN)
-    if journal.labels - journal.labels_at_review >= wait and model.window.rarer_class >= _FEWEST_OF_EACH:
+    if (
+        journal.labels - journal.labels_at_review >= wait
+        and model.window.rarer_class >= _FEWEST_OF_EACH
+    ):
         journal.labels_at_review = journal.labels
         _Review(model).run()
 

@@ -6,11 +6,11 @@ from pamas.state.compiled import Floats, compiled
 
 # The base rate before any label, and how many labels that counts for.
 PRIOR_BASE_RATE, PRIOR_LABELS = 0.03, 5
-from pamas.agents.tune import T
+PRIOR_LOG_ODDS = float(np.log(PRIOR_BASE_RATE / (1 - PRIOR_BASE_RATE)))
 
 GAIN_MEMORY = 2000
 # How firmly the bias, and each other gain, holds to where it was.
-_BIAS_PRIOR, _GAIN_PRIOR = T.get("bp", 0.3), T.get("gp", 5.0)
+_BIAS_PRIOR, _GAIN_PRIOR = 0.3, 5.0
 _NEWTON_STEPS = 6
 _SWEEPS = 40
 
@@ -41,9 +41,8 @@ class BaseRate:
         truthful, deceptive = self.counts + prior
         return float(np.log(deceptive / truthful))
 
-    def shorten(self) -> None:
-        """After a batch that was longer than the memory."""
-        self.counts *= self._memory / max(self.counts.sum(), self._memory)
+    def take_share_of(self, other: "BaseRate") -> None:
+        self.counts[:] = other.counts * self._memory / max(other.counts.sum(), self._memory)
 
     def learn(self, deceptive: Floats, weight: Floats) -> None:
         self.counts *= fade(self._memory, len(deceptive))
@@ -68,7 +67,12 @@ class Gains:
         self.curvature = np.pad(self.curvature, (0, 1))[np.ix_(sources, sources)].copy()
 
     def learn(
-        self, columns: Floats, baseline: float, deceptive: Floats, weight: Floats, firmness: float = 1
+        self,
+        columns: Floats,
+        baseline: float,
+        deceptive: Floats,
+        weight: Floats,
+        firmness: float = 1,
     ) -> None:
         """Move to the best fit of these rows and, through their curvature, of the earlier ones."""
         before, prior = self.values.copy(), np.full(len(self.values), _GAIN_PRIOR)

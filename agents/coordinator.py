@@ -12,7 +12,7 @@ from pamas.state.features import Features
 from pamas.state.scales import COLUMN
 
 # How many times the sleeping auditors' reach a lead must be, to end the poll.
-SURE = 2.0
+SURE = 0.8
 
 AskAuditor = Callable[[Auditor, Ints], Floats]
 

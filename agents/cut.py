@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pamas.agents.calibration import fade, sigmoid
-from pamas.agents.tune import T
+from pamas.agents.calibration import PRIOR_LOG_ODDS, fade, sigmoid
 from pamas.state.compiled import Floats, Ints
 
 # Log-odds are tallied in bins with these upper edges, and one above them all.
 EDGES = np.linspace(-12, 12, 481)
 BINS = len(EDGES) + 1
-# The model is calibrated with so many labels of each class, or so many removals alone.
+# The model is calibrated with so many labels of each class, or so many deceptive ones alone.
 FEWEST_LABELS, _FEWEST_REMOVALS = 10, 30
 FEWEST_POSTS = 100
 
@@ -21,11 +20,11 @@ _POST_MEMORY = 5000
 _UNCALIBRATED_SHARE = 0.01
 _PLATEAU = 0.005
 # So much of the audit rate is spread over all passes. The rest goes to the likeliest.
-_EVEN_AUDIT_SHARE = T.get("even", 0.1)
-# Until there are labels to learn from, audits are this many times as common, and mostly at random.
-_FIRST_AUDITS, _FIRST_AUDIT_POSTS = T.get("fa", 6), T.get("fap", 100)
+_EVEN_AUDIT_SHARE = 0.1
+# A new feed has so many times the rate more, at random. A quarter is left after so many posts.
+_FIRST_AUDITS, _FIRST_AUDIT_POSTS = 7, 100
 _LEAST_SAMPLE_SHARE = 0.02
-_FIRST_SAMPLES = T.get("fsa", 500)
+_FIRST_SAMPLES = 500
 
 
 class CutPolicy(NamedTuple):
@@ -56,9 +55,17 @@ class Cut:
     def posts_seen(self) -> int:
         return int(self.posts[0])
 
-    def log_odds(self, policy: CutPolicy = CutPolicy()) -> float:  # noqa: B008
+    @property
+    def median(self) -> float:
+        """Of the feed's log-odds; the prior base rate's until there are any."""
+        if not self.recent.any():
+            return PRIOR_LOG_ODDS
+        below = self.recent.cumsum()[:-1]
+        return float(EDGES[min(below.searchsorted(self.recent.sum() / 2), len(EDGES) - 1)])
+
+    def log_odds(self, policy: CutPolicy | None = None) -> float:
         """Posts above this are flagged. Without a target, every likely post is."""
-        if policy.precision is not None and self.is_calibrated:
+        if policy and policy.precision is not None and self.is_calibrated:
             return self._for_precision(policy.precision)
         return min(self._for_macro_f1() if self.is_calibrated else self._uncalibrated(), 0.0)
 
@@ -69,8 +76,8 @@ class Cut:
 
     def audit_chances(self, log_odds: Floats, cut: float, rate: float) -> Floats:
         """Chances that average `rate` over passes. Each has some; the likeliest are certain."""
-        newness = _FIRST_AUDIT_POSTS / (_FIRST_AUDIT_POSTS + self.posts_seen) ** 1
-        even = min(1, rate * (_EVEN_AUDIT_SHARE + _FIRST_AUDITS * newness ** T.get("fp", 2)))
+        newness = _FIRST_AUDIT_POSTS / (_FIRST_AUDIT_POSTS + self.posts_seen)
+        even = min(1, rate * (_EVEN_AUDIT_SHARE + _FIRST_AUDITS * newness**2))
         passes = np.where(np.arange(BINS) <= EDGES.searchsorted(cut), self.recent, 0)
         if not passes.any():
             return np.full(len(log_odds), max(even, rate))

@@ -12,15 +12,17 @@ from pamas.state.compiled import Floats, Ints
 from pamas.state.features import Features
 
 # How many times the sleeping coordinators' reach a lead must be, to end the poll.
-SURE = 1.5
+SURE = 0.7
 _BASE_MEMORY = 2000
 _CURRENT_MEMORY = 50
 _FIRST_GAIN, _FIRST_MEMORY_GAIN = 0.5, 0.25
+# Where a fit starts from. The own reading says much that the auditors say too.
+_FITTED_GAIN, _FITTED_OWN_GAIN = 0.7, 0.3
 # What a label from one situation counts for in the other.
 _SHARED = 0.03
-from pamas.agents.tune import T
+_UNCORRECTED = np.array([0.0, 1.0])
 
-_CORRECTION_FIRMNESS = T.get("cf", 10.0)
+_CORRECTION_FIRMNESS = 10.0
 
 # The gains begin with these, and go on with one for each seated auditor.
 BIAS, OWN, MEMORY, FIRST_SEAT = range(4)
@@ -38,21 +40,17 @@ class DecisionMaker:
         self.base_rate = BaseRate(_BASE_MEMORY)
         # Evidence is learned against this, so that a run of one class teaches no agent to echo it.
         self.current_rate = BaseRate(_CURRENT_MEMORY)
-        self.gains = [Gains(_first_gains(seats)) for _ in SITUATIONS]
+        self.gains = [Gains(_first_gains(seats, _FIRST_GAIN, _FIRST_GAIN)) for _ in SITUATIONS]
         # The gains take unlabelled posts for truthful. This bias and slope, from labels alone,
         # make up for the deceptive ones among them.
-        self.correction = Gains(np.array([0, 1]))
+        self.correction = Gains(_UNCORRECTED)
         self.scorecard = Scorecard(list(NUMBERS))
         self.memory = Memory()
         self.cut = Cut()
 
     def gains_for(self, features: Features) -> Floats:
         """A row of gains for each post."""
-        bias, slope = self.correction.values
-        gains = slope * np.array([each.values for each in self.gains])
-        gains[:, BIAS] += bias + (slope - 1) * self.base_rate.log_odds
-        rows: Floats = gains[situations(features)]
-        return rows
+        return self._corrected()[situations(features)]
 
     def decide(self, gains: Floats, vote: Floats, own: Floats, recalled: Floats) -> Floats:
         baseline = self.base_rate.log_odds + gains[:, BIAS]
@@ -73,10 +71,10 @@ class DecisionMaker:
         self, columns: Floats, met: Ints, deceptive: Floats, weight: Floats, thinning: float
     ) -> None:
         """Each situation starts from what fits them all, since it may have few labels."""
-        pooled = Gains(_first_gains(columns.shape[1] - FIRST_SEAT, T.get("g0", 0.7), T.get("own",0.3)))
+        pooled = Gains(_first_gains(columns.shape[1] - FIRST_SEAT, _FITTED_GAIN, _FITTED_OWN_GAIN))
         pooled.learn(columns, self.base_rate.log_odds - np.log(thinning), deceptive, weight)
         self.gains = [Gains(pooled.values) for _ in SITUATIONS]
-        self.correction = Gains(np.array([0, 1]))
+        self.correction = Gains(_UNCORRECTED)
         self.learn_gains(columns, met, deceptive, weight, thinning)
 
     def correct(self, columns: Floats, met: Ints, deceptive: Floats, weight: Floats) -> None:
@@ -86,12 +84,21 @@ class DecisionMaker:
         line = np.column_stack([np.ones(len(met)), log_odds])
         self.correction.learn(line, 0.0, deceptive, weight, _CORRECTION_FIRMNESS)
 
-    def forget_rates(self) -> None:
-        self.base_rate.counts[:] = self.current_rate.counts[:] = 0
+    def absorb_correction(self) -> None:
+        """Once the gains learn from labels alone, they need none."""
+        for gains, values in zip(self.gains, self._corrected(), strict=True):
+            gains.values[:] = values
+        self.correction = Gains(_UNCORRECTED)
+
+    def _corrected(self) -> Floats:
+        bias, slope = self.correction.values
+        gains: Floats = slope * np.array([each.values for each in self.gains])
+        gains[:, BIAS] += bias + (slope - 1) * self.base_rate.log_odds
+        return gains
 
 
-def _first_gains(seats: int, g=_FIRST_GAIN, own=_FIRST_GAIN) -> Floats:
-    return np.array([0, own, _FIRST_MEMORY_GAIN] + [g] * seats)
+def _first_gains(seats: int, auditor: float, own: float) -> Floats:
+    return np.array([0, own, _FIRST_MEMORY_GAIN] + [auditor] * seats)
 
 
 def situations(features: Features) -> Ints:

@@ -154,7 +154,9 @@ def _texts(
     notes = np.select([ruling.by_priors[rows], tied], [_PRIORS_NOTE, _TIE_NOTE], "")
     columns = ruling.flagged[rows], ruling.log_odds[rows] > 0, notes
     texts = []
-    for sentences, flagged, is_likely, note in zip(said, *(x.tolist() for x in columns), strict=True):
+    for sentences, flagged, is_likely, note in zip(
+        said, *(x.tolist() for x in columns), strict=True
+    ):
         text = "; ".join(sentences)
         if flagged or is_likely:
             text = text or "nothing stands out, but recent labels make deception likely"

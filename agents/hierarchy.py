@@ -123,7 +123,9 @@ class Hierarchy:
         floor = self.fallback.log_odds(priors) if self.journal.labels else -np.inf
         by_priors, log_odds = floor > log_odds, np.maximum(floor, log_odds)
         cut = np.full(len(features), chief.cut.log_odds(policy.cut))
-        return Ruling(log_odds, cut, top, groups, evidence, own, gains, recall, able, by_priors, priors)
+        return Ruling(
+            log_odds, cut, top, groups, evidence, own, gains, recall, able, by_priors, priors
+        )
 
     def votes_cast(self, ruling: Ruling) -> list[dict[str, float]]:
         """For each post, the evidence of the decision-maker and of the auditors that were woken."""

@@ -5,23 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pamas.agents.calibration import sigmoid
+from pamas.agents.calibration import BaseRate
 from pamas.agents.decision_maker import situations
 from pamas.agents.hierarchy import Hierarchy, Policy
 from pamas.agents.priors import prior_curves
 from pamas.agents.scorecard import Scorecard, Targets, usual_knots
-from pamas.agents.tune import T
 from pamas.state.compiled import Floats, Ints
 from pamas.state.features import Features
 from pamas.state.traits import traits_of
 
-# What an unlabelled post counts for in a scorecard, beside a labelled one.
-_UNLABELLED_WEIGHT = T.get("uw", 0.5)
+# What an unlabelled post counts for in a scorecard; and a cleared one, which was shown for looking
+# deceptive and so has more to teach.
+_UNLABELLED_WEIGHT, _CLEARED_WEIGHT = 0.5, 3.0
 # This share of the unlabelled posts, the likeliest to be deceptive, hardly counts.
-_SUSPECT_SHARE, _SUSPECT_WEIGHT = T.get("trim", 0.02), 0.05
+_SUSPECT_SHARE, _SUSPECT_WEIGHT = 0.02, 0.05
+# Nor does a copy of a deceptive post, unless it is too short to tell.
 _FEWEST_WORDS = 4
 # So many deceptive labels halve the priors.
-_PRIOR_LABELS = T.get("fade", 5)
+_PRIOR_LABELS = 5
 
 
 class Batch(NamedTuple):
@@ -70,7 +71,9 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
     log_odds = (chief.base_rate.log_odds + (columns * gains).sum(axis=1))[:labels]
     if remember:
         flagged = log_odds > chief.cut.log_odds()
-        _remember(model, features, traits, batch.deceptive, np.flatnonzero(flagged != batch.deceptive))
+        _remember(
+            model, features, traits, batch.deceptive, np.flatnonzero(flagged != batch.deceptive)
+        )
     _learn_trust(model, rows, votes, gains)
     chief.cut.learn(log_odds, batch.deceptive, batch.weight, batch.two_sided)
     if rows.deceptive.all() and batch.unlabelled:
@@ -79,15 +82,19 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
     if batch.unlabelled:
         fair = batch.weight * batch.two_sided
         chief.correct(columns[:labels], met[:labels], batch.deceptive, fair)
+    else:
+        chief.absorb_correction()
     chief.learn_gains(columns, met, rows.deceptive, rows.weight, rows.thinning)
     chief.base_rate.learn(rows.deceptive, _in_feed(rows))
-    _teach(model, features, rows)
+    chief.current_rate.learn(rows.deceptive, rows.balanced)
+    _teach(model, features, rows, chief.current_rate.log_odds)
 
 
-def refit(model: Hierarchy, batch: Batch) -> None:
-    """Fit the scorecards and gains anew to all labels, which makes the most of a few.
+def refit(model: Hierarchy, batch: Batch, with_gains: bool) -> None:
+    """Fit the scorecards anew to all labels, which makes the most of a few.
 
-    The gains learn from held-out votes. Trust, memory and the seats stay as `learn` left them.
+    The gains then learn from held-out votes, or else stay as `learn` left them. So do trust, the
+    memory and the seats.
     """
     features, labels, rows = batch.features, len(batch.deceptive), _weigh(model, batch)
     if rows.deceptive.all() and batch.unlabelled:
@@ -96,15 +103,13 @@ def refit(model: Hierarchy, batch: Batch) -> None:
     priors = model.fallback.curves / (1 + batch.deceptive.sum() / _PRIOR_LABELS)
     for scorecard in _scorecards(model):
         scorecard.forget(priors)
-    if not batch.unlabelled and T.get("keep", 1):
-        latest = chief.current_rate.counts.copy()
-        chief.current_rate.counts[:] = 0
-        _teach(model, features, rows)
-        chief.current_rate.counts[:] = latest
+    rate = BaseRate(len(features))
+    rate.learn(rows.deceptive, rows.balanced)
+    own, *cast = _teach(model, features, rows, rate.log_odds)
+    if not with_gains:
         return
-    chief.forget_rates()
-    own, *cast = _teach(model, features, rows)
-    chief.current_rate.shorten()
+    chief.current_rate.take_share_of(rate)
+    chief.base_rate.counts[:] = 0
     chief.base_rate.learn(rows.deceptive, _in_feed(rows))
     votes = np.column_stack(cast[: len(model.auditors)])
     for auditor, its_votes in zip(model.auditors, votes.T, strict=True):
@@ -135,28 +140,34 @@ def centre_priors(model: Hierarchy) -> None:
 
 
 def _weigh(model: Hierarchy, batch: Batch) -> _Rows:
-    labels, samples = len(batch.deceptive), len(batch.features) - len(batch.deceptive)
+    samples = len(batch.features) - len(batch.deceptive)
     if not samples:
         return _Rows(batch.deceptive, batch.weight, batch.weight, 1.0)
-    probability = sigmoid(model.judge(batch.features, Policy(routed=False)).log_odds[labels:])
-    # Without truthful labels to check it, the model's own view would only confirm itself.
-    innocence = 1 - T.get("soft", 1) * batch.two_sided * probability
-    if model.decision_maker.cut.label_counts[1]:
-        suspects = np.argsort(-probability, kind="stable")[: int(_SUSPECT_SHARE * samples)]
-        innocence[suspects] *= _SUSPECT_WEIGHT
-    # A copy of a removed post is no example of a truthful one.
-    texts = batch.features.contents.texts.fingerprints(_FEWEST_WORDS)
-    removed = set(compress(texts, batch.deceptive.tolist())) - {None}
-    innocence[[text in removed for text in texts[labels:]]] = 0
     deceptive = np.append(batch.deceptive, np.zeros(samples))
-    each = batch.unlabelled / samples
-    balanced = np.append(batch.weight * np.where(batch.deceptive,1,T.get("hard", 3)), _UNLABELLED_WEIGHT * min(each, 1) * innocence)
+    innocence, each = _innocence(model, batch), batch.unlabelled / samples
+    labelled = batch.weight * np.where(batch.deceptive, 1, _CLEARED_WEIGHT)
+    balanced = np.append(labelled, _UNLABELLED_WEIGHT * min(each, 1) * innocence)
     ratio = balanced @ (1 - deceptive) / max(balanced @ deceptive, 1)
-    balanced[:labels] *= np.where(batch.deceptive, max(ratio, 1) ** T.get("pw", 0.5), 1)
+    balanced *= np.where(deceptive, np.sqrt(max(ratio, 1)), 1)
     # Truthful posts are thinned to about one a row, so that no sample has the weight of thousands.
     thinning = 1 / max(each, 1)
     weight = np.append(batch.weight, each * innocence) * np.where(deceptive, 1, thinning)
     return _Rows(deceptive, balanced, weight, thinning)
+
+
+def _innocence(model: Hierarchy, batch: Batch) -> Floats:
+    """How far each unlabelled post can be taken for truthful."""
+    labels = len(batch.deceptive)
+    probability = model.judge(batch.features, Policy(routed=False)).probability[labels:]
+    # Without truthful labels to check it, the model's own view would only confirm itself.
+    innocence: Floats = 1 - batch.two_sided * probability
+    if model.decision_maker.cut.label_counts[1]:
+        count = int(_SUSPECT_SHARE * len(probability))
+        innocence[np.argsort(-probability, kind="stable")[:count]] *= _SUSPECT_WEIGHT
+    texts = batch.features.contents.texts.fingerprints(_FEWEST_WORDS)
+    removed = set(compress(texts, batch.deceptive.tolist())) - {None}
+    innocence[[text in removed for text in texts[labels:]]] = 0
+    return innocence
 
 
 def _in_feed(rows: _Rows) -> Floats:
@@ -176,15 +187,13 @@ def _vote(scorecard: Scorecard, features: Features) -> Floats:
     return votes
 
 
-def _teach(model: Hierarchy, features: Features, rows: _Rows) -> list[Floats]:
+def _teach(model: Hierarchy, features: Features, rows: _Rows, baseline: float) -> list[Floats]:
     """Returns each scorecard's held-out votes."""
-    rate, usual = model.decision_maker.current_rate, usual_knots(model.norms.shares())
-    rate.learn(rows.deceptive, rows.balanced)
-    held_out = []
+    usual, held_out = usual_knots(model.norms.shares()), []
     for scorecard in _scorecards(model):
         held_out.append(votes := np.full(len(features), np.nan))
         if len(seen := features.has_any(scorecard.dimensions).nonzero()[0]):
-            targets = Targets(rows.deceptive[seen], rows.balanced[seen], rate.log_odds)
+            targets = Targets(rows.deceptive[seen], rows.balanced[seen], baseline)
             inputs = features.inputs(scorecard.dimensions, seen)
             votes[seen] = scorecard.learn(inputs, targets, usual)
     return held_out

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from pamas.agents.calibration import PRIOR_BASE_RATE, logit, sigmoid
+from pamas.agents.calibration import PRIOR_LOG_ODDS, logit, sigmoid
 from pamas.state.catalogue import NUMBERS
 from pamas.state.compiled import Floats, Ints, compiled_in_place
 from pamas.state.scales import values_at
@@ -74,7 +74,7 @@ class Fallback:
 
 def _extreme(parts: Floats, margin: float) -> tuple[Ints, Ints, Floats]:
     """The rows that the priors alone find likely, with their leading dimensions and log-odds."""
-    prior = np.log(PRIOR_BASE_RATE / (1 - PRIOR_BASE_RATE)) + parts.sum(axis=1) + margin
+    prior = PRIOR_LOG_ODDS + parts.sum(axis=1) + margin
     rows = np.flatnonzero(prior > 0)
     return rows, parts[rows].argmax(axis=1), prior[rows]
 

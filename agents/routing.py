@@ -9,6 +9,8 @@ from pamas.state.compiled import Bools, Floats, Ints, compiled
 
 # A split vote is tied when its lead is at most this share of all the evidence cast.
 TIE = 0.05
+# A lead towards deception must be so many times surer, as a flag should have all of its reasons.
+_FOR_DECEPTION = 6.0
 
 # Asks one member about some rows, and returns its evidence on each: NaN if it gives none.
 Ask = Callable[[int, Ints], Floats]
@@ -80,6 +82,7 @@ def _count(
         lead = tally[row, _LEAD]
         with_lead = tally[row, _FOR if lead > 0 else _AGAINST]
         against_lead = tally[row, _AGAINST if lead > 0 else _FOR]
-        if with_lead > max(against_lead, 1) and abs(lead) > sure * asleep + TIE * tally[row, _CAST]:
+        needed = sure * (_FOR_DECEPTION if lead > 0 else 1) * asleep + TIE * tally[row, _CAST]
+        if with_lead > max(against_lead, 1) and abs(lead) > needed:
             for other in range(waiting.shape[1]):
                 waiting[row, other] = False

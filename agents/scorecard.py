@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pamas.agents.priors import POINTS, interpolation, prior_curves
-from pamas.agents.tune import T
 from pamas.state.bags import SLOTS
 from pamas.state.catalogue import NUMBERS
 from pamas.state.compiled import Floats, Ints, compiled, compiled_in_place
@@ -22,15 +21,16 @@ KNOTS = sum(_SEGMENTS) + len(_SEGMENTS)
 _WEIGHT, _SEEN = 0, 1
 
 # How far a weight is expected to lie from its start: a knot of each polyline, the bias, and a term.
-_KNOT_VARIANCES = np.repeat([T.get("v1", 0.3), T.get("v2", 0.1), T.get("v3", 0.03)], np.add(_SEGMENTS, 1))
-_BIAS_VARIANCE = T.get("bv", 0.3)
-_TEXT_VARIANCE, _OTHER_VARIANCE = T.get("vt", 16.0), T.get("vo", 2.0)
+_KNOT_VARIANCES = np.repeat([0.3, 0.1, 0.03], np.add(_SEGMENTS, 1))
+_BIAS_VARIANCE = 0.3
+_TEXT_VARIANCE, _OTHER_VARIANCE = 20.0, 2.0
 _TEXTS = ("words", "characters", "title_words", "title_characters")
 # A term's variance is halved once so many posts have had it, as by inverse document frequency.
-_COMMON = T.get("kap", 20.0)
+_COMMON = 20.0
+_SEEN_A_ROW = 0.5
 # These keep an old model able to change.
-_MOST_SEEN_OF_TERM, _MOST_SEEN_OF_KNOT = T.get("mt", 5000.0), T.get("mk", 1000.0)
-_PASSES = int(T.get("ep", 2))
+_MOST_SEEN_OF_TERM, _MOST_SEEN_OF_KNOT = 5000.0, 1000.0
+_PASSES = 2
 
 _IS_CENTRED = np.array([not isinstance(each, LabelRecord) for each in NUMBERS.values()])
 
@@ -66,7 +66,7 @@ class Scorecard:
         self.bias = np.zeros(1)
         self._columns = [COLUMN[name] for name in self.numbers]
         self._variances = np.array(
-            [_TEXT_VARIANCE if name in _TEXTS else T.get("vi",2.0) if name=="author_items" else _OTHER_VARIANCE for name in self.bags]
+            [_TEXT_VARIANCE if name in _TEXTS else _OTHER_VARIANCE for name in self.bags]
         )
         self.start_from(prior_curves())
 
@@ -107,7 +107,7 @@ class Scorecard:
         moves *= spread
         moves[:, : _SEGMENTS[0] + 1] -= (moves * usual).sum(axis=1, keepdims=True)
         self.curves[:, :, _WEIGHT] += moves
-        seen = self.curves[:, :, _SEEN] + T.get("cs", 0.5) * (design * design).sum(axis=0)
+        seen = self.curves[:, :, _SEEN] + _SEEN_A_ROW * (design * design).sum(axis=0)
         self.curves[:, :, _SEEN] = np.minimum(seen, _MOST_SEEN_OF_KNOT)
         return votes
 

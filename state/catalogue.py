@@ -419,7 +419,6 @@ _LATER: list[Dimension] = [
 ]
 
 CATALOGUE = {
-    each.name: each
-    for each in _AUTHOR + _ITEM + _REPEATS_AND_LABELS + _CONTENT + _ACCOUNT + _LATER
+    each.name: each for each in _AUTHOR + _ITEM + _REPEATS_AND_LABELS + _CONTENT + _ACCOUNT + _LATER
 }
 NUMBERS = {name: d for name, d in CATALOGUE.items() if isinstance(d, Number)}

@@ -4,21 +4,20 @@ from collections.abc import Sequence
 
 from msgspec import field
 
-from pamas.agents.tune import T
 from pamas.state.contents import Contents
 from pamas.state.features import Features, unpack
 from pamas.state.ledger import Subjects, decode_post, decode_snapshot
 from pamas.state.table import Table, with_trainer
 from pamas.state.windows import Stored
 
-_RECENT_POSTS, _RECENT_LABELS = 2000, T.get("rl", 300)
+_RECENT_POSTS, _RECENT_LABELS = 2000, 300
 # Once this share of posts is labelled both ways, the labels are a fair picture of the feed.
 _ENOUGH_LABELLED = 0.4
 # Moderators are taken to answer both ways as their truthful labels rise through these shares.
 _ONE_SIDED, _TWO_SIDED = 0.1, 0.3
 # Bounds on the unlabelled posts for each deceptive label. Removals alone say nothing of how common
 # deception is, and a small team on a large feed finds little of what there is.
-_FEWEST_FOR_EACH, _MOST_FOR_EACH = 10, T.get("most", 100)
+_FEWEST_FOR_EACH, _MOST_FOR_EACH = 10, 100
 
 
 class Example(Stored):
@@ -108,7 +107,9 @@ class Coverage(Stored):
         """How many posts are to be taken for truthful beside so many of the latest labels."""
         if not self.labels_lately:
             return 0.0
-        fairness = self.two_sided * self.labels_lately / max(self.posts_lately, 1) / _ENOUGH_LABELLED
+        fairness = (
+            self.two_sided * self.labels_lately / max(self.posts_lately, 1) / _ENOUGH_LABELLED
+        )
         posts = (self.posts_lately - self.labels_lately) * max(0, 1 - fairness)
         fewest = (1 - self.two_sided) * _FEWEST_FOR_EACH * self.deceptive_lately
         posts = min(max(posts, fewest), _MOST_FOR_EACH * max(self.deceptive_lately, 1))

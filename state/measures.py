@@ -52,7 +52,9 @@ def _content(contents: Contents, rating_scale: tuple[float, float]) -> Columns:
         title_shouting = measure_style(contents.titles, languages)["shouting"]
     disguised = disguised_letters(contents.texts) + disguised_letters(contents.titles)
     return style | {
-        "disguised_letters": np.where(np.isnan(style["length"]) & (disguised == 0), np.nan, disguised),
+        "disguised_letters": np.where(
+            np.isnan(style["length"]) & (disguised == 0), np.nan, disguised
+        ),
         "repeated_phrases": repeated_phrases(contents.texts),
         "rating": rating,
         "sentiment_mismatch": abs(style["sentiment"] - np.interp(rating, rating_scale, (-1, 1))),

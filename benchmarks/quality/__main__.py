@@ -11,7 +11,14 @@ from statistics import fmean
 from benchmarks.data import read_set
 from benchmarks.printing import table
 from benchmarks.quality import campaigns, planted, runs
-from benchmarks.quality.baselines import BASELINES, LEAST_ACCURACIES, MOST_FALL, PUBLISHED_ACCURACIES, RELEASED_AUC, UNLABELLED
+from benchmarks.quality.baselines import (
+    BASELINES,
+    LEAST_ACCURACIES,
+    MOST_FALL,
+    PUBLISHED_ACCURACIES,
+    RELEASED_AUC,
+    UNLABELLED,
+)
 from benchmarks.quality.statistics import mean_of
 from pamas.state.dimension import plural
 from tests.support.broker import kafka_broker

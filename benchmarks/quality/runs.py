@@ -40,7 +40,9 @@ def delayed(folder: Path) -> Delayed:
     shadows = Shadows({post.id for post, _ in test})
     with shadows.watching():
         outcomes = evaluate(train, test, Settings(), DEFAULT_DELAY).outcomes
-    routing = [outcome.verdict["routing_info"] for outcome in outcomes]
+    routing = [
+        outcome.verdict["routing_info"] for outcome in outcomes if "copy_of" not in outcome.verdict
+    ]
     return Delayed(
         estimate(statistics.auc, outcomes),
         estimate(statistics.macro_f1, outcomes),

@@ -14,7 +14,7 @@ from pamas.agents.explanation import explain
 from pamas.agents.hierarchy import Hierarchy, Policy, Ruling
 from pamas.agents.scorecard import Scorecard, Targets, usual_knots
 from pamas.agents.trust import ALPHA
-from pamas.state.catalogue import CATALOGUE
+from pamas.state.catalogue import CATALOGUE, NUMBERS
 from pamas.state.compiled import Bools, Floats
 from pamas.state.features import Features
 from tests.support.features import hide
@@ -48,8 +48,8 @@ class Shadows:
             _learn(model, batch, remember)
             self._teach_flat(model, batch, model.decision_maker.current_rate.log_odds)
 
-        def refit(model: Hierarchy, batch: learning.Batch) -> None:
-            _refit(model, batch)
+        def refit(model: Hierarchy, batch: learning.Batch, with_gains: bool) -> None:
+            _refit(model, batch, with_gains)
             self._flat.forget(model.fallback.curves)
             self._teach_flat(model, batch, model.decision_maker.base_rate.log_odds)
 
@@ -103,8 +103,9 @@ def _is_faithful(model: Hierarchy, features: Features, ruling: Ruling, chosen: B
     """Hide each dimension in turn and judge again, routing and all."""
     rows = chosen.nonzero()[0]
     drops = np.full((len(features), len(CATALOGUE) + 1), -np.inf)
+    read = {*NUMBERS, *(name for auditor in model.auditors for name in auditor.dimensions)}
     for index, name in enumerate(CATALOGUE):
-        if (is_known := features.has_any((name,))).any():
+        if name in read and (is_known := features.has_any((name,))).any():
             without = _judge(model, hide(features, name), Policy())
             drops[is_known, index] = (ruling.log_odds - without.log_odds)[is_known]
     recalled = ruling.recall.entry >= 0

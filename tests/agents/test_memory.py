@@ -44,7 +44,9 @@ def test_memory_that_turns_a_verdict_is_cited():
     model.decision_maker.memory = recalled
     assert ruling.log_odds[0] > without + 0.2
 
-    [explanation] = explain(model, features, replace(ruling, cut=np.array([without + 0.1])), np.arange(1))
+    [explanation] = explain(
+        model, features, replace(ruling, cut=np.array([without + 0.1])), np.arange(1)
+    )
     assert 'resembles post "old", once misjudged and then labelled deceptive' in explanation.text
 
 

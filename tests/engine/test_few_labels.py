@@ -164,7 +164,9 @@ def test_labels_that_never_met_a_flood_leave_it_flagged_until_some_clear_its_lik
 def test_a_regular_is_no_more_suspect_than_an_occasional_author():
     def last_of(gap):
         rows = feed(80)
-        posts = [replace(p, author_id="ann", created_at=START + gap * n) for n, (p, _) in enumerate(rows)]
+        posts = [
+            replace(p, author_id="ann", created_at=START + gap * n) for n, (p, _) in enumerate(rows)
+        ]
         with Replay(Settings(routing=False)) as engine:
             return list(engine.run(posts))[-1]["probability"]
 

@@ -11,14 +11,15 @@ from pamas.stages.messages import Notice
 from pamas.stages.verdicts import first_verdict
 from pamas.state.ledger import Case, Membership
 
-# A post takes this share of its distance below the cut off its campaign's log-odds.
-_OWN_SHARE = 0.5
+# A post takes this share of its distance below a bar off its campaign's log-odds. The bar is the
+# cut, or so far above the feed's median, since where deception is rare all posts score low.
+_OWN_SHARE, ABOVE_TYPICAL = 0.5, 2.0
 _SUREST = 1e-9
 
 
-def membership_of(post_id: str, case: Case, notice: Notice, cut: float, agents: int) -> Membership:
+def membership_of(post_id: str, case: Case, notice: Notice, bar: float, agents: int) -> Membership:
     own = log(max(case.probability, _SUREST) / max(1 - case.probability, _SUREST))
-    log_odds = notice.log_odds - _OWN_SHARE * max(cut - own, 0)
+    log_odds = notice.log_odds - _OWN_SHARE * max(bar - own, 0)
     if notice.label:
         flagged = notice.label == "deceptive"
         probability = float(flagged)

@@ -58,7 +58,7 @@ def copy_verdict(post_id: str, case: Case, copy: Copy, agents: int) -> Verdict:
     else:
         text = f"Repeats its author's post {copy.post_id}, which a moderator labelled truthful."
         told = replace(case, probability=min(case.probability, 1 - _COPY_CONFIDENCE))
-    verdict = first_verdict(post_id, told, copy.flagged, Explanation(text, [], [], 0, 0), agents)
+    verdict = first_verdict(post_id, told, copy.flagged, Explanation(text, [], [], 1, 1), agents)
     verdict["audit"], verdict["copy_of"] = False, copy.post_id
     return verdict
 

@@ -1,9 +1,11 @@
 """The posts that one batch touches: read together, and written back with their expiry."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
+from pamas.agents.hierarchy import Hierarchy
 from pamas.records import Post, Verdict
-from pamas.settings import Retention
+from pamas.settings import Retention, Settings
+from pamas.stages.budget.controller import Budget
 from pamas.stages.copies.matching import Matcher
 from pamas.stages.erasure import is_gone
 from pamas.stages.messages import Outbox, Visit
@@ -31,12 +33,11 @@ class Docket:
         ids: Sequence[str],
         draft: Draft,
         out: Outbox,
-        agents: int,
-        cut: float,
+        model: Hierarchy,
+        settings: Settings,
+        budget: Budget,
         judge: Judge,
-        referrer: Referrer,
         matcher: Matcher,
-        trusted: Collection[str],
     ) -> None:
         self.entries = POSTS.load(draft, ids)
         self._touched: dict[str, float] = {}
@@ -44,12 +45,14 @@ class Docket:
         self._revoked: dict[str, bool] = {}
         self.draft = draft
         self.out = out
-        self.agents = agents
-        self.cut = cut
+        self.model = model
+        self.agents = model.topology.size
+        self.cut = model.decision_maker.cut.log_odds(settings.policy.cut)
+        self.budget = budget
         self.judge = judge
-        self.referrer = referrer
+        self.referrer = Referrer(model, settings.review.margin, out)
         self.matcher = matcher
-        self.trusted = trusted
+        self.trusted = settings.learning.trusted_sources
 
     def touch(self, post_id: str, at: float) -> Entry:
         self._touched[post_id] = at

@@ -6,7 +6,7 @@ from pamas.agents.explanation import Explanation
 from pamas.stages.decide.docket import Docket
 from pamas.stages.messages import AuditCrowd, Stop
 from pamas.stages.verdicts import first_verdict, record
-from pamas.state.ledger import Case, Entry
+from pamas.state.ledger import Case, Entry, decode_post
 
 
 def apply_crowd_audit(docket: Docket, request: AuditCrowd) -> None:
@@ -29,7 +29,10 @@ def apply_crowd_audit(docket: Docket, request: AuditCrowd) -> None:
 
 
 def audit(docket: Docket, post_id: str, case: Case, request: AuditCrowd) -> None:
-    if case.deleted:
+    post = docket.entries[post_id].post
+    if case.deleted or not post:
+        return
+    if not docket.budget.allow_extra(docket.draft, decode_post(post).created_at, request.at):
         return
     docket.touch(post_id, request.at)
     case.revisions, case.audited, case.shown_chance = case.history, True, 1.0

@@ -1,7 +1,7 @@
 """What a campaign's notice does to a post, and what the campaign is told in return."""
 
 from pamas.stages.decide.docket import Docket
-from pamas.stages.memberships import membership_of
+from pamas.stages.memberships import ABOVE_TYPICAL, membership_of
 from pamas.stages.messages import Enlisted, Left, Opined, Stop
 from pamas.stages.review.findings import decode_finding
 from pamas.stages.trainer.track_record import evidence_of
@@ -18,7 +18,8 @@ def apply_notice(docket: Docket, news: Enlisted) -> None:
         return
     docket.touch(post_id, at)
     was_flagged, before = case.stands_flagged, case.membership
-    after = case.membership = membership_of(post_id, case, news.notice, docket.cut, docket.agents)
+    bar = min(docket.cut, docket.model.decision_maker.cut.median + ABOVE_TYPICAL)
+    after = case.membership = membership_of(post_id, case, news.notice, bar, docket.agents)
     after.posts, after.speaks = news.notice.posts, news.speaks or bool(before and before.speaks)
     if news.speaks and case.deleted:
         leave_campaign(docket, post_id, at)

@@ -43,7 +43,6 @@ from pamas.stages.messages import (
     Visit,
     Weighed,
 )
-from pamas.stages.review.referrals import Referrer
 from pamas.state.ledger import (
     DOMAINS,
     LABELLED_BY,
@@ -144,10 +143,7 @@ class Decide:
 
         ids = [post_id for message in messages for post_id in _post_ids(message)]
         matcher = Matcher(self._labels_last, draft)
-        referrer = Referrer(model, self._settings.review.margin, out)
-        cut = model.decision_maker.cut.log_odds(self._settings.policy.cut)
-        agents, trusted = model.topology.size, self._settings.learning.trusted_sources
-        docket = Docket(ids, draft, out, agents, cut, judge_again, referrer, matcher, trusted)
+        docket = Docket(ids, draft, out, model, self._settings, self._budget, judge_again, matcher)
         visits, posts = [], []
         for message in messages:
             if isinstance(message, Visit):

@@ -124,9 +124,7 @@ class ExampleLog:
         self._out.counts["example", "held_back"] += 1
         return old if old_stands else None
 
-    def _add(
-        self, report: Report, new: Receipt, lessons: dict[tuple[Stop, str], Lesson]
-    ) -> None:
+    def _add(self, report: Report, new: Receipt, lessons: dict[tuple[Stop, str], Lesson]) -> None:
         state = self._state
         if state.logged == state.learned:
             state.waiting_since = report.at

@@ -9,7 +9,6 @@ import numpy as np
 from pamas.agents import learning
 from pamas.agents.adaptation import review_if_due
 from pamas.agents.hierarchy import Hierarchy
-from pamas.agents.tune import T
 from pamas.settings import Learning
 from pamas.stages.trainer import samples
 from pamas.state.examples import EXAMPLES, Coverage, Example, Sample, TrainerState, features_of
@@ -20,7 +19,7 @@ _LARGEST_STEP = 500
 _SAMPLES_A_LABEL, _FEWEST_SAMPLES, _MOST_SAMPLES = 4, 30, 250
 # Up to so many labels, the model is fitted anew now and then. That gains less, and costs more,
 # as they mount up, so the gaps grow with the square of their number.
-_FEW_LABELS, _REFIT_GAP = int(T.get("few", 2500)), 1 / T.get("gap", 4000)
+_FEW_LABELS, _REFIT_GAP = 2500, 1 / 4000
 
 
 def train(
@@ -65,7 +64,9 @@ def train(
 
 def _has_outgrown_sample(log: TrainerState) -> bool:
     """Whether the last fit knew too little of the feed, as when labels came before any posts."""
-    return log.coverage.two_sided < 1 and 2 * log.samples_at_fit < min(log.samples, 2 * samples.KEPT)
+    return log.coverage.two_sided < 1 and 2 * log.samples_at_fit < min(
+        log.samples, 2 * samples.KEPT
+    )
 
 
 def _has_grown(log: TrainerState) -> bool:
@@ -74,12 +75,15 @@ def _has_grown(log: TrainerState) -> bool:
 
 
 def _refit(model: Hierarchy, stop: int, log: TrainerState, draft: Draft) -> None:
-    log.logged_at_fit, log.samples_at_fit = stop, log.samples
+    needs_samples = log.coverage.unlabelled(1) > 0
+    # Gains that have followed the labels one by one are better than held-out ones, unless
+    # unlabelled posts had a part in them.
+    with_gains = needs_samples or log.samples_at_fit > 0
+    some = samples.all_unlabelled(draft) if needs_samples else []
+    log.logged_at_fit, log.samples_at_fit = stop, log.samples if some else 0
     # The labels behind an imported model are not in the log, so it can only be added to.
     if not model.origin.base and (examples := _read(range(log.oldest, stop), model, draft)):
-        some = samples.all_unlabelled(draft) if log.coverage.unlabelled(1) else []
-        learning.refit(model, _batch(examples, some, log))
-        log.samples_at_fit *= bool(some)
+        learning.refit(model, _batch(examples, some, log), with_gains)
 
 
 def _steps(start: int, log: TrainerState) -> Iterator[range]:
