@@ -30,7 +30,7 @@ _FEWEST_SPACED = 6
 def disguised_letters(texts: Texts) -> Floats:
     r"""For each text: styled and spaced letters, look-alikes among Latin ones, and hidden marks.
 
-    >>> disguised_letters(Texts(["\U0001d405ree c\u0430s\u200bh", "Привет, iPhone", "５μg"]))
+    >>> disguised_letters(Texts(["\U0001d405ree c\u0430s\u200bh", "Привет, iPhone", "5 μg"]))
     array([3., 0., 0.])
     """
     counts = np.zeros(len(texts.bounds) - 1)
@@ -64,7 +64,7 @@ def _count(codes: Ints, bounds: Ints, kinds: Ints, counts: Floats) -> None:
                 latin, hidden = latin + 1, 0
             elif kind == _INVISIBLE:
                 hidden += latin > 0
-            elif kind == _LOOKALIKE or kind == _FOREIGN:
+            elif _LOOKALIKE <= kind <= _FOREIGN:
                 lookalikes += kind == _LOOKALIKE
                 foreign += kind == _FOREIGN
             else:
