@@ -127,7 +127,7 @@ def _arrays(model: Hierarchy) -> migration.Arrays:
     arrays: migration.Arrays = {
         "norms/histogram": model.norms.histogram,
         "norms/sums": model.norms.sums,
-        "fallback/curves": model.fallback.curves,
+        "routing/sureness": model.sureness,
         "fallback/covered": model.fallback.covered,
         "window/deceptive": model.window.deceptive,
         "window/situations": model.window.situations,

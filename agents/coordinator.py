@@ -5,14 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from pamas.agents.auditor import Auditor
-from pamas.agents.routing import Panel, Poll, poll
+from pamas.agents.routing import Panel, Poll, Sureness, poll
 from pamas.agents.trust import Trust
 from pamas.state.compiled import Floats, Ints
 from pamas.state.features import Features
 from pamas.state.scales import COLUMN
-
-# How many times the sleeping auditors' reach a lead must be, to end the poll.
-SURE = 0.8
 
 AskAuditor = Callable[[Auditor, Ints], Floats]
 
@@ -38,11 +35,11 @@ class Coordinator:
             reach[:, member] = np.where(features.has_any(auditor.dimensions), expected, np.nan)
         return Panel(weights, weights * reach)
 
-    def consult(self, panel: Panel, rows: Ints, ask: AskAuditor, routed: bool) -> Poll:
+    def consult(self, panel: Panel, rows: Ints, ask: AskAuditor, sure: Sureness) -> Poll:
         """Poll the group about `rows`. The poll's lead is this coordinator's own vote."""
         return poll(
             Panel(*(np.ascontiguousarray(each[rows]) for each in panel)),
             self.trust.ranking,
             lambda member, asked: ask(self.auditors[member], rows[asked]),
-            SURE if routed else np.inf,
+            sure,
         )

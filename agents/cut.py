@@ -49,7 +49,8 @@ class Cut:
     @property
     def is_calibrated(self) -> bool:
         truthful, deceptive = self.label_counts.tolist()
-        return bool(min(truthful, deceptive) >= FEWEST_LABELS or deceptive >= _FEWEST_REMOVALS)
+        by_removals = deceptive >= _FEWEST_REMOVALS and self.median < 0
+        return bool(min(truthful, deceptive) >= FEWEST_LABELS or by_removals)
 
     @property
     def posts_seen(self) -> int:
@@ -67,16 +68,23 @@ class Cut:
         """Posts above this are flagged. Without a target, every likely post is."""
         if policy and policy.precision is not None and self.is_calibrated:
             return self._for_precision(policy.precision)
-        return min(self._for_macro_f1() if self.is_calibrated else self._uncalibrated(), 0.0)
+        cut = self._for_macro_f1() if self.is_calibrated else self._uncalibrated()
+        if self.median > 0 and not self.is_calibrated:
+            # Such a model finds most posts likely, so only its ranking can be used.
+            return cut
+        # A rank alone is no reason to flag a post that is less likely than one drawn blind.
+        return float(np.clip(cut, PRIOR_LOG_ODDS, 0))
 
     @property
     def sample_share(self) -> float:
         """The share of posts that the trainer is sent: all at first, then fewer."""
         return max(_LEAST_SAMPLE_SHARE, _FIRST_SAMPLES / (1 + self.posts_seen))
 
-    def audit_chances(self, log_odds: Floats, cut: float, rate: float) -> Floats:
+    def audit_chances(
+        self, log_odds: Floats, cut: float, rate: float, is_learning: bool = True
+    ) -> Floats:
         """Chances that average `rate` over passes. Each has some; the likeliest are certain."""
-        newness = _FIRST_AUDIT_POSTS / (_FIRST_AUDIT_POSTS + self.posts_seen)
+        newness = is_learning * _FIRST_AUDIT_POSTS / (_FIRST_AUDIT_POSTS + self.posts_seen)
         even = min(1, rate * (_EVEN_AUDIT_SHARE + _FIRST_AUDITS * newness**2))
         passes = np.where(np.arange(BINS) <= EDGES.searchsorted(cut), self.recent, 0)
         if not passes.any():
@@ -108,6 +116,10 @@ class Cut:
     def resurvey(self, log_odds: Floats) -> None:
         """Replace the feed's scores with those of a sample."""
         self.recent[:] = np.bincount(bins_of(log_odds), minlength=BINS)
+
+    def doubt_survey(self) -> None:
+        """Let the next posts' scores soon outweigh those so far."""
+        self.recent *= FEWEST_POSTS / max(self.recent.sum(), FEWEST_POSTS)
 
     def inherit_survey(self, other: "Cut") -> None:
         self.recent[:], self.posts[:] = other.recent, other.posts

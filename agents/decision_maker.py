@@ -11,8 +11,6 @@ from pamas.state.catalogue import NUMBERS
 from pamas.state.compiled import Floats, Ints
 from pamas.state.features import Features
 
-# How many times the sleeping coordinators' reach a lead must be, to end the poll.
-SURE = 0.7
 _BASE_MEMORY = 2000
 _CURRENT_MEMORY = 50
 _FIRST_GAIN, _FIRST_MEMORY_GAIN = 0.5, 0.25

@@ -10,12 +10,12 @@ from pamas.agents.auditor import Auditor
 from pamas.agents.calibration import sigmoid
 from pamas.agents.coordinator import AskAuditor, Coordinator
 from pamas.agents.cut import CutPolicy
-from pamas.agents.decision_maker import FIRST_SEAT, SURE, DecisionMaker
+from pamas.agents.decision_maker import FIRST_SEAT, DecisionMaker
 from pamas.agents.journal import Journal, Origin
 from pamas.agents.memory import Recall
 from pamas.agents.norms import Norms
 from pamas.agents.priors import Fallback
-from pamas.agents.routing import Panel, Poll, poll
+from pamas.agents.routing import EVERYONE, Panel, Poll, Sureness, poll
 from pamas.agents.topology import Topology
 from pamas.agents.trust import Trust
 from pamas.agents.window import Window
@@ -25,6 +25,8 @@ from pamas.state.traits import traits_of
 
 # The names under which the decision-maker's evidence is recorded beside the auditors' votes.
 OWN_READING, EXPERIENCE = "(own reading)", "(experience)"
+# To end a poll of the coordinators, and one of a group. A flag should have all of its reasons.
+_SURENESS = Sureness(0.7, 4.2), Sureness(0.8, 4.8)
 
 
 class Policy(NamedTuple):
@@ -78,6 +80,8 @@ class Hierarchy:
         # What the operator asked for. `topology` is what reviews have made of it.
         self.declared = declared
         self.origin = Origin()
+        # Part of the model, so that a version always gives the same verdicts.
+        self.sureness = np.array(_SURENESS)
         self.norms = Norms()
         self.fallback = Fallback()
         self.window = Window()
@@ -120,7 +124,7 @@ class Hierarchy:
         top, groups, able = self._deliberate(features, gains, own, ask, policy.routed)
         log_odds = chief.decide(gains, top.lead, own.sum(axis=1), recall.evidence)
         priors = self.fallback.assess(features.positions)
-        floor = self.fallback.log_odds(priors) if self.journal.labels else -np.inf
+        floor = self.fallback.log_odds(priors)
         by_priors, log_odds = floor > log_odds, np.maximum(floor, log_odds)
         cut = np.full(len(features), chief.cut.log_odds(policy.cut))
         return Ruling(
@@ -173,6 +177,9 @@ class Hierarchy:
     def _deliberate(
         self, features: Features, gains: Floats, own: Floats, ask: AskAuditor, routed: bool
     ) -> tuple[Poll, list[Poll], Ints]:
+        among_coordinators, in_groups = (
+            Sureness(*each) if routed else EVERYONE for each in self.sureness.tolist()
+        )
         weights = self.auditor_weights(gains)
         panels = [each.panel(features, weights[:, each.seats], own) for each in self.coordinators]
         groups = [
@@ -181,7 +188,7 @@ class Hierarchy:
         ]
 
         def ask_coordinator(index: int, rows: Ints) -> Floats:
-            answer = self.coordinators[index].consult(panels[index], rows, ask, routed)
+            answer = self.coordinators[index].consult(panels[index], rows, ask, in_groups)
             groups[index].votes[rows], groups[index].lead[rows] = answer
             return answer.lead
 
@@ -192,6 +199,6 @@ class Hierarchy:
             Panel(weights, np.where(able > 0, weights * reach, np.nan)),
             self.decision_maker.trust.ranking,
             ask_coordinator,
-            SURE if routed else np.inf,
+            among_coordinators,
         )
         return top, groups, 1 + (able + (able > 0)).sum(axis=1)

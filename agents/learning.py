@@ -1,6 +1,6 @@
 """How labels, and the unlabelled posts around them, change a hierarchy."""
 
-from itertools import compress
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +19,8 @@ from pamas.state.traits import traits_of
 _UNLABELLED_WEIGHT, _CLEARED_WEIGHT = 0.5, 3.0
 # This share of the unlabelled posts, the likeliest to be deceptive, hardly counts.
 _SUSPECT_SHARE, _SUSPECT_WEIGHT = 0.02, 0.05
-# Nor does a copy of a deceptive post, unless it is too short to tell.
-_FEWEST_WORDS = 4
+# Nor do posts whose words are this like those of one of the latest deceptive posts.
+_ALIKE, _SAME, _REMOVALS_COMPARED = 0.4, 0.9, 200
 # So many deceptive labels halve the priors.
 _PRIOR_LABELS = 5
 
@@ -36,6 +36,8 @@ class Batch(NamedTuple):
     unlabelled: float = 0.0
     # From 0 if moderators report only what they remove, to 1 if they answer both ways.
     two_sided: float = 1.0
+    # For each unlabelled post, whether it was flagged or audited.
+    shown: Sequence[bool] = ()
 
 
 class _Rows(NamedTuple):
@@ -85,7 +87,7 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
     else:
         chief.absorb_correction()
     chief.learn_gains(columns, met, rows.deceptive, rows.weight, rows.thinning)
-    chief.base_rate.learn(rows.deceptive, _in_feed(rows))
+    _count_classes(chief.base_rate, batch, rows)
     chief.current_rate.learn(rows.deceptive, rows.balanced)
     _teach(model, features, rows, chief.current_rate.log_odds)
 
@@ -93,14 +95,14 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
 def refit(model: Hierarchy, batch: Batch, with_gains: bool) -> None:
     """Fit the scorecards anew to all labels, which makes the most of a few.
 
-    The gains then learn from held-out votes, or else stay as `learn` left them. So do trust, the
-    memory and the seats.
+    Trust and the gains then learn from held-out votes, or else stay as `learn` left them. So do
+    the memory and the seats.
     """
     features, labels, rows = batch.features, len(batch.deceptive), _weigh(model, batch)
     if rows.deceptive.all() and batch.unlabelled:
         return
     chief, met = model.decision_maker, situations(features)
-    priors = model.fallback.curves / (1 + batch.deceptive.sum() / _PRIOR_LABELS)
+    priors = prior_curves(model.norms.shares()) / (1 + batch.deceptive.sum() / _PRIOR_LABELS)
     for scorecard in _scorecards(model):
         scorecard.forget(priors)
     rate = BaseRate(len(features))
@@ -110,11 +112,13 @@ def refit(model: Hierarchy, batch: Batch, with_gains: bool) -> None:
         return
     chief.current_rate.take_share_of(rate)
     chief.base_rate.counts[:] = 0
-    chief.base_rate.learn(rows.deceptive, _in_feed(rows))
+    _count_classes(chief.base_rate, batch, rows)
     votes = np.column_stack(cast[: len(model.auditors)])
-    for auditor, its_votes in zip(model.auditors, votes.T, strict=True):
+    for auditor in model.auditors:
         auditor.squares[:] = 0
-        auditor.hear_back(its_votes)
+    for trust in (chief.trust, *(each.trust for each in model.coordinators)):
+        trust.forget()
+    _learn_trust(model, rows, votes, chief.gains_for(features))
     # The memory holds these very posts, so its gain cannot be learned from them.
     columns = _columns(model, own, np.zeros(len(own)), votes)
     chief.refit_gains(columns, met, rows.deceptive, rows.weight, rows.thinning)
@@ -133,10 +137,10 @@ def survey(model: Hierarchy, tally: Floats, sample: Floats) -> None:
 
 def centre_priors(model: Hierarchy) -> None:
     """Until the first label, evidence is how far a post's priors exceed the feed's."""
-    model.fallback.curves[:] = prior_curves(model.norms.shares())
     if not model.journal.labels:
+        priors = prior_curves(model.norms.shares())
         for scorecard in _scorecards(model):
-            scorecard.start_from(model.fallback.curves)
+            scorecard.start_from(priors)
 
 
 def _weigh(model: Hierarchy, batch: Batch) -> _Rows:
@@ -164,14 +168,18 @@ def _innocence(model: Hierarchy, batch: Batch) -> Floats:
     if model.decision_maker.cut.label_counts[1]:
         count = int(_SUSPECT_SHARE * len(probability))
         innocence[np.argsort(-probability, kind="stable")[:count]] *= _SUSPECT_WEIGHT
-    texts = batch.features.contents.texts.fingerprints(_FEWEST_WORDS)
-    removed = set(compress(texts, batch.deceptive.tolist())) - {None}
-    innocence[[text in removed for text in texts[labels:]]] = 0
+    removed = np.flatnonzero(batch.deceptive)[-_REMOVALS_COMPARED:]
+    likeness = batch.features.contents.bag("words").likeness(removed)[labels:]
+    # A wave of spam is mostly unlabelled too. Only those that moderators saw and kept can clear it.
+    innocence[(likeness > _ALIKE) & ~np.array(batch.shown, bool)] *= batch.two_sided
+    innocence[likeness > _SAME] = 0
     return innocence
 
 
-def _in_feed(rows: _Rows) -> Floats:
-    return np.where(rows.deceptive, rows.weight, rows.weight / rows.thinning)
+def _count_classes(rate: BaseRate, batch: Batch, rows: _Rows) -> None:
+    samples = len(rows.deceptive) - len(batch.deceptive)
+    each = np.full(samples, batch.unlabelled / max(samples, 1))
+    rate.learn(rows.deceptive, np.append(batch.weight, each))
 
 
 def _scorecards(model: Hierarchy) -> list[Scorecard]:

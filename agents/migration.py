@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from pamas.agents.calibration import PRIOR_BASE_RATE, PRIOR_LABELS
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.memory import CAPACITY
-from pamas.agents.priors import prior_curves
 from pamas.agents.topology import Topology
 from pamas.agents.window import WINDOW
 from pamas.state.catalogue import NUMBERS
@@ -14,9 +13,9 @@ from pamas.state.traits import BANDS, UNKNOWN
 
 Arrays = dict[str, NDArray[np.generic]]
 
-_NUMBERS, _BASE_RATE = 39, 0.1
+_NUMBERS, _BASE_RATE, _SURENESS = 39, 0.1, ((1.5, 1.5), (2, 2))
 # The built-in auditors that have since been given a dimension.
-_GAINED = {
+_GAINED: dict[tuple[str, tuple[str, ...]], str] = {
     ("wording", ("words", "solicitation")): "repeated_phrases",
     ("spelling", ("characters", "shouting")): "disguised_letters",
 }
@@ -32,10 +31,15 @@ def upgraded(topology: Topology) -> Topology:
     return Topology(auditors, topology.groups, topology.own)
 
 
+def is_as_declared(model: Hierarchy, declared: Topology) -> bool:
+    """Settings that spell out a built-in auditor as it was still match a converted model."""
+    return model.declared in (declared, upgraded(declared))
+
+
 def fill(model: Hierarchy, arrays: Arrays, old: Arrays, topology: Topology) -> None:
     """Write `old`, which were of `topology`, into `arrays`, which are those of the new `model`."""
     for name, array in arrays.items():
-        if name.startswith(("fallback/", "correction/")) or name.endswith("/bias"):
+        if name.startswith(("fallback/", "routing/", "correction/")) or name.endswith("/bias"):
             continue
         parts = name.split("/")
         if parts[0] == "scorecard" and len(parts) > 2:
@@ -51,12 +55,12 @@ def fill(model: Hierarchy, arrays: Arrays, old: Arrays, topology: Topology) -> N
         else:
             # New dimensions come last, and keep their priors.
             array.reshape(-1)[: len(values)] = values[: array.size]
-    for auditor in (*model.auditors, *model.reserve):
-        seen = auditor.scorecard.terms[:, :, 1]
+    for each in (*model.auditors, *model.reserve):
+        seen = each.scorecard.terms[:, :, 1]
         seen[seen > 0] *= _POSTS_A_SQUARE
     shift = PRIOR_LABELS * (_BASE_RATE - PRIOR_BASE_RATE)
     model.decision_maker.base_rate.counts += -shift, shift
-    model.fallback.curves[:] = prior_curves(model.norms.shares())
+    model.sureness[:] = _SURENESS
     # The window tells which patterns the latest labels covered.
     rows = model.window.situations >= 0
     bands = model.window.bands[rows]

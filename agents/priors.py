@@ -7,6 +7,7 @@ import numpy as np
 from pamas.agents.calibration import PRIOR_LOG_ODDS, logit, sigmoid
 from pamas.state.catalogue import NUMBERS
 from pamas.state.compiled import Floats, Ints, compiled_in_place
+from pamas.state.dimension import LabelRecord
 from pamas.state.scales import values_at
 
 # A prior is a polyline through so many evenly spaced points of its dimension's span.
@@ -14,11 +15,13 @@ POINTS = 13
 
 _LEVELS = 8
 # The priors' own probability counts for so many labels.
-_WORTH = 2
+_WORTH = 4
 # With so many labels on a pattern, the auditors know it better than the priors do.
 _WELL_KNOWN = 20
 # A label covers posts that are a little more extreme than its own.
 _MARGIN = 0.5
+# Earlier labels have no say, or one cleared post would license a flood.
+_IS_OF_POST = np.array([[not isinstance(each, LabelRecord)] for each in NUMBERS.values()])
 
 
 def prior_curves(shares: Floats | None = None) -> Floats:
@@ -42,18 +45,18 @@ class Fallback:
     """The priors' verdict on extreme posts, which stands until labels have covered their like.
 
     Labels that never met a flood would otherwise mute or prune the auditors that see one. A post's
-    pattern is the dimension whose prior is highest, and the sum of all.
+    pattern is the dimension whose prior is highest, and the sum of all. These priors are not
+    centred on the feed, or one flood would make the next look usual.
     """
 
     def __init__(self) -> None:
-        self.curves = prior_curves().copy()
         # Labels by that dimension, by level of the sum, and by class; each counts at lower levels.
         self.covered = np.zeros((len(NUMBERS), _LEVELS, 2))
 
     def assess(self, positions: Floats) -> Floats:
         """Log-odds by row and dimension."""
         parts = np.zeros(positions.shape)
-        _read(self.curves, positions, parts)
+        _read(_declared() * _IS_OF_POST, positions, parts)
         return parts
 
     def log_odds(self, parts: Floats) -> Floats:
@@ -69,7 +72,8 @@ class Fallback:
     def learn(self, positions: Floats, deceptive: Floats) -> None:
         rows, leading, prior = _extreme(self.assess(positions), _MARGIN)
         reached = np.arange(_LEVELS) <= _level(prior)[:, None]
-        np.add.at(self.covered, (leading, slice(None), deceptive[rows].astype(int)), reached)
+        for column, side, levels in zip(leading, deceptive[rows].astype(int), reached, strict=True):
+            self.covered[column, :, side] += levels
 
 
 def _extreme(parts: Floats, margin: float) -> tuple[Ints, Ints, Floats]:

@@ -9,8 +9,6 @@ from pamas.state.compiled import Bools, Floats, Ints, compiled
 
 # A split vote is tied when its lead is at most this share of all the evidence cast.
 TIE = 0.05
-# A lead towards deception must be so many times surer, as a flag should have all of its reasons.
-_FOR_DECEPTION = 6.0
 
 # Asks one member about some rows, and returns its evidence on each: NaN if it gives none.
 Ask = Callable[[int, Ints], Floats]
@@ -26,6 +24,16 @@ class Panel(NamedTuple):
     reach: Floats
 
 
+class Sureness(NamedTuple):
+    """How many times the reach of everyone still asleep a lead must be, by its side."""
+
+    truthful: float
+    deceptive: float
+
+
+EVERYONE = Sureness(np.inf, np.inf)
+
+
 class Poll(NamedTuple):
     votes: Floats  # by row and member; NaN for a member that was not asked
     lead: Floats  # the weighted sum of the votes; exactly 0 for a tie, NaN if nobody voted
@@ -35,12 +43,12 @@ class Poll(NamedTuple):
         return np.equal(self.lead, 0)
 
 
-def poll(panel: Panel, order: Ints, ask: Ask, sure: float) -> Poll:
+def poll(panel: Panel, order: Ints, ask: Ask, sure: Sureness) -> Poll:
     """Ask members in `order`, until a majority of at least two has a sure lead.
 
-    A lead is sure when it is `sure` times the reach of everyone still asleep. So two who agree
-    strongly end the poll, and disagreement or doubt widens it. A tie has heard everyone, and its
-    lead of 0 leaves the matter to the level above. A member whose vote has no weight is not woken.
+    So two who agree strongly end the poll, and disagreement or doubt widens it. A tie has heard
+    everyone, and its lead of 0 leaves the matter to the level above. A member whose vote has no
+    weight is not woken.
     """
     votes = np.full(panel.reach.shape, np.nan)
     tally = np.zeros((len(votes), 4))
@@ -61,7 +69,7 @@ def _count(
     votes: Floats,
     weights: Floats,
     reach: Floats,
-    sure: float,
+    sure: Sureness,
     tally: Floats,
     waiting: Bools,
 ) -> None:
@@ -82,7 +90,7 @@ def _count(
         lead = tally[row, _LEAD]
         with_lead = tally[row, _FOR if lead > 0 else _AGAINST]
         against_lead = tally[row, _AGAINST if lead > 0 else _FOR]
-        needed = sure * (_FOR_DECEPTION if lead > 0 else 1) * asleep + TIE * tally[row, _CAST]
-        if with_lead > max(against_lead, 1) and abs(lead) > needed:
+        needed = (sure.deceptive if lead > 0 else sure.truthful) * asleep
+        if with_lead > max(against_lead, 1) and abs(lead) > needed + TIE * tally[row, _CAST]:
             for other in range(waiting.shape[1]):
                 waiting[row, other] = False

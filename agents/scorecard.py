@@ -1,7 +1,7 @@
 """An additive logistic model: each dimension adds its own log-odds."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -109,7 +109,7 @@ class Scorecard:
         self.curves[:, :, _WEIGHT] += moves
         seen = self.curves[:, :, _SEEN] + _SEEN_A_ROW * (design * design).sum(axis=0)
         self.curves[:, :, _SEEN] = np.minimum(seen, _MOST_SEEN_OF_KNOT)
-        return votes
+        return cast(Floats, votes)
 
 
 @compiled_in_place

@@ -22,6 +22,9 @@ class Trust:
 
     def __init__(self, members: int) -> None:
         self.record = np.empty((members, 2, 3))
+        self.forget()
+
+    def forget(self) -> None:
         self.record[:] = 2 * _START, _START, _START_LABELS
 
     @property

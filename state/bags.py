@@ -15,6 +15,7 @@ SLOTS = 1 << SLOT_BITS
 _MIX = -7_046_029_254_386_353_131  # 2**64 divided by the golden ratio
 _LONGEST_QUOTE = 60
 _LENGTH_BITS = 3
+_FEWEST_SHARED = 5
 _NO_PLACES, _NO_CLASSES = np.empty(0, np.int64), np.empty(0, np.uint8)
 
 
@@ -30,6 +31,16 @@ class Bag:
     units: Units
     classes: Ints
     source: str
+
+    def likeness(self, others: Ints) -> Floats:
+        """Each row's highest cosine with one of these rows. A few terms in common count as none.
+
+        >>> keywords([list("abcdefgh"), list("abcdefxy"), list("abc")]).likeness(np.array([0]))
+        array([1.  , 0.75, 0.  ])
+        """
+        highest = np.zeros(len(self.bounds) - 1)
+        _likeness(self.bounds, self.slots, others, highest)
+        return highest
 
     def strongest(self, rows: Ints, weights: Floats, sign: int, count: int) -> list[list[str]]:
         """Quote, for each row, up to `count` separate terms whose weights lean most to `sign`."""
@@ -115,6 +126,22 @@ def _hash_grams(
         bounds[row + 1] = count
         for term in range(bounds[row], count):
             seen[np.uint64(slots[term] >> 6)] = 0
+
+
+@compiled
+def _likeness(bounds: Ints, slots: Ints, others: Ints, highest: Floats) -> None:
+    has = np.zeros(SLOTS, np.uint8)
+    for other in others:
+        theirs = slots[bounds[other] : bounds[other + 1]]
+        has[theirs] = 1
+        for row in range(len(highest)):
+            shared = 0
+            for term in range(bounds[row], bounds[row + 1]):
+                shared += has[np.uint32(slots[np.uint64(term)])]
+            if shared >= _FEWEST_SHARED:
+                cosine = shared / np.sqrt(len(theirs) * (bounds[row + 1] - bounds[row]))
+                highest[row] = max(highest[row], cosine)
+        has[theirs] = 0
 
 
 @compiled_in_place

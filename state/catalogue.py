@@ -52,7 +52,7 @@ def _labels(subject: str, posts: str, strength: float) -> LabelRecord:
 
 
 _AUTHOR: list[Dimension] = [
-    _frequency("posts_1h", "1 hour", prior=((4, 0), (12, 1), (48, 2.5))),
+    _frequency("posts_1h", "1 hour", prior=((4, 0), (12, 1.2), (48, 2.3))),
     # A regular posts much in a day, so only a burst has a prior.
     _frequency("posts_24h", "24 hours"),
     _frequency("posts_30d", "30 days"),
@@ -110,7 +110,7 @@ _AUTHOR: list[Dimension] = [
         "the variance of this author's text lengths is {}",
         span=(1, 1e6),
         log=True,
-        prior=((1, 1.5), (4, 0.5), (50, 0)),
+        prior=((1, 2), (10, 1), (50, 0)),
     ),
     Terms(
         "author_items",
@@ -402,7 +402,7 @@ _LATER: list[Dimension] = [
         _POST,
         "Mathematical, enclosed or small-capital letters; Cyrillic or Greek look-alikes in Latin "
         "words; hidden marks inside words; six or more letters spaced out. In the text and title.",
-        "{} in disguise: styled, spaced out, from another script or split by hidden marks",
+        "{} in disguise, such as styled or spaced out",
         span=(0.5, 32),
         log=True,
         prior=((0.5, 0), (1, 1.5), (4, 3)),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from msgspec import field
 
 from pamas.state.contents import Contents
@@ -13,8 +14,9 @@ from pamas.state.windows import Stored
 _RECENT_POSTS, _RECENT_LABELS = 2000, 300
 # Once this share of posts is labelled both ways, the labels are a fair picture of the feed.
 _ENOUGH_LABELLED = 0.4
-# Moderators are taken to answer both ways as their truthful labels rise through these shares.
-_ONE_SIDED, _TWO_SIDED = 0.1, 0.3
+# Moderators are taken to answer both ways as their truthful labels rise through these shares: of
+# the recent labels, and of the very latest, so that a change of habit is soon noticed.
+_RECENT_TRUTHFUL, _LATEST_TRUTHFUL, _LATEST_LABELS = (0.15, 0.35), (0.05, 0.15), 12
 # Bounds on the unlabelled posts for each deceptive label. Removals alone say nothing of how common
 # deception is, and a small team on a large feed finds little of what there is.
 _FEWEST_FOR_EACH, _MOST_FOR_EACH = 10, 100
@@ -29,7 +31,7 @@ class Example(Stored):
     snapshot: bytes
     deceptive: bool
     weight: float
-    # How many posts the feed had brought when it was logged; 0 in format 1.
+    # How many posts the feed had brought by the version before it; 0 in format 1.
     posts: int = 0
 
     @property
@@ -55,6 +57,8 @@ class Sample(Stored):
     created_at: float | None
     post: bytes
     snapshot: bytes
+    # Whether it was flagged or audited.
+    shown: bool = False
 
 
 def features_of(stored: Sequence[Example | Sample]) -> Features:
@@ -76,6 +80,7 @@ class Coverage(Stored):
     labels_lately: float = 0.0
     deceptive_lately: float = 0.0
     truthful: int = 0
+    latest_truthful_share: float = 1.0
 
     def add(self, reached: int, labels: int, deceptive: int) -> None:
         """`reached` is how many posts there have been in all."""
@@ -88,6 +93,9 @@ class Coverage(Stored):
         self.posts_lately = self.posts_lately * kept + posts
         self.labels_lately = self.labels_lately * kept + labels
         self.deceptive_lately = self.deceptive_lately * kept + deceptive
+        if labels:
+            change = 1 - deceptive / labels - self.latest_truthful_share
+            self.latest_truthful_share += change * (1 - (1 - 1 / _LATEST_LABELS) ** labels)
 
     @property
     def is_of_format_1(self) -> bool:
@@ -98,10 +106,12 @@ class Coverage(Stored):
     def two_sided(self) -> float:
         """From 0 if only removals are reported, to 1. Where most is labelled, runs are natural."""
         is_most = 2 * self.labels >= self.posts and 2 * self.recent_labels >= self.recent_posts
-        if not self.labels_lately or (is_most and self.truthful >= _ONE_SIDED * self.labels):
+        if not self.labels_lately or (is_most and 10 * self.truthful >= self.labels):
             return 1.0
-        truthful = 1 - self.deceptive_lately / self.labels_lately
-        return min(max((truthful - _ONE_SIDED) / (_TWO_SIDED - _ONE_SIDED), 0), 1)
+        recently = np.interp(
+            1 - self.deceptive_lately / self.labels_lately, _RECENT_TRUTHFUL, (0, 1)
+        )
+        return float(min(recently, np.interp(self.latest_truthful_share, _LATEST_TRUTHFUL, (0, 1))))
 
     def unlabelled(self, labels: int) -> float:
         """How many posts are to be taken for truthful beside so many of the latest labels."""
@@ -110,7 +120,7 @@ class Coverage(Stored):
         fairness = (
             self.two_sided * self.labels_lately / max(self.posts_lately, 1) / _ENOUGH_LABELLED
         )
-        posts = (self.posts_lately - self.labels_lately) * max(0, 1 - fairness)
+        posts = (self.posts_lately - self.labels_lately) * max(0, 1 - fairness**3)
         fewest = (1 - self.two_sided) * _FEWEST_FOR_EACH * self.deceptive_lately
         posts = min(max(posts, fewest), _MOST_FOR_EACH * max(self.deceptive_lately, 1))
         return posts * labels / self.labels_lately

@@ -2,12 +2,11 @@
 
 from functools import partial
 from hashlib import blake2b
-from math import inf, isnan, nan
+from math import isnan, nan
 
 import msgspec
 import numpy as np
 
-from pamas.agents import coordinator, decision_maker
 from pamas.agents.review.chat import Chat
 from pamas.agents.review.hierarchy_notes import condense, quote_notes
 from pamas.agents.review.hierarchy_poll import learn_trust, poll_in_turn, trust_in
@@ -17,10 +16,14 @@ from pamas.agents.review.records import Brief, Budget, Experience, Note, Opinion
 from pamas.agents.review.replies import LONGEST_STATEMENT, REMARK, Answer, answer_shape
 from pamas.agents.review.sitting import Agent, Sitting
 from pamas.agents.review.tasks import QUESTIONS
+from pamas.agents.routing import EVERYONE, Sureness
 from pamas.agents.topology import Topology
 from pamas.records import CoordinatorSummary
 
 CHIEF = "decision_maker"
+
+# To end a poll. Every vote costs a request, so a flag gets no longer a hearing than a pass.
+_AMONG_COORDINATORS, _IN_GROUPS = Sureness(1.5, 1.5), Sureness(2.0, 2.0)
 
 
 class ModelHierarchy:
@@ -80,7 +83,7 @@ class _Hearing:
             trust_in(list(map(_coordinator, groups)), self._experience.trust),
             np.array([sum(self._loudness(group)) for group in groups]),
             lambda member: self._consult(groups[member]),
-            decision_maker.SURE if self._is_routed else inf,
+            _AMONG_COORDINATORS if self._is_routed else EVERYONE,
         )
         if not self._answers and any(self._views.values()):
             # Alone, the decision-maker is not the reviewer that earned the weight.
@@ -132,7 +135,7 @@ class _Hearing:
             trust_in(list(map(_auditor, names)), self._experience.trust),
             np.array(self._loudness(group)),
             lambda member: self._audit(names[member]),
-            coordinator.SURE if self._is_routed else inf,
+            _IN_GROUPS if self._is_routed else EVERYONE,
         )
         return self.leads[group]
 

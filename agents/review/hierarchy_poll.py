@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 import numpy as np
 
-from pamas.agents.routing import Panel, poll
+from pamas.agents.routing import Panel, Sureness, poll
 from pamas.agents.trust import Trust
 from pamas.state.compiled import Floats, Ints
 
@@ -34,7 +34,7 @@ def learn_trust(
 
 
 async def poll_in_turn(
-    trust: Trust, loudness: Floats, ask: Callable[[int], Awaitable[float]], sure: float
+    trust: Trust, loudness: Floats, ask: Callable[[int], Awaitable[float]], sure: Sureness
 ) -> float:
     """The lead on one post. A member whose `loudness` is 0 is not woken.
 

@@ -1,6 +1,5 @@
 """Measures one stream with the functions of the shared `checks/loop.py`, as they are."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.util import module_from_spec, spec_from_file_location
@@ -44,7 +43,6 @@ def load(script: Path) -> ModuleType:
 
 
 def measure(stream: Stream) -> Figures:
-    logging.disable(logging.WARNING)
     loop = load(stream.script)
     if stream.mode == "peer":
         return Figures(*loop.measure(stream.folder, stream.seed, stream.mode))

@@ -12,6 +12,7 @@ from pamas.agents.cues import RECALLED, make_cues
 from pamas.agents.decision_maker import MEMORY
 from pamas.agents.explanation import explain
 from pamas.agents.hierarchy import Hierarchy, Policy, Ruling
+from pamas.agents.priors import prior_curves
 from pamas.agents.scorecard import Scorecard, Targets, usual_knots
 from pamas.agents.trust import ALPHA
 from pamas.state.catalogue import CATALOGUE, NUMBERS
@@ -50,7 +51,7 @@ class Shadows:
 
         def refit(model: Hierarchy, batch: learning.Batch, with_gains: bool) -> None:
             _refit(model, batch, with_gains)
-            self._flat.forget(model.fallback.curves)
+            self._flat.forget(prior_curves(model.norms.shares()))
             self._teach_flat(model, batch, model.decision_maker.base_rate.log_odds)
 
         with (

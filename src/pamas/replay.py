@@ -142,7 +142,7 @@ class Replay:
         progress = msgspec.structs.replace(self._progress, last_run=trail)
         draft, out = self._partition.draft(), Outbox(lessons=list(self._progress.lessons))
         present = time.time()
-        if self._partition.trainer.is_reshaped(draft):
+        if self._partition.trainer.is_outdated(draft):
             self._release(progress, draft, out)
         for event in events:
             if not isinstance(event, Label) and self._have_labels_waited(progress):

@@ -29,7 +29,7 @@ def test_a_target_precision_is_met_on_later_posts(target):
 def test_the_default_cut_follows_the_labels():
     log_odds, deceptive = feed(0)
     usual = taught(log_odds, deceptive).log_odds(CutPolicy())
-    understated = taught(log_odds - 3, deceptive).log_odds(CutPolicy())
+    understated = taught(log_odds - 2.5, deceptive).log_odds(CutPolicy())
     assert usual < 0
     assert understated < usual - 1.5
 
@@ -37,7 +37,18 @@ def test_the_default_cut_follows_the_labels():
 def test_by_default_no_likely_post_is_passed():
     log_odds, deceptive = feed(0, centre=4)
     assert taught(log_odds, deceptive).log_odds() == 0
-    assert taught(log_odds, deceptive, shown=slice(0)).log_odds() == 0
+    assert taught(*feed(0, centre=-2), shown=slice(0)).log_odds() == 0
+
+
+def test_a_model_that_finds_everything_likely_only_ranks():
+    log_odds, _ = feed(0, centre=4)
+    cut = taught(log_odds, np.ones(len(log_odds)), shown=slice(50))
+    assert not cut.is_calibrated
+    assert (log_odds > cut.log_odds()).mean() == pytest.approx(0.01, abs=0.002)
+
+
+def test_a_rank_alone_flags_no_improbable_post():
+    assert sigmoid(taught(*feed(0, centre=-12), shown=slice(0)).log_odds()) == pytest.approx(0.03)
 
 
 def test_removals_alone_do_not_pull_the_cut_down():
@@ -77,6 +88,7 @@ def test_tied_scores_share_the_audits():
 @pytest.mark.parametrize(("rate", "least", "most"), [(0.05, 0.2, 0.5), (0, 0, 0)])
 def test_a_new_feed_has_more_audits(rate, least, most):
     assert least <= Cut().audit_chances(np.array([-3.0]), 0.0, rate)[0] <= most
+    assert Cut().audit_chances(np.array([-3.0]), 0.0, rate, is_learning=False)[0] == rate
 
 
 def test_gains_halve_doubled_evidence_and_never_reverse_it():

@@ -109,8 +109,21 @@ def test_a_tie_between_coordinators_is_ruled_by_the_decision_maker():
 def test_the_influences_add_up_to_the_verdict(trained):
     ruling = trained.judge(telling_features(seed=9), Policy())
     baseline = trained.decision_maker.base_rate.log_odds + ruling.gains[:, BIAS]
-    baseline[ruling.by_priors] = np.log(3 / 97)
-    assert baseline + influence(trained, ruling).sum(axis=1) == pytest.approx(ruling.log_odds)
+    total, learned = influence(trained, ruling).sum(axis=1), ~ruling.by_priors
+    assert (baseline + total)[learned] == pytest.approx(ruling.log_odds[learned])
+    assert learned.mean() > 0.9
+
+
+def test_the_priors_decide_and_explain_what_labels_have_not_covered():
+    model = Hierarchy(Topology.declared())
+    learn(model, Batch(features_of(200, rating=1 + 4 * DECEPTIVE), DECEPTIVE, np.ones(200)))
+    burst = features_of(1, rating=1, posts_1h=50, gap=2, author_length_variance=0)
+    ruling = model.judge(burst, Policy())
+    assert ruling.by_priors[0]
+    assert ruling.log_odds == pytest.approx(np.log(3 / 97) + influence(model, ruling).sum())
+    [explanation] = explain(model, burst, ruling, ROWS[:1])
+    assert explanation.text.startswith("50 posts by this author in 1 hour")
+    assert "Labels have not covered such posts" in explanation.text
 
 
 def test_an_explanation_cites_first_what_matters_most_with_its_value():

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from pamas.agents.routing import Panel, poll
+from pamas.agents.routing import EVERYONE, Panel, Sureness, poll
 from pamas.agents.trust import ALPHA, Trust
 
 NOTHING = np.nan
 
 
-def ask_in_turn(votes, weights=None, reach=None, order=None, sure=1.0):
+def ask_in_turn(votes, weights=None, reach=None, order=None, sure=(1.0, 1.0)):
     """Poll about one post; returns who was asked, in order, and the lead."""
     asked = []
 
@@ -17,7 +17,7 @@ def ask_in_turn(votes, weights=None, reach=None, order=None, sure=1.0):
 
     ones = [1.0] * len(votes)
     panel = Panel(np.array([weights or ones], float), np.array([reach or weights or ones], float))
-    return asked, poll(panel, np.array(order or range(len(votes))), ask, sure).lead[0]
+    return asked, poll(panel, np.array(order or range(len(votes))), ask, Sureness(*sure)).lead[0]
 
 
 def test_two_who_agree_and_are_sure_end_the_poll():
@@ -26,6 +26,11 @@ def test_two_who_agree_and_are_sure_end_the_poll():
 
 def test_the_most_trusted_are_asked_first():
     assert ask_in_turn([0.1, 3, 0.1, 3], order=[3, 1, 0, 2])[0] == [3, 1]
+
+
+def test_each_side_may_need_its_own_lead():
+    assert ask_in_turn([-2, -2, 1, 1], sure=(1.0, 6.0))[0] == [0, 1]
+    assert ask_in_turn([2, 2, 1, 1], sure=(1.0, 6.0))[0] == [0, 1, 2, 3]
 
 
 def test_one_vote_never_ends_the_poll():
@@ -61,7 +66,7 @@ def test_with_nobody_to_ask_there_is_no_vote():
 
 
 def test_without_routing_everyone_is_asked():
-    assert ask_in_turn([9, 9, 1, 1], sure=np.inf) == ([0, 1, 2, 3], 20)
+    assert ask_in_turn([9, 9, 1, 1], sure=EVERYONE) == ([0, 1, 2, 3], 20)
 
 
 def test_trust_starts_equal_and_moves_by_the_moving_average():

@@ -10,11 +10,22 @@ STATE = "--state", "kept"
 def test_a_trained_model_file_scores_a_new_feed(pamas):
     assert "600 labels, is in model.pamas" in pamas("train", "train.jsonl").err
     verdicts = pamas("score", "test.jsonl", "--model", "model.pamas").records
+    verdicts = [verdict for verdict in verdicts if not verdict["revision"]]
     truth = ['"deceptive"' in line for line in Path("test.jsonl").read_text().splitlines()]
     right = [(v["action"] == "flag") == lies for v, lies in zip(verdicts, truth, strict=True)]
     assert sum(right) > 0.95 * len(right)
     assert verdicts[0]["calibrated"]
     assert "model.pamas exists" in pamas("train", "train.jsonl").err
+
+
+def test_train_refuses_removals_with_nothing_beside_them(pamas):
+    rows = [{"id": f"p{n}", "text": f"Win {n} now", "label": "deceptive"} for n in range(250)]
+    assert (
+        "add a file of ordinary posts" in pamas("train", write_lines(Path("bad.jsonl"), rows)).err
+    )
+    assert not Path("model.pamas").exists()
+    plain = write_lines(Path("plain.jsonl"), [{"id": f"q{n}", "text": "Hi"} for n in range(500)])
+    assert "250 labels" in pamas("train", "bad.jsonl", plain).err
 
 
 def test_train_takes_label_events_too_and_refuses_a_file_with_no_labels(pamas):

@@ -73,7 +73,8 @@ def test_edits_are_not_new_posts_and_bring_few_new_decisions():
     edits = [(first[each["post_id"]], each) for each in verdicts if each["cause"] == "edit"]
     assert len(edits) > 250
     assert all(old["audit"] == new["audit"] for old, new in edits if new["action"] == "pass")
-    assert sum(is_shown(new) and not is_shown(old) for old, new in edits) <= 5 * 5
+    newly_shown = [new for old, new in edits if is_shown(new) and not is_shown(old)]
+    assert sum("copy_of" not in each for each in newly_shown) <= 5 * 5
     assert whole_days(verdicts) == pytest.approx([50] * 4, rel=0.2)
 
 

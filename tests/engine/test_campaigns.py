@@ -216,7 +216,8 @@ def test_a_posts_own_label_stands_over_its_campaigns(engine):
 def test_a_flag_names_its_campaign_once_the_label_behind_it_is_withdrawn(engine):
     plot = campaign()
     list(engine.run([plot[0], Label("plot-0", "deceptive"), *plot[1:]]))
-    [own, *copies] = engine.run([Label("plot-0", None)])
+    [own], copies = engine.run([Label("plot-0", None)]), []
+    engine.release(copies.extend)
     assert by_campaign([own]) == {"plot-0"}
     assert {(each["cause"], each["action"]) for each in copies} == {("copy", "flag")}
     assert by_campaign(copies) == {each["post_id"] for each in copies}

@@ -115,6 +115,34 @@ def test_moderators_who_answer_a_quarter_still_get_the_flags(engine):
     assert probability[flagged].mean() == pytest.approx(truth[flagged].mean(), abs=0.2)
 
 
+def test_removals_teach_a_wave_that_is_mostly_unlabelled(engine):
+    random, rows = Random(2), list(feed(4000))
+    for number in range(1000, 4000, 5):
+        words = random.sample([f"wave{n}" for n in range(14)], 10)
+        rows[number] = replace(rows[number][0], text=" ".join(words)), True
+    list(engine.run(known_bad(10)))
+    moderate(engine, rows[:1100], bool)
+    list(engine.run(label(*row) for row in rows[1000:1050:5]))
+    truth, _, flagged = outcome(rows[3000:], moderate(engine, rows[1100:], bool)[-1000:])
+    assert flagged[::5].mean() > 0.8
+    assert flagged[~truth].mean() < 0.02
+
+
+def test_removals_after_a_labelled_history_do_not_inflate_the_flags(engine):
+    history = [row for number, row in enumerate(feed(6000, 3)) if row[1] or number % 20 == 0]
+    list(engine.run(event for row in history for event in (row[0], label(*row))))
+    rows = feed(4000)
+    truth, probability, flagged = outcome(rows[2000:], moderate(engine, rows, bool)[2000:])
+    assert flagged[truth].mean() > 0.8
+    assert probability[flagged].mean() == pytest.approx(truth[flagged].mean(), abs=0.15)
+
+
+def test_audits_keep_to_their_rate_while_the_model_is_fitted_anew(engine):
+    list(engine.run(known_bad(3)))
+    verdicts = moderate(engine, feed(3000))[700:]
+    assert 0.025 < np.mean([verdict["audit"] for verdict in verdicts]) < 0.075
+
+
 def test_a_revoked_flood_of_labels_leaves_the_detector_as_it_was(engine):
     rows, later = feed(3000), feed(1000, 1)
     list(engine.run(known_bad(3)))

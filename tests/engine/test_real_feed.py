@@ -65,7 +65,9 @@ def test_probabilities_stay_true_when_only_flags_and_audits_are_labelled():
     flagged = np.array([verdict["action"] == "flag" for verdict in verdicts[5000:]])
     assert base_rate == pytest.approx(deceptive.mean(), abs=0.04)
     assert probability.mean() == pytest.approx(deceptive.mean(), abs=0.02)
-    assert probability[flagged].mean() == pytest.approx(deceptive[flagged].mean(), abs=0.05)
+    assert probability[flagged].mean() == pytest.approx(deceptive[flagged].mean(), abs=0.1)
+    by_model = flagged & ["copy_of" not in verdict for verdict in verdicts[5000:]]
+    assert probability[by_model].mean() == pytest.approx(deceptive[by_model].mean(), abs=0.05)
     assert flagged[deceptive].mean() > 0.9
 
 

@@ -2,7 +2,7 @@
 
 # ruff: noqa: F401
 
-import gc
+import sys
 from typing import get_args
 
 import msgspec
@@ -60,8 +60,9 @@ from pamas.stream.topics import Internal, create_internal_topics, create_public_
 
 def tables():
     """Every table of the engine, by its prefix."""
-    found = [each for each in gc.get_objects() if type(each) is Table]
-    return {each.prefix: each for each in found if each.prefix[:1].isupper()}
+    modules = [each for name, each in sys.modules.items() if name.startswith("pamas.")]
+    found = [x for each in modules for x in vars(each).values() if type(x) is Table]
+    return {each.prefix: each for each in found}
 
 
 def tags_of(union):

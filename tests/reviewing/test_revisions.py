@@ -96,7 +96,7 @@ def test_batch_size_never_changes_a_reviewed_verdict():
     events, runs = labelled(shop(250), delay=60), []
     events.insert(200, Erase(events[3].author_id))
     for block in (3, 1000):
-        with Replay(reviewing(margin=2, queue_posts=12)) as engine:
+        with Replay(reviewing(margin=4, queue_posts=12)) as engine:
             method = Scripted(lambda post: "http" in post.text)
             verdicts, done = review(engine, method, events, block, every=50)
         runs.append(verdicts)

@@ -100,9 +100,10 @@ def _trust(history: dict[int, dict[str, dict[str, float]]]) -> Table:
     table = _table("Trust, by posts seen", "agent", *(f"{mark:,}" for mark in history))
     for level, latest in history[max(history)].items():
         for agent in sorted(latest, key=lambda name: -latest[name]):
-            weights = [snapshot[level][agent] for snapshot in history.values()]
+            weights = [snapshot[level].get(agent) for snapshot in history.values()]
             if len(set(weights)) > 1:  # an auditor with nothing to see in this feed never moves
-                table.add_row(f"{level} {agent}", *(f"{weight:.2f}" for weight in weights))
+                cells = ("no seat" if weight is None else f"{weight:.2f}" for weight in weights)
+                table.add_row(f"{level} {agent}", *cells)
     return table
 
 

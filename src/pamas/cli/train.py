@@ -60,7 +60,8 @@ def train(
     say_notes(engine.counts)
     if not model.journal.labels:
         raise PamasError('no labels were found: give posts a "label", "deceptive" or "truthful"')
-    if output and not model.decision_maker.base_rate.counts[0] > 0:
+    posts = engine.counts["verdict", "flag"] + engine.counts["verdict", "pass"]
+    if not state and engine.counts["label", "deceptive"] >= posts:
         raise PamasError(
             "every post is labelled deceptive, so there is nothing to tell them from: "
             "add a file of ordinary posts from your feed, which need no labels"

@@ -17,7 +17,8 @@ _READERS = {
     "rating": "rating",
     "rating text": "sentiment_mismatch",
     "text": "words characters length sentiment emotional_intensity shouting readability "
-    "specificity hedging first_person solicitation text_repeats links",
+    "specificity hedging first_person solicitation text_repeats links disguised_letters "
+    "repeated_phrases",
     "title": "title_words title_characters title_shouting",
     "urls": "domains link_text link_repeats domain_labels",
     "author.created_at created_at": "account_age",

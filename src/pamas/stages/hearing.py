@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 
 from pamas.agents.cut import bins_of
-from pamas.agents.explanation import explain
+from pamas.agents.explanation import BELOW_THE_CUT, explain
 from pamas.agents.hierarchy import Hierarchy, Ruling
 from pamas.records import Post, Verdict
 from pamas.settings import Settings
@@ -61,9 +61,9 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
     audit_draws, survey_draws = _draws(posts)
     own_cut = ruling.cut
     if hearings[0].budget.per_day:
-        ruling, chances, drawn = _within_budget(hearings, ruling, audit_draws, settings.audit_rate)
+        ruling, chances, drawn = _within_budget(hearings, ruling, audit_draws, settings)
     else:
-        chances = cut.audit_chances(ruling.log_odds, ruling.cut[0], settings.audit_rate).round(6)
+        chances = _audit_chances(model, ruling, settings)
         drawn = audit_draws < chances
     audited = drawn & ~ruling.flagged
     rows = np.flatnonzero(ruling.flagged | audited | explain_passes)
@@ -88,20 +88,29 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
             verdict = first_verdict(visit.post_id, case, flagged, reasons[row], agents)
             if withheld[row]:
                 verdict["explanation"] = f"{_WITHHELD} {verdict['explanation']}"
+                if verdict["verdict"] == "deceptive":
+                    verdict["explanation"] += f" It is {BELOW_THE_CUT}."
             case.flag = orjson.dumps(verdict) if flagged else None
         judged[visit.post_id] = case, verdict
     if settings.review.is_configured:
         mark_for_review([judged[post.id][0] for post in posts], posts, ruling, settings.review)
 
-    sampled = survey_draws < cut.sample_share
+    sampled = survey_draws < cut.sample_share * (not settings.learning.frozen)
     bins, edges = bins_of(ruling.log_odds), accumulate([len(x.posts) for x in hearings], initial=0)
     for hearing, (start, end) in zip(hearings, pairwise(edges), strict=True):
         hearing.judged = judged
         hearing.survey = _survey(hearing, bins[start:end], sampled[start:end])
 
 
+def _audit_chances(model: Hierarchy, ruling: Ruling, settings: Settings) -> Floats:
+    cut, is_learning = model.decision_maker.cut, not settings.learning.frozen
+    return cut.audit_chances(
+        ruling.log_odds, ruling.cut[0], settings.audit_rate, is_learning
+    ).round(6)
+
+
 def _within_budget(
-    hearings: Sequence[Hearing], ruling: Ruling, draws: Floats, audit_rate: float
+    hearings: Sequence[Hearing], ruling: Ruling, draws: Floats, settings: Settings
 ) -> tuple[Ruling, Floats, Bools]:
     """The ruling with each post's own cut; each one's chance of an audit; and those drawn."""
     choices: list[Choice] = []
@@ -121,20 +130,19 @@ def _within_budget(
             choices += each.budget.choose(candidates, each.draft, each.counts)
     cuts, chances, drawn = np.array(choices, float).T
     if (by_rate := np.isnan(chances)).any():
-        cut = hearings[0].model.decision_maker.cut
-        usual = cut.audit_chances(ruling.log_odds, ruling.cut[0], audit_rate).round(6)
+        usual = _audit_chances(hearings[0].model, ruling, settings)
         # By their scores, the flags that the budget withheld would nearly all come back as audits.
-        chances[by_rate] = np.where(ruling.flagged, audit_rate, usual)[by_rate]
+        chances[by_rate] = np.where(ruling.flagged, settings.audit_rate, usual)[by_rate]
     return replace(ruling, cut=cuts), chances, np.where(by_rate, draws < chances, drawn > 0)
 
 
 def _survey(hearing: Hearing, bins: Ints, sampled: Bools) -> Survey:
     """Of its own posts alone, since each partition may commit or fail by itself."""
-    visits, judged = hearing.visits, hearing.judged
-    samples = [
-        Sample(visit.at, visit.author, post.created_at, encode(post), judged[post.id][0].snapshot)
-        for visit, post in compress(zip(visits, hearing.posts, strict=True), sampled.tolist())
-    ]
+    visits, samples = hearing.visits, []
+    for visit, post in compress(zip(visits, hearing.posts, strict=True), sampled.tolist()):
+        case = hearing.judged[post.id][0]
+        about = visit.at, visit.author, post.created_at
+        samples.append(Sample(*about, encode(post), case.snapshot, bool(case.flag or case.audited)))
     return Survey(visits[-1].at, dict(Counter(bins.tolist())), samples)
 
 

@@ -13,7 +13,7 @@ from pamas.state.ledger import Case, Membership
 
 # A post takes this share of its distance below a bar off its campaign's log-odds. The bar is the
 # cut, or so far above the feed's median, since where deception is rare all posts score low.
-_OWN_SHARE, ABOVE_TYPICAL = 0.5, 2.0
+_OWN_SHARE, ABOVE_TYPICAL = 0.5, 1.0
 _SUREST = 1e-9
 
 

@@ -129,7 +129,7 @@ class ExampleLog:
         if state.logged == state.learned:
             state.waiting_since = report.at
         seen = report.key, report.post, report.snapshot
-        example = Example(*seen, new.deceptive, report.share, state.posts)
+        example = Example(*seen, new.deceptive, report.share, state.coverage.posts)
         EXAMPLES.put(self._draft, str(state.logged), example)
         state.logged += 1
         _teach(report.key, new, 1, report.at, lessons)

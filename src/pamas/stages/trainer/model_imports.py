@@ -6,6 +6,7 @@ from pamas.agents.archive import CHUNK_BYTES
 from pamas.agents.codec import import_model
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.journal import Base, Origin
+from pamas.agents.migration import is_as_declared
 from pamas.agents.topology import Topology
 from pamas.errors import PamasError
 from pamas.stages.messages import ModelPiece
@@ -32,7 +33,7 @@ def receive(
         return None
     file = Base(piece.token, piece.pieces)
     model = read(file, draft)
-    if model.declared != declared:
+    if not is_as_declared(model, declared):
         raise PamasError(
             "the model was trained with other auditors or groups than the settings declare"
         )

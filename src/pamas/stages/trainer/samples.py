@@ -29,8 +29,8 @@ _PLACES = list(map(str, range(KEPT)))
 
 
 def gather(survey: Survey, state: TrainerState, keep_days: float, draft: Draft) -> None:
-    for place, posts in survey.tally.items():
-        state.tally[place] = state.tally.get(place, 0) + posts
+    for score, posts in survey.tally.items():
+        state.tally[score] = state.tally.get(score, 0) + posts
     for sample in survey.samples[: state.samples_taken + KEPT - state.samples]:
         place, expires = str(state.samples % KEPT), sample.at + keep_days * DAY
         if state.samples >= KEPT:

@@ -10,6 +10,7 @@ from pamas.agents.archive import Models
 from pamas.agents.cut import FEWEST_POSTS
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.learning import centre_priors
+from pamas.agents.migration import is_as_declared
 from pamas.errors import PamasError, suggestion
 from pamas.records import Erase
 from pamas.settings import Settings
@@ -113,10 +114,13 @@ class Trainer:
             or self._needs_refit(state, now)
         )
 
-    def is_reshaped(self, draft: Draft) -> bool:
-        """Whether the declared auditors differ from the stored model's, which calls for a refit."""
-        declared = self._working_model(_state(draft)).declared
-        return declared != self._declared and not self._learning.frozen
+    def is_outdated(self, draft: Draft) -> bool:
+        """Whether new settings or an upgrade call for a refit before the next post."""
+        return self._is_outdated(_state(draft)) and not self._learning.frozen
+
+    def _is_outdated(self, state: TrainerState) -> bool:
+        is_reshaped = not is_as_declared(self._working_model(state), self._declared)
+        return is_reshaped or state.coverage.is_of_format_1
 
     def _release(self, state: TrainerState, at: float, draft: Draft, out: Outbox) -> None:
         track_record.publish(state, at, draft, out)
@@ -132,11 +136,7 @@ class Trainer:
             model = self._starting_point(model, draft)
             state.stale, state.logged_at_refit = 0, state.logged
             out.counts["model", "refitted"] += 1
-        fitted = state.logged_at_fit, state.samples_at_fit
-        train(model, state.oldest if refit else state.learned, posts, state, draft, self._learning)
-        # A new fit moves every score.
-        if refit or fitted != (state.logged_at_fit, state.samples_at_fit):
-            samples.rescore(model, self._settings.policy, draft)
+        train(model, state.oldest if refit else state.learned, posts, state, draft, self._settings)
         out.counts["example", "learned"] += state.logged - state.learned
         cause = "refit" if refit else "labels" if has_labels else "survey"
         model.origin = replace(model.origin, cause=cause, revocations=state.revocations)
@@ -146,7 +146,7 @@ class Trainer:
         """A model that knows the feed as `current` does, but none of the log's examples."""
         base = current.origin.base
         model = model_imports.read(base, draft) if base else Hierarchy(self._declared)
-        if model.declared != self._declared:
+        if not is_as_declared(model, self._declared):
             model.declared = self._declared
             model.rearrange(self._declared)
         model.origin, model.norms = current.origin, current.norms
@@ -220,9 +220,7 @@ class Trainer:
 
     def _needs_refit(self, state: TrainerState, now: float) -> bool:
         model = self._working_model(state)
-        if model.declared != self._declared or model.origin.revocations != state.revocations:
-            return True
-        if state.coverage.is_of_format_1 and state.logged > state.learned:
+        if self._is_outdated(state) or model.origin.revocations != state.revocations:
             return True
         kept = state.logged - state.oldest
         changed = state.logged - state.logged_at_refit + state.stale

@@ -9,7 +9,7 @@ import numpy as np
 from pamas.agents import learning
 from pamas.agents.adaptation import review_if_due
 from pamas.agents.hierarchy import Hierarchy
-from pamas.settings import Learning
+from pamas.settings import Settings
 from pamas.stages.trainer import samples
 from pamas.state.examples import EXAMPLES, Coverage, Example, Sample, TrainerState, features_of
 from pamas.state.store import Draft
@@ -23,13 +23,13 @@ _FEW_LABELS, _REFIT_GAP = 2500, 1 / 4000
 
 
 def train(
-    model: Hierarchy, start: int, posts: int, log: TrainerState, draft: Draft, how: Learning
+    model: Hierarchy, start: int, posts: int, log: TrainerState, draft: Draft, settings: Settings
 ) -> None:
     """Learn the examples from `start` on, less those that an import or a rollback set aside.
 
     The feed has brought so many `posts` in all.
     """
-    start, few = max(start, log.oldest), log.oldest + _FEW_LABELS
+    how, start, few = settings.learning, max(start, log.oldest), log.oldest + _FEW_LABELS
     if is_from_scratch := start == log.oldest:
         log.coverage = Coverage()
 
@@ -44,7 +44,8 @@ def train(
 
     for step in _steps(start, log):
         if examples := _read(step, model, draft):
-            reached = examples[-1].posts or posts * step.stop // log.logged
+            is_known = examples[-1].posts and step.stop < log.logged
+            reached = examples[-1].posts if is_known else posts * step.stop // log.logged
             deceptive = sum(each.deceptive for each in examples)
             log.coverage.add(reached, len(examples), deceptive)
             unlabelled: list[Sample] = []
@@ -53,13 +54,22 @@ def train(
                 count = min(max(_SAMPLES_A_LABEL * len(examples), _FEWEST_SAMPLES), most)
                 unlabelled = list(islice(source, count))
             learning.learn(model, _batch(examples, unlabelled, log), how.memory)
-            if how.adapt:
+            # With few labels a useful auditor can look useless, and the gains mute one that is.
+            if how.adapt and (step.stop > few or not unlabelled):
                 review_if_due(model)
         if step.start < few <= step.stop < log.logged:
             _refit(model, step.stop, log, draft)
     log.coverage.add(posts, 0, 0)
-    if log.logged <= few and (is_from_scratch or _has_grown(log) or _has_outgrown_sample(log)):
+    is_due = is_from_scratch or _has_grown(log) or _has_outgrown_sample(log)
+    if is_fitted := log.oldest < log.logged <= few and is_due:
         _refit(model, log.logged, log, draft)
+    # A new fit moves every score. The sample, having been learned, scores lower than new posts
+    # will, so it is judged again only where the scores so far are no guide at all.
+    cut = model.decision_maker.cut
+    if log.logged and (is_from_scratch or (is_fitted and not cut.is_calibrated)):
+        samples.rescore(model, settings.policy, draft)
+    if is_fitted:
+        cut.doubt_survey()
 
 
 def _has_outgrown_sample(log: TrainerState) -> bool:
@@ -109,4 +119,5 @@ def _batch(
         np.array([example.share for example in examples]),
         log.coverage.unlabelled(len(examples)),
         log.coverage.two_sided,
+        [sample.shown for sample in unlabelled],
     )
