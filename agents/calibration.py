@@ -10,7 +10,7 @@ PRIOR_LOG_ODDS = float(np.log(PRIOR_BASE_RATE / (1 - PRIOR_BASE_RATE)))
 
 GAIN_MEMORY = 2000
 # How firmly the bias, and each other gain, holds to where it was.
-_BIAS_PRIOR, _GAIN_PRIOR = 0.3, 5.0
+_BIAS_PRIOR, _GAIN_PRIOR = 0.3, 10.0
 _NEWTON_STEPS = 6
 _SWEEPS = 40
 

@@ -82,6 +82,10 @@ class DecisionMaker:
         line = np.column_stack([np.ones(len(met)), log_odds])
         self.correction.learn(line, 0.0, deceptive, weight, _CORRECTION_FIRMNESS)
 
+    def fade_correction(self, kept: float) -> None:
+        """It holds only while truthful labels keep coming to check it."""
+        self.correction.values[:] = _UNCORRECTED + kept * (self.correction.values - _UNCORRECTED)
+
     def absorb_correction(self) -> None:
         """Once the gains learn from labels alone, they need none."""
         for gains, values in zip(self.gains, self._corrected(), strict=True):

@@ -21,6 +21,7 @@ _UNLABELLED_WEIGHT, _CLEARED_WEIGHT = 0.5, 3.0
 _SUSPECT_SHARE, _SUSPECT_WEIGHT = 0.02, 0.05
 # Nor do posts whose words are this like those of one of the latest deceptive posts.
 _ALIKE, _SAME, _REMOVALS_COMPARED = 0.4, 0.9, 200
+_FADING_LABELS = 20
 # So many deceptive labels halve the priors.
 _PRIOR_LABELS = 5
 
@@ -84,6 +85,7 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
     if batch.unlabelled:
         fair = batch.weight * batch.two_sided
         chief.correct(columns[:labels], met[:labels], batch.deceptive, fair)
+        chief.fade_correction(batch.two_sided ** (labels / _FADING_LABELS))
     else:
         chief.absorb_correction()
     chief.learn_gains(columns, met, rows.deceptive, rows.weight, rows.thinning)

@@ -23,8 +23,9 @@ _WEIGHT, _SEEN = 0, 1
 # How far a weight is expected to lie from its start: a knot of each polyline, the bias, and a term.
 _KNOT_VARIANCES = np.repeat([0.3, 0.1, 0.03], np.add(_SEGMENTS, 1))
 _BIAS_VARIANCE = 0.3
-_TEXT_VARIANCE, _OTHER_VARIANCE = 20.0, 2.0
-_TEXTS = ("words", "characters", "title_words", "title_characters")
+_TERM_VARIANCE, _OTHER_VARIANCE = 20.0, 2.0
+# The others have a term or two, or many that say the same, and would be learned by heart.
+_RICH_BAGS = ("words", "characters", "title_words", "title_characters", "author_items")
 # A term's variance is halved once so many posts have had it, as by inverse document frequency.
 _COMMON = 20.0
 _SEEN_A_ROW = 0.5
@@ -66,7 +67,7 @@ class Scorecard:
         self.bias = np.zeros(1)
         self._columns = [COLUMN[name] for name in self.numbers]
         self._variances = np.array(
-            [_TEXT_VARIANCE if name in _TEXTS else _OTHER_VARIANCE for name in self.bags]
+            [_TERM_VARIANCE if name in _RICH_BAGS else _OTHER_VARIANCE for name in self.bags]
         )
         self.start_from(prior_curves())
 
