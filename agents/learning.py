@@ -167,13 +167,16 @@ def _innocence(model: Hierarchy, batch: Batch) -> Floats:
     probability = model.judge(batch.features, Policy(routed=False)).probability[labels:]
     # Without truthful labels to check it, the model's own view would only confirm itself.
     innocence: Floats = 1 - batch.two_sided * probability
+    shown = np.array(batch.shown, bool)
     if model.decision_maker.cut.label_counts[1]:
         count = int(_SUSPECT_SHARE * len(probability))
-        innocence[np.argsort(-probability, kind="stable")[:count]] *= _SUSPECT_WEIGHT
+        suspects = np.argsort(-probability, kind="stable")[:count]
+        # Where only removals are reported, a post that was shown and kept is as good as cleared.
+        innocence[suspects] *= np.maximum(_SUSPECT_WEIGHT, shown[suspects] * (1 - batch.two_sided))
     removed = np.flatnonzero(batch.deceptive)[-_REMOVALS_COMPARED:]
     likeness = batch.features.contents.bag("words").likeness(removed)[labels:]
     # A wave of spam is mostly unlabelled too. Only those that moderators saw and kept can clear it.
-    innocence[(likeness > _ALIKE) & ~np.array(batch.shown, bool)] *= batch.two_sided
+    innocence[(likeness > _ALIKE) & ~shown] *= batch.two_sided
     innocence[likeness > _SAME] = 0
     return innocence
 

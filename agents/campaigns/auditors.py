@@ -28,6 +28,8 @@ _STEPS = 40
 _BENDS = np.maximum(0, 1 - abs(np.linspace(0, 2, _STEPS + 1) - np.arange(3)[:, None]))
 _PRIOR_PRECISION = 1.0
 _NEWTON_STEPS = 8
+# Deceptive examples count, in all, for so many for each truthful one.
+_DECEPTIVE_FOR_EACH = 2
 # Labels on a crowd's posts are votes on the crowd. The hierarchy learns from the deceptive ones
 # too, and flags by itself what they teach, so those count for less here.
 _MOST_FOR, _MOST_AGAINST, _DOUBT = 2.0, 7.0, 4
@@ -78,12 +80,15 @@ def fit_to(precedents: Collection[Precedent]) -> bytes:
     bends = [_read(np.tile(x, (len(_NUMBERS), 1)), inputs, _IS_LOG, _SPANS) for x in _BENDS]
     columns = np.hstack([kinds, np.stack(bends, axis=2).reshape(len(inputs), -1)])
     prior = kinds @ _BASE_LOG_ODDS + _read(_PRIORS, inputs, _IS_LOG, _SPANS).sum(axis=1)
+    # Removals alone say nothing of harmless crowds, and would teach that every crowd is a campaign.
+    allowed = _DECEPTIVE_FOR_EACH * (~truth).sum() + any(each.signatures for each in precedents)
+    weight = np.where(truth, min(1, allowed / max(truth.sum(), 1)), 1)
     fit, ridge = np.zeros(columns.shape[1]), _PRIOR_PRECISION * np.eye(columns.shape[1])
     for _ in range(_NEWTON_STEPS):
         expected = sigmoid(prior + columns @ fit)
         # A sure mistake has next to no curvature, and would otherwise take a wild step.
-        spread = np.maximum(expected * (1 - expected), abs(truth - expected) / 4)
-        slope = columns.T @ (truth - expected) - ridge @ fit
+        spread = weight * np.maximum(expected * (1 - expected), abs(truth - expected) / 4)
+        slope = columns.T @ (weight * (truth - expected)) - ridge @ fit
         fit += np.linalg.solve(columns.T * spread @ columns + ridge, slope)
     return fit.astype("<f8").tobytes()
 

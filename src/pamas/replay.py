@@ -46,6 +46,8 @@ EVENTS_PER_SECOND = 100
 
 _PROGRESS_KEY = b"#replay"
 _SWEPT_PER_EVENT = 10
+# A version that is not yet due in full waits until the input has grown by this share.
+_LEAST_GROWTH = 1 / 80
 
 Deliver = Callable[[list[Verdict]], None]
 Prepare = Callable[[list[Event]], list[Event]]
@@ -244,11 +246,13 @@ class Replay:
     def _have_labels_waited(self, progress: _Progress) -> bool:
         """Asked only once a run of labels has ended, since no verdict needs a version before."""
         learning, learned = self.settings.learning, progress.labels_at_release
-        seconds = (progress.events - progress.events_at_release) / EVENTS_PER_SECOND
-        return progress.labels > learned and (
-            progress.labels - learned >= learning.labels_for_next_version(learned)
-            or seconds >= learning.seconds_for_next_version(learned)
-        )
+        events = progress.events - progress.events_at_release
+        seconds = events / EVENTS_PER_SECOND
+        if progress.labels == learned or events < _LEAST_GROWTH * progress.events:
+            return False
+        return progress.labels - learned >= learning.labels_for_next_version(
+            learned
+        ) or seconds >= learning.seconds_for_next_version(learned)
 
     def _release(self, progress: _Progress, draft: Draft, out: Outbox) -> None:
         self._settle(draft, out)

@@ -257,11 +257,20 @@ def test_what_sets_campaigns_apart_is_learned_and_unlearned(engine):
     assert engine.ask([ListCampaigns(0, "t", None, True, 99)])["total"] == 44
 
 
-def test_labels_on_all_of_a_campaigns_posts_count_as_about_one(engine):
-    _, members, _ = caught(engine, by_time(campaign(), chatter(1000, fresh=0.2)))
-    list(engine.run(Label(name, "deceptive") for name in sorted(members)[:29]))
+def test_removals_alone_do_not_make_every_crowd_a_campaign(engine):
+    for number in range(40):
+        list(engine.run([*aged(number, False), Label(f"g{number}-3", "deceptive")]))
     engine.release()
-    assert 0 < engine.model.decision_maker.cut.label_counts[1] < 10
+    assert not by_campaign(engine.run(aged(100, is_plot=False)))
+
+
+def test_labels_on_all_of_a_campaigns_posts_count_as_about_one(engine):
+    _, members, verdicts = caught(engine, by_time(campaign(), chatter(1000, fresh=0.2)))
+    by_model = {x["post_id"] for x in verdicts if (x["revision"], x["action"]) == (0, "flag")}
+    assert len(others := sorted(set(members) - by_model)) > 20
+    list(engine.run(Label(name, "deceptive") for name in others))
+    engine.release()
+    assert 0 < engine.model.decision_maker.cut.label_counts[1] < 3
 
 
 def test_a_label_for_an_unknown_campaign_is_counted(engine):
