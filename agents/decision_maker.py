@@ -82,6 +82,14 @@ class DecisionMaker:
         line = np.column_stack([np.ones(len(met)), log_odds])
         self.correction.learn(line, 0.0, deceptive, weight, _CORRECTION_FIRMNESS)
 
+    def forget(self) -> None:
+        """Go back to the first gains and base rate, uncalibrated."""
+        seats = len(self.gains[0].values) - FIRST_SEAT
+        self.gains = [Gains(_first_gains(seats, _FIRST_GAIN, _FIRST_GAIN)) for _ in SITUATIONS]
+        self.correction = Gains(_UNCORRECTED)
+        self.base_rate.counts[:] = 0
+        self.cut.forget_labels()
+
     def fade_correction(self, kept: float) -> None:
         """It holds only while truthful labels keep coming to check it."""
         self.correction.values[:] = _UNCORRECTED + kept * (self.correction.values - _UNCORRECTED)

@@ -21,6 +21,7 @@ _UNLABELLED_WEIGHT, _CLEARED_WEIGHT = 0.5, 3.0
 _SUSPECT_SHARE, _SUSPECT_WEIGHT = 0.02, 0.05
 # Nor do posts whose words are this like those of one of the latest deceptive posts.
 _ALIKE, _SAME, _REMOVALS_COMPARED = 0.4, 0.9, 200
+# Without truthful labels, the correction fades over about so many.
 _FADING_LABELS = 20
 # So many deceptive labels halve the priors.
 _PRIOR_LABELS = 5
@@ -101,9 +102,13 @@ def refit(model: Hierarchy, batch: Batch, with_gains: bool) -> None:
     the memory and the seats.
     """
     features, labels, rows = batch.features, len(batch.deceptive), _weigh(model, batch)
-    if rows.deceptive.all() and batch.unlabelled:
-        return
     chief, met = model.decision_maker, situations(features)
+    if rows.deceptive.all() and batch.unlabelled:
+        # Whatever was taken for truthful has since been removed, so nothing learned holds.
+        for scorecard in _scorecards(model):
+            scorecard.forget(prior_curves())
+        chief.forget()
+        return
     priors = prior_curves(model.norms.shares()) / (1 + batch.deceptive.sum() / _PRIOR_LABELS)
     for scorecard in _scorecards(model):
         scorecard.forget(priors)

@@ -103,10 +103,14 @@ class Coverage(Stored):
         return self.labels > 0 and not self.labels_lately
 
     @property
+    def has_both_classes(self) -> bool:
+        return 10 * self.truthful >= self.labels
+
+    @property
     def two_sided(self) -> float:
         """From 0 if only removals are reported, to 1. Where most is labelled, runs are natural."""
         is_most = 2 * self.labels >= self.posts and 2 * self.recent_labels >= self.recent_posts
-        if not self.labels_lately or (is_most and 10 * self.truthful >= self.labels):
+        if not self.labels_lately or (is_most and self.has_both_classes):
             return 1.0
         recently = np.interp(
             1 - self.deceptive_lately / self.labels_lately, _RECENT_TRUTHFUL, (0, 1)
@@ -190,6 +194,8 @@ class TrainerState(Stored):
     # How far the samples and the log had got when the model was last fitted anew.
     samples_at_fit: int = 0
     logged_at_fit: int = 0
+    # How many unlabelled posts that fit had.
+    unlabelled_at_fit: int = 0
 
     @property
     def posts(self) -> int:

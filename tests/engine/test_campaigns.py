@@ -267,7 +267,8 @@ def test_removals_alone_do_not_make_every_crowd_a_campaign(engine):
 def test_labels_on_all_of_a_campaigns_posts_count_as_about_one(engine):
     _, members, verdicts = caught(engine, by_time(campaign(), chatter(1000, fresh=0.2)))
     by_model = {x["post_id"] for x in verdicts if (x["revision"], x["action"]) == (0, "flag")}
-    assert len(others := sorted(set(members) - by_model)) > 20
+    others = sorted(set(members) - by_model)
+    assert len(others) > 20
     list(engine.run(Label(name, "deceptive") for name in others))
     engine.release()
     assert 0 < engine.model.decision_maker.cut.label_counts[1] < 3

@@ -84,11 +84,14 @@ def test_ten_known_bad_posts_give_a_detector(engine, sign):
     assert flagged[truth].mean() > 0.25
 
 
-def test_removals_before_any_other_post_do_not_make_all_deceptive(engine):
+@pytest.mark.parametrize("few", [2500, 40], ids=["a few", "a backlog"])
+def test_removals_before_any_other_post_do_not_make_all_deceptive(engine, monkeypatch, few):
+    monkeypatch.setattr(training, "_FEW_LABELS", few)
     list(engine.run(known_bad(150)))
     truth, probability, flagged = judged(engine, feed(2000))
     assert np.median(probability[~truth]) < 0.05
     assert flagged[~truth].mean() < 0.02
+    assert flagged[:100].mean() < 0.1
     assert flagged[500:][truth[500:]].mean() > 0.8
 
 

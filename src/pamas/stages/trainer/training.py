@@ -60,8 +60,9 @@ def train(
         if step.start < few <= step.stop < log.logged:
             _refit(model, step.stop, log, draft)
     log.coverage.add(posts, 0, 0)
-    is_due = is_from_scratch or _has_grown(log) or _has_outgrown_sample(log)
-    if is_fitted := log.oldest < log.logged <= few and is_due:
+    # The posts that the last fit took for truthful were only waiting for their labels.
+    is_refuted = start < log.logged and log.unlabelled_at_fit and not log.coverage.has_both_classes
+    if is_fitted := _is_fit_due(log, is_from_scratch) or (is_refuted and not supply()[1]):
         _refit(model, log.logged, log, draft)
     # A new fit moves every score. The sample, having been learned, scores lower than new posts
     # will, so it is judged again only where the scores so far are no guide at all.
@@ -72,27 +73,27 @@ def train(
         cut.doubt_survey()
 
 
-def _has_outgrown_sample(log: TrainerState) -> bool:
-    """Whether the last fit knew too little of the feed, as when labels came before any posts."""
-    return log.coverage.two_sided < 1 and 2 * log.samples_at_fit < min(
-        log.samples, 2 * samples.KEPT
-    )
-
-
-def _has_grown(log: TrainerState) -> bool:
-    new = log.logged - log.logged_at_fit
-    return new > 0 and new >= _REFIT_GAP * (log.logged - log.oldest) ** 2
+def _is_fit_due(log: TrainerState, is_from_scratch: bool) -> bool:
+    kept, new, coverage = log.logged - log.oldest, log.logged - log.logged_at_fit, log.coverage
+    # The last fit knew too little of the feed, as when removals came before any other posts.
+    used = log.unlabelled_at_fit
+    has_outgrown = used < samples.KEPT and log.samples - log.samples_at_fit > used // 4
+    if kept > _FEW_LABELS:
+        return has_outgrown and not coverage.has_both_classes
+    has_grown = new > 0 and new >= _REFIT_GAP * kept**2
+    return kept > 0 and (is_from_scratch or has_grown or (has_outgrown and coverage.two_sided < 1))
 
 
 def _refit(model: Hierarchy, stop: int, log: TrainerState, draft: Draft) -> None:
     needs_samples = log.coverage.unlabelled(1) > 0
     # Gains that have followed the labels one by one are better than held-out ones, unless
     # unlabelled posts had a part in them.
-    with_gains = needs_samples or log.samples_at_fit > 0
+    with_gains = needs_samples or log.unlabelled_at_fit > 0
     some = samples.all_unlabelled(draft) if needs_samples else []
-    log.logged_at_fit, log.samples_at_fit = stop, log.samples if some else 0
+    log.logged_at_fit, log.samples_at_fit, log.unlabelled_at_fit = stop, log.samples, len(some)
+    numbers = range(max(log.oldest, stop - _FEW_LABELS - _LARGEST_STEP), stop)
     # The labels behind an imported model are not in the log, so it can only be added to.
-    if not model.origin.base and (examples := _read(range(log.oldest, stop), model, draft)):
+    if not model.origin.base and (examples := _read(numbers, model, draft)):
         learning.refit(model, _batch(examples, some, log), with_gains)
 
 
