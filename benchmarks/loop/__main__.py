@@ -21,7 +21,7 @@ SETS = [
     "covid-tweets",
     "mediaeval-tweets",
 ]
-KAFKA_SETS = SETS[:2]
+KAFKA_SETS = ["judol-youtube", "covid-tweets"]
 MODES = ["plain", "seeded", "removals", "peer"]
 
 Results = dict[Stream, Figures]

@@ -117,7 +117,9 @@ def test_the_influences_add_up_to_the_verdict(trained):
 def test_the_priors_decide_and_explain_what_labels_have_not_covered():
     model = Hierarchy(Topology.declared())
     learn(model, Batch(features_of(200, rating=1 + 4 * DECEPTIVE), DECEPTIVE, np.ones(200)))
-    burst = features_of(1, rating=1, posts_1h=50, gap=2, author_length_variance=0)
+    for gains in model.decision_maker.gains:
+        gains.values[1:] = 0
+    burst = features_of(1, rating=1, posts_1h=70, gap=2, author_length_variance=2)
     ruling = model.judge(burst, Policy())
     assert ruling.by_priors[0]
     assert ruling.log_odds == pytest.approx(np.log(3 / 97) + influence(model, ruling).sum())

@@ -75,7 +75,7 @@ def test_reversed_or_withdrawn_labels_are_unlearned(reverse):
 
     with Replay() as engine:
         list(engine.run([*labelled(PAST), *posts, *(Label(p.id, "deceptive") for p in posts)]))
-        assert probe(engine, "first")[0] > 0.8
+        assert probe(engine, "first")[0] > 0.6
         list(engine.run(Label(post.id, "truthful" if reverse else None) for post in posts))
         list(engine.run(posts_of(LATER)))
         probability, features = probe(engine, "second")

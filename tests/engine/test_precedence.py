@@ -29,6 +29,7 @@ STORIES = [
 def test_the_label_that_stands_is_published_and_learned(answers, stands, is_early):
     labels = [Label("p", *answer) for answer in answers]
     with Replay(SETTINGS) as engine:
+        list(engine.run([Post("unlabelled")]))
         verdicts = list(engine.run([*labels, POST] if is_early else [POST, *labels]))
         engine.release()
         assert engine.ask([Explain(0, "t", "p")])["label"] == stands

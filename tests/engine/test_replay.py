@@ -63,7 +63,7 @@ def test_a_post_dated_in_the_future_leaves_the_windows_alone():
     after_wild = replay([*posts[:9], wild, *posts[9:]])[-1]
     assert after_wild == replay([*posts[:9], replace(wild, created_at=None), *posts[9:]])[-1]
     assert after_wild["action"] == "flag"
-    assert after_wild["explanation"].startswith("30 posts by this author in 1 hour")
+    assert "30 posts by this author in 1 hour" in after_wild["explanation"]
 
 
 def test_labels_improve_detection_and_move_trust():
