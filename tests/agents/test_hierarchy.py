@@ -118,7 +118,7 @@ def test_the_priors_decide_and_explain_what_labels_have_not_covered():
     model = Hierarchy(Topology.declared())
     learn(model, Batch(features_of(200, rating=1 + 4 * DECEPTIVE), DECEPTIVE, np.ones(200)))
     for gains in model.decision_maker.gains:
-        gains.values[1:] = 0
+        gains.values[:] = 0
     burst = features_of(1, rating=1, posts_1h=70, gap=2, author_length_variance=2)
     ruling = model.judge(burst, Policy())
     assert ruling.by_priors[0]
