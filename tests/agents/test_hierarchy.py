@@ -124,7 +124,7 @@ def test_the_priors_decide_and_explain_what_labels_have_not_covered():
     assert ruling.by_priors[0]
     assert ruling.log_odds == pytest.approx(np.log(3 / 97) + influence(model, ruling).sum())
     [explanation] = explain(model, burst, ruling, ROWS[:1])
-    assert explanation.text.startswith("50 posts by this author in 1 hour")
+    assert explanation.text.startswith("70 posts by this author in 1 hour")
     assert "Labels have not covered such posts" in explanation.text
 
 
