@@ -43,7 +43,6 @@ class Targets(NamedTuple):
     weight: Floats
     # The log-odds that its evidence adds to.
     baseline: float
-    has_bias: bool = True
 
 
 def usual_knots(shares: Floats) -> Floats:
@@ -186,11 +185,10 @@ def _fit(
     deceptive: Floats,
     weight: Floats,
     baseline: float,
-    has_bias: bool,
     votes: Floats,
 ) -> None:
     """Dual coordinate ascent: each row in turn takes back its pull, and finds the best anew."""
-    rows, start, bias_variance = len(votes), votes.copy(), _BIAS_VARIANCE * has_bias
+    rows, start = len(votes), votes.copy()
     pulls, leverage = np.zeros(rows), np.zeros(rows)
     for bag in range(len(terms)):
         for row in range(rows):
@@ -214,11 +212,11 @@ def _fit(
             leverage[row] = leverage[row] if turn else own
             votes[row] = vote - pulls[row] * leverage[row]
             side = 2 * deceptive[row] - 1
-            margin = side * (baseline + bias[0] - pulls[row] * bias_variance + votes[row])
-            reach = weight[row] * (leverage[row] + bias_variance)
+            margin = side * (baseline + bias[0] - pulls[row] * _BIAS_VARIANCE + votes[row])
+            reach = weight[row] * (leverage[row] + _BIAS_VARIANCE)
             step = side * weight[row] * _pull(margin, reach) - pulls[row]
             pulls[row] += step
-            bias[0] += step * bias_variance
+            bias[0] += step * _BIAS_VARIANCE
             for knot in range(len(moves)):
                 moves[knot] += step * design[row, knot]
             for bag in range(len(terms)):

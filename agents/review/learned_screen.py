@@ -7,9 +7,8 @@ from typing import Literal, Self
 import msgspec
 import numpy as np
 
-from pamas.agents.norms import Norms
 from pamas.agents.review.records import Brief, Budget, Turn
-from pamas.agents.scorecard import Scorecard, Targets, usual_knots
+from pamas.agents.scorecard import Scorecard
 from pamas.errors import PamasError, check_format
 from pamas.records import Post
 from pamas.state.bags import SLOTS
@@ -21,8 +20,8 @@ from pamas.state.measures import MEASURES
 FORMAT = 1
 
 _BAGS = ("words", "characters")
-# What one example counts for.
-_WEIGHT = 0.5
+# The inverse of the penalty on weights, chosen on held-back posts.
+_C = 3.0
 
 
 class _Header(msgspec.Struct):
@@ -45,12 +44,27 @@ class LearnedScreen:
         truth = np.array([is_worthy for _, is_worthy in examples], float)
         if not 0 < truth.sum() < len(truth):
             raise PamasError("a screen needs posts of both labels to learn from")
-        weights = _WEIGHT / 2 / np.where(truth, truth.mean(), 1 - truth.mean())
-        screen, features = cls(), _features([post for post, _ in examples])
-        inputs = features.inputs(_BAGS, np.arange(len(truth)))
-        # A screen is stored without a bias, so its terms must make up for one.
-        targets = Targets(truth, weights, 0.0, has_bias=False)
-        screen._scorecard.learn(inputs, targets, usual_knots(Norms().shares()))
+        # These take a second to import, which a reviewer that only judges is spared.
+        from scipy.sparse import csr_matrix, hstack
+        from sklearn.linear_model import LogisticRegression
+
+        contents, blocks = _features([post for post, _ in examples]).contents, []
+        for bag in map(contents.bag, _BAGS):
+            sizes = np.diff(bag.bounds)
+            values = np.repeat(np.maximum(sizes, 1) ** -0.5, sizes)
+            blocks.append(csr_matrix((values, bag.slots, bag.bounds), (len(truth), SLOTS)))
+        model = LogisticRegression(
+            C=_C,
+            fit_intercept=False,
+            class_weight="balanced",
+            solver="liblinear",
+            dual=True,
+            random_state=0,
+        )
+        weights = model.fit(hstack(blocks, "csr"), truth).coef_.reshape(len(_BAGS), SLOTS)
+        screen = cls()
+        for name, row in zip(_BAGS, weights, strict=True):
+            screen._scorecard.term_weights(name)[:] = row
         return screen
 
     @classmethod
