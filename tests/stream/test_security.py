@@ -37,6 +37,8 @@ def refusal(address, security):
 @pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-256", "scram-sha-512"])
 def test_each_mechanism_logs_in_with_and_without_tls(secure_broker, mechanism, caplog):
     caplog.set_level(logging.DEBUG)
+    # A command that ran earlier in this process may have silenced it.
+    caplog.set_level(logging.DEBUG, logger="aiokafka")
     login = secure_broker.login | {"mechanism": mechanism}
     assert count_brokers(secure_broker.sasl_tls, login) == 1
     in_the_clear = login | {"protocol": "SASL_PLAINTEXT", "ca_file": None}
