@@ -1,9 +1,9 @@
 """Measures a batch of posts on every numeric dimension of the catalogue."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
-from msgspec.structs import astuple
 
 from pamas.records import Account, Engagement, Post
 from pamas.state.catalogue import NUMBERS
@@ -64,8 +64,9 @@ def _content(contents: Contents, rating_scale: tuple[float, float]) -> Columns:
 
 
 def _account(posts: Sequence[Post]) -> Columns:
-    accounts = _fields([post.author for post in posts], Account)
-    reactions = _fields([post.engagement for post in posts], Engagement)
+    authors = [post.author for post in posts]
+    accounts = _fields(authors, "created_at", "followers", "following", "posts", "verified")
+    reactions = _fields([post.engagement for post in posts], "likes", "shares", "replies")
     # Some feeds write -1 for a count that they do not know.
     accounts[1:][accounts[1:] < 0] = reactions[reactions < 0] = np.nan
     opened_at, followers, following, lifetime_posts, verified = accounts
@@ -82,11 +83,9 @@ def _account(posts: Sequence[Post]) -> Columns:
     }
 
 
-def _fields(
-    records: Sequence[Account | Engagement | None], kind: type[Account | Engagement]
-) -> Floats:
-    """A row for each field of `kind`, and a column for each record."""
-    table = np.full((len(records), len(kind.__struct_fields__)), np.nan)
-    if present := [astuple(record) for record in records if record is not None]:
+def _fields(records: Sequence[Account | Engagement | None], *names: str) -> Floats:
+    """A row for each of these fields, and a column for each record."""
+    table, read = np.full((len(records), len(names)), np.nan), attrgetter(*names)
+    if present := [read(record) for record in records if record is not None]:
         table[[record is not None for record in records]] = np.array(present, float)
     return table.T

@@ -27,6 +27,9 @@ class Account(Record, frozen=True):
     following: Quantity | None = None
     posts: Quantity | None = None
     verified: bool | None = None
+    # The display name, and what the profile says.
+    name: Text | None = None
+    bio: Text | None = None
 
 
 class Engagement(Record, frozen=True):
@@ -55,6 +58,14 @@ class Post(Record, frozen=True, tag="post"):
     # The values of the operator's own dimensions: numbers, or the names of categories.
     fields: dict[str, Quantity | Id] | None = None
     image_hashes: ImageHashes | None = None
+    # The accounts that the post notifies.
+    mentions: Links | None = None
+    # Captions, a poll's options and link cards, a line each.
+    attached_text: Text | None = None
+    # What another post says, which this one quotes.
+    quoted_text: Text | None = None
+    # The values of the operator's own text dimensions.
+    texts: dict[str, Text] | None = None
 
 
 class Label(Record, frozen=True, tag="label"):
