@@ -12,7 +12,7 @@ from typing import Any, NoReturn, cast
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
-from pamas.collector import collect_seldom
+from pamas.collector import collecting_seldom
 from pamas.errors import PamasError
 from pamas.settings import Settings
 from pamas.stages.warm_up import warm_up
@@ -45,12 +45,12 @@ async def run_worker(settings: Settings) -> None:
         # Numba would load all of SciPy's linear algebra, 30 MB, only to see whether it is there.
         sys.modules.setdefault("scipy.linalg.cython_blas", cast(Any, None))
         warm_up()
-        collect_seldom()
         log.info("joining the group; a killed worker holds its partitions until its session ends")
-        async with Worker(settings, admin, internal, metrics, health).running() as worker:
-            while not stopping.is_set():
-                await worker.work()
-            await worker.report()
+        with collecting_seldom():
+            async with Worker(settings, admin, internal, metrics, health).running() as worker:
+                while not stopping.is_set():
+                    await worker.work()
+                await worker.report()
 
     await supervise(settings, metrics, work)
 

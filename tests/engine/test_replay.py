@@ -1,9 +1,12 @@
+import gc
+import weakref
 from random import Random
 
 import pytest
 from msgspec.structs import replace
 
 from pamas import Label, PamasError, Post, Replay, Settings
+from pamas.collector import collecting_seldom
 from pamas.state.store import Store
 from tests.support.feeds import auc_on, first_verdicts, labelled, opposite, posts_of, replay, shop
 
@@ -154,3 +157,23 @@ def test_a_batch_whose_verdicts_were_not_delivered_can_be_redone(tmp_path):
     with Replay(state=tmp_path) as engine, pytest.raises(BrokenPipeError):
         engine.feed(events, fail)
     assert replay(events, state=tmp_path) == replay(events)
+
+
+def test_an_engine_gives_back_its_memory_without_the_cycle_collector(eventful):
+    replay(eventful, 100)  # compiling keeps frames alive
+    gc.disable()
+    try:
+        with Replay() as engine:
+            list(engine.run(eventful))
+            parts = [weakref.ref(x) for x in (engine.model, *engine._partition.stages.values())]
+        del engine
+        assert [part() for part in parts] == [None] * len(parts)
+    finally:
+        gc.enable()
+
+
+def test_a_command_leaves_the_cycle_collector_as_it_found_it():
+    before = gc.get_threshold(), gc.get_freeze_count()
+    with collecting_seldom():
+        assert gc.get_threshold() != before[0]
+    assert (gc.get_threshold(), gc.get_freeze_count()) == before

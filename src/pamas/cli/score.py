@@ -8,7 +8,7 @@ import typer
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import Config, FeedFormat, Files
 from pamas.cli.terminal import say, say_images, say_notes, write_verdicts
-from pamas.collector import collect_seldom
+from pamas.collector import collecting_seldom
 from pamas.file_images import ImageHasher
 from pamas.files import read_bytes
 from pamas.replay import Replay
@@ -33,8 +33,7 @@ def score(
         raise typer.BadParameter("to put a model in a state folder, use `pamas model import`")
     settings = load_settings(config, format=feed_format)
     inputs = Inputs(settings)
-    collect_seldom()
-    with ImageHasher(settings) as hasher, Replay(settings, state) as engine:
+    with collecting_seldom(), ImageHasher(settings) as hasher, Replay(settings, state) as engine:
         if model:
             engine.import_model(read_bytes(model))
         blocks = inputs.blocks(files, inputs.reader.read_json)

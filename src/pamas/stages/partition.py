@@ -44,15 +44,12 @@ class Partition:
         self.decide = Decide(settings, models, explain_passes, Budget(settings.cut, place))
         self.trainer = Trainer(settings, models)
         keep = settings.retention
-        self._links = Profiler(Stop.LINK, Stop.DECIDE, LINKS, keep)
-        self._finds_campaigns = settings.campaigns.enabled
-        self._hashes_images = settings.hashes_images
         self.stages: dict[Stop, Stage] = {
             Stop.DEDUPE: Dedupe(settings),
             Stop.AUTHOR: Profiler(Stop.AUTHOR, Stop.ITEM, AUTHORS, keep),
             Stop.ITEM: Profiler(Stop.ITEM, Stop.TEXT, ITEMS, keep),
             Stop.TEXT: Profiler(Stop.TEXT, Stop.LINK, TEXTS, keep),
-            Stop.LINK: self._count_links,
+            Stop.LINK: _LinkStage(settings),
             Stop.CAMPAIGN: Campaigns(settings),
             Stop.DECIDE: self.decide,
             Stop.TRAINER: self.trainer,
@@ -73,8 +70,16 @@ class Partition:
             out.counts["label", "never_matched"] += len(entry.early_labels)
         return not self._sweep_from
 
-    def _count_links(self, inbox: Sequence[Visit], draft: Draft, out: Outbox) -> None:
-        """The road forks here. What the campaign stage says of a post reaches decide after it."""
+
+class _LinkStage:
+    """Also sends posts to the campaign stage. What that says of one reaches decide after it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._links = Profiler(Stop.LINK, Stop.DECIDE, LINKS, settings.retention)
+        self._finds_campaigns = settings.campaigns.enabled
+        self._hashes_images = settings.hashes_images
+
+    def __call__(self, inbox: Sequence[Visit], draft: Draft, out: Outbox) -> None:
         self._links(inbox, draft, out)
         if self._finds_campaigns:
             out.hops[Stop.CAMPAIGN] += [

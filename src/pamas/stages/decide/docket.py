@@ -24,7 +24,7 @@ from pamas.state.ledger import (
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
 
-Judge = Callable[[Visit, Post], tuple[Case, Verdict]]
+Judge = Callable[[Visit, Post, Case], tuple[Case, Verdict]]
 
 
 class Docket:

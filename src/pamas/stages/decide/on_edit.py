@@ -41,7 +41,7 @@ def apply_edit(docket: Docket, edit: Edit, at: float, sent: float) -> None:
     if early:  # these overtook the edit, and are about its wording
         rest = [label for label in old.labels if label not in early]
         report_labels(docket, after.id, entry.post, old, rest, at)
-    case, verdict = docket.judge(revisit(old, before, after, at, docket.draft), after)
+    case, verdict = docket.judge(revisit(old, before, after, at, docket.draft), after, old)
     entry.post, entry.case, case.revisions = encode(after), case, old.history
     # Rewording does not take a post out of a campaign, but does end its being cleared with one.
     case.membership = old.membership

@@ -134,8 +134,7 @@ class Decide:
     def _hear(self, messages: Sequence[AboutAPost], draft: Draft, out: Outbox) -> Sitting:
         model = self.model(draft)
 
-        def judge_again(visit: Visit, post: Post) -> tuple[Case, Verdict]:
-            earlier = docket.entries[post.id].case
+        def judge_again(visit: Visit, post: Post, earlier: Case) -> tuple[Case, Verdict]:
             again = Hearing(model, [visit], [post], draft, self._budget, out.counts, earlier)
             hear([again], self._settings, True)
             case, verdict = again.judged[post.id]
