@@ -74,6 +74,7 @@ def apply_patches(before: Hierarchy | None, encoded: Sequence[bytes]) -> Hierarc
         old = {name: np.zeros(size, "<u8") for name, (size, *_) in last.arrays.items()}
         _patch(old, {}, patches)
         migration.fill(model, _arrays(model), dict(old), last.topology)
+        migration.add_new_auditors(model)
     else:
         _patch(_words(model), _words(before) if before else {}, patches)
     return model

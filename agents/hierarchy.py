@@ -97,7 +97,9 @@ class Hierarchy:
         kept = {each.name: each for each in (*self.auditors, *self.reserve) if each.name in staying}
         seats = {name: seat for seat, name in enumerate(before.seated) if name in kept}
         if list(topology.groups) != list(before.groups):
-            chief.trust = Trust(len(topology.groups))
+            known, chief.trust = chief.trust.record, Trust(len(topology.groups))
+            if list(topology.groups)[: len(known)] == list(before.groups):
+                chief.trust.record[: len(known)] = known
         self._build(topology, kept)
         for coordinator in self.coordinators:
             for member, auditor in enumerate(coordinator.auditors):

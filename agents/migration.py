@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from pamas.agents.calibration import PRIOR_BASE_RATE, PRIOR_LABELS
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.memory import CAPACITY
-from pamas.agents.topology import Topology
+from pamas.agents.topology import DEFAULT_AUDITORS, DEFAULT_GROUPS, Topology
 from pamas.agents.window import WINDOW
 from pamas.state.catalogue import NUMBERS
 from pamas.state.traits import BANDS, UNKNOWN
@@ -19,6 +19,7 @@ _GAINED: dict[tuple[str, tuple[str, ...]], str] = {
     ("wording", ("words", "solicitation")): "repeated_phrases",
     ("spelling", ("characters", "shouting")): "disguised_letters",
 }
+_ADDED_GROUP = "epsilon"
 # Beside a term's weight was its sum of squared gradients. About so many posts made one of that.
 _POSTS_A_SQUARE = 200
 
@@ -33,7 +34,28 @@ def upgraded(topology: Topology) -> Topology:
 
 def is_as_declared(model: Hierarchy, declared: Topology) -> bool:
     """Settings that spell out a built-in auditor as it was still match a converted model."""
-    return model.declared in (declared, upgraded(declared))
+    return model.declared in (declared, _extended(upgraded(declared)))
+
+
+def add_new_auditors(model: Hierarchy) -> None:
+    """They have no say until labels give them one."""
+    if (declared := _extended(model.declared)) != model.declared:
+        model.declared = declared
+        model.rearrange(_with_added_group(model.topology))
+
+
+def _extended(declared: Topology) -> Topology:
+    """Groups of the operator's own making stay as they are."""
+    earlier = {name: each for name, each in DEFAULT_GROUPS.items() if name != _ADDED_GROUP}
+    starts = {name: each[: len(earlier.get(name, ()))] for name, each in declared.groups.items()}
+    is_free = declared.auditors.keys().isdisjoint(DEFAULT_GROUPS[_ADDED_GROUP])
+    return _with_added_group(declared) if starts == earlier and is_free else declared
+
+
+def _with_added_group(topology: Topology) -> Topology:
+    names = DEFAULT_GROUPS[_ADDED_GROUP]
+    auditors = topology.auditors | {name: DEFAULT_AUDITORS[name] for name in names}
+    return Topology(auditors, topology.groups | {_ADDED_GROUP: names}, topology.own)
 
 
 def fill(model: Hierarchy, arrays: Arrays, old: Arrays, topology: Topology) -> None:

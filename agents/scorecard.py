@@ -9,6 +9,7 @@ from pamas.agents.priors import POINTS, interpolation, prior_curves
 from pamas.state.bags import SLOTS
 from pamas.state.catalogue import NUMBERS
 from pamas.state.compiled import Floats, Ints, compiled, compiled_in_place
+from pamas.state.contents import CHARACTER_BAGS, WORD_BAGS
 from pamas.state.dimension import LabelRecord
 from pamas.state.features import Inputs
 from pamas.state.scales import COLUMN
@@ -25,7 +26,7 @@ _KNOT_VARIANCES = np.repeat([0.3, 0.1, 0.03], np.add(_SEGMENTS, 1))
 _BIAS_VARIANCE = 0.3
 _TERM_VARIANCE, _OTHER_VARIANCE = 20.0, 2.0
 # The others have a term or two, or many that say the same, and would be learned by heart.
-_RICH_BAGS = ("words", "characters", "title_words", "title_characters", "author_items")
+_RICH_BAGS = (*WORD_BAGS, *CHARACTER_BAGS, "author_items")
 # A term's variance is halved once so many posts have had it, as by inverse document frequency.
 _COMMON = 20.0
 _SEEN_A_ROW = 0.5

@@ -33,6 +33,9 @@ DEFAULT_AUDITORS: Names = {
     "sources": ("domains", "link_text", "domain_labels", "links"),
     "echo": ("text_repeats", "link_repeats"),
     "prose": ("length", "readability", "specificity", "hedging"),
+    "attached_text": ("attached_words", "quoted_words"),
+    "profile_text": ("name_words", "bio_words"),
+    "addressing": ("mentioned_accounts", "contact_details"),
 }
 
 # Each group mixes what the post says, who wrote it and what surrounds it.
@@ -41,7 +44,10 @@ DEFAULT_GROUPS: Names = {
     "beta": ("target", "headline", "account", "emotion"),
     "gamma": ("portfolio", "sources", "echo"),
     "delta": ("spelling", "habits", "tempo", "prose"),
+    "epsilon": ("attached_text", "profile_text", "addressing"),
 }
+# Those that operators' auditors join. Another choice would unseat them in stored models.
+_OPEN_GROUPS = ("alpha", "beta", "gamma", "delta")
 
 
 class Topology(Struct, frozen=True):
@@ -57,7 +63,7 @@ class Topology(Struct, frozen=True):
         """Check and complete a declaration, whose auditors add to or replace the built-in ones.
 
         With `groups`, only the auditors that they name take part. Without, each new auditor joins
-        the smallest of the default groups, and `own` dimensions that none reads get auditors.
+        the smallest of the first four groups, and `own` dimensions that none reads get auditors.
         """
         profiles = DEFAULT_AUDITORS | (auditors or {})
         for name in set(own) & {*CATALOGUE}:
@@ -68,7 +74,7 @@ class Topology(Struct, frozen=True):
         if not groups:
             groups = dict(DEFAULT_GROUPS)
             for name in [name for name in profiles if name not in DEFAULT_AUDITORS]:
-                smallest = min(groups, key=lambda group: len((groups or {})[group]))
+                smallest = min(_OPEN_GROUPS, key=lambda group: len((groups or {})[group]))
                 groups[smallest] += (name,)
         cls(profiles, groups, own).check()
         for name in (auditors or {}).keys() - cls(profiles, groups).seated:

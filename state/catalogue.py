@@ -2,6 +2,7 @@
 
 from pamas.state.dimension import Dimension, LabelRecord, Number, Terms
 from pamas.state.profiles import BURST_POSTS, ITEMS_KEPT, RECENT_POSTS, TIMES_KEPT
+from pamas.state.reading.posts import OTHER_LIMIT
 from pamas.state.style import WORDS_COMPARED
 from pamas.state.windows import DAY
 
@@ -35,6 +36,16 @@ def _repeats(subject: str, meaning: str) -> Number:
         span=(0.5, TIMES_KEPT),
         log=True,
         ceiling=TIMES_KEPT,
+    )
+
+
+def _words(place: str, where: str, what: str) -> Terms:
+    return Terms(
+        f"{place}_words",
+        "word 1-2-grams",
+        f"{OTHER_LIMIT:,} characters",
+        f"The words of {where}, and their pairs.",
+        f"{what} that labels tie to {{}} posts",
     )
 
 
@@ -173,7 +184,7 @@ _REPEATS_AND_LABELS: list[Dimension] = [
     _repeats("link", "Earlier posts with the same first link, less its tracking parameters."),
     _labels("author", "this author's posts", strength=1.5),
     _labels("item", "this item's posts", strength=0.3),
-    _labels("domain", "posts linking to this domain", strength=0.3),
+    _labels("domain", "posts with this link or contact", strength=0.3),
 ]
 
 _CONTENT: list[Dimension] = [
@@ -303,7 +314,7 @@ _CONTENT: list[Dimension] = [
         "links",
         "links",
         _POST,
-        "Links in `urls`, or failing that in the text.",
+        "Links in `urls`, the text, the title and attached text.",
         "the post has {}",
         span=(0.5, 8),
         log=True,
@@ -311,16 +322,16 @@ _CONTENT: list[Dimension] = [
     ),
     Terms(
         "domains",
-        "host names",
+        "owners",
         _POST,
-        "The hosts of the links, and their parent domains.",
+        "The contacts, and the owners of the links: a domain, or a tenant of a shared host.",
         "links to domains that labels tie to {} posts",
     ),
     Terms(
         "link_text",
         "character 1-5-grams",
         "first 2,000 characters",
-        "Runs of characters in the hosts and paths of the links.",
+        "Runs of characters in the parts of the links that their owners chose.",
         "link addresses that labels tie to {} posts",
     ),
 ]
@@ -400,8 +411,8 @@ _LATER: list[Dimension] = [
         "disguised_letters",
         "letters",
         _POST,
-        "Mathematical, enclosed or small-capital letters; Cyrillic or Greek look-alikes in Latin "
-        "words; hidden marks inside words; six or more letters spaced out. In the text and title.",
+        "Letters in a font, with a look-alike, digit or hidden mark, or spaced out. A font does "
+        "not count if it runs through the text, or stresses a whole, ordinary word.",
         "{} in disguise, such as styled or spaced out",
         span=(0.5, 32),
         log=True,
@@ -416,6 +427,29 @@ _LATER: list[Dimension] = [
         span=(0.01, 0.5),
         log=True,
     ),
+    Number(
+        "mentioned_accounts",
+        "accounts",
+        _POST,
+        "The accounts in `mentions`, or those that the text names if they are more.",
+        "the post mentions {}",
+        span=(0.5, 32),
+        log=True,
+        prior=((4, 0), (10, 1.5), (20, 4.5)),
+    ),
+    Number(
+        "contact_details",
+        "contacts",
+        _POST,
+        "Phone numbers, e-mail and wallet addresses, and handles other than those addressed.",
+        "the post gives {}",
+        span=(0.5, 8),
+        log=True,
+    ),
+    _words("attached", "captions, poll options and link cards", "attached wording"),
+    _words("quoted", "a quoted post, and quotations that the author objects to", "quoted wording"),
+    _words("name", "the author's display name", "a display name"),
+    _words("bio", "the author's bio", "a bio"),
 ]
 
 CATALOGUE = {

@@ -1,75 +1,101 @@
-"""The texts, titles and links of a batch of posts, and the bags of terms made from them."""
+"""The readings of a batch of posts, and the bags of terms made from them."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property
 from math import floor, log2
 
 import numpy as np
 
-from pamas.records import Post
 from pamas.state import bags
 from pamas.state.bags import Bag
 from pamas.state.compiled import Bools
-from pamas.state.links import links_of
+from pamas.state.reading.posts import Reading
 from pamas.state.tokens import Texts
 
-_MOST_CHARACTERS = 20_000
-_MOST_LINKS = 20
+# The bags of words, and the text of a reading that each is made from.
+WORD_BAGS = {
+    "words": "text",
+    "title_words": "title",
+    "attached_words": "attached",
+    "quoted_words": "quoted",
+    "name_words": "name",
+    "bio_words": "bio",
+}
+CHARACTER_BAGS = {"characters": "text", "title_characters": "title"}
 
 
 class Contents:
-    """A bag is hashed only when it is asked for."""
+    """A bag is hashed only when it is asked for.
 
-    def __init__(self, posts: Sequence[Post], author_items: Sequence[Sequence[str]]) -> None:
-        self.posts = posts
-        self.texts = Texts([(post.text or "")[:_MOST_CHARACTERS] for post in posts])
-        self.titles = Texts([(post.title or "")[:_MOST_CHARACTERS] for post in posts])
-        self.links = [links_of(post) for post in posts]
-        self._author_items = author_items
+    `owners` are those whom each post is judged by, as `reputation.worst_of` chose them. Where there
+    are none, all of its links and contacts count.
+    """
+
+    def __init__(
+        self,
+        readings: Sequence[Reading],
+        author_items: Sequence[Sequence[str]],
+        owners: Sequence[Sequence[str]],
+    ) -> None:
+        self.readings = readings
+        self.posts = [reading.post for reading in readings]
+        self.author_items = author_items
+        self.owners = owners
+        self._texts: dict[str, Texts] = {}
         self._bags: dict[str, Bag] = {}
+
+    def texts(self, place: str = "text") -> Texts:
+        if place not in self._texts:
+            self._texts[place] = Texts([getattr(reading, place) for reading in self.readings])
+        return self._texts[place]
 
     def bag(self, name: str) -> Bag:
         if name not in self._bags:
             self._bags[name] = self._hash(name)
         return self._bags[name]
 
-    def known(self) -> dict[str, Bools]:
-        """For each bag, the posts that have anything to put in it."""
-        has_text = np.diff(self.texts.tokens.bounds) > 0
-        has_title = np.diff(self.titles.tokens.bounds) > 0
-        has_links = np.array(list(map(bool, self.links)))
-        return {
-            "words": has_text,
-            "characters": has_text,
-            "title_words": has_title,
-            "title_characters": has_title,
-            "link_text": has_links,
-            "domains": has_links,
-            "author_items": np.array(list(map(bool, self._author_items))),
-        }
+    def has_terms(self, name: str) -> Bools:
+        """The posts that have anything to put in a bag."""
+        if place := WORD_BAGS.get(name) or CHARACTER_BAGS.get(name):
+            texts = self.texts(place)
+            return np.diff(texts.tokens.bounds if texts.joined else texts.bounds) > 0
+        match name:
+            case "link_text":
+                return np.array(list(map(bool, self._addresses)))
+            case "domains":
+                return np.array(list(map(bool, self._owners)))
+            case "author_items":
+                return np.array(list(map(bool, self.author_items)))
+        return np.diff(self.bag(name).bounds) > 0
+
+    @cached_property
+    def _owners(self) -> list[Sequence[str]]:
+        pairs = zip(self.owners, self.readings, strict=True)
+        return [chosen or list(reading.owners) for chosen, reading in pairs]
+
+    @cached_property
+    def _addresses(self) -> list[str]:
+        return [
+            " ".join([text for owner, text in reading.addresses if not chosen or owner in chosen])
+            if reading.addresses
+            else ""
+            for chosen, reading in zip(self.owners, self.readings, strict=True)
+        ]
 
     def _hash(self, name: str) -> Bag:
+        if name in WORD_BAGS:
+            return bags.word_grams(self.texts(WORD_BAGS[name]))
+        if name in CHARACTER_BAGS:
+            return bags.character_grams(self.texts(CHARACTER_BAGS[name]))
         match name:
-            case "words":
-                return bags.word_grams(self.texts)
-            case "characters":
-                return bags.character_grams(self.texts)
-            case "title_words":
-                return bags.word_grams(self.titles)
-            case "title_characters":
-                return bags.character_grams(self.titles)
             case "link_text":
-                addresses = [" ".join(map("".join, links[:_MOST_LINKS])) for links in self.links]
-                return bags.address_grams(Texts(addresses))
-            case "author_items":
-                return bags.keywords(self._author_items)
+                return bags.address_grams(Texts(self._addresses))
             case "domains":
-                return bags.keywords(
-                    [
-                        [name for host, _ in links[:_MOST_LINKS] for name in _with_parents(host)]
-                        for links in self.links
-                    ]
-                )
+                return bags.keywords(self._owners)
+            case "author_items":
+                return bags.keywords(self.author_items)
+        if any(name in reading.own_texts for reading in self.readings):
+            return bags.word_grams(Texts([x.own_texts.get(name, "") for x in self.readings]))
         return bags.keywords([_terms_of((post.fields or {}).get(name)) for post in self.posts])
 
 
@@ -83,14 +109,3 @@ def _terms_of(value: float | str | None) -> list[str]:
         return [] if value is None else [f"={value}"]
     sign, octaves = "-" if value < 0 else "+", log2(abs(value))
     return [f"{sign}{steps}:{floor(octaves * steps)}" for steps in (0.25, 1, 4, 32)]
-
-
-@lru_cache(maxsize=4096)
-def _with_parents(host: str) -> tuple[str, ...]:
-    """The host and its last three, two and one labels.
-
-    >>> _with_parents("a.b.example.org")
-    ('a.b.example.org', 'b.example.org', 'example.org', 'org')
-    """
-    labels = host.split(".")
-    return host, *(".".join(labels[-count:]) for count in (3, 2, 1) if count < len(labels))

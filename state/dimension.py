@@ -55,7 +55,16 @@ class Number(Dimension):
                 return "verified" if value > 0.5 else "not verified"
             case "SD":
                 return f"{abs(value):.1f} SD {'below' if value < 0 else 'above'}"
-            case "posts" | "words" | "letters" | "links" | "followers" | "reactions":
+            case (
+                "posts"
+                | "words"
+                | "letters"
+                | "links"
+                | "followers"
+                | "reactions"
+                | "accounts"
+                | "contacts"
+            ):
                 counted = plural(value, self.unit[:-1])
                 return f"at least {counted}" if value >= self.ceiling else counted
             case "ratio" if 0 < value < 0.01:

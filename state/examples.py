@@ -7,7 +7,8 @@ from msgspec import field
 
 from pamas.state.contents import Contents
 from pamas.state.features import Features, unpack
-from pamas.state.ledger import Subjects, decode_post, decode_snapshot
+from pamas.state.ledger import Subjects, decode_snapshot
+from pamas.state.reading.memo import READINGS
 from pamas.state.table import Table, with_trainer
 from pamas.state.windows import Stored
 
@@ -64,8 +65,9 @@ class Sample(Stored):
 def features_of(stored: Sequence[Example | Sample]) -> Features:
     """As they were at verdict time."""
     snapshots = [decode_snapshot(each.snapshot) for each in stored]
-    posts = [decode_post(each.post) for each in stored]
-    contents = Contents(posts, [snapshot.author_items for snapshot in snapshots])
+    readings = READINGS.read([each.post for each in stored])
+    items, owners = [x.author_items for x in snapshots], [x.owners for x in snapshots]
+    contents = Contents(readings, items, owners)
     return Features(contents, unpack([snapshot.values for snapshot in snapshots]))
 
 

@@ -39,9 +39,7 @@ class Features:
         self.measures = measures
         self.values = measures[:, NUMBER_COLUMNS]
         self.positions = positions_of(self.values)
-        self._known = (
-            dict(zip(NUMBERS, ~np.isnan(self.positions.T), strict=True)) | contents.known()
-        )
+        self._known = dict(zip(NUMBERS, ~np.isnan(self.positions.T), strict=True))
         self._any_known: dict[tuple[str, ...], Bools] = {}
 
     def packed(self) -> list[bytes]:
@@ -59,7 +57,7 @@ class Features:
 
     def _knows(self, dimension: str) -> Bools:
         if dimension not in self._known:
-            self._known[dimension] = np.diff(self.contents.bag(dimension).bounds) > 0
+            self._known[dimension] = self.contents.has_terms(dimension)
         return self._known[dimension]
 
     def inputs(self, dimensions: Sequence[str], rows: Ints) -> Inputs:

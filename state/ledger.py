@@ -8,8 +8,9 @@ from pamas.state.profiles import AuthorProfile, DomainProfile, EchoProfile, Item
 from pamas.state.table import Table, everywhere
 from pamas.state.windows import Stored
 
-# A post's author, item and first domain: those that its label says something about.
-Subjects = tuple[str | None, str | None, str | None]
+# Those that a post's label says something about: its author, its item, and then the keys of its
+# links' owners and of its contacts.
+Subjects = tuple[str | None, ...]
 
 
 class Snapshot(Stored):
@@ -20,6 +21,8 @@ class Snapshot(Stored):
     author_items: tuple[str, ...]
     # The evidence of each auditor that routing woke.
     votes: dict[str, float]
+    # As in `Reputation`.
+    owners: tuple[str, ...] = ()
 
 
 class Revision(Stored):

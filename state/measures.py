@@ -9,7 +9,6 @@ from pamas.records import Account, Engagement, Post
 from pamas.state.catalogue import NUMBERS
 from pamas.state.compiled import Floats
 from pamas.state.contents import Contents
-from pamas.state.disguise import disguised_letters
 from pamas.state.profiles import HISTORY
 from pamas.state.style import measure_style, repeated_phrases
 
@@ -38,28 +37,43 @@ def _history(histories: Sequence[bytes]) -> Columns:
     return columns
 
 
+def measure_again(
+    contents: Contents, measures: Floats, rating_scale: tuple[float, float]
+) -> Floats:
+    """These rows, but for what they say of the posts' words, which are now `contents`."""
+    measures = measures.copy()
+    for name, column in _content(contents, rating_scale).items():
+        measures[:, MEASURES.index(name)] = column
+    return measures
+
+
 def _content(contents: Contents, rating_scale: tuple[float, float]) -> Columns:
-    posts = contents.posts
+    posts, titles = contents.posts, contents.texts("title")
     languages = [post.lang for post in posts]
-    style = measure_style(contents.texts, languages)
+    style = measure_style(contents.texts(), languages)
     rating = np.array([post.rating for post in posts], float)
-    links = [
-        len(links) if post.text or post.urls is not None else None
-        for post, links in zip(posts, contents.links, strict=True)
-    ]
     title_shouting = np.full(len(posts), np.nan)
-    if contents.titles.joined:
-        title_shouting = measure_style(contents.titles, languages)["shouting"]
-    disguised = disguised_letters(contents.texts) + disguised_letters(contents.titles)
+    if titles.joined:
+        title_shouting = measure_style(titles, languages)["shouting"]
+    counts = [
+        (len(x.links), len(x.contacts), x.mentions, x.disguised, x.post.urls is not None)
+        for x in contents.readings
+    ]
+    links, contacts, mentions, disguised, has_urls = np.array(counts, float).reshape(-1, 5).T
+    has_text = ~np.isnan(style["length"])
+
+    def if_read(count: Floats) -> Floats:
+        return np.where(has_text | (count > 0), count, np.nan)
+
     return style | {
-        "disguised_letters": np.where(
-            np.isnan(style["length"]) & (disguised == 0), np.nan, disguised
-        ),
-        "repeated_phrases": repeated_phrases(contents.texts),
+        "repeated_phrases": repeated_phrases(contents.texts()),
         "rating": rating,
         "sentiment_mismatch": abs(style["sentiment"] - np.interp(rating, rating_scale, (-1, 1))),
         "title_shouting": title_shouting,
-        "links": np.array(links, float),
+        "links": np.where(has_urls, links, if_read(links)),
+        "contact_details": if_read(contacts),
+        "mentioned_accounts": if_read(mentions),
+        "disguised_letters": if_read(disguised),
     }
 
 

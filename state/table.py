@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from pamas.state.store import Draft
+from pamas.state.store import Draft, Store
 
 # Covers the layout here and every struct that is stored in a table.
 STATE_FORMAT = 2
@@ -73,6 +73,14 @@ class Table(Generic[V]):
         for key, value in raw.items():
             if key.startswith(self.prefix):
                 yield key[len(self.prefix) :].decode(), self._decode(value[_EXPIRY.size :])
+
+    def entries(self, store: Store) -> Iterator[tuple[str, V, float]]:
+        """Each id, value and expiry."""
+        for key, value in takewhile(
+            lambda x: x[0].startswith(self.prefix), store.scan(self.prefix)
+        ):
+            [expires] = _EXPIRY.unpack_from(value)
+            yield key[len(self.prefix) :].decode(), self._decode(value[_EXPIRY.size :]), expires
 
     def put(self, draft: Draft, key: str, value: V, expires: float = FOREVER) -> None:
         draft.changes[self.prefix + key.encode()] = _EXPIRY.pack(expires) + _encode(value)

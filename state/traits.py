@@ -27,7 +27,7 @@ def traits_of(features: Features) -> Ints:
     words = contents.bag("words")
     _min_hash(words.bounds, words.slots, traits[:, _WORDS])
     traits[:, _ITEM] = [_trait(post.item_id) for post in contents.posts]
-    traits[:, _DOMAIN] = [_trait(links[0][0] if links else None) for links in contents.links]
+    traits[:, _DOMAIN] = [_trait(next(iter(each.owners), None)) for each in contents.readings]
     return traits
 
 

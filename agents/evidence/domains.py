@@ -2,14 +2,13 @@
 
 import csv
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from pamas.errors import PamasError
 from pamas.spelling import quote
+from pamas.state.reading.links import canonical_host
 
 _WORDS = {"high": 0.9, "medium": 0.6, "low": 0.1, "unknown": None, "": None}
 _MOST_BYTES = 50_000_000
@@ -70,13 +69,7 @@ def _canonical(host: str) -> str:
     >>> _canonical("WWW.xn--mnchen-3ya.de."), _canonical("MÜNCHEN.de")
     ('münchen.de', 'münchen.de')
     """
-    labels = unicodedata.normalize("NFKC", host).lower().rstrip(".").split(".")
-    for place, label in enumerate(labels):
-        # An encoding of plain ASCII is no real name, and would pass for another site's.
-        if label.startswith("xn--") and not label.endswith("-"):
-            with suppress(UnicodeError):
-                labels[place] = label[4:].encode("ascii").decode("punycode")
-    return ".".join(labels).removeprefix("www.")
+    return canonical_host(host).removeprefix("www.")
 
 
 def _domain(cell: str) -> str:

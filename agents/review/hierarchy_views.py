@@ -7,7 +7,7 @@ from pamas.agents.review.quoting import quote, quote_post
 from pamas.agents.review.records import Brief
 from pamas.agents.topology import Names, Topology
 from pamas.state.catalogue import NUMBERS
-from pamas.state.links import links_of
+from pamas.state.reading.posts import read_posts
 
 # Dimensions that only a language model can measure, and what it is to look for in the text.
 _MODEL_DIMENSIONS = {
@@ -45,7 +45,7 @@ def with_model_auditors(topology: Topology) -> Topology:
 
 def auditor_view(brief: Brief, dimensions: Iterable[str], most: int) -> str:
     """These dimensions and no others; empty if none of them is known."""
-    post, links = brief.post, links_of(brief.post)
+    post, links = brief.post, read_posts([brief.post])[0].links
     parts = {
         "Text": post.text,
         "Title": post.title,

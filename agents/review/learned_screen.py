@@ -16,6 +16,7 @@ from pamas.state.compiled import Bools
 from pamas.state.contents import Contents
 from pamas.state.features import Features
 from pamas.state.measures import MEASURES
+from pamas.state.reading.posts import read_posts
 
 FORMAT = 1
 
@@ -100,4 +101,4 @@ class LearnedScreen:
 def _features(posts: Sequence[Post]) -> Features:
     texts = [Post(post.id, text="\n".join(filter(None, (post.title, post.text)))) for post in posts]
     unmeasured = np.full((len(posts), len(MEASURES)), np.nan, np.float32)
-    return Features(Contents(texts, [()] * len(posts)), unmeasured)
+    return Features(Contents(read_posts(texts), [()] * len(posts), [()] * len(posts)), unmeasured)

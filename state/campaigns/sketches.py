@@ -6,7 +6,7 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from pamas.state.campaigns.lookalikes import BREAK, NOTHING, folding_table
+from pamas.state.campaigns.skeletons import BREAK, NOTHING, folding_table
 from pamas.state.compiled import Ints, compiled, compiled_in_place
 from pamas.state.tokens import Texts
 

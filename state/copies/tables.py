@@ -18,7 +18,6 @@ class TextLabel(Stored):
     is_trusted: bool
     # Digests: see `particulars`.
     author: int
-    addresses: bytes
     particulars: bytes
     # The item, if the post is a review of one.
     rated_item: str | None

@@ -1,6 +1,6 @@
 """A post's words, in the form in which copies are compared.
 
-Case, punctuation, emoji, look-alike letters, mentions and digits are ignored.
+Case, punctuation, emoji, accents, mentions and digits are ignored.
 """
 
 from collections.abc import Sequence
@@ -8,18 +8,17 @@ from functools import cache
 
 import numpy as np
 
-from pamas.records import Post
-from pamas.state.campaigns.lookalikes import NOTHING, folding_table
+from pamas.state.campaigns.skeletons import NOTHING, folding_table
 from pamas.state.campaigns.sketches import COMMON_WORDS, DENIALS, digests, tokens_of
 from pamas.state.compiled import Ints, compiled
-from pamas.state.links import Link, links_of, without_tracking
+from pamas.state.reading.links import without_tracking
+from pamas.state.reading.posts import Reading
 from pamas.state.tokens import Texts
 from pamas.state.windows import Stored
 
 # A post has three keys: of its whole text, of its start and of its end. Each covers its links too.
 # One changed word leaves one end as it was, so a near copy shares a key with its original.
 KEY_BYTES, KEYS = 8, 3
-MOST_CHARACTERS = 20_000
 
 _END_TOKENS = 5
 # One word may differ from this length on, and one more for each further so many.
@@ -66,15 +65,14 @@ def split_keys(keys: bytes) -> tuple[str, str, str]:
     return both[:16], both[16:32], both[32:]
 
 
-def keys_of(posts: Sequence[Post], links: Sequence[list[Link]] | None = None) -> list[bytes]:
+def keys_of(readings: Sequence[Reading]) -> list[bytes]:
     """Empty for a post with neither words nor links."""
-    return _read(posts, links or list(map(links_of, posts)))[0]
+    return _read(readings)[0]
 
 
-def wordings_of(posts: Sequence[Post]) -> list[Wording]:
-    links = list(map(links_of, posts))
-    keys, bounds, hashes, sizes = _read(posts, links)
-    counts = np.zeros((len(posts), 2), np.int64)
+def wordings_of(readings: Sequence[Reading]) -> list[Wording]:
+    keys, bounds, hashes, sizes = _read(readings)
+    counts = np.zeros((len(readings), 2), np.int64)
     _count(bounds, hashes, sizes, _word_lists()[1], counts)
     short, edges, wordings = (hashes >> 32 ^ hashes).astype("<i4"), bounds.tolist(), []
     for row, (words, rare) in enumerate((counts / 2).tolist()):
@@ -85,7 +83,7 @@ def wordings_of(posts: Sequence[Post]) -> list[Wording]:
         tokens = (
             short[start:end].tobytes() if _END_TOKENS < end - start <= _MOST_TOKENS_KEPT else b""
         )
-        wordings.append(Wording(keys[row], tokens, changes, words, rare, bool(links[row])))
+        wordings.append(Wording(keys[row], tokens, changes, words, rare, bool(readings[row].links)))
     return wordings
 
 
@@ -100,18 +98,19 @@ def is_near(copy: Wording, original: Wording, may_add_to_an_end: bool) -> bool:
     return _is_within(one, other, original.changes)
 
 
-def text_of(post: Post) -> str:
-    return f"{post.title}\n{post.text or ''}" if post.title else post.text or ""
+def text_of(reading: Reading) -> str:
+    if reading.title or reading.attached or reading.is_passing_on:
+        passed_on = reading.quoted * reading.is_passing_on
+        return "\n".join([reading.title, reading.whole, reading.attached, passed_on])
+    return reading.whole
 
 
-def _read(
-    posts: Sequence[Post], links: Sequence[list[Link]]
-) -> tuple[list[bytes], Ints, Ints, Ints]:
-    texts = Texts([text_of(post)[:MOST_CHARACTERS] for post in posts])
+def _read(readings: Sequence[Reading]) -> tuple[list[bytes], Ints, Ints, Ints]:
+    texts, links = Texts(list(map(text_of, readings))), [reading.links for reading in readings]
     bounds, hashes, sizes = tokens_of(texts, _table())
     pages = digests([" ".join(sorted(set(map(without_tracking, x)))) if x else "" for x in links])
     negations, _, repost = _word_lists()
-    keys = np.empty((len(posts), KEYS), "<i8")
+    keys = np.empty((len(readings), KEYS), "<i8")
     _make_keys(bounds, hashes, sizes, pages, negations, repost, keys)
     rows = zip(
         keys.view(f"V{KEYS * KEY_BYTES}").ravel().tolist(),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from pamas.records import Post
-from pamas.state.links import links_of
+from pamas.state.reading.posts import read_posts
 
 _READERS = {
     "author_id": "author_posts author_labels",
@@ -18,7 +18,11 @@ _READERS = {
     "rating text": "sentiment_mismatch",
     "text": "words characters length sentiment emotional_intensity shouting readability "
     "specificity hedging first_person solicitation text_repeats links disguised_letters "
-    "repeated_phrases",
+    "repeated_phrases mentioned_accounts contact_details",
+    "attached_text": "attached_words",
+    "quoted_text": "quoted_words",
+    "author.name": "name_words",
+    "author.bio": "bio_words",
     "title": "title_words title_characters title_shouting",
     "urls": "domains link_text link_repeats domain_labels",
     "author.created_at created_at": "account_age",
@@ -57,5 +61,5 @@ def _given(post: Post) -> frozenset[str]:
             [n for n in inner.__struct_fields__ if getattr(inner, n) is not None] if inner else []
         )
         names = names | {f"{group}.{name}" for name in known} if known else names - {group}
-    names |= {f"fields.{name}" for name in post.fields or ()}
-    return frozenset(names | {"urls"} if links_of(post) else names)
+    names |= {f"fields.{name}" for name in (*(post.fields or ()), *(post.texts or ()))}
+    return frozenset(names | {"urls"} if read_posts([post])[0].owners else names)

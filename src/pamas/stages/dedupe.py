@@ -22,7 +22,9 @@ from pamas.state.campaigns.pictures import first_references, telling_hashes
 from pamas.state.campaigns.sketches import sketch_texts
 from pamas.state.copies.wording import keys_of
 from pamas.state.ledger import ALIASES, POSTS, WRITTEN_BY, Alias, Entry, encode, pair_key
-from pamas.state.links import Link, links_of, without_tracking
+from pamas.state.reading.links import Link, without_tracking
+from pamas.state.reading.memo import READINGS
+from pamas.state.reading.posts import Reading
 from pamas.state.store import Draft
 from pamas.state.tokens import Texts
 from pamas.state.windows import DAY
@@ -54,13 +56,13 @@ class Dedupe:
         arrivals = not_erased(offered, draft)
         out.counts["post", "erased"] += len(offered) - len(arrivals)
         entries = POSTS.load(draft, [arrival.post.id for arrival in arrivals])
-        texts = Texts([(arrival.post.text or "")[:_COMPARED_CHARACTERS] for arrival in arrivals])
+        encoded = [encode(arrival.post) for arrival in arrivals]
+        readings = READINGS.read(encoded)
+        texts = Texts([reading.whole[:_COMPARED_CHARACTERS] for reading in readings])
         onward, keep = out.hops[Stop.AUTHOR], self._retention.passed_days * DAY
-        prints, sketches = texts.fingerprints(_MIN_WORDS), self._sketches(arrivals, texts)
-        posts = [arrival.post for arrival in arrivals]
-        links = list(map(links_of, posts))
-        read = zip(arrivals, prints, sketches, links, keys_of(posts, links), strict=True)
-        for arrival, fingerprint, sketch, linked, text_keys in read:
+        prints, sketches = texts.fingerprints(_MIN_WORDS), self._sketches(readings, texts)
+        read = zip(arrivals, encoded, readings, prints, sketches, keys_of(readings), strict=True)
+        for arrival, stored, reading, fingerprint, sketch, text_keys in read:
             post, at = arrival.post, arrival.at
             entry = entries.get(post.id) or entries.setdefault(post.id, Entry())
             # An edit of an unknown post stands in for it, if it is whole.
@@ -72,7 +74,7 @@ class Dedupe:
             elif entry.post is not None:
                 out.counts["post", "duplicate"] += 1
             else:
-                entry.post, entry.edited_at = encode(post), arrival.edited_at or 0.0
+                entry.post, entry.edited_at = stored, arrival.edited_at or 0.0
                 POSTS.put(draft, post.id, entry, at + keep)
                 if post.author_id:
                     WRITTEN_BY.put(draft, pair_key(post.author_id, post.id), True, at + keep)
@@ -80,15 +82,15 @@ class Dedupe:
                     out.hops[Stop.DEDUPE].append(
                         (post.alias, Named(at, post.alias, post.id, False))
                     )
-                visit = self._visit(post, at, fingerprint, sketch, linked)
+                visit = self._visit(post, at, fingerprint, sketch, reading.links)
                 visit.text_keys = text_keys
                 onward.append((post.author_id or post.id, visit))
 
-    def _sketches(self, arrivals: Sequence[Arrival], texts: Texts) -> list[bytes]:
+    def _sketches(self, readings: Sequence[Reading], texts: Texts) -> list[bytes]:
         if not self._finds_campaigns:
-            return [b""] * len(arrivals)
-        if any(each.post.title for each in arrivals):
-            said = (f"{x.post.title or ''}\n{x.post.text or ''}" for x in arrivals)
+            return [b""] * len(readings)
+        if any(each.title for each in readings):
+            said = (f"{each.title}\n{each.whole}" for each in readings)
             texts = Texts([each[:_COMPARED_CHARACTERS] for each in said])
         return sketch_texts(texts)
 
@@ -107,9 +109,8 @@ class Dedupe:
     def _visit(
         self, post: Post, at: float, fingerprint: int | None, sketch: bytes, links: list[Link]
     ) -> Visit:
-        link = domain = None
+        link = None
         if links:
-            domain = links[0][0]
             link = blake2b(without_tracking(links[0]).encode(), digest_size=8).hexdigest()
         age = followers = None
         if account := post.author:
@@ -132,7 +133,7 @@ class Dedupe:
             author=post.author_id,
             text=None if fingerprint is None else f"{fingerprint:x}",
             link=link,
-            domain=domain,
+            unused=None,
             sketch=sketch,
             image_hashes=telling_hashes(post.image_hashes) if post.image_hashes else (),
             image_references=references,

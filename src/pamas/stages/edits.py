@@ -8,11 +8,10 @@ from msgspec.structs import replace
 from pamas.records import Post
 from pamas.stages.messages import Visit
 from pamas.state.features import unpack
-from pamas.state.ledger import DOMAINS, Case, decode_snapshot
-from pamas.state.links import links_of
+from pamas.state.ledger import Case, decode_snapshot
 from pamas.state.measures import MEASURES
-from pamas.state.profiles import HISTORY
-from pamas.state.store import Draft
+from pamas.state.profiles import HISTORY, DomainProfile
+from pamas.state.reading.posts import Reading
 
 # What a moderator's label was about, and what else is worth a new verdict.
 _SAID = ("title", "text", "urls", "images", "rating")
@@ -36,32 +35,37 @@ def says_the_same(one: Post, other: Post) -> bool:
     return said_by(one) == said_by(other)
 
 
-def revisit(case: Case, before: Post, after: Post, at: float, draft: Draft) -> Visit:
-    """The author's and item's statistics stay as they were, and nothing is counted again."""
-    snapshot = decode_snapshot(case.snapshot)
+def revisit(case: Case, before: Reading, after: Reading, at: float) -> Visit:
+    """The author's and item's statistics stay as they were, and nothing is counted again.
+
+    So does the record of unchanged links, which may by now hold the post's own label.
+    """
+    snapshot, post = decode_snapshot(case.snapshot), after.post
     known = dict(zip(MEASURES, unpack([snapshot.values])[0].tolist(), strict=True))
-    links = links_of(after)
-    domain = links[0][0] if links else None
-    if after.text != before.text:
+    if after.whole != before.whole:
         known["text_repeats"] = np.nan
-    if links[:1] != links_of(before)[:1]:
-        record = DOMAINS.get(draft, domain) if domain else None
+    if after.links[:1] != before.links[:1]:
         known["link_repeats"] = np.nan
-        known["domain_labels_deceptive"] = record.deceptive if record else np.nan
-        known["domain_labels_truthful"] = record.truthful if record else np.nan
+    names = HISTORY
+    if _owners(after) != _owners(before):
+        names = HISTORY[: -len(DomainProfile.VIEW.names)]
     return Visit(
         time=None,
-        item=after.item_id,
+        item=post.item_id,
         rating=None,
         extreme=False,
         length=None,
         newcomer=None,
         author_items=snapshot.author_items,
         at=at,
-        post_id=after.id,
-        author=after.author_id,
+        post_id=post.id,
+        author=post.author_id,
         text=None,
         link=None,
-        domain=domain,
-        history=np.array([known[name] for name in HISTORY], "<f4").tobytes(),
+        unused=None,
+        history=np.array([known[name] for name in names], "<f4").tobytes(),
     )
+
+
+def _owners(reading: Reading) -> list[set[str]]:
+    return list(map(set, (reading.owners, reading.profile_owners, reading.doubtful_owners)))

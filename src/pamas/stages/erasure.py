@@ -20,6 +20,7 @@ from pamas.state.ledger import (
     decode_post,
     pair_key,
 )
+from pamas.state.reading.memo import READINGS
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
 
@@ -29,6 +30,7 @@ _ANY = ""
 
 
 def erase(order: Erased, retention: Retention, draft: Draft, out: Outbox) -> None:
+    READINGS.forget()
     for key in (_digest(order.author), _ANY):
         ERASED.put(draft, key, order.sent, order.at + retention.flagged_days * DAY)
     ids = WRITTEN_BY.ids_under(draft, pair_key(order.author), order.after, _REMOVED_AT_ONCE)

@@ -23,8 +23,11 @@ from pamas.state.compiled import Bools, Floats, Ints
 from pamas.state.contents import Contents
 from pamas.state.examples import Sample
 from pamas.state.features import Features
-from pamas.state.ledger import Case, Snapshot, encode
+from pamas.state.ledger import Case, Snapshot, decode_snapshot, encode
 from pamas.state.measures import measure
+from pamas.state.profiles import HISTORY
+from pamas.state.reading.posts import Reading
+from pamas.state.reputation import Reputation, keys_to_teach, reputations
 from pamas.state.store import Draft
 
 Judged = dict[str, tuple[Case, Verdict | None]]
@@ -38,7 +41,7 @@ class Hearing:
 
     model: Hierarchy
     visits: Sequence[Visit]
-    posts: Sequence[Post]
+    readings: Sequence[Reading]
     draft: Draft
     budget: Budget
     counts: Counter[tuple[str, str]]
@@ -48,14 +51,19 @@ class Hearing:
     judged: Judged = field(init=False)
     survey: Survey = field(init=False)
 
+    @property
+    def posts(self) -> list[Post]:
+        return [reading.post for reading in self.readings]
+
 
 def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) -> None:
     """As one batch. All must have the same model."""
     model = hearings[0].model
     visits = [visit for each in hearings for visit in each.visits]
-    posts = [post for each in hearings for post in each.posts]
-    contents = Contents(posts, [visit.author_items for visit in visits])
-    histories = [visit.history for visit in visits]
+    readings = [reading for each in hearings for reading in each.readings]
+    owners, views = zip(*[pair for each in hearings for pair in _reputations(each)], strict=True)
+    contents = Contents(readings, [visit.author_items for visit in visits], owners)
+    posts, histories = contents.posts, [x.history + y for x, y in zip(visits, views, strict=True)]
     features = Features(contents, measure(contents, histories, settings.rating_scale))
     ruling, cut = model.judge(features, settings.policy), model.decision_maker.cut
     audit_draws, survey_draws = _draws(posts)
@@ -80,8 +88,8 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
     columns = ruling.flagged, ruling.probability, np.where(ruling.flagged, 1, chances), audited
     outcomes = zip(visits, *(column.tolist() for column in columns), strict=True)
     for row, (visit, flagged, probability, chance, is_audited) in enumerate(outcomes):
-        snapshot = encode(Snapshot(values[row], visit.author_items, votes[row]))
-        subjects = visit.author, visit.item, visit.domain
+        snapshot = encode(Snapshot(values[row], visit.author_items, votes[row], owners[row]))
+        subjects = visit.author, visit.item, *keys_to_teach(readings[row])
         case = Case(subjects, snapshot, probability, version, calibrated, chance, is_audited)
         verdict = None
         if row in reasons:
@@ -96,10 +104,17 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
         mark_for_review([judged[post.id][0] for post in posts], posts, ruling, settings.review)
 
     sampled = survey_draws < cut.sample_share * (not settings.learning.frozen)
-    bins, edges = bins_of(ruling.log_odds), accumulate([len(x.posts) for x in hearings], initial=0)
+    bins, edges = bins_of(ruling.log_odds), accumulate([len(x.visits) for x in hearings], initial=0)
     for hearing, (start, end) in zip(hearings, pairwise(edges), strict=True):
         hearing.judged = judged
         hearing.survey = _survey(hearing, bins[start:end], sampled[start:end])
+
+
+def _reputations(hearing: Hearing) -> list[Reputation]:
+    # An edit that leaves the links alone brings their record along in its history.
+    if hearing.earlier and len(hearing.visits[0].history) == 4 * len(HISTORY):
+        return [Reputation(decode_snapshot(hearing.earlier.snapshot).owners, b"")]
+    return reputations(hearing.readings, hearing.draft)
 
 
 def _audit_chances(model: Hierarchy, ruling: Ruling, settings: Settings) -> Floats:
@@ -115,7 +130,7 @@ def _within_budget(
     """The ruling with each post's own cut; each one's chance of an audit; and those drawn."""
     choices: list[Choice] = []
     for each in hearings:
-        rows = slice(len(choices), len(choices) + len(each.posts))
+        rows = slice(len(choices), len(choices) + len(each.visits))
         columns = ruling.log_odds[rows], ruling.cut[rows], draws[rows]
         tie_breaks = 1 - _draws(each.posts, b"ties")[0]
         candidates = [

@@ -15,13 +15,13 @@ from pamas.stages.dedupe import Dedupe
 from pamas.stages.messages import Outbox, Stop, Visit
 from pamas.stages.profiler import Profiler
 from pamas.stages.trainer.stage import Trainer
+from pamas.state import reputation
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
 from pamas.state.ledger import AUTHORS, ITEMS, LINKS, POSTS, TEXTS
 from pamas.state.store import Draft, Store
 from pamas.state.table import STATE_FORMAT, sweep
 
 FORMAT_KEY = b"#format"
-# Older entries are read as they are, but an older program must refuse what this one adds.
 _STAMP = b"%d" % STATE_FORMAT
 
 Stage = Callable[[Sequence[Any], Draft, Outbox], None]
@@ -60,6 +60,7 @@ class Partition:
         draft = Draft(self.store)
         self._is_stamped = self._is_stamped or self.store.read([FORMAT_KEY]) == [_STAMP]
         if not self._is_stamped:
+            reputation.migrate(draft)
             draft.changes[FORMAT_KEY] = _STAMP
         return draft
 

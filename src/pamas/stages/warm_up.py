@@ -17,19 +17,22 @@ from pamas.state.copies.wording import is_near, wordings_of
 from pamas.state.features import Features
 from pamas.state.measures import measure
 from pamas.state.profiles import HISTORY
+from pamas.state.reading.posts import read_posts
 from pamas.state.tokens import Texts
 
 
 def warm_up() -> None:
-    post = Post("p", title="A title", text="Some words at https://example.org/a")
-    contents = Contents([post, post], [["item"], ["item"]])
-    contents.texts.fingerprints(1)
+    post = Post(
+        "p", title="A title", text="S\u043eme fr33 w\u00f3rds \u00e0t https://example.org/a"
+    )
+    contents = Contents(read_posts([post, post]), [["item"], ["item"]], [(), ()])
+    contents.texts().fingerprints(1)
     features = Features(contents, measure(contents, [bytes(4 * len(HISTORY))] * 2, (1, 5)))
     model = Hierarchy(Topology.declared())
     learn(model, Batch(features, np.arange(2.0), np.ones(2)))
     explain(model, features, model.judge(features, Policy()), np.arange(2))
-    _warm_up_campaigns(contents.texts)
-    [wording] = wordings_of([Post("p", text="word " * 10)])
+    _warm_up_campaigns(contents.texts())
+    [wording] = wordings_of(read_posts([Post("p", text="word " * 10)]))
     is_near(wording, wording, may_add_to_an_end=False)
 
 

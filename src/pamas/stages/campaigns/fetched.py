@@ -23,7 +23,6 @@ def request_for(visit: Visit) -> Visit:
         author_items=(),
         text=None,
         link=None,
-        domain=None,
         sketch=b"",
         text_keys=b"",
         side=visit.sketch[-1] if visit.sketch else 0,

@@ -5,11 +5,11 @@ from collections.abc import Collection
 from pamas.stages.messages import Accepted, Outbox, Report, Stop
 from pamas.stages.precedence import is_trusted
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
-from pamas.state.copies.particulars import addresses_of, author_digests, particulars_of, rated_item
+from pamas.state.copies.particulars import author_digests, particulars_of, rated_item
 from pamas.state.copies.tables import LabelledText, TextLabel
 from pamas.state.copies.wording import wordings_of
 from pamas.state.examples import Receipt
-from pamas.state.ledger import decode_post
+from pamas.state.reading.memo import READINGS
 
 
 class AcceptedLabels:
@@ -29,9 +29,10 @@ class AcceptedLabels:
     def finish(self) -> None:
         if not self._added:
             return
-        posts = [decode_post(report.post) for _, report, _ in self._added]
-        for (message, report, receipt), post, wording, author in zip(
-            self._added, posts, wordings_of(posts), author_digests(posts), strict=True
+        readings = READINGS.read([report.post for _, report, _ in self._added])
+        authors = author_digests([reading.post for reading in readings])
+        for (message, report, receipt), reading, wording, author in zip(
+            self._added, readings, wordings_of(readings), authors, strict=True
         ):
             if not wording.keys:
                 continue
@@ -41,9 +42,8 @@ class AcceptedLabels:
                 receipt.deceptive,
                 is_trusted(receipt.source, self._trusted),
                 author,
-                addresses_of(post),
-                b"" if receipt.deceptive else particulars_of(post, wording.keys),
-                rated_item(post),
+                b"" if receipt.deceptive else particulars_of(reading, wording.keys),
+                rated_item(reading.post),
             )
             if not receipt.deceptive:
                 wording.tokens, message.copied = b"", report.copied

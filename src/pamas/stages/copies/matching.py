@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from pamas.records import Post
 from pamas.stages.copies.rules import Match, deciding
 from pamas.stages.messages import TextChanged
-from pamas.state.copies.particulars import addresses_of, author_digests
+from pamas.state.copies.particulars import author_digests
 from pamas.state.copies.tables import ANY_LABELLED, LABELLED_TEXTS, TEXTS_BY_END, LabelledText
 from pamas.state.copies.wording import is_near, keys_of, split_keys, wordings_of
 from pamas.state.ledger import Copy
+from pamas.state.reading.memo import READINGS
+from pamas.state.reading.posts import Reading
 from pamas.state.store import Draft
 
 # Of the texts that start or end alike, a post is compared with so many.
@@ -66,13 +67,14 @@ class Matcher:
         return bool(self._candidates.get(keys))
 
     def copy_for(
-        self, post: Post, at: float, before: Copy | None = None, keys: bytes | None = None
+        self, post: bytes, at: float, before: Copy | None = None, keys: bytes | None = None
     ) -> Copy | None:
         """It goes on citing the same post for as long as that one's label applies."""
         if not self._has_any:
             return None
+        [reading] = READINGS.read([post])
         if keys is None:
-            self.load([keys := keys_of([post])[0]])
+            self.load([keys := keys_of([reading])[0]])
         names = self._candidates.get(keys, [])
         # Eight later texts may have taken the cited one's place among those that start alike.
         if before and before.text not in names:
@@ -80,28 +82,26 @@ class Matcher:
             names = [*names, before.text] if before.text in self._texts else names
         if not (keys and names):
             return None
-        [author] = author_digests([post])
-        matches = list(self._matches(post, keys, names, author, at))
-        chosen = deciding(matches, post, keys, author)
+        [author] = author_digests([reading.post])
+        matches = list(self._matches(reading, keys, names, author, at))
+        chosen = deciding(matches, reading, keys, author)
         copies = [Copy(each.text, each.label.post_id, each.label.deceptive) for each in chosen]
         return before if before in copies else next(iter(copies), None)
 
     def _matches(
-        self, post: Post, keys: bytes, names: list[str], author: int, at: float
+        self, reading: Reading, keys: bytes, names: list[str], author: int, at: float
     ) -> Iterator[Match]:
         whole, *ends = split_keys(keys)
-        addresses, wording = addresses_of(post), None
+        wording = None
         for name in dict.fromkeys(names):
             text = self._texts[name]
             labels = [
                 label
                 for label in text.labels
-                if label.addresses == addresses
-                and label.at + self._keep > at
-                and label.post_id != post.id
+                if label.at + self._keep > at and label.post_id != reading.post.id
             ]
             if labels and name != whole:
-                wording = wording or wordings_of([post])[0]
+                wording = wording or wordings_of([reading])[0]
                 is_own = any(author and x.author == author and x.deceptive for x in labels)
                 # The keys of the ends stand for the links and the negations too.
                 shares_an_end = not set(ends).isdisjoint(split_keys(text.wording.keys))

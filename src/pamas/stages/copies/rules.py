@@ -7,6 +7,7 @@ from pamas.records import Post
 from pamas.state.copies.particulars import particulars_of
 from pamas.state.copies.tables import TextLabel
 from pamas.state.copies.wording import Wording
+from pamas.state.reading.posts import Reading
 
 # People write the same short or everyday text by chance.
 _FEWEST_WORDS = 3
@@ -23,7 +24,7 @@ class Match(NamedTuple):
     label: TextLabel
 
 
-def deciding(matches: Sequence[Match], post: Post, keys: bytes, author: int) -> list[Match]:
+def deciding(matches: Sequence[Match], reading: Reading, keys: bytes, author: int) -> list[Match]:
     """The labels that the post takes its verdict from, all of one class; none leaves it alone.
 
     Those on its author's own posts come first, and rank as the labels on one post do.
@@ -35,14 +36,14 @@ def deciding(matches: Sequence[Match], post: Post, keys: bytes, author: int) -> 
             return [x for x in own if x.label.deceptive and _reaches_its_author(x.wording)]
         if best.label.is_trusted or not any(each.label.is_trusted for each in deceptive):
             overruled = max((_rank(x) for x in own if x.label.deceptive), default=(False, -1.0))
-            wanted = particulars_of(post, keys)
+            wanted = particulars_of(reading, keys)
             return [x for x in own if _rank(x) > overruled and x.label.particulars == wanted]
     # Where labels of the same rank disagree, it is not the text that is deceptive.
     doubts = [each.label.is_trusted for each in matches if not each.label.deceptive]
     return [
         each
         for each in deceptive
-        if _reaches_others(each, post) and all(each.label.is_trusted > x for x in doubts)
+        if _reaches_others(each, reading.post) and all(each.label.is_trusted > x for x in doubts)
     ]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from pamas.agents.hierarchy import Hierarchy
-from pamas.records import Post, Verdict
+from pamas.records import Verdict
 from pamas.settings import Retention, Settings
 from pamas.stages.budget.controller import Budget
 from pamas.stages.copies.matching import Matcher
@@ -21,10 +21,11 @@ from pamas.state.ledger import (
     Entry,
     pair_key,
 )
+from pamas.state.reading.posts import Reading
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
 
-Judge = Callable[[Visit, Post, Case], tuple[Case, Verdict]]
+Judge = Callable[[Visit, Reading, Case], tuple[Case, Verdict]]
 
 
 class Docket:

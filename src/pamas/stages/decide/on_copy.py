@@ -8,7 +8,8 @@ from pamas.stages.messages import Outbox, Recheck, RecheckCopies, Stop, Visit
 from pamas.stages.verdicts import copy_verdict, revise
 from pamas.state.copies.tables import COPIES
 from pamas.state.copies.wording import keys_of
-from pamas.state.ledger import Case, Copy, Entry, Revision, decode_post
+from pamas.state.ledger import Case, Copy, Entry, Revision
+from pamas.state.reading.memo import READINGS
 from pamas.state.store import Draft
 
 _RECHECKED_AT_ONCE = 2000
@@ -19,9 +20,7 @@ def as_a_copy(docket: Docket, visit: Visit, case: Case, verdict: Verdict | None)
     encoded = docket.entries[visit.post_id].post
     if encoded is None or not docket.matcher.may_match(visit.text_keys):
         return verdict
-    copy = case.copy = docket.matcher.copy_for(
-        decode_post(encoded), visit.at, None, visit.text_keys
-    )
+    copy = case.copy = docket.matcher.copy_for(encoded, visit.at, None, visit.text_keys)
     if copy is None:
         return verdict
     docket.out.counts["copy", "flagged" if copy.flagged else "cleared"] += 1
@@ -40,7 +39,7 @@ def prepare_rechecks(docket: Docket, post_ids: Sequence[str]) -> dict[bytes, byt
     posts = [each.post for each in entries if each.post and _is_open(each)]
     if not posts:
         return {}
-    keys = dict(zip(posts, keys_of(list(map(decode_post, posts))), strict=True))
+    keys = dict(zip(posts, keys_of(READINGS.read(posts)), strict=True))
     docket.matcher.load(keys.values())
     return keys
 
@@ -50,7 +49,7 @@ def apply_recheck(docket: Docket, recheck: Recheck, keys: dict[bytes, bytes]) ->
     entry = docket.entries.get(post_id)
     if not (entry and entry.post and (case := entry.case) and _is_open(entry)):
         return
-    copy = docket.matcher.copy_for(decode_post(entry.post), at, case.copy, keys.get(entry.post))
+    copy = docket.matcher.copy_for(entry.post, at, case.copy, keys.get(entry.post))
     if copy == case.copy:
         return
     docket.touch(post_id, at)

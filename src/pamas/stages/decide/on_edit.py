@@ -16,6 +16,7 @@ from pamas.state.ledger import (
     encode,
     pair_key,
 )
+from pamas.state.reading.memo import READINGS
 
 
 def apply_edit(docket: Docket, edit: Edit, at: float, sent: float) -> None:
@@ -41,7 +42,8 @@ def apply_edit(docket: Docket, edit: Edit, at: float, sent: float) -> None:
     if early:  # these overtook the edit, and are about its wording
         rest = [label for label in old.labels if label not in early]
         report_labels(docket, after.id, entry.post, old, rest, at)
-    case, verdict = docket.judge(revisit(old, before, after, at, docket.draft), after, old)
+    was, now = READINGS.read([entry.post, encode(after)])
+    case, verdict = docket.judge(revisit(old, was, now, at), now, old)
     entry.post, entry.case, case.revisions = encode(after), case, old.history
     # Rewording does not take a post out of a campaign, but does end its being cleared with one.
     case.membership = old.membership
@@ -49,7 +51,7 @@ def apply_edit(docket: Docket, edit: Edit, at: float, sent: float) -> None:
         case.membership = Membership(old.membership.campaign_id)
     case.copy, case.cites = old.copy, old.cites
     if is_reworded:
-        set_copy(docket, after.id, case, docket.matcher.copy_for(after, at, old.copy))
+        set_copy(docket, after.id, case, docket.matcher.copy_for(entry.post, at, old.copy))
     if old.referral:
         docket.referrer.recall(after.id, old.referral, at)
         if is_reworded or not case.referral:

@@ -7,7 +7,7 @@ from pamas.stages.messages import TRAINER_KEY, Graded, Report, Stop
 from pamas.stages.precedence import with_label
 from pamas.stages.review.findings import decode_finding
 from pamas.stages.verdicts import revise
-from pamas.state.ledger import Case, decode_post
+from pamas.state.ledger import Case
 
 
 def apply_label(docket: Docket, label: Label, at: float, sent: float) -> None:
@@ -34,9 +34,7 @@ def apply_label(docket: Docket, label: Label, at: float, sent: float) -> None:
         counts["flag", "confirmed" if label.label == "deceptive" else "cleared"] += 1
     was_flagged, case.labels = case.stands_flagged, labels
     if not labels:
-        set_copy(
-            docket, post_id, case, docket.matcher.copy_for(decode_post(entry.post), at, case.copy)
-        )
+        set_copy(docket, post_id, case, docket.matcher.copy_for(entry.post, at, case.copy))
     has_other_reason = case.campaign_verdict or case.deciding_copy or case.cites_wrongly
     is_restated = was_flagged and has_other_reason and not labels
     # A pass that was only below the cut said "deceptive", which a moderator has now denied.

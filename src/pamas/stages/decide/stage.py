@@ -6,7 +6,7 @@ from typing import cast
 
 from pamas.agents.archive import Models
 from pamas.agents.hierarchy import Hierarchy
-from pamas.records import Label, Post, Verdict
+from pamas.records import Label, Verdict
 from pamas.settings import Settings
 from pamas.stages.budget.controller import Budget
 from pamas.stages.copies.matching import Matcher, store_texts
@@ -44,17 +44,17 @@ from pamas.stages.messages import (
     Weighed,
 )
 from pamas.state.ledger import (
-    DOMAINS,
     LABELLED_BY,
     MODEL_IN_USE,
     POSTS,
     REVOKED,
     STANDINGS,
     Case,
-    decode_post,
     pair_key,
 )
-from pamas.state.profiles import DomainProfile
+from pamas.state.reading.memo import READINGS
+from pamas.state.reading.posts import Reading
+from pamas.state.reputation import count_labels
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
 
@@ -86,13 +86,17 @@ class Decide:
                 hear(joined, self._settings, self._explain_passes)
 
     def sitting(self, inbox: Sequence[ForDecide], draft: Draft, out: Outbox) -> Sitting:
-        # A new version or a ban takes effect at its place in the inbox, not at a batch boundary.
-        messages = self._with_domains(inbox, draft)
-        for is_feed, run in groupby(messages, lambda message: isinstance(message, AboutAPost)):
+        # A lesson, a version or a ban takes effect at its place in the inbox, not between batches.
+        for is_feed, run in groupby(inbox, lambda message: isinstance(message, AboutAPost)):
             if is_feed:
                 yield from self._hear(cast(list[AboutAPost], list(run)), draft, out)
                 continue
             news = list(run)
+            if lessons := [message for message in news if type(message) is Lesson]:
+                keep = self._settings.retention.profile_days * DAY
+                count_labels(
+                    [(x.key, x.deceptive, x.truthful, x.at + keep) for x in lessons], draft
+                )
             if changes := [message for message in news if type(message) is TextChanged]:
                 store_texts(changes, self._labels_last, draft)
                 texts = dict.fromkeys(each.key for each in changes if each.affects_copies)
@@ -113,31 +117,13 @@ class Decide:
         """The version that this partition judges with."""
         return self._models.load(MODEL_IN_USE.get(draft, "") or 0)
 
-    def _with_domains(self, inbox: Sequence[ForDecide], draft: Draft) -> list[ForDecide]:
-        """Take in the lessons, and give each visit its domain's record as it stood by then."""
-        names = [m.key if type(m) is Lesson else getattr(m, "domain", None) for m in inbox]
-        domains = DOMAINS.load(draft, filter(None, names))
-        taught: dict[str, float] = {}
-        views: dict[str | None, bytes] = {name: each.view() for name, each in domains.items()}
-        for name, message in zip(names, inbox, strict=True):
-            if type(message) is Visit:
-                message.history += views.get(name, DomainProfile.VIEW.blank)
-            elif type(message) is Lesson:
-                domain = domains.setdefault(message.key, DomainProfile())
-                domain.add(message.deceptive, message.truthful)
-                taught[message.key], views[message.key] = message.at, domain.view()
-        keep = self._settings.retention.profile_days * DAY
-        for name, at in taught.items():
-            DOMAINS.put(draft, name, domains[name], at + keep)
-        return [message for message in inbox if not isinstance(message, Lesson)]
-
     def _hear(self, messages: Sequence[AboutAPost], draft: Draft, out: Outbox) -> Sitting:
         model = self.model(draft)
 
-        def judge_again(visit: Visit, post: Post, earlier: Case) -> tuple[Case, Verdict]:
-            again = Hearing(model, [visit], [post], draft, self._budget, out.counts, earlier)
+        def judge_again(visit: Visit, reading: Reading, earlier: Case) -> tuple[Case, Verdict]:
+            again = Hearing(model, [visit], [reading], draft, self._budget, out.counts, earlier)
             hear([again], self._settings, True)
-            case, verdict = again.judged[post.id]
+            case, verdict = again.judged[visit.post_id]
             return case, cast(Verdict, verdict)
 
         ids = [post_id for message in messages for post_id in _post_ids(message)]
@@ -148,14 +134,15 @@ class Decide:
             if isinstance(message, Visit):
                 if (entry := docket.entries.get(message.post_id)) and entry.post and not entry.case:
                     visits.append(message)
-                    posts.append(decode_post(entry.post))
+                    posts.append(entry.post)
                 else:
                     out.counts["post", "expired"] += 1
         matcher.load(visit.text_keys for visit in visits)
         keys = prepare_rechecks(docket, [x.post_id for x in messages if type(x) is Recheck])
         judged: Judged = {}
         if visits:
-            yield (hearing := Hearing(model, visits, posts, draft, self._budget, out.counts))
+            readings = READINGS.read(posts)
+            yield (hearing := Hearing(model, visits, readings, draft, self._budget, out.counts))
             judged = hearing.judged
             out.hops[Stop.TRAINER].append((TRAINER_KEY, hearing.survey))
         for message in messages:
@@ -204,7 +191,7 @@ class Decide:
 def _joined(hearings: Sequence[Hearing]) -> Iterator[list[Hearing]]:
     group: list[Hearing] = []
     for hearing in hearings:
-        size = sum(len(each.posts) for each in (*group, hearing))
+        size = sum(len(each.visits) for each in (*group, hearing))
         if group and (hearing.model is not group[0].model or size > _MOST_JOINED):
             yield group
             group = []

@@ -20,7 +20,8 @@ class Visit(Sighting, tag=2):
     author: str | None
     text: str | None
     link: str | None
-    domain: str | None
+    # Fields are sent by position, and format 1 had one here.
+    unused: str | None
     # The views gathered so far.
     history: bytes = b""
     # For the campaign stage alone.

@@ -23,7 +23,6 @@ from pamas.state.store import Draft
 from pamas.state.table import FOREVER
 from pamas.state.windows import DAY
 
-_LEARNERS = Stop.AUTHOR, Stop.ITEM, Stop.DECIDE, Stop.CAMPAIGN
 # A domain can be on nearly every post, so each partition keeps its own copy.
 _ROUTES = {Stop.DECIDE: EVERYWHERE, Stop.CAMPAIGN: CAMPAIGN_KEY}
 _READ_AT_ONCE = 1000
@@ -155,7 +154,9 @@ def _teach(
     example: str, label: Receipt, sign: int, at: float, lessons: dict[tuple[Stop, str], Lesson]
 ) -> None:
     [post] = post_keys([example.partition("\0")[0]])
-    for stop, key in zip(_LEARNERS, (*label.subjects, post), strict=True):
+    author, item, *owners = label.subjects
+    learners = [(Stop.AUTHOR, author), (Stop.ITEM, item), (Stop.CAMPAIGN, post)]
+    for stop, key in learners + [(Stop.DECIDE, owner) for owner in owners]:
         if key is not None:
             lesson = lessons.get((stop, key)) or lessons.setdefault(
                 (stop, key), Lesson(at, key, 0, 0)

@@ -1,4 +1,7 @@
-"""Folds characters that look alike into one, so that a disguised text reads as the plain one."""
+"""Folds a reading's characters coarsely, so that texts which differ a little have one signature.
+
+Stored signatures depend on this table.
+"""
 
 import unicodedata
 from functools import cache
@@ -11,55 +14,52 @@ from pamas.state.compiled import Ints
 BREAK, NOTHING = 0, 1
 
 _UPRIGHT = {
-    "a": "аАαΑɑᴀ4",
-    "b": "вВьЬΒʙ",
-    "c": "сСϲϹᴄ",
-    "d": "ԁᴅ",
-    "e": "еЕεΕєЄᴇ3",
-    "f": "ꜰ",
-    "g": "ɡɢ",
-    "h": "нНһΗʜ",
-    "j": "јЈϳᴊ",
-    "k": "кКκΚᴋ",
-    "l": "іІιΙıɪʟӏiI1",
-    "m": "мМΜᴍ",
-    "n": "Νηɴ",
-    "o": "оОοΟօᴏ0",
-    "p": "рРρΡᴘ",
+    "a": "аАαΑɑ4",
+    "b": "вВьЬΒ",
+    "c": "сСϲϹ",
+    "d": "ԁ",
+    "e": "еЕεΕєЄ3",
+    "g": "ɡ",
+    "h": "нНһΗ",
+    "j": "јЈϳ",
+    "k": "кКκΚ",
+    "l": "іІιΙıӏiI1",
+    "m": "мМΜ",
+    "n": "Νη",
+    "o": "оОοΟօ0",
+    "p": "рРρΡ",
     "q": "ԛ",
-    "r": "ʀ",
-    "s": "ѕЅꜱ5",
-    "t": "тТτΤᴛ",
-    "u": "υսᴜ",
-    "v": "νѵᴠ",
-    "w": "ԝωᴡ",
+    "s": "ѕЅ5",
+    "t": "тТτΤ",
+    "u": "υս",
+    "v": "νѵ",
+    "w": "ԝω",
     "x": "хХχΧ",
-    "y": "уУΥγʏ",
-    "z": "Ζᴢ",
+    "y": "уУΥγ",
+    "z": "Ζ",
 }
 _PLAIN = {mimic: letter for letter, mimics in _UPRIGHT.items() for mimic in mimics}
 # Ideographs and Hangul syllables are their own plain forms, and the rest of Unicode has no letters
 # that are in common use.
 _OWN_FORMS = range(0x3400, 0xA000), range(0xAC00, 0xD7A4)
 _DECOMPOSED = range(0x3400), range(0xA000, 0xAC00), range(0xF900, 0x10000)
-_STYLED = range(0x1D400, 0x1D800), range(0x1F100, 0x1F150)
 _FILLERS = "\u034f\u115f\u1160\u3164\uffa0'’"
 
 
 @cache
 def folding_table() -> Ints:
-    """By code point, up to the last styled letter. Whatever lies beyond is a break."""
-    table = np.full(_STYLED[-1].stop + 1, BREAK, np.uint16)
+    """By code point, in Unicode's first plane. The last, which stands for all beyond, is a break."""
+    table = np.full(0x10000, BREAK, np.uint16)
     for codes in _OWN_FORMS:
         table[codes.start : codes.stop] = np.arange(codes.start, codes.stop)
-    for codes in (*_DECOMPOSED, *_STYLED):
+    for codes in _DECOMPOSED:
         table[codes.start : codes.stop] = [_fold(chr(code)) for code in codes]
     return table
 
 
 def _fold(character: str) -> int:
     r"""
-    >>> "".join(chr(_fold(each)) for each in "\U0001d405ŕ\u04153")
+    >>> "".join(chr(_fold(each)) for each in "Fŕ\u04153")
     'free'
     """
     category = unicodedata.category(character)

@@ -1,0 +1,121 @@
+"""Reads texts without their disguises, and measures how much of a disguise each had."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pamas.state.compiled import Bools, Ints
+from pamas.state.reading import cleaning
+from pamas.state.reading.characters import LETTERS
+from pamas.state.reading.cleaning import DECORATED, HIDDEN, Cleaned, clean
+from pamas.state.reading.dictionary import is_word
+from pamas.state.reading.respelling import GAP, restore_accents, restore_letters, restore_twins
+from pamas.state.reading.spacing import close_up
+
+_WORD = re.compile(f"[{LETTERS}0-9]++")
+_ADDRESS = re.compile(r"https?://\S++|<[^<>]{1,2000}>|&#?\w++;|@\w++")
+# With this share of its letters in a font, a text is decorated, and hides nothing in particular.
+_THROUGHOUT = 0.7
+# Fewer spaced letters may be initials.
+_FEWEST_SPACED = 6
+_ENOUGH = 100
+_MOST_QUOTED = 200
+
+
+class Plain(NamedTuple):
+    text: str
+    # The letters that were written so as to slip past a filter, and the first word that has any.
+    disguised: int = 0
+    example: str = ""
+
+
+def undisguise(texts: Sequence[str], limits: Sequence[int]) -> list[Plain]:
+    r"""
+    >>> undisguise(["Win at \U0001d412\U0001d40e\U0001d41176 n\u200bow"], [99])
+    [Plain(text='Win at SOR76 now', disguised=4, example='SOR76')]
+    """
+    cleaned = clean(texts, limits)
+    return [
+        _restore(cleaned, row, text)[0] if signs else Plain(text)
+        for row, (text, signs) in enumerate(zip(texts, cleaned.signs.tolist(), strict=True))
+    ]
+
+
+def as_written(text: str, limit: int, pieces: Sequence[str]) -> list[str]:
+    r"""How each of these pieces of the plain text was written. One that is not in it stays.
+
+    >>> as_written("Get fr33 c a s h now", 99, ["free cash"])
+    ['fr33 c a s h']
+    """
+    plain, origins = _restore(clean([text], [limit]), 0, text)
+    quotes = []
+    for piece in pieces:
+        if (start := _place_of(piece, plain.text)) >= 0:
+            places = origins[start : start + len(piece)]
+            piece = text[places.min() : places.max() + 1][:_MOST_QUOTED]
+        quotes.append(piece)
+    return quotes
+
+
+def _place_of(piece: str, text: str) -> int:
+    """As a whole word, if it is anywhere."""
+    whole = piece and re.search(rf"(?<!\w){re.escape(piece)}(?!\w)", text)
+    return whole.start() if whole else text.find(piece) if piece else -1
+
+
+def _restore(cleaned: Cleaned, row: int, written: str) -> tuple[Plain, Ints]:
+    """Also gives the place of each plain character in the text as written."""
+    span, signs = slice(*cleaned.bounds[row : row + 2]), int(cleaned.signs[row])
+    origins, manners = cleaned.origins[span], cleaned.manners[span]
+    text = (
+        cleaned.codes[span].tobytes().decode("utf-32-le") if signs & cleaning.CHANGED else written
+    )
+
+    def take(restored: str, manner: int) -> None:
+        nonlocal text, origins, manners
+        if restored != text:
+            codes = _codes(restored)
+            is_changed, is_kept = codes != _codes(text), codes != ord(GAP)
+            manners = np.maximum(manners, manner * _touched(is_changed, is_kept))
+            text, origins, manners = restored.replace(GAP, ""), origins[is_kept], manners[is_kept]
+
+    if signs & cleaning.ACCENTS:
+        take(restore_accents(text), DECORATED)
+    if signs & cleaning.TWINS:
+        take(restore_twins(text), DECORATED)
+    if signs & cleaning.SPACING:
+        closed = close_up(text)
+        take(closed, HIDDEN * (closed.count(GAP) >= _FEWEST_SPACED - 1))
+    if signs & (cleaning.STAND_INS | cleaning.SPACING):
+        take(restore_letters(text), HIDDEN)
+    return Plain(text, *_measure(text, manners.astype(np.uint8).tobytes())), origins
+
+
+def _codes(text: str) -> Ints:
+    return np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
+
+
+def _touched(is_changed: Bools, is_kept: Bools) -> Bools:
+    """A character that goes leaves its mark on the one before it."""
+    is_changed[:-1] |= ~is_kept[1:]
+    return is_changed
+
+
+def _measure(text: str, manners: bytes) -> tuple[int, str]:
+    """A font is no disguise if it runs through the text, or stresses a whole, ordinary word."""
+    hidden, decorated = manners.count(HIDDEN), manners.count(DECORATED)
+    if not hidden and not decorated:
+        return 0, ""
+    is_styled = decorated >= _THROUGHOUT * sum(map(str.isalpha, _ADDRESS.sub("", text)))
+    count, example = 0, ""
+    for word in _WORD.finditer(text) if hidden or not is_styled else ():
+        own = manners[word.start() : word.end()]
+        letters, styled = own.count(HIDDEN), own.count(DECORATED)
+        if styled and not is_styled and not (styled == len(own) and is_word(word[0])):
+            letters += styled
+        count, example = count + letters, example or word[0] * bool(letters)
+        if count >= _ENOUGH:
+            break
+    return min(count, _ENOUGH), example

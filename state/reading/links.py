@@ -1,0 +1,196 @@
+"""Finds links, however they are written, and puts them in the form in which they are compared."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from pamas.state.reading.characters import LETTERS
+from pamas.state.reading.dictionary import is_word
+from pamas.state.reading.owners import is_shared, is_top_level
+
+# Latin, Greek and Cyrillic letters may be part of a link. Chinese follows one without a space.
+_REST = r"(?:[!#-+\--;=?-Z^-~\u00c0-\u052f]++|,(?!https?://))"
+_LABEL = f"[{LETTERS}0-9][{LETTERS}0-9_-]{{0,62}}+"
+_DEFANGED_DOT = r" ?[\[({<] ?(?:\.|dot) ?[\])}>] ?|\\\.|\u2024"
+# These are ordinary punctuation too, so they count only before a top-level domain.
+_LOOSE_DOT = r" dot | \. ?|\. (?=(?-i:com|net|org)\b)|[。｡．·•]"
+_IN_TEXT = re.compile(
+    rf"""(?<![{LETTERS}0-9@_])(?<![{LETTERS}0-9][.-])
+    (?: (?:h(?:tt|xx|\*\*)ps?(?:://|\[://\]|\[:\]//|[ ]?:[ ]?//[ ]?) (?P<scheme>) )?
+        (?P<host> {_LABEL} (?: (?: \. | {_DEFANGED_DOT.replace(" ", "[ ]")}
+            | {_LOOSE_DOT.replace(" ", "[ ]")} ) {_LABEL} ){{1,8}}+ ) (?![@:%]\w|@)
+        (?P<path> (?:[/?#]|[ ]/(?=\w)){_REST}*+ )? )
+    | (?P<whole> https?://{_REST}++ )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_DOTS = re.compile(rf"(\.(?! )|{_DEFANGED_DOT}|{_LOOSE_DOT})", re.IGNORECASE)
+_IS_LOOSE = re.compile(_LOOSE_DOT, re.IGNORECASE).fullmatch
+# A name that ends in one of these is a link. With another ending it may be a missing space.
+_USUAL_ENDINGS = frozenset(
+    [
+        "com",
+        "net",
+        "org",
+        "info",
+        "biz",
+        "io",
+        "xyz",
+        "edu",
+        "gov",
+        "uk",
+        "ru",
+        "cn",
+        "tk",
+        "ly",
+        "gg",
+    ]
+)
+_FILE_ENDINGS = frozenset(["cc", "md", "mov", "pl", "pm", "ps", "py", "rs", "sh", "zip"])
+_NESTED = re.compile(r"[=/?]https?(?::|%3A)(?:/|%2F)", re.IGNORECASE)
+_PARTS = re.compile(
+    r"""
+    \s*+ (?: (?:\w++:)?// )?+ (?: [^/?\#@]*+@ )*+ (?: [wW]{3}\. )?
+    (?P<host> \[[\w:.]+\] | [^\s/?\#:,;!'*()]+ )
+    (?: :\d+ )? (?: (?=[/?]) /? (?P<path> [^\#\s]* ) )?
+    """,
+    re.VERBOSE,
+)
+_TRACKING = re.compile(
+    r"""(?: (?:utm|mc|pk|mtm|hsa|aff|ref|share)(?:_\w+)? | _+(?:ga|gl|hs\w+) | \w*clid | [gw]braid
+    | igsh(?:id)? | mibextid | si | spm | src | source | feature | cmpid | ncid | smid | referr?er
+    | (?:aff|affiliate|click|sub|campaign|tracking)_?id | mkt_tok | trk
+    | s(?==\d\d$) | t(?==[\w-]{22}$) ) (?: = | $ )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_CLOSING_MARKS = ".,;:!?)'*/"
+_LONGEST, _MOST_NESTED = 2000, 3
+
+
+class Link(NamedTuple):
+    """Less its scheme, `www.` and fragment."""
+
+    host: str
+    # With the query.
+    path: str
+
+
+class Found(NamedTuple):
+    start: int
+    end: int
+    link: Link
+    # False for what may as well be a file's name, or two sentences.
+    is_sure: bool
+
+
+def find_links(text: str) -> Iterator[Found]:
+    """
+    >>> for found in find_links("See prize[.]net/a, win dot com or the notes.md"):
+    ...     print(*found.link, found.is_sure)
+    prize.net /a True
+    win.com  False
+    notes.md  False
+    """
+    for match in _IN_TEXT.finditer(text):
+        start, end = match.span()
+        address, is_sure = match["whole"], True
+        if not address:
+            address, left_over, is_sure = _respelt(match)
+            end -= left_over
+        if address and (link := parse_link(address)):
+            yield Found(start, end, link, is_sure)
+
+
+def parse_link(url: str) -> Link | None:
+    """
+    >>> parse_link("https://WWW.Example.org/a/?x=1#top"), parse_link("xn--bcher-kva.example").host
+    (Link(host='example.org', path='/a/?x=1'), 'bücher.example')
+    """
+    if (parts := _PARTS.match(url, 0, _LONGEST)) and (host := canonical_host(parts["host"])):
+        return Link(host, f"/{parts['path'] or ''}".rstrip(_CLOSING_MARKS))
+    return None
+
+
+def canonical_host(host: str) -> str:
+    """As a browser reads it."""
+    if not host.isascii() or "%" in host:
+        host = unicodedata.normalize("NFKC", unquote(host)[:255]).replace("。", ".")
+        host = "".join(each for each in host if unicodedata.category(each) != "Cf")
+    host = host.rstrip(".").lower()
+    return ".".join(map(_decoded, host.split("."))) if "xn--" in host else host
+
+
+def with_targets(link: Link) -> list[Link]:
+    """The link, and those that it passes its reader on to. A well-known redirector is left out.
+
+    >>> with_targets(Link("google.com", "/url?q=https%3A%2F%2Fprize.net%2Fa&sa=1"))
+    [Link(host='prize.net', path='/a')]
+    """
+    links = [link]
+    while len(links) <= _MOST_NESTED and (nested := _NESTED.search(links[-1].path)):
+        address = links[-1].path[nested.start() + 1 :].partition("&")[0]
+        if (target := parse_link(unquote(address))) is None:
+            break
+        links.append(target)
+    return [each for each in links[:-1] if not is_shared(each.host)] + links[-1:]
+
+
+def without_tracking(link: Link) -> str:
+    """The page that a link leads to, however it was shared.
+
+    >>> without_tracking(Link("m.example.org", "/a/?utm_source=x&page=2&fbclid=y&id=7"))
+    'example.org/a?id=7&page=2'
+    """
+    host, path = link
+    if "?" not in path and host[0] != "m":
+        return host + path.rstrip("/")
+    path, _, query = path.partition("?")
+    host = host.removeprefix("m.").removeprefix("mobile.")
+    if query:
+        fields = query.replace("&amp;", "&").split("&")
+        query = "&".join(sorted(each for each in fields if each and not _TRACKING.match(each)))
+    return f"{host}{path.rstrip('/')}?{query}".removesuffix("?")
+
+
+def _respelt(match: re.Match[str]) -> tuple[str, int, bool]:
+    """The address, how much at the end of the match is no part of it, and whether it is sure."""
+    parts, path = _DOTS.split(match["host"]), match["path"] or ""
+    has_scheme, left_over = match["scheme"] is not None, 0
+    if path.startswith(" ") and not is_shared(".".join(parts[::2]).lower()):
+        left_over, path = len(path), ""
+    # What follows a whole name, as in "example.com.Thanks", is the next sentence.
+    while len(parts) > 1 and not _is_ending(parts, has_scheme, bool(path)):
+        left_over, path = left_over + len(path) + len(parts.pop()) + len(parts.pop()), ""
+    if len(parts) == 1:
+        return "", 0, False
+    name, dot, ending = parts[-3:]
+    if has_scheme or parts[0].lower() == "www" or (path.startswith(("/", " /")) and path[1:]):
+        is_sure = has_scheme or not name.isdigit()
+    elif _IS_LOOSE(dot):
+        is_sure = ending.lower() in _USUAL_ENDINGS and not is_word(name)
+    elif dot != "." or ending.lower() in _USUAL_ENDINGS:
+        is_sure = True
+    else:
+        is_odd = ending.islower() and ending not in _FILE_ENDINGS and len(name) > 3
+        is_sure = is_odd and not is_word(name) and (len(ending) > 2 or not is_word(ending))
+    return ".".join(parts[::2]) + path.lstrip(), left_over, is_sure
+
+
+def _is_ending(parts: list[str], has_scheme: bool, has_path: bool) -> bool:
+    dot, label = parts[-2:]
+    if has_scheme and dot == ".":
+        return True
+    follows_a_name = len(parts) > 3 and parts[-3].lower() in _USUAL_ENDINGS and not has_path
+    if follows_a_name and (dot != "." or len(label) > 2 or label.istitle()):
+        return False
+    return is_top_level(label.lower())
+
+
+def _decoded(label: str) -> str:
+    # An encoding of plain ASCII is no real name, and would pass for another site's.
+    if label.startswith("xn--") and not label.endswith("-") and len(label) < 64:
+        with suppress(UnicodeError):
+            return label[4:].encode("ascii").decode("punycode")
+    return label

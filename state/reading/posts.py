@@ -1,0 +1,185 @@
+"""Reads whole posts. Auditors, campaigns and copies all work from these readings."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from msgspec import Struct, field
+
+from pamas.records import Post
+from pamas.state.reading.contacts import find_contacts
+from pamas.state.reading.disguises import Plain, as_written, undisguise
+from pamas.state.reading.links import Link, find_links, parse_link, with_targets
+from pamas.state.reading.owners import owner_of
+from pamas.state.reading.quotations import has_own_say, split_quotations
+
+# How many characters are read, once padding is out.
+TEXT_LIMIT, OTHER_LIMIT = 24_000, 2_000
+# Links and contacts that are read in each field, half of them from each end.
+MOST_FOUND = 100
+# What a link reads as, so that no word is learned from its host.
+LINK = "https://"
+
+T = TypeVar("T")
+
+# Twitter wraps every link and picture in one of these.
+_WRAPPER = "t.co"
+
+
+class Reading(Struct, gc=False):
+    """Each text is without its disguises, and has `LINK` for each link."""
+
+    post: Post
+    # The author's own words, and the same with whatever the author quotes to object to it.
+    text: str = ""
+    whole: str = ""
+    title: str = ""
+    attached: str = ""
+    quoted: str = ""
+    name: str = ""
+    bio: str = ""
+    own_texts: dict[str, str] = field(default_factory=dict)
+    # Whether the post merely passes on the one that it quotes.
+    is_passing_on: bool = False
+
+    links: list[Link] = field(default_factory=list)
+    # By owner, how a link or contact was written: the post's own; those in its author's profile;
+    # and those that are doubtful or quoted, which count only where they are known to be bad.
+    owners: dict[str, str] = field(default_factory=dict)
+    profile_owners: dict[str, str] = field(default_factory=dict)
+    doubtful_owners: dict[str, str] = field(default_factory=dict)
+    # For each link, its owner and the part of the address that the owner chose.
+    addresses: list[tuple[str, str]] = field(default_factory=list)
+    contacts: list[str] = field(default_factory=list)
+    mentions: int = 0
+    disguised: int = 0
+    disguised_word: str = ""
+
+    def quote(self, pieces: Sequence[str], place: str) -> list[str]:
+        """How these pieces of one of its texts were written."""
+        written = dict(_fields(self.post)).get(place, "")
+        if all(piece in written for piece in pieces):
+            return list(pieces)
+        return as_written(written, _limit(place), pieces)
+
+
+def read_posts(posts: Sequence[Post]) -> list[Reading]:
+    """
+    >>> [reading] = read_posts([Post("p", text="Fr33 c0ins at prize[.]net/a or @Bob_7")])
+    >>> reading.text, reading.owners
+    ('Free coins at https:// or @Bob_7', {'prize.net': 'prize.net', '@bob_7': '@Bob_7'})
+    """
+    fields = [(row, *each) for row, post in enumerate(posts) for each in _fields(post)]
+    plain = undisguise([text for *_, text in fields], [_limit(place) for _, place, _ in fields])
+    readings = list(map(Reading, posts))
+    for reading in readings:
+        if urls := reading.post.urls:
+            for link in filter(None, map(parse_link, _from_both_ends(urls))):
+                _add_link(reading, link, reading.owners)
+        reading.mentions = len(set(reading.post.mentions or ()))
+    for (row, place, written), each in zip(fields, plain, strict=True):
+        _read_field(readings[row], place, each, written)
+    return readings
+
+
+def _fields(post: Post) -> Iterator[tuple[str, str]]:
+    if post.text:
+        yield "text", post.text
+    if post.title:
+        yield "title", post.title
+    if post.attached_text:
+        yield "attached", post.attached_text
+    if post.quoted_text:
+        yield "quoted", post.quoted_text
+    if post.author and post.author.name:
+        yield "name", post.author.name
+    if post.author and post.author.bio:
+        yield "bio", post.author.bio
+    if post.texts:
+        yield from ((f"texts.{name}", text) for name, text in post.texts.items())
+
+
+def _limit(place: str) -> int:
+    return TEXT_LIMIT if place == "text" else OTHER_LIMIT
+
+
+def _read_field(reading: Reading, place: str, plain: Plain, written: str) -> None:
+    text = plain.text
+    if place in ("text", "title", "attached") and text != written:
+        reading.disguised += plain.disguised
+        reading.disguised_word = reading.disguised_word or plain.example
+        _add_imitations(reading, written[:TEXT_LIMIT])
+    match place:
+        case "text":
+            own, quoted = split_quotations(text)
+            reading.text = reading.whole = _take_addresses(reading, own, reading.owners)
+            if quoted:
+                reading.quoted = _take_addresses(reading, quoted, reading.doubtful_owners)
+                reading.whole = _take_addresses(Reading(reading.post), text, {})
+        case "title" | "attached":
+            setattr(reading, place, _take_addresses(reading, text, reading.owners))
+        case "quoted":
+            reading.is_passing_on = not reading.quoted and not has_own_say(reading.text)
+            owners = reading.owners if reading.is_passing_on else reading.doubtful_owners
+            reading.quoted = f"{reading.quoted}\n{_take_addresses(reading, text, owners)}".lstrip()
+        case "name" | "bio":
+            setattr(reading, place, _take_addresses(reading, text, reading.profile_owners))
+        case _:
+            own = _take_addresses(reading, text, reading.doubtful_owners)
+            reading.own_texts[place.removeprefix("texts.")] = own
+
+
+def _take_addresses(reading: Reading, text: str, owners: dict[str, str]) -> str:
+    """Notes the text's links and contacts in `owners`, and gives it with `LINK` for each link."""
+    if found := list(find_links(text)):
+        given = list(reading.links) if reading.post.urls is not None else None
+        for each in _from_both_ends(found):
+            if not each.is_sure:
+                _add_link(reading, each.link, reading.doubtful_owners)
+            elif given is None or not _stands_for_one_of(each.link, given):
+                _add_link(reading, each.link, owners)
+        pieces, done = [], 0
+        for start, end, _, is_sure in found:
+            if is_sure:
+                scheme = "http://" if text.startswith("http://", start) else LINK
+                pieces += text[done:start], scheme, " " * text[end : end + 1].isalnum()
+                done = end
+        text = "".join(pieces) + text[done:]
+    contacts, mentions = find_contacts(text)
+    for owner, written, is_sure in _from_both_ends(contacts):
+        if is_sure and owners is reading.owners and owner not in reading.contacts:
+            reading.contacts.append(owner)
+        (owners if is_sure else reading.doubtful_owners).setdefault(owner, written)
+    if owners is reading.owners:
+        reading.mentions = max(reading.mentions, mentions)
+    return text
+
+
+def _add_link(reading: Reading, link: Link, owners: dict[str, str]) -> None:
+    for each in with_targets(link):
+        owner, chosen, site = owner_of(*each)
+        if owners is reading.owners:
+            reading.links.append(each)
+            reading.addresses.append((owner, chosen))
+        if owner:
+            owners.setdefault(owner, "".join(each)[:80] if owner[0] in "@+" else owner)
+        if site:
+            reading.doubtful_owners[site] = site
+
+
+def _add_imitations(reading: Reading, written: str) -> None:
+    """A host that is spelt with look-alikes is another site than the one that it reads as."""
+    if not written.isascii():
+        for found in _from_both_ends(list(find_links(written))):
+            if found.is_sure and not (owner := owner_of(*found.link).name).isascii():
+                reading.owners[owner] = owner
+
+
+def _stands_for_one_of(link: Link, given: list[Link]) -> bool:
+    """A platform shows a link shortened or cut short, and gives the real one in `urls`."""
+    start = link.host + link.path.rstrip("…")
+    return link.host == _WRAPPER or any("".join(each).startswith(start) for each in given)
+
+
+def _from_both_ends(found: Sequence[T]) -> Sequence[T]:
+    half = MOST_FOUND // 2
+    return found if len(found) <= MOST_FOUND else [*found[:half], *found[-half:]]

@@ -1,0 +1,85 @@
+"""Closes up letters that were spaced or dotted apart, and finds the words among them again."""
+
+import re
+from collections import Counter
+
+from pamas.state.reading.characters import LETTERS
+from pamas.state.reading.dictionary import word_costs
+from pamas.state.reading.respelling import GAP
+
+_ITEM = f"[{LETTERS}0-9]"
+_RUN = re.compile(
+    rf"(?<![^\W_])(?<!\w['’]){_ITEM}(?![^\W_])(?:[\W_]{{1,3}}+{_ITEM}(?![^\W_]))++",
+)
+_GAPS = re.compile(r"([\W_]++)")
+_LONGEST_WORD = 14
+# What a stretch costs that is in no dictionary, and each of its letters.
+_UNKNOWN_COST, _LETTER_COST = 500, 75
+# So that "check out" is preferred to the rare "checkout".
+_LONG_WORD_BONUS = 100
+# Beyond so many letters of a text, words are closed up but not told apart.
+_MOST_PARTED = 2000
+
+
+def close_up(text: str) -> str:
+    """Text of the same length, with `GAP` for each character that is to go.
+
+    >>> close_up("C h e c k o u t my c.h.a.n.n.e.l").replace(GAP, "")
+    'Check out my channel'
+    >>> close_up("The U.S.A. won 3 - 2 - 1")
+    'The U.S.A. won 3 - 2 - 1'
+    """
+    runs = {run: _GAPS.split(run) for run in _RUN.findall(text) if _is_mostly_letters(run)}
+    sizes = [(len(parts) + 1) // 2 for parts in runs.values()]
+    if max(sizes, default=0) < 4 and sizes.count(3) < 2:
+        return text
+    usual = {run: Counter(parts[1::2]).most_common(1)[0][0] for run, parts in runs.items()}
+    spacers = {usual[run] for run, size in zip(runs, sizes, strict=True) if size > 2}
+    has_wide_gaps = any("  " in run for run in runs)
+    closed, room = {}, 0 if has_wide_gaps else _MOST_PARTED
+    for run, parts in runs.items():
+        if usual[run] in spacers:
+            parts[1::2] = [_closed(gap, usual[run]) for gap in parts[1::2]]
+            if usual[run] == " " and "." not in "".join(parts).replace(". ", "") and room > 0:
+                room -= len(parts) // 2
+                _part_words(parts)
+            closed[run] = "".join(parts)
+    return _RUN.sub(lambda found: closed.get(found[0], found[0]), text)
+
+
+def _is_mostly_letters(run: str) -> bool:
+    return sum(map(str.isalpha, run)) >= max(2, sum(map(str.isdigit, run)))
+
+
+def _closed(gap: str, spacer: str) -> str:
+    if gap == spacer or " " not in gap + spacer:
+        return GAP * len(gap)
+    if gap.isspace() or (" " in gap and spacer != " "):
+        return " ".ljust(len(gap), GAP)
+    return f"{GAP}{gap[1]}{GAP}" if len(gap) == 3 and gap[::2] == "  " else gap
+
+
+def _part_words(parts: list[str]) -> None:
+    """Put back the spaces that make the likeliest words. `parts` are letters and gaps in turn."""
+    letters = "".join([each.lower()[0] for each in parts[: 2 * _MOST_PARTED : 2]])
+    costs, best, starts = word_costs(), [0], [0]
+    # The cheapest way to end here in a stretch that is no word, and where that stretch begins.
+    unknown, unknown_start, earliest = _UNKNOWN_COST, 0, 0
+    for end in range(1, len(letters) + 1):
+        if end > 1 and parts[2 * end - 3] != GAP:
+            earliest = end - 1
+        if earliest == end - 1 or best[-1] + _UNKNOWN_COST < unknown:
+            unknown, unknown_start = best[-1] + _UNKNOWN_COST, end - 1
+        unknown += _LETTER_COST
+        lowest, first = unknown, unknown_start
+        for start in range(max(earliest, end - _LONGEST_WORD), end):
+            if cost := costs.get(letters[start:end]):
+                cost += best[start] - _LONG_WORD_BONUS * (end - start > 2)
+                if cost < lowest:
+                    lowest, first = cost, start
+        best.append(lowest)
+        starts.append(first)
+    end = len(letters)
+    while end := starts[end]:
+        if parts[2 * end - 1] == GAP:
+            parts[2 * end - 1] = " "
