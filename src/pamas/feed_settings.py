@@ -49,6 +49,8 @@ class AccountPaths(_Section):
     following: FieldPath | None = None
     posts: FieldPath | None = None
     verified: FieldPath | None = None
+    name: FieldPath | None = None
+    bio: FieldPath | None = None
 
 
 class EngagementPaths(_Section):
@@ -72,6 +74,9 @@ class FieldPaths(_Section):
     urls: FieldPath | None = None
     images: FieldPath | None = None
     image_hashes: FieldPath | None = None
+    mentions: FieldPath | None = None
+    attached_text: FieldPath | None = None
+    quoted_text: FieldPath | None = None
     label: FieldPath | None = None
     author: AccountPaths = AccountPaths()
     engagement: EngagementPaths = EngagementPaths()

@@ -1,23 +1,44 @@
 """Turns a record in the native format into an event, or says why it cannot."""
 
-import unicodedata
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
 import orjson
 
 from pamas.errors import BadRecordError
-from pamas.records import CampaignLabel, Delete, Edit, Engagement, Erase, Event, Label, Post
+from pamas.prose import composed, handles, prose
+from pamas.records import (
+    MOST_LINKS,
+    CampaignLabel,
+    Delete,
+    Edit,
+    Engagement,
+    Erase,
+    Event,
+    Label,
+    Post,
+)
 from pamas.spelling import Spelling, identifier, links, pdq_hashes, quote
 
 MAX_RECORD_BYTES = 1_000_000
 _DEEPEST = 100
-_MOST_LINKS = 1000
 
-_CONTENT = frozenset(Post.__struct_fields__) - {"id", "created_at", "alias", "fields"}
+# The fields that are ignored in any other shape, and that never decide what kind a record is.
+LENIENT: dict[str, Callable[[Any], Any]] = {
+    "mentions": handles,
+    "attached_text": prose,
+    "quoted_text": prose,
+    "author.name": prose,
+    "author.bio": prose,
+}
+_LENIENT_NAMES = frozenset(name for name in LENIENT if "." not in name)
+# Only a preset or the settings fill these.
+DERIVED = frozenset({"alias", "fields", "texts", "link_card"})
+_CONTENT = frozenset(Post.__struct_fields__) - {"id", "created_at"} - DERIVED - _LENIENT_NAMES
 # A feed's own fields of these names are not ours; msgspec would take `type` for its tag.
-_RESERVED = frozenset({"type", "alias", "fields"})
+_RESERVED = DERIVED | {"type"}
 _NOT_PLAIN = frozenset({"post_id", "campaign_id", "delete", "erase", "edited_at"})
 _YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
 _PLAIN = Spelling()
@@ -77,7 +98,7 @@ def event_from(fields: Fields, spelling: Spelling = _PLAIN) -> Event:
         return label_from(fields, spelling)
     if is_campaign_label(fields):
         return campaign_label_from(fields, spelling)
-    return as_edited(post_from(fields, spelling), fields.get("edited_at"), spelling)
+    return post_or_edit_from(fields, fields.get("edited_at"), spelling)
 
 
 def is_label(fields: Fields) -> bool:
@@ -121,14 +142,19 @@ def erasure(author_id: Any) -> Erase:
     return _convert({"author_id": identifier(author_id, "erase")}, Erase)
 
 
-def as_edited(post: Post, edited_at: Any, spelling: Spelling) -> Post | Edit:
+def post_or_edit_from(
+    fields: Fields, edited_at: Any, spelling: Spelling, extras: Fields | None = None
+) -> Post | Edit:
     # Some feeds write false or 0 for "never".
     time = spelling.time(edited_at, "edited_at") if edited_at else None
+    post = post_from(fields, spelling, extras, is_edit=time is not None)
     return post if time is None else Edit(post, time)
 
 
-def post_from(fields: Fields, spelling: Spelling = _PLAIN, extras: Fields | None = None) -> Post:
-    """`extras` holds the post's `alias` and `fields`, which a record cannot set for itself."""
+def post_from(
+    fields: Fields, spelling: Spelling = _PLAIN, extras: Fields | None = None, is_edit: bool = False
+) -> Post:
+    """`extras` holds the `DERIVED` fields, which a record cannot set for itself."""
     if not _RESERVED.isdisjoint(fields):
         fields = {name: value for name, value in fields.items() if name not in _RESERVED}
     if extras:
@@ -147,12 +173,16 @@ def post_from(fields: Fields, spelling: Spelling = _PLAIN, extras: Fields | None
             fields[name] = links(cell)
     if "image_hashes" in fields:
         fields["image_hashes"] = pdq_hashes(fields["image_hashes"])
+    if not _LENIENT_NAMES.isdisjoint(fields):
+        for name in _LENIENT_NAMES.intersection(fields):
+            value = LENIENT[name](fields[name])
+            # In an edit, None would leave the old text in place.
+            fields[name] = None if value == "" and not is_edit else value
     for name in ("text", "title"):
         if type(text := fields.get(name)) is str:
-            if text.count("://") > _MOST_LINKS:
-                raise BadRecordError(f"the {name} has more links than the limit of {_MOST_LINKS:,}")
-            # An accent may be typed apart from its letter, and is the same text.
-            fields[name] = unicodedata.normalize("NFC", text)
+            if text.count("://") > MOST_LINKS:
+                raise BadRecordError(f"the {name} has more links than the limit of {MOST_LINKS:,}")
+            fields[name] = composed(text)
     return _convert(fields, Post)
 
 
@@ -212,6 +242,9 @@ def _tidy_account(account: Fields, spelling: Spelling) -> None:
     if type(verified := account.get("verified")) is str:
         verified = verified.strip().lower()
         account["verified"] = _YES_OR_NO.get(verified, verified or None)
+    for name in ("name", "bio"):
+        if name in account:
+            account[name] = prose(account[name]) or None
     _tidy_counts(account, ("followers", "following", "posts"), spelling)
 
 

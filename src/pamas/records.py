@@ -4,9 +4,11 @@ from typing import Annotated, Literal, NotRequired, TypedDict
 
 from msgspec import Meta, Struct
 
+MOST_LINKS = 1000
+
 Id = Annotated[str, Meta(min_length=1, max_length=512)]
 Quantity = Annotated[float, Meta(ge=-1e15, le=1e15)]
-Links = Annotated[tuple[str, ...], Meta(max_length=1000)]
+Links = Annotated[tuple[str, ...], Meta(max_length=MOST_LINKS)]
 Text = Annotated[str, Meta(max_length=500_000)]
 # PDQ hashes, in hexadecimal.
 ImageHashes = Annotated[
@@ -38,6 +40,13 @@ class Engagement(Record, frozen=True):
     replies: Quantity | None = None
 
 
+class LinkCard(Record, frozen=True):
+    """What the source's server, not the author, added at the end of `urls` and `attached_text`."""
+
+    url: str | None = None
+    text: Text | None = None
+
+
 class Post(Record, frozen=True, tag="post"):
     """A post or review. It has no label field, so no label can reach its own verdict."""
 
@@ -66,6 +75,18 @@ class Post(Record, frozen=True, tag="post"):
     quoted_text: Text | None = None
     # The values of the operator's own text dimensions.
     texts: dict[str, Text] | None = None
+    link_card: LinkCard | None = None
+
+    @property
+    def urls_by_author(self) -> tuple[str, ...] | None:
+        if self.urls and self.link_card and self.urls[-1] == self.link_card.url:
+            return self.urls[:-1]
+        return self.urls
+
+    @property
+    def attached_by_author(self) -> str | None:
+        fetched = self.link_card.text if self.link_card else None
+        return (self.attached_text or "").removesuffix(fetched or "").rstrip() or None
 
 
 class Label(Record, frozen=True, tag="label"):

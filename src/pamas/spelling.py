@@ -141,10 +141,15 @@ def links(cell: str) -> list[str] | None:
     return list(filter(None, _LINK_SEPARATOR.split(cell)))
 
 
+def tokens(cell: str) -> list[str]:
+    """A list that was written as text, of items that hold no space or comma."""
+    return re.findall(r"""[^\s,;|\[\]"']+""", cell)
+
+
 def pdq_hashes(value: object) -> list[str] | None:
     """A list of them, or a list that was written as text."""
     if type(value) is str:
-        value = re.findall(r"""[^\s,;|\[\]"']+""", value) or None
+        value = tokens(value) or None
     if value is None:
         return None
     given = [each for each in (value if type(value) is list else [value]) if each not in (None, "")]

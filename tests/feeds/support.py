@@ -24,3 +24,9 @@ def read_file(path, **settings):
     reader, problems = Reader(Settings(**settings)), []
     blocks = read_records([path], reader.read_json, problems.append, reader.columns)
     return [event for block in blocks for events in block for event in events], problems
+
+
+def status(content, **fields):
+    """A Mastodon status."""
+    bare = {"uri": "p", "created_at": NOON, "account": {}, "media_attachments": [], "mentions": []}
+    return bare | {"content": content} | fields

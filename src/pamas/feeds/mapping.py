@@ -8,22 +8,24 @@ from pamas.feeds.debezium import Change
 from pamas.feeds.paths import ABSENT, find, fold
 from pamas.feeds.reading import Reading
 from pamas.parsing import (
+    DERIVED,
+    LENIENT,
     Fields,
-    as_edited,
     campaign_label_from,
     deletion,
     is_campaign_label,
     is_label,
     label_from,
-    post_from,
+    post_or_edit_from,
     removal_from,
 )
-from pamas.records import Account, CampaignLabel, Engagement, Event, Judgement, Label, Post
+from pamas.prose import prose
+from pamas.records import Account, CampaignLabel, Edit, Engagement, Event, Judgement, Label, Post
 from pamas.settings import Settings
 from pamas.spelling import Spelling, identifier, quote
 
 _GROUPS = {"author": Account.__struct_fields__, "engagement": Engagement.__struct_fields__}
-_OWN = (set(Post.__struct_fields__) | {"edited_at", "label"}) - {"alias", "fields", *_GROUPS}
+_OWN = (set(Post.__struct_fields__) | {"edited_at", "label"}) - {*DERIVED, *_GROUPS}
 # What tells the native events apart.
 _SIGNS = frozenset({"delete", "erase", "verdict", "revision"})
 NATIVE_NAMES = frozenset({*_OWN, *_GROUPS, *_SIGNS, *Label.__struct_fields__, "campaign_id"})
@@ -64,7 +66,7 @@ class Mapping:
     def finish_preset(self, reading: Reading) -> Event:
         self._overlay(reading)
         self._check_id(reading)
-        return as_edited(self._post(reading), reading.fields.get("edited_at"), self.spelling)
+        return self._post(reading, reading.fields.get("edited_at"))
 
     def read(self, reading: Reading, only_labels: bool, change: Change | None = None) -> Event:
         """A record in the native format, or in one that the mapping describes."""
@@ -93,9 +95,10 @@ class Mapping:
         edited_at = post.get("edited_at")
         if change:
             edited_at = change.time if change.operation == "u" else None
+        self._copy_lenient(reading)
         # An edit need not name its author, and may name whoever made it.
         self._check_unread(reading, ("text",) if edited_at else ("text", "author_id"))
-        return as_edited(self._post(reading), edited_at, self.spelling)
+        return self._post(reading, edited_at)
 
     def _is_label(self, record: Fields, fields: Fields) -> bool:
         # With a text and no label, it is a post that calls its id post_id, and is told so.
@@ -141,8 +144,15 @@ class Mapping:
         for name, value in reading.record.items():
             if name in _GROUPS and type(value) is dict:
                 for inner in value.keys() & _GROUPS[name]:
-                    reading.put(f"{name}.{inner}", value[inner], f"{name}.{inner}")
-            elif name in _OWN and name not in self.paths:
+                    if (path := f"{name}.{inner}") not in LENIENT:
+                        reading.put(path, value[inner], path)
+            elif name in _OWN and name not in self.paths and name not in LENIENT:
+                reading.put(name, value, name)
+
+    def _copy_lenient(self, reading: Reading) -> None:
+        """Once the record is known to be a post: a label may name its own author."""
+        for name, read in LENIENT.items():
+            if name not in self.paths and (value := read(find(reading.record, name))) is not None:
                 reading.put(name, value, name)
 
     def _overlay(self, reading: Reading) -> None:
@@ -160,10 +170,13 @@ class Mapping:
             for name in missing:
                 lookalikes.check(name, unread, self._ignored, missing)
 
-    def _post(self, reading: Reading) -> Post:
+    def _post(self, reading: Reading, edited_at: Any) -> Post | Edit:
         fields = reading.fields
-        extras = {"alias": identifier(fields.get("alias"), "alias"), "fields": self._own(reading)}
-        return post_from(fields, self.spelling, extras)
+        extras = self._own(reading) | {
+            "alias": identifier(fields.get("alias"), "alias"),
+            "link_card": fields.get("link_card"),
+        }
+        return post_or_edit_from(fields, edited_at, self.spelling, extras)
 
     def _check_id(self, reading: Reading) -> None:
         if "id" not in reading.fields:
@@ -173,16 +186,18 @@ class Mapping:
             if "id" in self.paths:
                 raise BadRecordError(f"the record has nothing at {quote(self.paths['id'])}, its id")
 
-    def _own(self, reading: Reading) -> dict[str, float | str] | None:
-        values: dict[str, float | str] = {}
+    def _own(self, reading: Reading) -> Fields:
+        """The post's `fields` and `texts`."""
+        own: Fields = {}
+        readers = {"number": self._number, "category": _category, "text": _text}
         for name, dimension in self._dimensions.items():
             value = find(reading.record, dimension.path)
             if value is not ABSENT and value is not None:
-                reading.origins[f"fields.{name}"] = dimension.path
-                read = self._number if dimension.kind == "number" else _category
-                if (value := read(value, dimension.path)) is not None:
-                    values[name] = value
-        return values or None
+                group = "texts" if dimension.kind == "text" else "fields"
+                reading.origins[f"{group}.{name}"] = dimension.path
+                if (value := readers[dimension.kind](value, dimension.path)) is not None:
+                    own.setdefault(group, {})[name] = value
+        return own
 
     def _number(self, value: Any, path: str) -> float | None:
         written = self.spelling.number(value, path) if type(value) is str else value
@@ -192,6 +207,13 @@ class Mapping:
         except (TypeError, ValueError):
             pass
         raise BadRecordError(f"{path} is {quote(value)}: expected a number within ±1e15")
+
+
+def _text(value: Any, path: str) -> str | None:
+    parts = value if type(value) is list else [value]
+    if any(isinstance(each, list | dict) for each in parts):
+        raise BadRecordError(f"{path} is {quote(value)}: expected a text, or a list of texts")
+    return prose([str(each) for each in parts if each is not None]) or None
 
 
 def _category(value: Any, path: str) -> str | None:

@@ -38,6 +38,20 @@ class Reading:
                 self.put(name, via(value) if via else value, path)
                 return
 
+    def gather(self, name: str, *paths: str, via: Callable[[Any], Any] | None = None) -> None:
+        """Add the distinct texts at all of these to a native field, which is a list of them."""
+        for path in paths:
+            if (value := self.get(path)) is not None:
+                texts = value if type(value) is list else [value]
+                self.add(name, list(map(via, texts)) if via else texts, path)
+
+    def add(self, name: str, texts: list[Any], origin: str) -> None:
+        before, new = self.fields.get(name, []), [x for x in texts if x and type(x) is str]
+        known = set(map(str, before))
+        if before:
+            origin = f"{self.origins[name]} + {origin}" if new else self.origins[name]
+        self.put(name, [*before, *dict.fromkeys(x for x in new if x not in known)], origin)
+
     def put(self, name: str, value: Any, origin: str) -> None:
         self.origins[name] = origin
         group, _, inner = name.partition(".")

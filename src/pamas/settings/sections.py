@@ -114,7 +114,7 @@ class OwnDimension(Section):
     """A field of the feed that auditors may read."""
 
     path: str
-    kind: Literal["number", "category"]
+    kind: Literal["number", "category", "text"]
 
 
 class Settings(Section):

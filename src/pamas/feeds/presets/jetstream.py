@@ -6,11 +6,13 @@ from pamas.parsing import Fields, deletion, erasure
 
 _POSTS = "app.bsky.feed.post"
 _VERSION_2 = "network.bsky.jetstream."
+_EMBEDS = ("embed", "embed.media")
 _IMAGES = [
-    f"{embed}.{items}.*.image.ref.$link"
-    for embed in ("embed", "embed.media")
-    for items in ("images", "items")
+    f"{embed}.{items}.*.image.ref.$link" for embed in _EMBEDS for items in ("images", "items")
 ]
+# A video's `alt` is on the embed itself.
+_CAPTIONS = ("images.*.alt", "items.*.alt", "alt", "external.title", "external.description")
+_ATTACHED = [f"{embed}.{caption}" for embed in _EMBEDS for caption in _CAPTIONS]
 
 
 def recognises(record: Fields) -> bool:
@@ -64,3 +66,6 @@ def _read_commit(reading: Reading, top: str, commit: str, time: str) -> None:
         reading.put("urls", [*urls, card] if card and card not in urls else urls, origin)
     if reading.get(f"{record}embed.$type"):
         reading.take("images", *(record + path for path in _IMAGES))
+    if reading.get(f"{record}embed.$type") or card:
+        reading.gather("attached_text", *(record + path for path in _ATTACHED))
+    reading.take("mentions", f"{record}facets.*.features.*.did")

@@ -1,5 +1,7 @@
 """Reddit's submissions and comments, from dumps or from its API."""
 
+from typing import Any
+
 from pamas.feeds.paths import find
 from pamas.feeds.presets.twitter import unescaped
 from pamas.feeds.reading import Reading
@@ -33,12 +35,22 @@ def read(reading: Reading) -> None:
     reading.take("item_id", f"{top}link_id")
     reading.take("title", f"{top}title", via=unescaped)
     texts = f"{top}selftext", f"{top}body"
-    reading.take("text", *texts, via=lambda text: None if text in _GONE else unescaped(text))
+    reading.take("text", *texts, via=_said)
     if str(reading.get(f"{top}is_self")).lower() == "false":
         reading.take("urls", f"{top}url", via=lambda url: [unescaped(url)])
+    gallery, parent = f"{top}gallery_data.items.*.", f"{top}crosspost_parent_list.0."
+    reading.gather("urls", f"{gallery}outbound_url", via=unescaped)
+    reading.gather(
+        "attached_text", f"{gallery}caption", f"{top}poll_data.options.*.text", via=_said
+    )
+    reading.gather("quoted_text", f"{parent}title", f"{parent}selftext", via=_said)
     reading.take("engagement.likes", f"{top}score")
     reading.take("engagement.shares", f"{top}num_crossposts")
     reading.take("engagement.replies", f"{top}num_comments")
     # It is false, the time of the edit or, in old dumps, true.
     if str(reading.get(f"{top}edited")).lower() not in ("true", "false"):
         reading.take("edited_at", f"{top}edited")
+
+
+def _said(text: Any) -> Any:
+    return None if text in _GONE else unescaped(text)

@@ -26,6 +26,9 @@ _YELP = {
     "engagement.likes": "useful",
 }
 
+# Where a reviewer's name is, once it has been joined in. A bare `name` may be the item's.
+_NAMES = ("reviewerName", "reviewer_name", "user_name", "user.name")
+
 
 def is_amazon(record: Fields) -> bool:
     return "id" not in record and {"parent_asin", "user_id", "timestamp"} <= record.keys()
@@ -39,6 +42,7 @@ def is_yelp(record: Fields) -> bool:
 def read_amazon(reading: Reading) -> None:
     for name, path in _AMAZON.items():
         reading.take(name, path)
+    reading.take("author.name", *_NAMES)
     reading.take("text", "text", via=lambda t: t.replace("<br />", "\n") if type(t) is str else t)
     names = "user_id", "parent_asin", "timestamp"
     parts = [identifier(reading.get(name), name) for name in names]
@@ -52,3 +56,4 @@ def read_amazon(reading: Reading) -> None:
 def read_yelp(reading: Reading) -> None:
     for name, path in _YELP.items():
         reading.take(name, path)
+    reading.take("author.name", *_NAMES)

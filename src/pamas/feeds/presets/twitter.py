@@ -11,6 +11,8 @@ NOTICES = frozenset({"limit", "scrub_geo", "status_withheld", "user_withheld", "
 _FIELDS = {
     "author_id": "user.id_str",
     "item_id": "in_reply_to_status_id_str",
+    "author.name": "user.name",
+    "author.bio": "user.description",
     "author.followers": "user.followers_count",
     "author.following": "user.friends_count",
     "author.posts": "user.statuses_count",
@@ -19,6 +21,17 @@ _FIELDS = {
     "engagement.shares": "retweet_count",
     "engagement.replies": "reply_count",
 }
+_TEXTS = ("extended_tweet.full_text", "full_text", "text")
+_ENTITIES = ("extended_tweet.entities", "entities")
+_MEDIA = ("extended_tweet.extended_entities", "extended_entities", "entities")
+_ATTACHED = [
+    *(f"{each}.media.*.{name}" for each in _MEDIA for name in ("ext_alt_text", "description")),
+    *(
+        f"{each}.{path}"
+        for each in _ENTITIES
+        for path in ("polls.*.options.*.text", "urls.*.unwound.title", "urls.*.unwound.description")
+    ),
+]
 
 
 def recognises(record: Fields) -> bool:
@@ -67,11 +80,13 @@ def _read_tweet(reading: Reading) -> None:
         reading.take(name, path)
     reading.take("created_at", "created_at", via=_time)
     reading.take("author.created_at", "user.created_at", via=_time)
-    reading.take("text", "extended_tweet.full_text", "full_text", "text", via=unescaped)
+    reading.take("text", *_TEXTS, via=unescaped)
     reading.take("lang", "lang", via=language)
-    reading.take("urls", "extended_tweet.entities.urls", "entities.urls", via=addresses)
-    media = ("extended_tweet.extended_entities", "extended_entities", "entities")
-    reading.take("images", *(f"{each}.media.*.media_url_https" for each in media))
+    reading.take("urls", *(f"{each}.urls" for each in _ENTITIES), via=addresses)
+    reading.take("images", *(f"{each}.media.*.media_url_https" for each in _MEDIA))
+    reading.take("mentions", *(f"{each}.user_mentions" for each in _ENTITIES))
+    reading.gather("attached_text", *_ATTACHED)
+    reading.take("quoted_text", *(f"quoted_status.{path}" for path in _TEXTS), via=unescaped)
     first = reading.get("edit_history.initial_tweet_id")
     if first and first != reading.fields.get("id"):
         as_edit_of(reading, first, "edit_history.initial_tweet_id")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pamas.feeds.paths import find
 from pamas.feeds.presets.twitter import addresses, as_edit_of, language, unescaped
 from pamas.feeds.reading import Reading
 from pamas.parsing import Fields, deletion
@@ -19,6 +20,8 @@ _METRICS = {
     "engagement.replies": ("reply_count",),
 }
 _PROFILE = {
+    "author.name": ("name",),
+    "author.bio": ("description",),
     "author.created_at": ("created_at",),
     "author.verified": ("verified",),
     "author.followers": ("public_metrics.followers_count",),
@@ -64,6 +67,9 @@ def read(reading: Reading) -> None:
     else:
         _read_post(reading, top)
         _read_includes(reading, top)
+        _read_quoted(
+            reading, [each.get("id") for each in references if each.get("type") == "quoted"]
+        )
 
 
 def _read_post(reading: Reading, top: str) -> None:
@@ -72,6 +78,11 @@ def _read_post(reading: Reading, top: str) -> None:
     reading.take("lang", f"{top}lang", via=language)
     reading.take("text", *(f"{top}{note}text" for note in _NOTES), via=unescaped)
     reading.take("urls", *(f"{top}{note}entities.urls" for note in _NOTES), via=addresses)
+    reading.take("mentions", *(f"{top}{note}entities.mentions" for note in _NOTES))
+    cards = (
+        f"{top}{note}entities.urls.*.{part}" for note in _NOTES for part in ("title", "description")
+    )
+    reading.gather("attached_text", *cards)
     for name, metrics in _METRICS.items():
         reading.take(name, *(f"{top}public_metrics.{metric}" for metric in metrics))
     own_id = reading.fields.get("id")
@@ -88,9 +99,25 @@ def _read_includes(reading: Reading, top: str) -> None:
             for name, paths in _PROFILE.items():
                 reading.take(name, *(f"includes.users.{place}.{path}" for path in paths))
     if type(keys := reading.get(f"{top}attachments.media_keys")) is list:
-        media = [m for m in _objects(reading.get("includes.media")) if m.get("media_key") in keys]
+        media = _among(reading.get("includes.media"), "media_key", keys)
         images = [each.get("url") or each.get("preview_image_url") for each in media]
         reading.put("images", list(filter(None, images)), "includes.media")
+        reading.add("attached_text", [each.get("alt_text") for each in media], "includes.media")
+    if type(ids := reading.get(f"{top}attachments.poll_ids")) is list:
+        polls = _among(reading.get("includes.polls"), "id", ids)
+        reading.add("attached_text", find(polls, "*.options.*.label"), "includes.polls")
+
+
+def _read_quoted(reading: Reading, ids: list[Any]) -> None:
+    for path in ("includes.tweets", "includes.posts") if ids else ():
+        for post in _among(reading.get(path), "id", ids)[:1]:
+            text = Reading("quoted", post).get(*(f"{note}text" for note in _NOTES))
+            reading.put("quoted_text", unescaped(text), path)
+
+
+def _among(included: Any, key: str, wanted: list[Any]) -> list[Fields]:
+    names = set(map(str, wanted))
+    return [each for each in _objects(included) if str(each.get(key)) in names]
 
 
 def _objects(value: Any) -> list[Fields]:
