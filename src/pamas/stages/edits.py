@@ -1,11 +1,12 @@
 """What an edit changes, and how the edited post is judged again."""
 
+import re
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
-from pamas.records import Post
+from pamas.records import Account, Post
 from pamas.stages.messages import Visit
 from pamas.state.features import unpack
 from pamas.state.ledger import DOMAINS, Case, decode_snapshot
@@ -15,17 +16,47 @@ from pamas.state.profiles import HISTORY
 from pamas.state.store import Draft
 
 # What a moderator's label was about, and what else is worth a new verdict.
-_SAID = ("title", "text", "urls", "images", "rating")
-_EDITABLE = (*_SAID, "lang", "fields")
+# A link card that the server fetches shows a link that the moderator has already seen.
+_SAID = (
+    "title",
+    "text",
+    "urls_by_author",
+    "images",
+    "rating",
+    "attached_by_author",
+    "quoted_text",
+    "mentions",
+)
+_EDITABLE = ("title", "text", "urls", "images", "rating", "lang")
 
 
 def edited(post: Post, edit: Post) -> Post:
     changes: dict[str, Any] = {n: v for n in _EDITABLE if (v := getattr(edit, n)) is not None}
-    if edit.urls is None and edit.text not in (None, post.text):
-        changes["urls"] = None  # the old list would hide links in the new text
-    if edit.fields and post.fields:
-        changes["fields"] = post.fields | edit.fields
+    for name in ("attached_text", "quoted_text", "mentions"):
+        # An empty one removes what was there, and is otherwise no change.
+        if (value := getattr(edit, name)) is not None and (value or getattr(post, name)):
+            changes[name] = value
+    if edit.text not in (None, post.text):
+        changes |= {
+            "urls": edit.urls,
+            "mentions": edit.mentions,
+        }  # the old lists were of the old text
+    elif post.mentions is None and edit.mentions and _are_written(edit.mentions, post.text):
+        del changes["mentions"]  # the post was stored without the list, but said the same
+    if edit.attached_text is not None or edit.link_card:
+        changes["link_card"] = edit.link_card
+    for name in ("fields", "texts"):
+        if values := getattr(edit, name):
+            changes[name] = (getattr(post, name) or {}) | values
+    if profile := {n: v for n in ("name", "bio") if (v := getattr(edit.author, n, None))}:
+        changes["author"] = replace(post.author or Account(), **profile)
     return replace(post, **changes)
+
+
+def _are_written(mentions: tuple[str, ...], text: str | None) -> bool:
+    """A text may leave out the server of `ann@social.example`."""
+    written = {name.rstrip(".") for name in re.findall(r"@([\w.-]+)", (text or "").casefold())}
+    return all(name.casefold().partition("@")[0] in written for name in mentions)
 
 
 def said_by(post: Post) -> tuple[object, ...]:
