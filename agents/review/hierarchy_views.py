@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from math import isfinite
 
-from pamas.agents.review.quoting import quote, quote_post
+from pamas.agents.review.quoting import other_parts, quote, quote_post, quote_text
 from pamas.agents.review.records import Brief
 from pamas.agents.topology import Names, Topology
 from pamas.state.catalogue import NUMBERS
@@ -47,7 +47,6 @@ def auditor_view(brief: Brief, dimensions: Iterable[str], most: int) -> str:
     """These dimensions and no others; empty if none of them is known."""
     post, links = brief.post, links_of(brief.post)
     parts = {
-        "Text": post.text,
         "Title": post.title,
         "Linked hosts": " ".join(host for host, _ in links),
         "Links": " ".join(map("".join, links)),
@@ -59,16 +58,23 @@ def auditor_view(brief: Brief, dimensions: Iterable[str], most: int) -> str:
         if name in _READINGS:
             part, aspect = _READINGS[name]
             aspects.setdefault(part, []).append(aspect)
+        elif own := (post.texts or {}).get(name):
+            lines.append(f"- {name} is {quote(own, most // 4)}")
         elif fact := _fact(brief, name):
             lines.append(f"- {fact}")
     for part, wanted in aspects.items():
-        if text := parts[part]:
-            lines += [f"{part}: {quote(text, most)}", f"Judge only {'; and '.join(wanted)}."]
+        if part == "Text":
+            shown = quote_text(post.text, other_parts(post), most)
+        else:
+            shown = [f"{part}: {quote(text, most)}"] if (text := parts[part]) else []
+        if shown:
+            lines += [*shown, f"Judge only {'; and '.join(wanted)}."]
     return "\n".join(lines)
 
 
 def whole_view(brief: Brief, topology: Topology, most: int) -> str:
-    own = [name for name in topology.own if name not in _READINGS]
+    quoted = {*_READINGS, *(brief.post.texts or ())}
+    own = [name for name in topology.own if name not in quoted]
     facts = auditor_view(brief, [*NUMBERS, *own], most)
     return quote_post(brief.post, most) + (f"\n\nWhat was measured:\n{facts}" if facts else "")
 

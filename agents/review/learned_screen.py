@@ -98,6 +98,7 @@ class LearnedScreen:
 
 
 def _features(posts: Sequence[Post]) -> Features:
-    texts = [Post(post.id, text="\n".join(filter(None, (post.title, post.text)))) for post in posts]
+    parts = ((post.title, post.text, post.attached_text, post.quoted_text) for post in posts)
+    texts = [Post("", text="\n".join(filter(None, each))) for each in parts]
     unmeasured = np.full((len(posts), len(MEASURES)), np.nan, np.float32)
     return Features(Contents(texts, [()] * len(posts)), unmeasured)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from pamas.agents.review.panel.exhibits import Exhibits
 from pamas.agents.review.panel.quotations import own_words
+from pamas.agents.review.quoting import texts_of
 from pamas.agents.review.replies import tidy
 from pamas.records import Post
 
@@ -93,7 +94,7 @@ class Grounds:
     def _texts(self, handles: list[str]) -> list[str | None]:
         """Of the post, and of these documents or, without any, of all."""
         exhibits = (self._exhibits[handle] for handle in handles or self._exhibits)
-        return [*(t for each in exhibits for t in each.texts), self._post.text, self._post.title]
+        return [*(t for each in exhibits for t in each.texts), *texts_of(self._post)]
 
     def _links(self) -> set[str]:
         texts = [*self._texts([]), *(self._post.urls or ())]

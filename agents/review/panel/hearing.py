@@ -19,7 +19,7 @@ from pamas.agents.review.panel.personas import QUESTIONERS, seat
 from pamas.agents.review.panel.quotations import own_words
 from pamas.agents.review.panel.techniques import TECHNIQUES
 from pamas.agents.review.panel.views import ROOM, case_view, post_view, techniques_view
-from pamas.agents.review.quoting import quote, quote_post
+from pamas.agents.review.quoting import quote, quote_post, texts_of
 from pamas.agents.review.records import Budget, Opinion
 from pamas.agents.review.replies import Answer, tidy
 from pamas.agents.review.sitting import Sitting
@@ -69,7 +69,7 @@ class _Hearing:
     async def deliberate(self, images: Sequence[Image]) -> Opinion:
         case = self.case
         pages = await self._gathering.look(images, self.agents.get("vision"))
-        if not (case.post.text or case.post.title or case.post.urls or case.image_summary):
+        if not (texts_of(case.post) or case.post.urls or case.image_summary):
             if self.sitting.last_failure is Failure.BUDGET:
                 return self.sitting.abstain()
             unread = Failure.EVIDENCE_OUTAGE if case.outages else Failure.UNCERTAIN
@@ -145,7 +145,7 @@ class _Hearing:
         if found is None:
             return None
         spans = dict.fromkeys(
-            (span.name, own_words(span.quote, [post.text, post.title]))
+            (span.name, own_words(span.quote, texts_of(post)))
             for span in found.techniques[: shapes.MOST_TECHNIQUES]
             if span.name in TECHNIQUES
         )

@@ -8,9 +8,9 @@ from math import log, log10
 import numpy as np
 
 from pamas.agents.hierarchy import Hierarchy, Ruling
+from pamas.agents.review.quoting import other_parts, own_parts
 from pamas.records import Post
 from pamas.review_settings import Review
-from pamas.stages.edits import said_by
 from pamas.stages.messages import Outbox, Recalled, Referred
 from pamas.stages.review.briefs import backdrop_of
 from pamas.state.ledger import Case, Entry, Referral, decode_post, encode
@@ -38,7 +38,10 @@ def digest_of(post: Post) -> str:
     False
     """
     own = None if post.text or post.title else post.id
-    return blake2b(encode((own, *said_by(post))), digest_size=16).hexdigest()
+    said = own, post.title, post.text, post.urls, post.images, post.rating
+    # All else that a reviewer is shown. Stored digests of posts with none of it stay valid.
+    others = sorted((other_parts(post) | own_parts(post)).items())
+    return blake2b(encode((*said, *others)), digest_size=16).hexdigest()
 
 
 def value_of(post: Post, distance: float) -> float:
