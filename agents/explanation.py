@@ -1,6 +1,7 @@
 """Explains verdicts from the evidence that decided them."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,6 +21,12 @@ _MOST_REASONS = 3
 _WORTH_SAYING = 0.15
 # Below this many log-odds an auditor has no anomaly to raise.
 _ANOMALY = 0.1
+_LONGEST_PASSAGE = 160
+_PLACES = {
+    "text": "one passage of a longer text",
+    "attached": "a caption, poll or link card",
+    "quoted": "the quoted post, which it passes on",
+}
 _TIE_NOTE = " The coordinators tied, so the decision-maker ruled alone."
 _PRIORS_NOTE = " Labels have not covered such posts, so general signs of spam decide."
 _UNCALIBRATED_NOTE = " Not yet calibrated: there are too few labels."
@@ -62,6 +69,23 @@ def influence(model: Hierarchy, ruling: Ruling) -> Floats:
 
 def explain(model: Hierarchy, features: Features, ruling: Ruling, rows: Ints) -> list[Explanation]:
     """An explanation for each of `rows`."""
+    if not ruling.passages or ruling.passages.deciding.keys().isdisjoint(rows.tolist()):
+        return _explain(model, features, ruling, rows)
+    deciding, places, parts, theirs = ruling.passages
+    is_by_passage = np.isin(rows, list(deciding))
+    own, others = rows[~is_by_passage], rows[is_by_passage]
+    found = dict(zip(own.tolist(), _explain(model, features, ruling, own), strict=True))
+    passages, cut = np.array([deciding[row] for row in others.tolist()]), theirs.cut.copy()
+    cut[passages] = ruling.cut[others]
+    explained = _explain(model, parts, replace(theirs, cut=cut), passages)
+    for row, passage, each in zip(others.tolist(), passages.tolist(), explained, strict=True):
+        reading, place = parts.contents.readings[passage], places[passage]
+        [quote] = reading.quote([reading.text[:_LONGEST_PASSAGE]], place)
+        found[row] = each._replace(text=f'{each.text} This is about {_PLACES[place]}: "{quote}".')
+    return [found[row] for row in rows.tolist()]
+
+
+def _explain(model: Hierarchy, features: Features, ruling: Ruling, rows: Ints) -> list[Explanation]:
     groups = ruling.groups
     leads = np.column_stack([group.lead[rows] for group in groups])
     votes = np.hstack([group.votes[rows] for group in groups])

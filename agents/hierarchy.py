@@ -1,5 +1,6 @@
 """The whole hierarchy, which is the model, and how it judges a batch of posts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
@@ -36,6 +37,17 @@ class Policy(NamedTuple):
     cut: CutPolicy = CutPolicy()
 
 
+class Passages(NamedTuple):
+    """Parts of some posts, which were judged by themselves."""
+
+    # By the row of each post that its passage decided, the passage's row here.
+    deciding: dict[int, int]
+    # The field that each is in.
+    places: Sequence[str]
+    features: Features
+    ruling: "Ruling"
+
+
 @dataclass(frozen=True)
 class Ruling:
     """The outcome for a batch, with all that is needed to explain it."""
@@ -58,6 +70,7 @@ class Ruling:
     # numeric dimension what each prior says.
     by_priors: Bools
     priors: Floats
+    passages: Passages | None = None
 
     @property
     def probability(self) -> Floats:
@@ -138,10 +151,15 @@ class Hierarchy:
         names = [OWN_READING, EXPERIENCE, *self.topology.seated]
         chief = ruling.own.sum(axis=1), ruling.recall.evidence
         votes = np.column_stack([*chief, *(group.votes for group in ruling.groups)])
-        return [
+        cast = [
             {name: vote for name, vote in zip(names, row, strict=True) if vote == vote}
             for row in votes.tolist()
         ]
+        if ruling.passages:
+            theirs = self.votes_cast(ruling.passages.ruling)
+            for row, passage in ruling.passages.deciding.items():
+                cast[row] = theirs[passage]
+        return cast
 
     def auditor_weights(self, gains: Floats) -> Floats:
         """By row, what each seated auditor's vote is multiplied by in its coordinator's."""

@@ -16,6 +16,7 @@ _MIX = -7_046_029_254_386_353_131  # 2**64 divided by the golden ratio
 _LONGEST_QUOTE = 60
 _LENGTH_BITS = 3
 _FEWEST_SHARED = 5
+_REPEAT_REACH = 8
 _NO_PLACES, _NO_CLASSES = np.empty(0, np.int64), np.empty(0, np.uint8)
 
 
@@ -85,6 +86,20 @@ def keywords(rows: Sequence[Sequence[str]]) -> Bag:
     return _bag(units, "".join(terms), longest=1, most_units=1000)
 
 
+def strongest_windows(
+    texts: Texts, weights: Floats, size: int, fewest: float
+) -> tuple[Floats, Floats, Ints, Ints]:
+    """Scores texts, and runs of their tokens, about as a scorecard would with these word weights.
+
+    By row: the whole text's score; the best score of a run of `size` tokens, or of twice as many,
+    and its span; and the number of tokens. A text of under `fewest` times `size` has no best run.
+    """
+    rows = len(texts.bounds) - 1
+    whole, best, spans = np.zeros(rows), np.full(rows, -np.inf), np.zeros((rows, 2), np.int64)
+    _windows(*texts.tokens, weights, size, fewest, whole, best, spans)
+    return whole, best, spans, np.diff(texts.tokens.bounds)
+
+
 def _runs(texts: Texts, classes: Ints, longest: int) -> Bag:
     units = Units(texts.bounds, texts.folded, _NO_PLACES, _NO_PLACES)
     return _bag(units, texts.joined, longest, most_units=2000, classes=classes)
@@ -97,6 +112,16 @@ def _bag(
     bounds, (slots, origins) = np.zeros_like(units.bounds), np.empty((2, room + 1), np.int32)
     _hash_grams(units.bounds, units.hashes, longest, most_units, bounds, slots, origins)
     return Bag(bounds, slots[: bounds[-1]], origins, units, classes, source)
+
+
+@compiled_in_place
+def _extended(digest: int, unit: int) -> int:
+    return (digest ^ (digest >> 32) ^ unit) * _MIX
+
+
+@compiled_in_place
+def _slot(digest: int) -> int:
+    return (digest >> (64 - SLOT_BITS)) & (SLOTS - 1)
 
 
 @compiled
@@ -116,8 +141,8 @@ def _hash_grams(
         for first in range(rows[row], stop):
             digest, origin = 1, (first - rows[row]) << _LENGTH_BITS
             for more in range(min(longest, stop - first)):
-                digest = (digest ^ (digest >> 32) ^ hashes[np.uint64(first + more)]) * _MIX
-                slot = (digest >> (64 - SLOT_BITS)) & (SLOTS - 1)
+                digest = _extended(digest, hashes[np.uint64(first + more)])
+                slot = _slot(digest)
                 word = seen[np.uint64(slot >> 6)]
                 # A repeat is written too, and then written over: a branch would cost more.
                 slots[np.uint64(count)], origins[np.uint64(count)] = slot, origin + more
@@ -126,6 +151,43 @@ def _hash_grams(
         bounds[row + 1] = count
         for term in range(bounds[row], count):
             seen[np.uint64(slots[term] >> 6)] = 0
+
+
+@compiled
+def _windows(
+    bounds: Ints,
+    hashes: Ints,
+    starts: Ints,
+    ends: Ints,
+    weights: Floats,
+    size: int,
+    fewest: float,
+    whole: Floats,
+    best: Floats,
+    spans: Ints,
+) -> None:
+    sums = np.zeros(len(hashes) + 1)
+    for row in range(len(best)):
+        first, stop = bounds[row], bounds[row + 1]
+        sums[first] = 0
+        for token in range(first, stop):
+            # A bag has each term once, and near repeats are what could inflate a run.
+            is_new = True
+            for earlier in range(max(first, token - _REPEAT_REACH), token):
+                is_new &= hashes[earlier] != hashes[token]
+            weight = weights[_slot(_extended(1, hashes[token]))] * is_new
+            if token > first and is_new:
+                weight += weights[_slot(_extended(_extended(1, hashes[token - 1]), hashes[token]))]
+            sums[token + 1] = sums[token] + weight
+        whole[row] = sums[stop] / np.sqrt(max(2 * (stop - first), 1))
+        if stop == first or stop - first < fewest * size:
+            continue
+        for length in (min(size, stop - first), min(2 * size, stop - first)):
+            for start in range(first, stop - length + 1):
+                score = (sums[start + length] - sums[start]) / np.sqrt(2 * length)
+                if score > best[row]:
+                    best[row] = score
+                    spans[row, 0], spans[row, 1] = starts[start], ends[start + length - 1]
 
 
 @compiled

@@ -48,7 +48,7 @@ _FILLERS = "\u034f\u115f\u1160\u3164\uffa0'’"
 
 @cache
 def folding_table() -> Ints:
-    """By code point, in Unicode's first plane. The last, which stands for all beyond, is a break."""
+    """By code point, in Unicode's first plane. The last stands for all beyond."""
     table = np.full(0x10000, BREAK, np.uint16)
     for codes in _OWN_FORMS:
         table[codes.start : codes.stop] = np.arange(codes.start, codes.stop)

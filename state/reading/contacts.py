@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_AT = r"@|[ ]?[\[({][ ]?(?:at|@)[ ]?[\])}][ ]?|[ ](?:@|at)[ ](?=[\w-]{2,30}+(?:[ ]dot[ ]|(?<=mail)\.))"
-_DOT = r"\.|[ ]?[\[({][ ]?(?:dot|\.)[ ]?[\])}][ ]?|[ ]dot[ ]"
+_AT = r"@| ?[\[({] ?(?:at|@) ?[\])}] ?| (?:@|at) (?=[\w-]{2,30}+(?: dot |(?<=mail)\.))"
+_DOT = r"\.| ?[\[({] ?(?:dot|\.) ?[\])}] ?| dot "
 _MAIL = re.compile(
     rf"(?<![\w.+@-])([\w.+-]{{1,64}}+)(?:{_AT})([\w-]{{1,63}}+(?:(?:{_DOT})[\w-]{{1,63}}+){{1,5}}+)",
     re.IGNORECASE | re.ASCII,

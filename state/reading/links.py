@@ -29,26 +29,8 @@ _IN_TEXT = re.compile(
 _DOTS = re.compile(rf"(\.(?! )|{_DEFANGED_DOT}|{_LOOSE_DOT})", re.IGNORECASE)
 _IS_LOOSE = re.compile(_LOOSE_DOT, re.IGNORECASE).fullmatch
 # A name that ends in one of these is a link. With another ending it may be a missing space.
-_USUAL_ENDINGS = frozenset(
-    [
-        "com",
-        "net",
-        "org",
-        "info",
-        "biz",
-        "io",
-        "xyz",
-        "edu",
-        "gov",
-        "uk",
-        "ru",
-        "cn",
-        "tk",
-        "ly",
-        "gg",
-    ]
-)
-_FILE_ENDINGS = frozenset(["cc", "md", "mov", "pl", "pm", "ps", "py", "rs", "sh", "zip"])
+_IS_USUAL = re.compile("com|net|org|info|biz|io|xyz|edu|gov|uk|ru|cn|tk|ly|gg", re.I).fullmatch
+_IS_OF_A_FILE = re.compile("cc|md|mov|pl|pm|ps|py|rs|sh|zip").fullmatch
 _NESTED = re.compile(r"[=/?]https?(?::|%3A)(?:/|%2F)", re.IGNORECASE)
 _PARTS = re.compile(
     r"""
@@ -169,11 +151,11 @@ def _respelt(match: re.Match[str]) -> tuple[str, int, bool]:
     if has_scheme or parts[0].lower() == "www" or (path.startswith(("/", " /")) and path[1:]):
         is_sure = has_scheme or not name.isdigit()
     elif _IS_LOOSE(dot):
-        is_sure = ending.lower() in _USUAL_ENDINGS and not is_word(name)
-    elif dot != "." or ending.lower() in _USUAL_ENDINGS:
+        is_sure = bool(_IS_USUAL(ending)) and not is_word(name)
+    elif dot != "." or _IS_USUAL(ending):
         is_sure = True
     else:
-        is_odd = ending.islower() and ending not in _FILE_ENDINGS and len(name) > 3
+        is_odd = ending.islower() and not _IS_OF_A_FILE(ending) and len(name) > 3
         is_sure = is_odd and not is_word(name) and (len(ending) > 2 or not is_word(ending))
     return ".".join(parts[::2]) + path.lstrip(), left_over, is_sure
 
@@ -182,7 +164,7 @@ def _is_ending(parts: list[str], has_scheme: bool, has_path: bool) -> bool:
     dot, label = parts[-2:]
     if has_scheme and dot == ".":
         return True
-    follows_a_name = len(parts) > 3 and parts[-3].lower() in _USUAL_ENDINGS and not has_path
+    follows_a_name = len(parts) > 3 and _IS_USUAL(parts[-3]) and not has_path
     if follows_a_name and (dot != "." or len(label) > 2 or label.istitle()):
         return False
     return is_top_level(label.lower())

@@ -9,68 +9,23 @@ from publicsuffixlist import PublicSuffixList
 from pamas.state.reading.contacts import phone_owner
 
 # The Public Suffix List has most hosts that give each tenant a subdomain. These it lacks.
-_BY_SUBDOMAIN = frozenset(
-    [
-        "000webhostapp.com",
-        "bandcamp.com",
-        "beehiiv.com",
-        "blog.fc2.com",
-        "deviantart.com",
-        "forumotion.com",
-        "ghost.io",
-        "glitch.me",
-        "godaddysites.com",
-        "gumroad.com",
-        "hashnode.dev",
-        "hatenablog.com",
-        "hubpages.com",
-        "itch.io",
-        "jimdo.com",
-        "jimdofree.com",
-        "jimdosite.com",
-        "livejournal.com",
-        "mailchimpsites.com",
-        "medium.com",
-        "micro.blog",
-        "mystrikingly.com",
-        "narod.ru",
-        "neocities.org",
-        "over-blog.com",
-        "posterous.com",
-        "site123.me",
-        "squarespace.com",
-        "strikingly.com",
-        "substack.com",
-        "surge.sh",
-        "tilda.ws",
-        "tistory.com",
-        "tripod.com",
-        "tumblr.com",
-        "typeform.com",
-        "typepad.com",
-        "ucoz.com",
-        "ucoz.ru",
-        "webnode.com",
-        "webnode.page",
-        "webs.com",
-        "weebly.com",
-        "weeblysite.com",
-        "wix.com",
-        "wordpress.com",
-        "yolasite.com",
-        "bsky.social",
-        "business.site",
-    ]
-)
-_SHORTENERS = """a.co adf.ly adfoc.us aka.ms amzn.to apple.co b23.tv bit.do bit.ly bitly.com bitly.ws
-    bl.ink budurl.com buff.ly clck.ru cli.gs cutt.ly cutt.us dlvr.it fb.me fb.watch ff.im geni.us
-    goo.gl goo.su ift.tt is.gd j.mp lnkd.in migre.me ouo.io ow.ly ping.fm post.ly qrco.de rb.gy
-    rebrand.ly s.id shope.ee short.gy short.io shorte.st shorten.tv shorturl.at shorturl.com
+_BLOG_HOSTS = """000webhostapp.com bandcamp.com beehiiv.com bsky.social business.site deviantart.com
+    forumotion.com ghost.io glitch.me godaddysites.com gumroad.com hashnode.dev hatenablog.com
+    hubpages.com itch.io jimdo.com jimdofree.com jimdosite.com livejournal.com mailchimpsites.com
+    medium.com micro.blog mystrikingly.com narod.ru neocities.org over-blog.com posterous.com
+    site123.me squarespace.com strikingly.com substack.com surge.sh tilda.ws tistory.com tripod.com
+    tumblr.com typeform.com typepad.com ucoz.com ucoz.ru webnode.com webnode.page webs.com
+    weebly.com weeblysite.com wix.com wordpress.com yolasite.com"""
+_BY_SUBDOMAIN = frozenset(_BLOG_HOSTS.split())
+_SHORTENERS = """a.co adf.ly adfoc.us aka.ms amzn.to apple.co b23.tv bit.do bit.ly bitly.com
+    bitly.ws bl.ink budurl.com buff.ly clck.ru cli.gs cutt.ly cutt.us dlvr.it fb.me fb.watch ff.im
+    geni.us goo.gl goo.su ift.tt is.gd j.mp lnkd.in migre.me ouo.io ow.ly ping.fm post.ly qrco.de
+    rb.gy rebrand.ly s.id shope.ee short.gy short.io shorte.st shorten.tv shorturl.at shorturl.com
     shrtco.de snip.ly snipurl.com su.pr surl.li t.cn t.co t.ly tiny.cc tiny.one tinylink.net
     tinyurl.com tr.ee tr.im trib.al twurl.nl u.to url.cn urlz.fr v.gd vk.cc wp.me youtu.be"""
-_MESSENGERS = """cash.app discord.com discord.gg discordapp.com kik.me line.me lin.ee m.me matrix.to
-    messenger.com paypal.me signal.group signal.me skype.com snapchat.com t.me telegram.dog
-    telegram.me venmo.com viber.com wa.link wa.me whatsapp.com zalo.me zoom.us kakao.com"""
+_MESSENGERS = """cash.app discord.com discord.gg discordapp.com kakao.com kik.me lin.ee line.me m.me
+    matrix.to messenger.com paypal.me signal.group signal.me skype.com snapchat.com t.me
+    telegram.dog telegram.me venmo.com viber.com wa.link wa.me whatsapp.com zalo.me zoom.us"""
 _PLATFORMS = """about.me allmylinks.com amazon.com archive.org beacons.ai bio.link bitbucket.org
     bsky.app buymeacoffee.com calendly.com campsite.bio canva.com change.org codeberg.org
     dailymotion.com dev.to dropbox.com ebay.com etsy.com eventbrite.com facebook.com fansly.com
@@ -92,7 +47,8 @@ _TENANT = re.compile(
     | joinchat | lists | live | open | pages | people | playlist | presentation | profile(?:\.php)?
     | reels? | search | send | share | shop | shorts | site | spreadsheets | store | ti | track
     | users? | view | watch | web ) (?= [/?] ) )*+
-    (?: / [^/?]++ | /? \? (?: [^&]*+ & )*? (?: v | id | phone | list | q ) = [^&]++ | /? \? .++ )""",
+    (?: / [^/?]++ | /? \? (?: [^&]*+ & )*? (?: v | id | phone | list | q ) = [^&]++
+    | /? \? .++ )""",
     re.VERBOSE,
 )
 # What an unlisted shortener's link looks like, and a member's page on any server.

@@ -11,7 +11,8 @@ _DISOWNING = re.compile(
     r"""(?<!\bnot[ ])(?<!\bno[ ])(?<!n't[ ])(?<!\bnot[ ]a[ ])(?<!n't[ ]a[ ])(?<!\bnever[ ])\b(?:
     spam\w* | scam\w* | phish\w* | fraud\w* | hoax | fake | bogus | debunk\w* | [md]isinformation
     | bots? | mods? | moderators? | report(?:ed|ing)?(?![ ](?:that|by|on|in)\b) | flagg(?:ed|ing)
-    | ban | block(?:ed)? | beware | ignore | fall(?:s|ing)?[ ]for | fell[ ]for | (?:stop|keeps?)[ ]posting
+    | ban | block(?:ed)? | beware | ignore | fall(?:s|ing)?[ ]for | fell[ ]for
+    | (?:stop|keeps?)[ ]posting
     | (?:do[ ]not|don'?t|never)[ ](?:click|trust|believe|open|reply) | not[ ]true | false | a[ ]lie
     | estafa | bulo | golpe | arnaque | betrug | truffa | penipu\w* | hoaks | denunci\w+ | signalé
     | gemeldet | lapor\w* | спам\w* | мошенни\w+ | фейк | развод )\b

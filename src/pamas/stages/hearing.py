@@ -12,6 +12,7 @@ import orjson
 from pamas.agents.cut import bins_of
 from pamas.agents.explanation import BELOW_THE_CUT, explain
 from pamas.agents.hierarchy import Hierarchy, Ruling
+from pamas.agents.passages import judge_with_passages
 from pamas.records import Post, Verdict
 from pamas.settings import Settings
 from pamas.stages.budget.controller import Budget, Candidate, Choice
@@ -65,7 +66,8 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
     contents = Contents(readings, [visit.author_items for visit in visits], owners)
     posts, histories = contents.posts, [x.history + y for x, y in zip(visits, views, strict=True)]
     features = Features(contents, measure(contents, histories, settings.rating_scale))
-    ruling, cut = model.judge(features, settings.policy), model.decision_maker.cut
+    ruling = judge_with_passages(model, features, settings.policy, settings.rating_scale)
+    cut = model.decision_maker.cut
     audit_draws, survey_draws = _draws(posts)
     own_cut = ruling.cut
     if hearings[0].budget.per_day:

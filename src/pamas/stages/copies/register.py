@@ -69,8 +69,8 @@ def _texts_of(accepted: Accepted) -> list[str]:
     return [own, accepted.copied] if accepted.copied and accepted.copied != own else [own]
 
 
-def _kind(label: TextLabel) -> tuple[bool, bool, bytes]:
-    return label.deceptive, label.is_trusted, label.addresses
+def _kind(label: TextLabel) -> tuple[bool, bool]:
+    return label.deceptive, label.is_trusted
 
 
 def _take_out(key: str, text: LabelledText) -> list[Search]:

@@ -94,9 +94,8 @@ class Decide:
             news = list(run)
             if lessons := [message for message in news if type(message) is Lesson]:
                 keep = self._settings.retention.profile_days * DAY
-                count_labels(
-                    [(x.key, x.deceptive, x.truthful, x.at + keep) for x in lessons], draft
-                )
+                counts = [(x.key, x.deceptive, x.truthful, x.at + keep) for x in lessons]
+                count_labels(counts, draft)
             if changes := [message for message in news if type(message) is TextChanged]:
                 store_texts(changes, self._labels_last, draft)
                 texts = dict.fromkeys(each.key for each in changes if each.affects_copies)

@@ -1,0 +1,84 @@
+"""Judges the likeliest passage of a long post by itself, so that padding cannot drown a message.
+
+What was learned of texts applies in the same way to attached text, and to a quoted post that is
+merely passed on.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from pamas.agents.hierarchy import Hierarchy, Passages, Policy, Ruling
+from pamas.state.bags import strongest_windows
+from pamas.state.compiled import Floats
+from pamas.state.contents import Contents
+from pamas.state.features import Features
+from pamas.state.measures import measure_again
+from pamas.state.tokens import Texts
+
+# A passage is as long as the feed's usual post, and a text must be several times that.
+_FEWEST_TOKENS, _FEWEST_PASSAGES = 10, 2.5
+# A passage is judged only if its words alone have this much more against them than the text's.
+_WORTH_JUDGING = 0.5
+# In log-odds. A long text has many passages, and one of them may look bad by chance.
+_DOUBT, _DOUBT_BY_CHOICE = 0.0, 1.0
+
+
+def judge_with_passages(
+    model: Hierarchy, features: Features, policy: Policy, rating_scale: tuple[float, float]
+) -> Ruling:
+    """The model's ruling, in which a post has its passage's log-odds if those are higher."""
+    ruling, contents = model.judge(features, policy), features.contents
+    if not (chosen := _choose(model, contents, ruling)):
+        return ruling
+    rows = np.array(list(chosen))
+    places, texts, doubts = zip(*chosen.values(), strict=True)
+    parts = Contents(
+        [structs.replace(contents.readings[x], text=y) for x, y in zip(chosen, texts, strict=True)],
+        [contents.author_items[row] for row in chosen],
+        [contents.owners[row] for row in chosen],
+    )
+    measured = Features(parts, measure_again(parts, features.measures[rows], rating_scale))
+    theirs = model.judge(measured, policy)
+    theirs = replace(theirs, log_odds=theirs.log_odds - np.array(doubts))
+    deciding = np.flatnonzero(theirs.log_odds > ruling.log_odds[rows])
+    log_odds = ruling.log_odds.copy()
+    log_odds[rows[deciding]] = theirs.log_odds[deciding]
+    of_post = dict(zip(rows[deciding].tolist(), deciding.tolist(), strict=True))
+    return replace(ruling, log_odds=log_odds, passages=Passages(of_post, places, measured, theirs))
+
+
+def _choose(
+    model: Hierarchy, contents: Contents, ruling: Ruling
+) -> dict[int, tuple[str, str, float]]:
+    """By row: the field that the passage is in, its text, and what its log-odds are lowered by."""
+    if not model.journal.labels or (weights := _word_weights(model)) is None:
+        return {}
+    size = max(_FEWEST_TOKENS, round(model.norms.typical().get("length", 0)))
+    readings, texts = contents.readings, contents.texts()
+    whole, best, spans, lengths = strongest_windows(texts, weights, size, _FEWEST_PASSAGES)
+    chosen, worth = {}, whole + _WORTH_JUDGING
+    for row in np.flatnonzero((best > np.maximum(worth, 0)) & ~ruling.flagged).tolist():
+        chosen[row] = "text", texts.joined[slice(*spans[row])], _doubt(lengths[row] / size)
+        worth[row] = best[row]
+    others = [(row, "attached") for row, each in enumerate(readings) if each.attached]
+    others += [(row, "quoted") for row, each in enumerate(readings) if each.is_passing_on]
+    if others:
+        texts = Texts([getattr(readings[row], place) for row, place in others])
+        _, best, spans, lengths = strongest_windows(texts, weights, size, 0)
+        for (row, place), score, span, length in zip(others, best, spans, lengths, strict=True):
+            if score > max(worth[row], 0) and not ruling.flagged[row]:
+                chosen[row] = place, texts.joined[slice(*span)], _doubt(max(length / size, 1))
+                worth[row] = score
+    return chosen
+
+
+def _doubt(passages: float) -> float:
+    return _DOUBT + _DOUBT_BY_CHOICE * float(np.log(passages))
+
+
+def _word_weights(model: Hierarchy) -> Floats | None:
+    """An auditor in the reserve has kept learning, and will do for finding the passage."""
+    readers = (each for each in (*model.auditors, *model.reserve) if "words" in each.dimensions)
+    return next((each.scorecard.term_weights("words") for each in readers), None)
