@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec import field
+from msgspec import field, structs
 
 from pamas.state.contents import Contents
 from pamas.state.features import Features, unpack
@@ -65,7 +65,12 @@ class Sample(Stored):
 def features_of(stored: Sequence[Example | Sample]) -> Features:
     """As they were at verdict time."""
     snapshots = [decode_snapshot(each.snapshot) for each in stored]
-    readings = READINGS.read([each.post for each in stored])
+    readings = [
+        structs.replace(reading, text=snapshot.passage) if snapshot.passage else reading
+        for reading, snapshot in zip(
+            READINGS.read([x.post for x in stored]), snapshots, strict=True
+        )
+    ]
     items, owners = [x.author_items for x in snapshots], [x.owners for x in snapshots]
     contents = Contents(readings, items, owners)
     return Features(contents, unpack([snapshot.values for snapshot in snapshots]))
@@ -83,6 +88,8 @@ class Coverage(Stored):
     deceptive_lately: float = 0.0
     truthful: int = 0
     latest_truthful_share: float = 1.0
+    # When the last label came. Posts alone say nothing new of the moderators' habits.
+    was_most_labelled: bool = False
 
     def add(self, reached: int, labels: int, deceptive: int) -> None:
         """`reached` is how many posts there have been in all."""
@@ -98,6 +105,8 @@ class Coverage(Stored):
         if labels:
             change = 1 - deceptive / labels - self.latest_truthful_share
             self.latest_truthful_share += change * (1 - (1 - 1 / _LATEST_LABELS) ** labels)
+            is_most = 2 * self.labels >= self.posts and 2 * self.recent_labels >= self.recent_posts
+            self.was_most_labelled = is_most
 
     @property
     def is_of_format_1(self) -> bool:
@@ -111,8 +120,7 @@ class Coverage(Stored):
     @property
     def two_sided(self) -> float:
         """From 0 if only removals are reported, to 1. Where most is labelled, runs are natural."""
-        is_most = 2 * self.labels >= self.posts and 2 * self.recent_labels >= self.recent_posts
-        if not self.labels_lately or (is_most and self.has_both_classes):
+        if not self.labels_lately or (self.was_most_labelled and self.has_both_classes):
             return 1.0
         recently = np.interp(
             1 - self.deceptive_lately / self.labels_lately, _RECENT_TRUTHFUL, (0, 1)

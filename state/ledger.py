@@ -23,6 +23,8 @@ class Snapshot(Stored):
     votes: dict[str, float]
     # As in `Reputation`.
     owners: tuple[str, ...] = ()
+    # The part that it was flagged for, if any. `values` and what is learned are then of that part.
+    passage: str = ""
 
 
 class Revision(Stored):

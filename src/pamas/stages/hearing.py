@@ -85,14 +85,13 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
     reasons = dict(zip(rows.tolist(), explain(model, features, explained, rows), strict=True))
 
     judged: Judged = {}
-    values, votes = features.packed(), model.votes_cast(ruling)
+    snapshots = _snapshots(model, features, ruling)
     version, calibrated, agents = model.version, cut.is_calibrated, model.topology.size
     columns = ruling.flagged, ruling.probability, np.where(ruling.flagged, 1, chances), audited
     outcomes = zip(visits, *(column.tolist() for column in columns), strict=True)
     for row, (visit, flagged, probability, chance, is_audited) in enumerate(outcomes):
-        snapshot = encode(Snapshot(values[row], visit.author_items, votes[row], owners[row]))
         subjects = visit.author, visit.item, *keys_to_teach(readings[row])
-        case = Case(subjects, snapshot, probability, version, calibrated, chance, is_audited)
+        case = Case(subjects, snapshots[row], probability, version, calibrated, chance, is_audited)
         verdict = None
         if row in reasons:
             verdict = first_verdict(visit.post_id, case, flagged, reasons[row], agents)
@@ -110,6 +109,20 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
     for hearing, (start, end) in zip(hearings, pairwise(edges), strict=True):
         hearing.judged = judged
         hearing.survey = _survey(hearing, bins[start:end], sampled[start:end])
+
+
+def _snapshots(model: Hierarchy, features: Features, ruling: Ruling) -> list[bytes]:
+    contents = features.contents
+    columns = features.packed(), contents.author_items, model.votes_cast(ruling), contents.owners
+    snapshots = list(map(Snapshot, *columns))
+    if passages := ruling.passages:
+        # Otherwise a label would teach that the padding is deceptive.
+        values, flagged = passages.features.packed(), ruling.flagged
+        for row, passage in passages.deciding.items():
+            if flagged[row]:
+                snapshots[row].values = values[passage]
+                snapshots[row].passage = passages.features.contents.readings[passage].text
+    return list(map(encode, snapshots))
 
 
 def _reputations(hearing: Hearing) -> list[Reputation]:
