@@ -34,8 +34,8 @@ class Contents:
     def __init__(
         self,
         readings: Sequence[Reading],
-        author_items: Sequence[Sequence[str]],
-        owners: Sequence[Sequence[str]],
+        author_items: Sequence[tuple[str, ...]],
+        owners: Sequence[tuple[str, ...]],
     ) -> None:
         self.readings = readings
         self.posts = [reading.post for reading in readings]

@@ -39,7 +39,7 @@ class Features:
         self.measures = measures
         self.values = measures[:, NUMBER_COLUMNS]
         self.positions = positions_of(self.values)
-        self._known = dict(zip(NUMBERS, ~np.isnan(self.positions.T), strict=True))
+        self._known: dict[str, Bools] = dict(zip(NUMBERS, ~np.isnan(self.positions.T), strict=True))
         self._any_known: dict[tuple[str, ...], Bools] = {}
 
     def packed(self) -> list[bytes]:

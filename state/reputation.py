@@ -59,11 +59,11 @@ def worst_of(reading: Reading, records: Mapping[str, DomainProfile]) -> Reputati
 
 def count_labels(changes: Iterable[tuple[str, int, int, float]], draft: Draft) -> None:
     """Each is a key, how many deceptive and truthful labels to add, and when the record expires."""
-    rekeyed = [(key, *rest) for old, *rest in changes if (key := _current(old))]
-    records = DOMAINS.load(draft, [key for key, *_ in rekeyed])
+    rekeyed = [(key, *each[1:]) for each in changes if (key := _current(each[0]))]
+    records = DOMAINS.load(draft, [each[0] for each in rekeyed])
     for key, deceptive, truthful, expires in rekeyed:
         record = records.setdefault(key, DomainProfile())
-        record.add(int(deceptive), int(truthful))
+        record.add(deceptive, truthful)
         if record.deceptive or record.truthful:
             DOMAINS.put(draft, key, record, expires)
         else:

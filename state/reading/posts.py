@@ -137,7 +137,7 @@ def _take_addresses(reading: Reading, text: str, owners: dict[str, str]) -> str:
                 _add_link(reading, each.link, reading.doubtful_owners)
             elif given is None or not _stands_for_one_of(each.link, given):
                 _add_link(reading, each.link, owners)
-        pieces, done = [], 0
+        pieces, done = list[str](), 0
         for start, end, _, is_sure in found:
             if is_sure:
                 scheme = "http://" if text.startswith("http://", start) else LINK

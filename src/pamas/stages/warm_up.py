@@ -26,7 +26,7 @@ def warm_up() -> None:
     post = Post(
         "p", title="A title", text="S\u043eme fr33 w\u00f3rds \u00e0t https://example.org/a"
     )
-    contents = Contents(read_posts([post, post]), [["item"], ["item"]], [(), ()])
+    contents = Contents(read_posts([post, post]), [("item",)] * 2, [(), ()])
     contents.texts().fingerprints(1)
     features = Features(contents, measure(contents, [bytes(4 * len(HISTORY))] * 2, (1, 5)))
     model = Hierarchy(Topology.declared())
