@@ -416,7 +416,7 @@ _LATER: list[Dimension] = [
         "{} in disguise, such as styled or spaced out",
         span=(0.5, 32),
         log=True,
-        prior=((0.5, 0), (1, 1.5), (4, 3)),
+        prior=((0.5, 0), (1, 1), (4, 3)),
     ),
     Number(
         "repeated_phrases",

@@ -15,6 +15,7 @@ from pamas.spelling import identifier, tokens
 _LONGEST = 50_000
 _LONGEST_HANDLE = 200
 # Combining marks are among these. No script stacks so many.
+_COMPOSED_ENDS = 20_000
 _STACK = re.compile(r"[^\w\s\x00-\x7f]{32}")
 # A table cannot tell a count of mentions from one id, except by its size.
 _NO_LIST = re.compile(r"\d{1,4}(\.0)?|true|false|", re.IGNORECASE)
@@ -27,6 +28,9 @@ def composed(text: str) -> str:
     >>> composed("cafe\u0301") == "caf\u00e9"
     True
     """
+    if len(text) > 3 * _COMPOSED_ENDS:  # the middle of such a text is seldom read
+        start, end = composed(text[:_COMPOSED_ENDS]), composed(text[-_COMPOSED_ENDS:])
+        return start + text[_COMPOSED_ENDS:-_COMPOSED_ENDS] + end
     if unicodedata.is_normalized("NFC", text):
         return text
     # Sorting a stack of marks takes quadratic time, so a tall one is done in parts.

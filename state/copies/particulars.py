@@ -7,14 +7,17 @@ from hashlib import blake2b
 from pamas.records import Post
 from pamas.state.campaigns.sketches import digests
 from pamas.state.copies.wording import text_of
-from pamas.state.ledger import encode
+from pamas.state.ledger import decode_snapshot, encode
 from pamas.state.reading.posts import OTHER_LIMIT, TEXT_LIMIT, Reading
+from pamas.state.style import measure_style
+from pamas.state.tokens import Texts
 
 _ADDRESSEES = re.compile(r"\A(?:\W*+(?:rt\b|(?<=@)\w++))*+")
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 # Looser than a reading's contacts: a mention, a name with a number in it, or a long number.
 _CONTACT = re.compile(r"@\w+|\b[a-z]++\d\w*|\d(?:[ ()-]{0,2}\d){6,}")
 _DIGIT_OR_AT = re.compile(r"[@0-9]")
+_TELLING_VOTE = 1.0
 
 
 def particulars_of(reading: Reading, keys: bytes) -> bytes:
@@ -26,6 +29,17 @@ def particulars_of(reading: Reading, keys: bytes) -> bytes:
     limits = (post.text, TEXT_LIMIT), (post.title, OTHER_LIMIT), (post.attached_text, OTHER_LIMIT)
     unread = [written for written, limit in limits if written and len(written) > limit]
     return blake2b(encode((keys, contacts, sites, shown, unread)), digest_size=8).digest()
+
+
+def is_about_profile(reading: Reading, snapshot: bytes) -> bool:
+    """Whether what is wrong with a post seems to be its author's name or bio, and not its text."""
+    if reading.owners or not (reading.name or reading.bio):
+        return False
+    rates = measure_style(Texts([reading.name, text_of(reading)]), [None, None])["solicitation"]
+    if rates[0] > 0 and not rates[1] > 0:
+        return True
+    votes = decode_snapshot(snapshot).votes
+    return votes.get("profile_text", 0) > max(_TELLING_VOTE, votes.get("wording", 0))
 
 
 def rated_item(post: Post) -> str | None:

@@ -21,6 +21,8 @@ class TextLabel(Stored):
     particulars: bytes
     # The item, if the post is a review of one.
     rated_item: str | None
+    # Spammers copy other people's comments, and put the advert in their own name.
+    is_about_profile: bool = False
 
     @property
     def post_id(self) -> str:

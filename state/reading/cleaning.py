@@ -123,7 +123,10 @@ def _clean(text: Ints, kinds: Ints, plain: Ints, out: Cleaned, start: int) -> in
                     end = max(base_at + 1, reversed_from)
                     out.manners[base_at] = max(out.manners[base_at], DECORATED)
                     marks += _MOST_MARKS
-                was_hidden |= kind <= JOINER and base >= LATIN and code != _SOFT_HYPHEN
+                if kind == JOINER and base == DIGIT:
+                    out.manners[base_at] = DECORATED
+                # Those up to the soft hyphen come of wrong encodings, and of typesetting.
+                was_hidden |= kind <= JOINER and base >= LATIN and not 0x80 <= code <= _SOFT_HYPHEN
                 continue
         else:
             if kind == STYLED or (has_fonts and kind in (MAYBE_STYLED, FLAG_HALF)):

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_AT = r"@| ?[\[({] ?(?:at|@) ?[\])}] ?| (?:@|at) (?=[\w-]{2,30}+(?: dot |(?<=mail)\.))"
+_AT = r"@| ?[\[({] ?(?:at|@) ?[\])}] ?| (?:@|at) (?=(?:\w{0,20}mail|yahoo|outlook)(?: dot |\.))"
 _DOT = r"\.| ?[\[({] ?(?:dot|\.) ?[\])}] ?| dot "
 _MAIL = re.compile(
     rf"(?<![\w.+@-])([\w.+-]{{1,64}}+)(?:{_AT})([\w-]{{1,63}}+(?:(?:{_DOT})[\w-]{{1,63}}+){{1,5}}+)",
     re.IGNORECASE | re.ASCII,
 )
-_MAY_HAVE_MAIL = re.compile(r"\w@|[\[({] ?(?:at|@)| dot |mail\.").search
+_MAY_HAVE_MAIL = re.compile(r"\w@|[\[({] ?(?:at|@)|(?:mail|yahoo|outlook)[ .]").search
 _ANY_DOT = re.compile(_DOT, re.IGNORECASE)
 _HANDLE = re.compile(r"@(?<![a-zA-Z0-9_]@)[a-zA-Z0-9_][\w.-]{0,63}+(?:@[\w.-]{1,100}+)?", re.ASCII)
 _ADDRESSEES = re.compile(r"(?:\W*+(?:RT\b|(?<=@)[\w.@-]++))*+")
@@ -28,8 +28,8 @@ _NUMBER = re.compile(
 # Groups are joined by hyphens or by spaces, so a space after the last hyphen ends the number.
 _AFTER_THE_END = re.compile(r"(?<=-\d{4}) [ \d]*+$")
 _NOT_A_PHONE = re.compile(
-    r"\d{4}[.-]\d\d?[.-]\d\d?\b|\d\d?[.-]\d\d?[.-](?:19|20)\d\d\b|\d++\.\d++$"
-    r"|(?:\d{1,3}\.){3}\d{1,3}$|(?:(?:19|20)\d\d\W*+)++$"
+    r"\d{4}[.-]\d\d?[.-]\d\d?\b|\d\d?[.-]\d\d?[.-](?:19|20)\d\d\b|\d++\.\d++(?:$| )"
+    r"|(?:\d{1,3}\.){3}\d{1,3}$|(?:(?:19|20)\d\d\W*+)++$|\d\d? 20\d\d "
 )
 _SHAPED_AS_A_PHONE = re.compile(
     r"[+(0]|(?:1[ .-])?\d{3}[ .-]\d{3}[.-]\d{4}$|1[ -]8\d\d\b|1[3-9]\d{9}$"

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 # A word's cost is its rarity in centibels: 300 is one word in a thousand.
-_FOREIGN_LANGUAGES = ("es", "pt", "fr", "de", "it", "id", "tr", "nl", "ru")
+_FOREIGN_LANGUAGES = ("es", "pt", "fr", "de", "it", "id", "tr", "nl", "vi", "ru")
 _RAREST_FOREIGN, _FOREIGN_COST = 490, 60
 _EVERYDAY_COST = 300
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from operator import ne
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from pamas.state.compiled import Bools, Ints
 from pamas.state.reading import cleaning
 from pamas.state.reading.characters import LETTERS
 from pamas.state.reading.cleaning import DECORATED, HIDDEN, Cleaned, clean
-from pamas.state.reading.dictionary import is_word
+from pamas.state.reading.dictionary import is_everyday, is_word
 from pamas.state.reading.respelling import GAP, restore_accents, restore_letters, restore_twins
 from pamas.state.reading.spacing import close_up
 
@@ -18,8 +19,8 @@ _WORD = re.compile(f"[{LETTERS}0-9]++")
 _ADDRESS = re.compile(r"https?://\S++|<[^<>]{1,2000}>|&#?\w++;|@\w++")
 # With this share of its letters in a font, a text is decorated, and hides nothing in particular.
 _THROUGHOUT = 0.7
-# Fewer spaced letters may be initials.
-_FEWEST_SPACED = 6
+# Fewer may be initials, or foreign names.
+_FEWEST_SPACED, _FEWEST_ACCENTS = 6, 5
 _ENOUGH = 100
 _MOST_QUOTED = 200
 
@@ -82,7 +83,8 @@ def _restore(cleaned: Cleaned, row: int, written: str) -> tuple[Plain, Ints]:
             text, origins, manners = restored.replace(GAP, ""), origins[is_kept], manners[is_kept]
 
     if signs & cleaning.ACCENTS:
-        take(restore_accents(text), DECORATED)
+        bare = restore_accents(text)
+        take(bare, DECORATED * (sum(map(ne, bare, text)) >= _FEWEST_ACCENTS))
     if signs & cleaning.TWINS:
         take(restore_twins(text), DECORATED)
     if signs & cleaning.SPACING:
@@ -113,9 +115,13 @@ def _measure(text: str, manners: bytes) -> tuple[int, str]:
     for word in _WORD.finditer(text) if hidden or not is_styled else ():
         own = manners[word.start() : word.end()]
         letters, styled = own.count(HIDDEN), own.count(DECORATED)
-        if styled and not is_styled and not (styled == len(own) and is_word(word[0])):
+        if styled and not is_styled and not (styled == len(own) and _is_ordinary(word[0])):
             letters += styled
         count, example = count + letters, example or word[0] * bool(letters)
         if count >= _ENOUGH:
             break
     return min(count, _ENOUGH), example
+
+
+def _is_ordinary(word: str) -> bool:
+    return word.isdigit() or (is_word(word) if len(word) > 2 else is_everyday(word))

@@ -14,23 +14,41 @@ from pamas.state.reading.owners import is_shared, is_top_level
 # Latin, Greek and Cyrillic letters may be part of a link. Chinese follows one without a space.
 _REST = r"(?:[!#-+\--;=?-Z^-~\u00c0-\u052f]++|,(?!https?://))"
 _LABEL = f"[{LETTERS}0-9][{LETTERS}0-9_-]{{0,62}}+"
-_DEFANGED_DOT = r" ?[\[({<] ?(?:\.|dot) ?[\])}>] ?|\\\.|\u2024"
+_DEFANGED_DOT = r"[ ]?[\[({<][ ]?(?:\.|dot)[ ]?[\])}>][ ]?|\\\.|\u2024"
 # These are ordinary punctuation too, so they count only before a top-level domain.
-_LOOSE_DOT = r" dot | \. ?|\. (?=(?-i:com|net|org)\b)|[。｡．·•]"
+_LOOSE_DOT = r"[ ]dot[ ]|[ ]\.[ ]?|\.[ ](?=(?-i:com|net|org)\b)|[。｡．·•]"
 _IN_TEXT = re.compile(
     rf"""(?<![{LETTERS}0-9@_])(?<![{LETTERS}0-9][.-])
     (?: (?:h(?:tt|xx|\*\*)ps?(?:://|\[://\]|\[:\]//|[ ]?:[ ]?//[ ]?) (?P<scheme>) )?
-        (?P<host> {_LABEL} (?: (?: \. | {_DEFANGED_DOT.replace(" ", "[ ]")}
-            | {_LOOSE_DOT.replace(" ", "[ ]")} ) {_LABEL} ){{1,8}}+ ) (?![@:%]\w|@)
+        (?P<host> {_LABEL} (?: (?: \. | {_DEFANGED_DOT} | {_LOOSE_DOT} ) {_LABEL} ){{1,8}}+ )
+        (?![@:%]\w|@)
         (?P<path> (?:[/?#]|[ ]/(?=\w)){_REST}*+ )? )
     | (?P<whole> https?://{_REST}++ )""",
     re.VERBOSE | re.IGNORECASE,
 )
+# A dot of any kind before a label, the end of a scheme, or the word for a dot.
+_SIGN = re.compile(
+    r"[.:。｡．·•\u2024dD](?:(?<=[^:dD])(?:\w|[ ]?[\])}>]| (?:com|net|org)\b|(?<= \.) )"
+    r"|(?<=:)(?://|\]| //)|(?<=[ \[({<][dD])(?i:ot)\b)"
+).search
+# The way that nearly every link is written, which needs no respelling.
+_USUAL = re.compile(
+    r"https?://(?:www\.)?+((?:(?!xn--)[a-z0-9-]{1,63}+\.){1,8}+[a-z]{2,20}+)"
+    r"(/[\w/.~=&?%-]{0,1000}+)(?!\S)",
+    re.ASCII,
+).match
 _DOTS = re.compile(rf"(\.(?! )|{_DEFANGED_DOT}|{_LOOSE_DOT})", re.IGNORECASE)
 _IS_LOOSE = re.compile(_LOOSE_DOT, re.IGNORECASE).fullmatch
 # A name that ends in one of these is a link. With another ending it may be a missing space.
 _IS_USUAL = re.compile("com|net|org|info|biz|io|xyz|edu|gov|uk|ru|cn|tk|ly|gg", re.I).fullmatch
+_IS_INNER = re.compile("com?|net|org|gov|ac").fullmatch
 _IS_OF_A_FILE = re.compile("cc|md|mov|pl|pm|ps|py|rs|sh|zip").fullmatch
+# As in "ann (at) example dot org".
+_MAIL_HOST = re.compile(
+    r"(?<=[(\[{]at[)\]}])|(?<=[(\[{]at[)\]}] )"
+    r"|(?:(?<= at )|(?<= @ ))(?:\w*mail|yahoo|outlook)\b",
+    re.I,
+)
 _NESTED = re.compile(r"[=/?]https?(?::|%3A)(?:/|%2F)", re.IGNORECASE)
 _PARTS = re.compile(
     r"""
@@ -75,14 +93,24 @@ def find_links(text: str) -> Iterator[Found]:
     win.com  False
     notes.md  False
     """
-    for match in _IN_TEXT.finditer(text):
-        start, end = match.span()
-        address, is_sure = match["whole"], True
+    done = 0
+    while sign := _SIGN(text, done):
+        # A search from the start of each word is slow, so it begins just before the sign.
+        start = max(done, text.rfind(" ", done, max(sign.start() - 2, 0)) + 1)
+        if sign[0] == "://" and (match := _USUAL(text, start)):
+            done = match.end()
+            link = Link(match[1], match[2].rstrip(_CLOSING_MARKS))
+            yield Found(start, done, link, True)
+            continue
+        if (match := _IN_TEXT.search(text, start)) is None:
+            return
+        (start, done), address, left_over, is_sure = match.span(), match["whole"], 0, True
+        if not address and _MAIL_HOST.match(text, start):
+            continue
         if not address:
             address, left_over, is_sure = _respelt(match)
-            end -= left_over
-        if address and (link := parse_link(address)):
-            yield Found(start, end, link, is_sure)
+        if address and (found := parse_link(address)):
+            yield Found(start, done - left_over, found, is_sure)
 
 
 def parse_link(url: str) -> Link | None:
@@ -148,8 +176,10 @@ def _respelt(match: re.Match[str]) -> tuple[str, int, bool]:
     if len(parts) == 1:
         return "", 0, False
     name, dot, ending = parts[-3:]
-    if has_scheme or parts[0].lower() == "www" or (path.startswith(("/", " /")) and path[1:]):
-        is_sure = has_scheme or not name.isdigit()
+    if has_scheme or parts[0].lower() == "www" or (len(parts) > 3 and _IS_INNER(name)):
+        is_sure = True
+    elif path.startswith(("/", " /")) and path[1:]:
+        is_sure = not name.isdigit() and not (_IS_LOOSE(dot) and ending.istitle())
     elif _IS_LOOSE(dot):
         is_sure = bool(_IS_USUAL(ending)) and not is_word(name)
     elif dot != "." or _IS_USUAL(ending):

@@ -6,7 +6,10 @@ import re
 _QUOTED = re.compile(
     r"""^[ ]{0,3}(?:>|&gt;).*+|(?<![\w=])["“„«「『](?s:.{12,})["”“»」』](?!\w)""", re.MULTILINE
 )
-_OPENING_MARKS = re.compile('["“„«「『]')
+_OPENING_MARK = re.compile('[>&"“„«「『]').search
+_CLOSING_MARKS = re.compile('["”»」』]')
+# Beyond these it is an article or a letter, whose quotations are part of what it says.
+_LONGEST, _LONGEST_OBJECTION, _MOST_MARKS = 4000, 400, 12
 _DISOWNING = re.compile(
     r"""(?<!\bnot[ ])(?<!\bno[ ])(?<!n't[ ])(?<!\bnot[ ]a[ ])(?<!n't[ ]a[ ])(?<!\bnever[ ])\b(?:
     spam\w* | scam\w* | phish\w* | fraud\w* | hoax | fake | bogus | debunk\w* | [md]isinformation
@@ -31,12 +34,13 @@ def split_quotations(text: str) -> tuple[str, str]:
     >>> split_quotations('So true: "win cash at my page"')
     ('So true: "win cash at my page"', '')
     """
-    if ">" not in text and "&gt;" not in text and not _OPENING_MARKS.search(text):
+    if len(text) > _LONGEST or not _OPENING_MARK(text):
         return text, ""
-    if _DISOWNING.search(text.lower()) and (quoted := _QUOTED.findall(text)):
-        own = _QUOTED.sub("", text).strip()
-        if _objects(own):
-            return own, "\n".join(quoted)
+    if quoted := _QUOTED.findall(text):
+        own, words = _QUOTED.sub("", text).strip(), "\n".join(quoted)
+        is_one_piece = len(_CLOSING_MARKS.findall(words)) <= _MOST_MARKS
+        if len(own) <= _LONGEST_OBJECTION and is_one_piece and _objects(own):
+            return own, words
     return text, ""
 
 

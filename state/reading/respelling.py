@@ -20,9 +20,9 @@ _LATIN = re.compile("[a-zA-Z]")
 _TO_CYRILLIC = str.maketrans("aceopxykuABCEHKMOPTXY", "асеорхукиАВСЕНКМОРТХУ")
 _TO_GREEK = str.maketrans("ovABEZHIKMNOPTYX", "ονΑΒΕΖΗΙΚΜΝΟΡΤΥΧ")
 
-# A link, an address or a handle is passed over whole.
+# A link, an address or a handle that can be no word is passed over whole.
 _WITH_STAND_INS = re.compile(
-    r"(?<!\S)(?:[^\s/]*+/\S*+|@\w++|[\w.+-]++@[\w-]++\.[a-z]{2}\S*+)"
+    r"(?<!\S)(?=[^\s/]*+/|\S*?\w\.(?:com|net|org|[a-z]{2})\b)\S++|(?<!\w)@[^\W_]*+_\w*+"
     r"|([a-zA-Z0-9@$]++(?:[!|][a-zA-Z0-9@$]++)*+)"
 )
 _STAND_INS = frozenset("01345789@$!|")
@@ -49,7 +49,9 @@ def restore_twins(text: str) -> str:
         table, script = (_TO_CYRILLIC, _CYRILLIC) if _CYRILLIC in scripts else (_TO_GREEK, _GREEK)
         for word in filter(script.search, filter(_LATIN.search, words)):
             own = word.translate(table)
-            if not _LATIN.search(own) and not (word in sure and is_word(sure[word])):
+            if not _LATIN.search(own) and not (
+                word in sure and len(word) > 3 and is_word(sure[word])
+            ):
                 sure[word] = own
     if len(sure) > len(native) or (_LATIN.search(text) and all(map(_is_exact, words))):
         sure = {word: plain for word, plain in latin.items() if plain.isascii()} | sure
@@ -69,10 +71,16 @@ def restore_letters(text: str) -> str:
         used = _STAND_INS.intersection("".join(known))
         is_throughout = 4 * len(known) >= len(set(every))
         for word, plain in odd.items():
-            is_like = used.issuperset(_STAND_INS.intersection(word)) and plain.isalpha()
-            if word in known and not _QUANTITY.fullmatch(word.lower()):
+            is_handle = word[0] == "@"
+            is_like = used.issuperset(_STAND_INS.intersection(word)) and not is_handle
+            if (
+                word in known
+                and len(word) > 2
+                and not is_handle
+                and not _QUANTITY.fullmatch(word.lower())
+            ):
                 sure[word] = plain
-            elif is_throughout and (word in known or is_like):
+            elif is_throughout and (word in known or (is_like and plain.isalpha())):
                 sure[word] = plain if word in ("1", "4") or not word.isdigit() else word
     return _replaced(_WITH_STAND_INS, sure, text)
 
@@ -134,9 +142,9 @@ def _first(test: Callable[[str], bool], words: Iterable[str]) -> str | None:
 
 
 def _is_surely_respelt(word: str) -> bool:
-    """It is no quantity, nor a word with a number or a price sign on one end."""
+    """It is no handle or quantity, nor a word with a number or a price sign on one end."""
     stem = word.strip("0123456789$")
-    if len(word) < 3 or len(stem) < 2 or _QUANTITY.fullmatch(word.lower()):
+    if len(word) < 3 or len(stem) < 2 or word[0] == "@" or _QUANTITY.fullmatch(word.lower()):
         return False
     return not stem.isalpha() or (len(word) > 3 and (len(stem) == 2 or not is_word(stem)))
 

@@ -4,12 +4,14 @@ import re
 from collections import Counter
 
 from pamas.state.reading.characters import LETTERS
-from pamas.state.reading.dictionary import word_costs
+from pamas.state.reading.dictionary import is_word, word_costs
 from pamas.state.reading.respelling import GAP
 
 _ITEM = f"[{LETTERS}0-9]"
+# A link is passed over whole.
 _RUN = re.compile(
-    rf"(?<![^\W_])(?<!\w['’]){_ITEM}(?![^\W_])(?:[\W_]{{1,3}}+{_ITEM}(?![^\W_]))++",
+    rf"\w\w(?::/|\.[a-z]{{2,20}}+)/\S*+|(?<![^\W_])(?<!\w['’])"
+    rf"({_ITEM}(?![^\W_])(?:(?:[^\w'’]|_){{1,3}}+{_ITEM}(?![^\W_]))++)"
 )
 _GAPS = re.compile(r"([\W_]++)")
 _LONGEST_WORD = 14
@@ -29,26 +31,40 @@ def close_up(text: str) -> str:
     >>> close_up("The U.S.A. won 3 - 2 - 1")
     'The U.S.A. won 3 - 2 - 1'
     """
-    runs = {run: _GAPS.split(run) for run in _RUN.findall(text) if _is_mostly_letters(run)}
-    sizes = [(len(parts) + 1) // 2 for parts in runs.values()]
-    if max(sizes, default=0) < 4 and sizes.count(3) < 2:
+    runs = {run: parts for run in set(_RUN.findall(text)) if run and (parts := _if_spaced(run))}
+    long = {run: parts for run, parts in runs.items() if len(parts) > 3}
+    if not any(len(parts) > 5 or _is_a_word(parts) for parts in long.values()):
         return text
-    usual = {run: Counter(parts[1::2]).most_common(1)[0][0] for run, parts in runs.items()}
-    spacers = {usual[run] for run, size in zip(runs, sizes, strict=True) if size > 2}
-    has_wide_gaps = any("  " in run for run in runs)
-    closed, room = {}, 0 if has_wide_gaps else _MOST_PARTED
-    for run, parts in runs.items():
-        if usual[run] in spacers:
-            parts[1::2] = [_closed(gap, usual[run]) for gap in parts[1::2]]
-            if usual[run] == " " and "." not in "".join(parts).replace(". ", "") and room > 0:
+    spacers = set(map(_spacer, long.values()))
+    # Pairs, as in "5 p.m.", are spaced words only in a text that is spaced throughout.
+    chosen = runs if 2 * sum(map(len, runs)) > len(text) else long
+    closed, room = {}, 0 if any("  " in run for run in long) else _MOST_PARTED
+    for run, parts in sorted(chosen.items()):
+        if (spacer := _spacer(parts)) in spacers:
+            parts[1::2] = [_closed(gap, spacer) for gap in parts[1::2]]
+            if spacer == " " and "." not in "".join(parts).replace(". ", "") and room > 0:
                 room -= len(parts) // 2
                 _part_words(parts)
             closed[run] = "".join(parts)
     return _RUN.sub(lambda found: closed.get(found[0], found[0]), text)
 
 
-def _is_mostly_letters(run: str) -> bool:
-    return sum(map(str.isalpha, run)) >= max(2, sum(map(str.isdigit, run)))
+def _if_spaced(run: str) -> list[str] | None:
+    """Its letters and gaps in turn, if it is mostly letters, and most of the gaps are the same."""
+    parts = _GAPS.split(run)
+    letters, gaps = sum(map(str.isalpha, parts[::2])), parts[1::2]
+    is_even = 2 * gaps.count(_spacer(parts)) > len(gaps)
+    return parts if is_even and letters >= max(2, len(gaps) + 1 - letters) else None
+
+
+def _spacer(parts: list[str]) -> str:
+    return parts[1] if len(parts) == 3 else Counter(parts[1::2]).most_common(1)[0][0]
+
+
+def _is_a_word(parts: list[str]) -> bool:
+    """Three capitals with dots are initials."""
+    word = "".join(parts[::2])
+    return is_word(word) and not (word.isupper() and "." in parts[1])
 
 
 def _closed(gap: str, spacer: str) -> str:

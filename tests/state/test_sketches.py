@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pamas.state.links import without_tracking
 
 from pamas.state.campaigns.ring import LIKENESSES
 from pamas.state.campaigns.sketches import TEXT_BYTES, sketch_texts
-from pamas.state.links import without_tracking
 from pamas.state.tokens import Texts
 from tests.support.campaigns import CLAIM, reworded
 

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from pamas.records import Post
 from pamas.state.bags import character_grams, keywords, word_grams
+from pamas.state.catalogue import CATALOGUE, NUMBERS
 from pamas.state.contents import Contents
+from pamas.state.reading.posts import read_posts
 from pamas.state.tokens import Texts
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -78,9 +80,10 @@ def test_only_the_start_of_a_long_text_enters_a_bag():
         assert cut == whole
 
 
-def test_domains_are_the_hosts_of_the_links_and_their_parents():
-    contents = Contents([Post("p1", urls=("https://www.shop.example.org/a",))], [()])
-    expected = keywords([["shop.example.org", "example.org", "org"]])
+def test_domains_are_the_owners_of_the_links_and_the_contacts():
+    post = Post("p1", text="Ask @Ann_7", urls=("https://www.shop.example.org/a", "bit.ly/x1"))
+    contents = Contents(read_posts([post]), [()], [()])
+    expected = keywords([["example.org", "bit.ly/x1", "@ann_7"]])
     assert slots(contents.bag("domains")) == slots(expected)
 
 
@@ -99,5 +102,5 @@ def test_domains_are_the_hosts_of_the_links_and_their_parents():
     ],
 )
 def test_a_bag_is_known_only_if_the_post_has_something_to_put_in_it(post, items, expected):
-    known = Contents([post], [items]).known()
-    assert {name for name, rows in known.items() if rows[0]} == expected
+    contents = Contents(read_posts([post]), [items], [()])
+    assert {name for name in CATALOGUE.keys() - NUMBERS if contents.has_terms(name)[0]} == expected

@@ -9,6 +9,7 @@ from pamas.records import Post
 from pamas.state.contents import Contents
 from pamas.state.features import Features
 from pamas.state.measures import MEASURES
+from pamas.state.reading.posts import read_posts
 
 
 def features_of(count, posts=None, **numbers):
@@ -17,7 +18,7 @@ def features_of(count, posts=None, **numbers):
     measures = np.full((count, len(MEASURES)), np.nan, np.float32)
     for name, values in numbers.items():
         measures[:, MEASURES.index(name)] = values
-    return Features(Contents(posts, [()] * count), measures)
+    return Features(Contents(read_posts(posts), [()] * count, [()] * count), measures)
 
 
 def hide(features, dimension):
@@ -26,7 +27,7 @@ def hide(features, dimension):
     if dimension in MEASURES:
         measures[:, MEASURES.index(dimension)] = np.nan
     else:
-        bag, known = contents.bag(dimension), contents.known()
+        bag, has_terms = contents.bag(dimension), contents.has_terms
         contents._bags = contents._bags | {dimension: replace(bag, bounds=0 * bag.bounds)}
-        contents.known = lambda: known | {dimension: np.zeros(len(features), bool)}
+        contents.has_terms = lambda name: has_terms(name) & (name != dimension)
     return Features(contents, measures)

@@ -5,7 +5,12 @@ from collections.abc import Collection
 from pamas.stages.messages import Accepted, Outbox, Report, Stop
 from pamas.stages.precedence import is_trusted
 from pamas.state.campaigns.tables import CAMPAIGN_KEY
-from pamas.state.copies.particulars import author_digests, particulars_of, rated_item
+from pamas.state.copies.particulars import (
+    author_digests,
+    is_about_profile,
+    particulars_of,
+    rated_item,
+)
 from pamas.state.copies.tables import LabelledText, TextLabel
 from pamas.state.copies.wording import wordings_of
 from pamas.state.examples import Receipt
@@ -44,6 +49,7 @@ class AcceptedLabels:
                 author,
                 b"" if receipt.deceptive else particulars_of(reading, wording.keys),
                 rated_item(reading.post),
+                receipt.deceptive and is_about_profile(reading, report.snapshot),
             )
             if not receipt.deceptive:
                 wording.tokens, message.copied = b"", report.copied

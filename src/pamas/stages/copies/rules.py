@@ -57,6 +57,8 @@ def _reaches_its_author(wording: Wording) -> bool:
 
 def _reaches_others(match: Match, post: Post) -> bool:
     wording = match.wording
+    if match.label.is_about_profile:
+        return False
     if wording.has_links:
         return wording.words >= _FEWEST_WORDS
     if match.label.rated_item not in (None, post.item_id):
