@@ -96,7 +96,7 @@ def _closest(
         best = least
         for entry in range(len(entries)):
             count = np.int16(0)
-            for trait in range(TRAITS):
+            for trait in range(posts.shape[1]):
                 count = np.int16(count + np.int16(posts[row, trait] == wanted[entry, trait]))
             if count > best * sizes[entry]:
                 best, closest[row], shared[row] = count / sizes[entry], entry, count

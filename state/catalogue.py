@@ -412,7 +412,7 @@ _LATER: list[Dimension] = [
         "letters",
         _POST,
         "Letters in a font, with a look-alike, digit or hidden mark, or spaced out. A font does "
-        "not count if it runs through the text, or stresses a whole, ordinary word.",
+        "not count if it runs through the text, or stresses a whole, common word.",
         "{} in disguise, such as styled or spaced out",
         span=(0.5, 32),
         log=True,

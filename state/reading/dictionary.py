@@ -10,7 +10,7 @@ import msgspec
 # A word's cost is its rarity in centibels: 300 is one word in a thousand.
 _FOREIGN_LANGUAGES = ("es", "pt", "fr", "de", "it", "id", "tr", "nl", "vi", "ru")
 _RAREST_FOREIGN, _FOREIGN_COST = 490, 60
-_EVERYDAY_COST = 300
+_EVERYDAY_COST, _COMMON_COST = 300, 460
 
 
 @cache
@@ -32,6 +32,11 @@ def is_word(text: str) -> bool:
     (True, True, False)
     """
     return text.lower() in word_costs()
+
+
+def is_common(text: str) -> bool:
+    """Whether it is among the first few thousand words of some language."""
+    return word_costs().get(text.lower(), _COMMON_COST) < _COMMON_COST
 
 
 def is_everyday(text: str) -> bool:

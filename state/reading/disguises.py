@@ -11,7 +11,7 @@ from pamas.state.compiled import Bools, Ints
 from pamas.state.reading import cleaning
 from pamas.state.reading.characters import LETTERS
 from pamas.state.reading.cleaning import DECORATED, HIDDEN, Cleaned, clean
-from pamas.state.reading.dictionary import is_everyday, is_word
+from pamas.state.reading.dictionary import is_common, is_everyday
 from pamas.state.reading.respelling import GAP, restore_accents, restore_letters, restore_twins
 from pamas.state.reading.spacing import close_up
 
@@ -106,7 +106,7 @@ def _touched(is_changed: Bools, is_kept: Bools) -> Bools:
 
 
 def _measure(text: str, manners: bytes) -> tuple[int, str]:
-    """A font is no disguise if it runs through the text, or stresses a whole, ordinary word."""
+    """A font is no disguise if it runs through the text, or stresses a whole, common word."""
     hidden, decorated = manners.count(HIDDEN), manners.count(DECORATED)
     if not hidden and not decorated:
         return 0, ""
@@ -124,4 +124,4 @@ def _measure(text: str, manners: bytes) -> tuple[int, str]:
 
 
 def _is_ordinary(word: str) -> bool:
-    return word.isdigit() or (is_word(word) if len(word) > 2 else is_everyday(word))
+    return word.isdigit() or (is_common(word) if len(word) > 2 else is_everyday(word))

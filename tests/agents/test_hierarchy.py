@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from pamas import Post
 from pamas.agents.auditor import Auditor
@@ -15,6 +16,7 @@ from pamas.agents.topology import DEFAULT_AUDITORS, Topology
 from pamas.state.catalogue import CATALOGUE, NUMBERS
 from pamas.state.scales import values_at
 from tests.support.features import features_of, hide
+from tests.support.hard_texts import post_full_of
 
 ROWS = np.arange(200)
 DECEPTIVE = (ROWS % 2).astype(float)
@@ -26,7 +28,7 @@ def telling_features(seed=0):
     values = values_at(random.uniform(0, 0.7, (len(ROWS), len(NUMBERS))) + 0.3 * DECEPTIVE[:, None])
     words = ["plain honest words", "dodgy lure"]
     posts = [
-        Post(f"p{n}", title=words[n % 2], text=words[n % 2], urls=(f"https://h{n % 2}.test/",))
+        replace(post_full_of(words[n % 2], f"p{n}"), urls=(f"https://h{n % 2}.test/",))
         for n in ROWS
     ]
     return features_of(len(ROWS), posts, **dict(zip(NUMBERS, values.T, strict=True)))

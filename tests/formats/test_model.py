@@ -38,7 +38,8 @@ def test_it_keeps_its_auditors_memory_and_journal(recorded, site):
         assert_kept(
             before, after | {"dimensions": after["dimensions"][: len(before["dimensions"])]}
         )
-    assert_kept(then, now | {"changes": now["changes"][: len(then["changes"])]})
+    earlier = {name: now[name][: len(then[name])] for name in ("changes", "coordinators")}
+    assert_kept(then, now | earlier)
 
 
 def test_learning_goes_on_from_it(recorded, site):
