@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
+from msgspec import structs
 
 from pamas import Post
 from pamas.agents.auditor import Auditor
@@ -28,7 +28,7 @@ def telling_features(seed=0):
     values = values_at(random.uniform(0, 0.7, (len(ROWS), len(NUMBERS))) + 0.3 * DECEPTIVE[:, None])
     words = ["plain honest words", "dodgy lure"]
     posts = [
-        replace(post_full_of(words[n % 2], f"p{n}"), urls=(f"https://h{n % 2}.test/",))
+        structs.replace(post_full_of(words[n % 2], f"p{n}"), urls=(f"https://h{n % 2}.test/",))
         for n in ROWS
     ]
     return features_of(len(ROWS), posts, **dict(zip(NUMBERS, values.T, strict=True)))
