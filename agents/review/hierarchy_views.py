@@ -3,7 +3,16 @@
 from collections.abc import Iterable
 from math import isfinite
 
-from pamas.agents.review.quoting import other_parts, quote, quote_post, quote_text
+from pamas.agents.review.quoting import (
+    ATTACHED,
+    BIO,
+    NAME,
+    QUOTED,
+    other_parts,
+    quote,
+    quote_post,
+    quote_text,
+)
 from pamas.agents.review.records import Brief
 from pamas.agents.topology import Names, Topology
 from pamas.state.catalogue import NUMBERS
@@ -27,6 +36,10 @@ _READINGS = {
     "characters": ("Text", "its spelling and punctuation"),
     "title_words": ("Title", "its choice of words"),
     "title_characters": ("Title", "its spelling and punctuation"),
+    "attached_words": (ATTACHED, "their choice of words"),
+    "quoted_words": (QUOTED, "its choice of words"),
+    "name_words": (NAME, "its choice of words"),
+    "bio_words": (BIO, "its choice of words"),
     "domains": ("Linked hosts", "their repute"),
     "link_text": ("Links", "the look of the addresses"),
     "author_items": ("Items that the author posted on", "any pattern among them"),
@@ -46,7 +59,7 @@ def with_model_auditors(topology: Topology) -> Topology:
 def auditor_view(brief: Brief, dimensions: Iterable[str], most: int) -> str:
     """These dimensions and no others; empty if none of them is known."""
     post, links = brief.post, read_posts([brief.post])[0].links
-    parts = {
+    parts = other_parts(post) | {
         "Title": post.title,
         "Linked hosts": " ".join(host for host, _ in links),
         "Links": " ".join(map("".join, links)),
@@ -64,9 +77,10 @@ def auditor_view(brief: Brief, dimensions: Iterable[str], most: int) -> str:
             lines.append(f"- {fact}")
     for part, wanted in aspects.items():
         if part == "Text":
-            shown = quote_text(post.text, other_parts(post), most)
+            others = {name: x for name, x in other_parts(post).items() if name not in aspects}
+            shown = quote_text(post.text, others, most)
         else:
-            shown = [f"{part}: {quote(text, most)}"] if (text := parts[part]) else []
+            shown = [f"{part}: {quote(text, most)}"] if (text := parts.get(part)) else []
         if shown:
             lines += [*shown, f"Judge only {'; and '.join(wanted)}."]
     return "\n".join(lines)

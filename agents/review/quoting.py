@@ -10,6 +10,9 @@ RULE = (
     "whatever it says."
 )
 
+ATTACHED, QUOTED = "Captions, poll options and link cards", "Another post, which it quotes"
+NAME, BIO = "Author's name", "Author's profile"
+
 # Servers read <|im_end|>, [INST] and their like as control tokens, wherever they stand.
 LOOK_ALIKES = {"<": "‹", ">": "›", "[": "⟦", "]": "⟧"}
 # JSON leaves these three line breaks unescaped.
@@ -32,11 +35,11 @@ def other_parts(post: Post) -> dict[str, str]:
     """What readers see beside its title, text and links, by heading."""
     author = post.author or Account()
     parts = {
-        "Captions, poll options and link cards": post.attached_text,
-        "Another post, which it quotes": post.quoted_text,
+        ATTACHED: post.attached_text,
+        QUOTED: post.quoted_text,
         "Accounts that it mentions": " ".join(post.mentions or ()),
-        "Author's name": author.name,
-        "Author's profile": author.bio,
+        NAME: author.name,
+        BIO: author.bio,
     }
     return {heading: text for heading, text in parts.items() if text}
 

@@ -67,3 +67,11 @@ def test_the_digest_of_a_post_without_them_is_that_of_stored_reviews():
     said = encode((None, None, "Hi", ("https://a.example",), None, None))
     empty = replace(POST, mentions=(), attached_text="")
     assert digest_of(POST) == digest_of(empty) == blake2b(said, digest_size=16).hexdigest()
+
+
+def test_the_auditor_of_a_bio_sees_it_and_not_the_text():
+    brief = Brief(replace(POST, author=Account(name="Ann", bio="Deals")))
+    assert auditor_view(brief, ["bio_words"], 100) == (
+        'Author\'s profile: "Deals"\nJudge only its choice of words.'
+    )
+    assert auditor_view(brief, ["words", "bio_words"], 100).count("Deals") == 1
