@@ -133,6 +133,8 @@ def _arrays(model: Hierarchy) -> migration.Arrays:
         "window/deceptive": model.window.deceptive,
         "window/situations": model.window.situations,
         "window/bands": model.window.bands,
+        "term_counts/entries": model.term_counts.entries,
+        "term_counts/posts": model.term_counts.posts,
         "trust/record": chief.trust.record,
         "base_rate/counts": chief.base_rate.counts,
         "current_rate/counts": chief.current_rate.counts,

@@ -1,60 +1,111 @@
 """Puts dimensions of posts into words and numbers that a moderator can check."""
 
-from functools import lru_cache
+from collections.abc import Sequence
 
 import numpy as np
 
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.memory import Recall
+from pamas.agents.number_cues import NumberCues
+from pamas.agents.term_cues import Cue, keyword_cues, word_cues
 from pamas.records import Post
 from pamas.state.catalogue import CATALOGUE, NUMBERS
-from pamas.state.compiled import Ints
-from pamas.state.dimension import LabelRecord
+from pamas.state.compiled import Bools, Floats, Ints
+from pamas.state.contents import CHARACTER_BAGS, WORD_BAGS
 from pamas.state.features import Features
-from pamas.state.measures import MEASURES
+from pamas.state.quotes import harmless
 
 # Stands for the experience memory, where an index into the topology's dimensions would.
 RECALLED = -1
 
-_TERMS_QUOTED = 3
-
-Cue = tuple[str, dict[str, float | list[str]]]
-
-
-def make_cues(
-    model: Hierarchy, features: Features, recall: Recall, rows: Ints, dimensions: Ints, signs: Ints
-) -> list[Cue]:
-    """A sentence and its values for each (row, dimension's index, sign).
-
-    A sign of 1 cites the dimension as evidence of deception, and -1 as evidence against.
-    """
-    typical, names = model.norms.typical(), model.topology.dimensions
-    wanted, order = np.unique(
-        (2 * dimensions + (signs > 0)) * len(features) + rows, return_inverse=True
+_INDEX = {name: index for index, name in enumerate(CATALOGUE)}
+_NUMERIC = np.array([_INDEX[name] for name in NUMBERS])
+# Dimensions that would cite the same thing.
+_FAMILIES = [
+    np.array([_INDEX[name] for name in names])
+    for names in (
+        ("words", "characters"),
+        ("title_words", "title_characters"),
+        ("domain_labels", "domains", "link_text"),
     )
-    kinds, wanted_rows = np.divmod(wanted, len(features))
-    cues: list[Cue] = []
-    for kind in np.unique(kinds).tolist():
-        sign, these = 1 if kind % 2 else -1, wanted_rows[kinds == kind]
-        if kind // 2 == RECALLED:
-            cues += [_experience(model, recall, row, sign) for row in these.tolist()]
-        elif (name := names[kind // 2]) not in CATALOGUE:
-            cues += [_own(name, features.contents.posts[row]) for row in these.tolist()]
-        elif name not in NUMBERS:
-            cues += _terms(model, features, these, name, sign)
-        elif isinstance(record := NUMBERS[name], LabelRecord):
-            cues += _label_counts(features, these, record)
-        else:
-            usual = NUMBERS[name].show(typical[name]) if name in typical else None
-            values = features.measures[these, MEASURES.index(name)].tolist()
-            cues += [(said, {name: n}) for said, n in [_number(name, v, usual) for v in values]]
-    return [cues[index] for index in order.tolist()]
+]
 
 
-@lru_cache(maxsize=16_384)
-def _number(name: str, value: float, usual: str | None) -> tuple[str, float]:
-    rounded = int(value) if value.is_integer() and abs(value) < 2**53 else round(value, 3)
-    return NUMBERS[name].describe(value, usual), rounded
+class Cues:
+    """For one batch. `places` are the fields that its texts are from, if they are passages.
+
+    A sign of 1 cites a dimension as evidence of deception, and -1 as evidence against.
+    """
+
+    def __init__(
+        self, model: Hierarchy, features: Features, recall: Recall, places: Sequence[str] = ()
+    ) -> None:
+        self._model, self._features, self._recall = model, features, recall
+        self._origins = list(places) or ["text"] * len(features)
+        self._numbers = NumberCues(model, features, self._origins)
+
+    def by_cause(self, support: Floats, rows: Ints, signs: Ints) -> tuple[Floats, Bools]:
+        """Credits the dimensions that say one thing, and all faint signs, to the strongest of them.
+
+        `support` is by row and dimension. Also gives where the faint signs are.
+        """
+        faint, is_faint = self._numbers.is_faint, np.zeros(support.shape, bool)
+        is_faint[:, _NUMERIC] = np.where(signs[:, None] > 0, faint[1][rows], faint[-1][rows])
+        support = _pooled(support, is_faint)
+        for family in _FAMILIES:
+            support[:, family] = _pooled(support[:, family], ~is_faint[:, family])
+        return support, is_faint
+
+    def is_local(self, rows: Ints, dimensions: Ints) -> Bools:
+        """For each pair, whether it is a number that no general sign of spam makes suspect."""
+        local = np.zeros((len(rows), len(self._model.topology.dimensions) + 1), bool)
+        local[:, _NUMERIC] = self._numbers.is_local[rows]
+        return local[np.arange(len(rows)), dimensions]
+
+    def make(self, rows: Ints, dimensions: Ints, signs: Ints) -> list[Cue]:
+        """A sentence and its values for each (row, dimension's index, sign)."""
+        size, names = len(self._features), self._model.topology.dimensions
+        wanted, order = np.unique((2 * dimensions + (signs > 0)) * size + rows, return_inverse=True)
+        kinds, wanted_rows = np.divmod(wanted, size)
+        cues: list[Cue] = []
+        for kind in np.unique(kinds).tolist():
+            sign, these = 1 if kind % 2 else -1, wanted_rows[kinds == kind]
+            if kind // 2 == RECALLED:
+                cues += [self._experience(row, sign) for row in these.tolist()]
+            else:
+                cues += self._of(names[kind // 2], these, sign)
+        return [cues[index] for index in order.tolist()]
+
+    def _of(self, name: str, rows: Ints, sign: int) -> list[Cue]:
+        model, contents = self._model, self._features.contents
+        if name in NUMBERS:
+            return self._numbers.cues(name, rows, sign)
+        if name in WORD_BAGS or name in CHARACTER_BAGS:
+            return word_cues(model, contents, rows, name, sign, self._origins)
+        if name in CATALOGUE:
+            return keyword_cues(model, contents, rows, name, sign)
+        cues = [_own(name, contents.posts[row]) for row in rows.tolist()]
+        if texts := [at for at, row in enumerate(rows) if name in contents.readings[row].own_texts]:
+            worded = word_cues(model, contents, rows[texts], name, sign, self._origins)
+            for at, cue in zip(texts, worded, strict=True):
+                cues[at] = cue
+        return cues
+
+    def _experience(self, row: int, sign: int) -> Cue:
+        entry = int(self._recall.entry[row])
+        traits, mistakes = self._model.decision_maker.memory.size_of(entry)
+        post_id = self._model.journal.remembered[entry]
+        past = f'post "{post_id}"' if mistakes == 1 else f'{mistakes} posts such as "{post_id}"'
+        truth = "deceptive" if sign > 0 else "truthful"
+        shared = f"{self._recall.shared[row]} of {traits} traits"
+        return f"it resembles {past}, once misjudged and then labelled {truth} ({shared})", {}
+
+
+def _pooled(support: Floats, members: Bools) -> Floats:
+    rows, leaders = np.arange(len(support)), np.where(members, support, -np.inf).argmax(axis=1)
+    pooled: Floats = np.where(members, 0, support)
+    pooled[rows, leaders] += (support * members).sum(axis=1)
+    return pooled
 
 
 def _own(name: str, post: Post) -> Cue:
@@ -62,35 +113,5 @@ def _own(name: str, post: Post) -> Cue:
     if value is None:
         return f"{name} is unknown", {}
     if isinstance(value, str):
-        return f'{name} is "{value}"', {name: [value]}
+        return f'{name} is "{harmless(value)}"', {name: [harmless(value)]}
     return f"{name} is {value:.10g}", {name: value}
-
-
-def _experience(model: Hierarchy, recall: Recall, row: int, sign: int) -> Cue:
-    entry = int(recall.entry[row])
-    traits, mistakes = model.decision_maker.memory.size_of(entry)
-    post_id = model.journal.remembered[entry]
-    past = f'post "{post_id}"' if mistakes == 1 else f'{mistakes} posts such as "{post_id}"'
-    truth = "deceptive" if sign > 0 else "truthful"
-    shared = f"{recall.shared[row]} of {traits} traits"
-    return f"it resembles {past}, once misjudged and then labelled {truth} ({shared})", {}
-
-
-def _label_counts(features: Features, rows: Ints, record: LabelRecord) -> list[Cue]:
-    names = f"{record.name}_deceptive", f"{record.name}_truthful"
-    counts = features.measures[rows][:, [MEASURES.index(name) for name in names]].astype(int)
-    return [
-        (record.describe_counts(deceptive, truthful), {names[0]: deceptive, names[1]: truthful})
-        for deceptive, truthful in counts.tolist()
-    ]
-
-
-def _terms(model: Hierarchy, features: Features, rows: Ints, name: str, sign: int) -> list[Cue]:
-    readers = [auditor.scorecard for auditor in model.auditors if name in auditor.dimensions]
-    first, *others = [scorecard.term_weights(name) for scorecard in readers]
-    quotes = features.contents.bag(name).strongest(rows, sum(others, first), sign, _TERMS_QUOTED)
-    opening = CATALOGUE[name].phrase.format("deceptive" if sign > 0 else "truthful")
-    return [
-        (opening + ': "' + '", "'.join(terms) + '"' if terms else opening, {name: terms})
-        for terms in quotes
-    ]

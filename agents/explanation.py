@@ -1,35 +1,41 @@
 """Explains verdicts from the evidence that decided them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from pamas.agents.cues import RECALLED, Cue, make_cues
+from pamas.agents.cues import RECALLED, Cues
 from pamas.agents.decision_maker import MEMORY, OWN
 from pamas.agents.hierarchy import Hierarchy, Ruling
+from pamas.agents.number_cues import SOLICITING
+from pamas.agents.term_cues import Cue
 from pamas.records import AuditorFlag, CoordinatorSummary
 from pamas.state.compiled import Floats, Ints
 from pamas.state.features import Features
+from pamas.state.quotes import passage
 
 BELOW_THE_CUT = "more likely deceptive than not, but below the cut for a flag"
+WITHHELD = "Not flagged: the day's budget has no room for it."
 
 _MOST_REASONS = 3
-# A further reason is given only if it weighs this much beside the first.
-_WORTH_SAYING = 0.15
+# A further reason is given only if it weighs this much beside the first; faint signs, this much.
+_WORTH_SAYING, _FAINT_WORTH_SAYING = 0.15, 0.6
 # Below this many log-odds an auditor has no anomaly to raise.
 _ANOMALY = 0.1
-_LONGEST_PASSAGE = 160
 _PLACES = {
     "text": "one passage of a longer text",
     "attached": "a caption, poll or link card",
     "quoted": "the quoted post, which it passes on",
 }
+_LOCAL_NOTE = ", which the model has learned to suspect on this feed"
 _TIE_NOTE = " The coordinators tied, so the decision-maker ruled alone."
 _PRIORS_NOTE = " Labels have not covered such posts, so general signs of spam decide."
 _UNCALIBRATED_NOTE = " Not yet calibrated: there are too few labels."
+
+_Parts = list[tuple[Ints, Floats]]
 
 
 class Explanation(NamedTuple):
@@ -54,9 +60,14 @@ def influence(model: Hierarchy, ruling: Ruling) -> Floats:
 
     A last column, `RECALLED`, holds what the experience memory added.
     """
+    return _influence(model, ruling, list(_by_group(model, ruling)))
+
+
+def _influence(model: Hierarchy, ruling: Ruling, by_group: _Parts) -> Floats:
     chief = model.decision_maker
-    total = np.zeros((len(ruling.log_odds), len(model.topology.dimensions) + 1))
-    groups = zip(ruling.groups, chief.trust.factors, _by_group(model, ruling), strict=True)
+    # Laid out by column, since columns are added to.
+    total = np.zeros((len(ruling.log_odds), len(model.topology.dimensions) + 1), order="F")
+    groups = zip(ruling.groups, chief.trust.factors, by_group, strict=True)
     for group, factor, (columns, parts) in groups:
         total[:, columns] += (factor * ~(ruling.top.tied | group.tied))[:, None] * parts
     own_columns = _columns(model, chief.scorecard.dimensions)
@@ -77,27 +88,32 @@ def explain(model: Hierarchy, features: Features, ruling: Ruling, rows: Ints) ->
     found = dict(zip(own.tolist(), _explain(model, features, ruling, own), strict=True))
     passages, cut = np.array([deciding[row] for row in others.tolist()]), theirs.cut.copy()
     cut[passages] = ruling.cut[others]
-    explained = _explain(model, parts, replace(theirs, cut=cut), passages)
-    for row, passage, each in zip(others.tolist(), passages.tolist(), explained, strict=True):
-        reading, place = parts.contents.readings[passage], places[passage]
-        [quote] = reading.quote([reading.text[:_LONGEST_PASSAGE]], place)
+    explained = _explain(model, parts, replace(theirs, cut=cut), passages, places)
+    for row, part, each in zip(others.tolist(), passages.tolist(), explained, strict=True):
+        place = places[part]
+        quote = passage(parts.contents.readings[part], place)
         found[row] = each._replace(text=f'{each.text} This is about {_PLACES[place]}: "{quote}".')
     return [found[row] for row in rows.tolist()]
 
 
-def _explain(model: Hierarchy, features: Features, ruling: Ruling, rows: Ints) -> list[Explanation]:
-    groups = ruling.groups
+def _explain(
+    model: Hierarchy, features: Features, ruling: Ruling, rows: Ints, fields: Sequence[str] = ()
+) -> list[Explanation]:
+    if not len(rows):
+        return []
+    groups, maker = ruling.groups, Cues(model, features, ruling.recall, fields)
     leads = np.column_stack([group.lead[rows] for group in groups])
     votes = np.hstack([group.votes[rows] for group in groups])
-    reasons = _reasons(model, ruling, rows)
-    key_cues = _key_cues(model, ruling, rows, leads)
+    by_group = list(_by_group(model, ruling))
+    reasons = _reasons(_influence(model, ruling, by_group), ruling, rows, maker)
+    key_cues = _key_cues(by_group, rows, leads)
     anomalies = _anomalies(model, ruling, rows, votes)
     places, _, dimensions, signs = map(
         np.concatenate, zip(reasons, key_cues, anomalies, strict=True)
     )
-    cues = iter(make_cues(model, features, ruling.recall, rows[places], dimensions, signs))
+    cues = iter(maker.make(rows[places], dimensions, signs))
 
-    texts = _texts(model, ruling, rows, reasons, cues)
+    texts = _texts(model, ruling, rows, _sentences(model, rows, reasons, cues, maker))
     summaries = _summaries(model, leads, key_cues, cues)
     flags: list[list[AuditorFlag]] = [[] for _ in texts]
     names = [auditor.name for auditor in model.auditors]
@@ -116,7 +132,7 @@ def _by_group(model: Hierarchy, ruling: Ruling) -> Iterator[tuple[Ints, Floats]]
     weights = model.auditor_weights(ruling.gains)
     for group in model.coordinators:
         names = list(dict.fromkeys(name for each in group.auditors for name in each.dimensions))
-        parts = np.zeros((len(weights), len(names)))
+        parts = np.zeros((len(weights), len(names)), order="F")
         for auditor, weight in zip(group.auditors, weights[:, group.seats].T, strict=True):
             if auditor.name in ruling.evidence:
                 columns = [names.index(name) for name in auditor.dimensions]
@@ -124,14 +140,17 @@ def _by_group(model: Hierarchy, ruling: Ruling) -> Iterator[tuple[Ints, Floats]]
         yield _columns(model, names), parts
 
 
-def _reasons(model: Hierarchy, ruling: Ruling, rows: Ints) -> _Citations:
+def _reasons(influences: Floats, ruling: Ruling, rows: Ints, cues: Cues) -> _Citations:
     """What pushed hardest towards each verdict, strongest first; and memory, if it turned it."""
     signs = np.where(ruling.flagged[rows] | (ruling.log_odds[rows] > 0), 1, -1)
-    support = influence(model, ruling)[rows] * signs[:, None]
-    ranked = np.argsort(-support, axis=1, kind="stable")[:, :_MOST_REASONS]
+    support, is_faint = cues.by_cause(influences[rows] * signs[:, None], rows, signs)
+    ranked = _largest(support, _MOST_REASONS)
     strength = np.take_along_axis(support, ranked, axis=1)
+    worth = np.where(
+        np.take_along_axis(is_faint, ranked, axis=1), _FAINT_WORTH_SAYING, _WORTH_SAYING
+    )
     ranked[ranked == support.shape[1] - 1] = RECALLED
-    said = strength > np.maximum(_WORTH_SAYING * strength[:, :1], 1e-3)
+    said = strength > np.maximum(worth * strength[:, :1], 1e-3)
     turned = support[:, RECALLED] > abs(ruling.log_odds[rows] - ruling.cut[rows])
     unsaid = turned & ~(said & (ranked == RECALLED)).any(axis=1)
     ranked = np.column_stack([ranked, np.full(len(rows), RECALLED)])
@@ -139,11 +158,20 @@ def _reasons(model: Hierarchy, ruling: Ruling, rows: Ints) -> _Citations:
     return _Citations(places, ranks, ranked[places, ranks], signs[places])
 
 
-def _key_cues(model: Hierarchy, ruling: Ruling, rows: Ints, leads: Floats) -> _Citations:
+def _largest(values: Floats, count: int) -> Ints:
+    """The columns of each row's largest values, in order. Sorting them all would take longer."""
+    left, rows, ranked = values.copy(), np.arange(len(values)), []
+    for _ in range(count):
+        ranked.append(left.argmax(axis=1))
+        left[rows, ranked[-1]] = -np.inf
+    return np.column_stack(ranked)
+
+
+def _key_cues(by_group: _Parts, rows: Ints, leads: Floats) -> _Citations:
     """What pushed hardest towards each coordinator's vote; in a tie, towards deception."""
     signs = np.where(leads < 0, -1, 1)
     best, strength = np.zeros(leads.shape, int), np.zeros(leads.shape)
-    for index, (columns, parts) in enumerate(_by_group(model, ruling)):
+    for index, (columns, parts) in enumerate(by_group):
         support = parts[rows] * signs[:, index, None]
         best[:, index], strength[:, index] = columns[support.argmax(axis=1)], support.max(axis=1)
     cited = np.nonzero(strength > 0)
@@ -166,12 +194,28 @@ def _paired(citations: _Citations, cues: Iterator[Cue]) -> Iterator[tuple[int, i
     return zip(citations.places.tolist(), citations.speakers.tolist(), mine, strict=True)
 
 
-def _texts(
-    model: Hierarchy, ruling: Ruling, rows: Ints, reasons: _Citations, cues: Iterator[Cue]
-) -> list[str]:
+def _sentences(
+    model: Hierarchy, rows: Ints, reasons: _Citations, cues: Iterator[Cue], maker: Cues
+) -> list[list[str]]:
     said: list[list[str]] = [[] for _ in range(len(rows))]
-    for place, _, (sentence, _) in _paired(reasons, cues):
-        said[place].append(sentence)
+    for place, _, (sentence, values) in _paired(reasons, cues):
+        if SOLICITING not in values or not _are_quoted(values[SOLICITING], said[place]):
+            said[place].append(sentence)
+    if model.journal.labels:
+        places, _, dimensions, _ = np.array(reasons)[
+            :, (reasons.speakers == 0) & (reasons.signs > 0)
+        ]
+        for place in places[maker.is_local(rows[places], dimensions)].tolist():
+            said[place][0] += _LOCAL_NOTE
+    return said
+
+
+def _are_quoted(words: float | list[str], sentences: list[str]) -> bool:
+    quoted = " ".join(sentences).lower().replace('"', " ").split()
+    return isinstance(words, list) and bool(words) and all(x.lower() in quoted for x in words)
+
+
+def _texts(model: Hierarchy, ruling: Ruling, rows: Ints, said: list[list[str]]) -> list[str]:
     calibration = "" if model.decision_maker.cut.is_calibrated else _UNCALIBRATED_NOTE
     top = ruling.top
     tied = top.tied[rows] & (top.votes[rows] > 0).any(axis=1)

@@ -17,6 +17,7 @@ from pamas.agents.memory import Recall
 from pamas.agents.norms import Norms
 from pamas.agents.priors import Fallback
 from pamas.agents.routing import EVERYONE, Panel, Poll, Sureness, poll
+from pamas.agents.term_counts import TermCounts
 from pamas.agents.topology import Topology
 from pamas.agents.trust import Trust
 from pamas.agents.window import Window
@@ -99,6 +100,7 @@ class Hierarchy:
         self.fallback = Fallback()
         self.window = Window()
         self.journal = Journal()
+        self.term_counts = TermCounts()
         self.decision_maker = DecisionMaker(len(declared.groups), len(declared.seated))
         self._build(declared, {})
 

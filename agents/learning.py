@@ -69,6 +69,7 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
     journal.labels += labels
     journal.unlabelled += len(features) - labels
     model.fallback.learn(features.positions[:labels], batch.deceptive)
+    model.term_counts.learn(features.contents, batch.deceptive, model.topology.own)
 
     votes, gains = np.column_stack(cast[: len(model.auditors)]), chief.gains_for(features)
     columns = _columns(model, own, chief.memory.recall(traits).evidence, votes)

@@ -20,6 +20,7 @@ _GAINED: dict[tuple[str, tuple[str, ...]], str] = {
     ("spelling", ("characters", "shouting")): "disguised_letters",
 }
 _ADDED_GROUP = "epsilon"
+_ADDED_ARRAYS = "fallback/", "routing/", "correction/", "term_counts/"
 # Beside a term's weight was its sum of squared gradients. About so many posts made one of that.
 _POSTS_A_SQUARE = 200
 
@@ -61,7 +62,7 @@ def _with_added_group(topology: Topology) -> Topology:
 def fill(model: Hierarchy, arrays: Arrays, old: Arrays, topology: Topology) -> None:
     """Write `old`, which were of `topology`, into `arrays`, which are those of the new `model`."""
     for name, array in arrays.items():
-        if name.startswith(("fallback/", "routing/", "correction/")) or name.endswith("/bias"):
+        if name.startswith(_ADDED_ARRAYS) or name.endswith("/bias"):
             continue
         parts = name.split("/")
         if parts[0] == "scorecard" and len(parts) > 2:

@@ -8,16 +8,16 @@ from zlib import crc32
 import numpy as np
 
 from pamas.state.compiled import Floats, Ints, compiled, compiled_in_place
-from pamas.state.tokens import DIGIT, LETTER, Texts, Units
+from pamas.state.tokens import Texts, Units
 
 SLOT_BITS = 18
 SLOTS = 1 << SLOT_BITS
+MOST_TOKENS = 4000
 _MIX = -7_046_029_254_386_353_131  # 2**64 divided by the golden ratio
-_LONGEST_QUOTE = 60
 _LENGTH_BITS = 3
 _FEWEST_SHARED = 5
 _REPEAT_REACH = 8
-_NO_PLACES, _NO_CLASSES = np.empty(0, np.int64), np.empty(0, np.uint8)
+_NO_PLACES = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,9 @@ class Bag:
 
     bounds: Ints
     slots: Ints
-    # Each term's first unit, shifted, and how many more it has. Few are quoted, so only those
-    # are traced to the source: by the units' own places, or else by the characters' classes.
+    # Each term's first unit, shifted, and how many more it has.
     origins: Ints
     units: Units
-    classes: Ints
     source: str
 
     def likeness(self, others: Ints) -> Floats:
@@ -43,33 +41,33 @@ class Bag:
         _likeness(self.bounds, self.slots, others, highest)
         return highest
 
-    def strongest(self, rows: Ints, weights: Floats, sign: int, count: int) -> list[list[str]]:
-        """Quote, for each row, up to `count` separate terms whose weights lean most to `sign`."""
-        chosen = np.zeros((len(rows), count, 2), np.int64)
-        terms, (texts, _, starts, ends) = (self.bounds, self.slots, self.origins), self.units
-        _choose(*terms, texts, starts, ends, self.classes, rows, weights, sign, chosen)
-        starts, ends = chosen.reshape(-1, 2).T
-        ends = np.minimum(ends, starts + _LONGEST_QUOTE)
-        spans = map(slice, starts.tolist(), ends.tolist())
-        quotes = map(str.strip, map(self.source.__getitem__, spans))
-        return [
-            list(dict.fromkeys(filter(None, row))) for row in zip(*[quotes] * count, strict=True)
-        ]
+    def unit_weights(self, rows: Ints, weights: Floats, units: Units) -> Floats:
+        """For the tokens or keywords of these rows: what each weighs, and its pair with the next.
+
+        In a bag of characters, a token weighs as much as the runs that are centred in it.
+        """
+        found, own = np.zeros((2, len(units.hashes))), self.units
+        if len(own.starts):
+            _weigh_units(own.bounds, own.hashes, rows, weights, found)
+        else:
+            terms, (tokens, _, starts, ends) = (self.bounds, self.slots, self.origins), units
+            _weigh_runs(*terms, own.bounds, tokens, starts, ends, rows, weights, found[0])
+        return found
 
 
 def word_grams(texts: Texts) -> Bag:
     """Words and pairs of words."""
-    return _bag(texts.tokens, texts.joined, longest=2, most_units=4000)
+    return _bag(texts.tokens, texts.joined, longest=2, most_units=MOST_TOKENS)
 
 
 def character_grams(texts: Texts) -> Bag:
-    """Runs of 1 to 4 characters. Each is quoted as the whole words that it touches."""
-    return _runs(texts, texts.classes, longest=4)
+    """Runs of 1 to 4 characters."""
+    return _runs(texts, longest=4)
 
 
 def address_grams(addresses: Texts) -> Bag:
-    """Runs of 1 to 5 characters. Each is quoted as the whole address that it is in."""
-    return _runs(addresses, np.minimum(addresses.classes, LETTER), longest=5)
+    """Runs of 1 to 5 characters."""
+    return _runs(addresses, longest=5)
 
 
 def keywords(rows: Sequence[Sequence[str]]) -> Bag:
@@ -100,18 +98,16 @@ def strongest_windows(
     return whole, best, spans, np.diff(texts.tokens.bounds)
 
 
-def _runs(texts: Texts, classes: Ints, longest: int) -> Bag:
+def _runs(texts: Texts, longest: int) -> Bag:
     units = Units(texts.bounds, texts.folded, _NO_PLACES, _NO_PLACES)
-    return _bag(units, texts.joined, longest, most_units=2000, classes=classes)
+    return _bag(units, texts.joined, longest, most_units=2000)
 
 
-def _bag(
-    units: Units, source: str, longest: int, most_units: int, classes: Ints = _NO_CLASSES
-) -> Bag:
+def _bag(units: Units, source: str, longest: int, most_units: int) -> Bag:
     room = longest * min(len(units.hashes), most_units * (len(units.bounds) - 1))
     bounds, (slots, origins) = np.zeros_like(units.bounds), np.empty((2, room + 1), np.int32)
     _hash_grams(units.bounds, units.hashes, longest, most_units, bounds, slots, origins)
-    return Bag(bounds, slots[: bounds[-1]], origins, units, classes, source)
+    return Bag(bounds, slots[: bounds[-1]], origins, units, source)
 
 
 @compiled_in_place
@@ -207,55 +203,35 @@ def _likeness(bounds: Ints, slots: Ints, others: Ints, highest: Floats) -> None:
 
 
 @compiled_in_place
-def _widened(classes: Ints, at: int, step: int, limit: int) -> int:
-    """The last character, going this way, of the word that the one at `at` is in."""
-    if LETTER <= classes[at] <= DIGIT:
-        while at + step != limit and LETTER <= classes[at + step] <= DIGIT:
-            at += step
-    return at
+def _weigh_units(texts: Ints, hashes: Ints, rows: Ints, weights: Floats, found: Floats) -> None:
+    for row in rows:
+        stop = min(texts[row + 1], texts[row] + MOST_TOKENS)
+        for unit in range(texts[row], stop):
+            digest = _extended(1, hashes[unit])
+            found[0, unit] = weights[_slot(digest)]
+            if unit + 1 < stop:
+                found[1, unit] = weights[_slot(_extended(digest, hashes[unit + 1]))]
 
 
 @compiled_in_place
-def _is_apart(spans: Ints, start: int, end: int) -> bool:
-    for earlier in range(len(spans)):
-        if start < spans[earlier, 1] and spans[earlier, 0] < end:
-            return False
-    return True
-
-
-@compiled
-def _choose(
+def _weigh_runs(
     bounds: Ints,
     slots: Ints,
     origins: Ints,
     texts: Ints,
+    tokens: Ints,
     starts: Ints,
     ends: Ints,
-    classes: Ints,
     rows: Ints,
     weights: Floats,
-    sign: int,
-    chosen: Ints,
+    found: Floats,
 ) -> None:
-    for index in range(len(rows)):
-        row = rows[index]
-        leanings = np.empty(bounds[row + 1] - bounds[row])
-        for term in range(len(leanings)):
-            leanings[term] = sign * weights[slots[bounds[row] + term]]
-        for rank in range(chosen.shape[1]):
-            best = 0.0
-            for term in range(len(leanings)):
-                if leanings[term] > best:
-                    origin = origins[bounds[row] + term]
-                    first = texts[row] + (origin >> _LENGTH_BITS)
-                    last = first + (origin & (1 << _LENGTH_BITS) - 1)
-                    start, end = (first, last + 1) if len(classes) else (starts[first], ends[last])
-                    # Asked before widening too, which could otherwise walk one long word often.
-                    if len(classes) and _is_apart(chosen[index, :rank], start, end):
-                        start = _widened(classes, first, -1, texts[row] - 1)
-                        end = _widened(classes, last, 1, texts[row + 1]) + 1
-                    if _is_apart(chosen[index, :rank], start, end):
-                        best = leanings[term]
-                        chosen[index, rank, 0], chosen[index, rank, 1] = start, end
-                    else:
-                        leanings[term] = 0
+    for row in rows:
+        token, last = tokens[row], tokens[row + 1] - 1
+        for term in range(bounds[row], bounds[row + 1] if token <= last else 0):
+            first = texts[row] + (origins[term] >> _LENGTH_BITS)
+            while token < last and ends[token] <= first:
+                token += 1
+            middle = first + (origins[term] & (1 << _LENGTH_BITS) - 1) // 2
+            is_next = token < last and starts[token + 1] <= middle
+            found[token + is_next] += weights[slots[term]]

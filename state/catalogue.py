@@ -45,7 +45,7 @@ def _words(place: str, where: str, what: str) -> Terms:
         "word 1-2-grams",
         f"{OTHER_LIMIT:,} characters",
         f"The words of {where}, and their pairs.",
-        f"{what} that labels tie to {{}} posts",
+        what,
     )
 
 
@@ -128,7 +128,7 @@ _AUTHOR: list[Dimension] = [
         "item ids",
         f"last {ITEMS_KEPT} items",
         "The items that the author has rated or posted on.",
-        "this author posted on items that labels tie to {} posts",
+        "the items that this author has posted on",
     ),
 ]
 
@@ -193,14 +193,14 @@ _CONTENT: list[Dimension] = [
         "word 1-2-grams",
         "first 4,000 tokens",
         "The words of the text, and their pairs.",
-        "wording that labels tie to {} posts",
+        "the wording",
     ),
     Terms(
         "characters",
         "character 1-4-grams",
         "first 2,000 characters",
         "Runs of characters in the text, for spelling and for scripts without spaces.",
-        "spelling that labels tie to {} posts",
+        "the spelling",
     ),
     Number("rating", "stars", _POST, "The rating given.", "the rating is {}", span=(0, 6)),
     Number("length", "words", _POST, "Length of the text.", "the text has {}", (1, 3000), log=True),
@@ -291,14 +291,14 @@ _CONTENT: list[Dimension] = [
         "word 1-2-grams",
         _POST,
         "The words of the title, and their pairs.",
-        "title wording that labels tie to {} posts",
+        "the title's wording",
     ),
     Terms(
         "title_characters",
         "character 1-4-grams",
         "first 2,000 characters",
         "Runs of characters in the title.",
-        "title spelling that labels tie to {} posts",
+        "the title's spelling",
     ),
     Number(
         "title_shouting",
@@ -325,14 +325,14 @@ _CONTENT: list[Dimension] = [
         "owners",
         _POST,
         "The contacts, and the owners of the links: a domain, or a tenant of a shared host.",
-        "links to domains that labels tie to {} posts",
+        "where its links or contacts lead",
     ),
     Terms(
         "link_text",
         "character 1-5-grams",
         "first 2,000 characters",
         "Runs of characters in the parts of the links that their owners chose.",
-        "link addresses that labels tie to {} posts",
+        "the spelling of its link",
     ),
 ]
 
@@ -446,10 +446,10 @@ _LATER: list[Dimension] = [
         span=(0.5, 8),
         log=True,
     ),
-    _words("attached", "captions, poll options and link cards", "attached wording"),
-    _words("quoted", "a quoted post, and quotations that the author objects to", "quoted wording"),
-    _words("name", "the author's display name", "a display name"),
-    _words("bio", "the author's bio", "a bio"),
+    _words("attached", "captions, poll options and link cards", "the attached text"),
+    _words("quoted", "a quoted post, and quotations that the author objects to", "what it quotes"),
+    _words("name", "the author's display name", "the author's name"),
+    _words("bio", "the author's bio", "the author's bio"),
 ]
 
 CATALOGUE = {

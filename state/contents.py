@@ -46,7 +46,10 @@ class Contents:
 
     def texts(self, place: str = "text") -> Texts:
         if place not in self._texts:
-            self._texts[place] = Texts([getattr(reading, place) for reading in self.readings])
+            if (own := place.removeprefix("texts.")) != place:
+                self._texts[place] = Texts([x.own_texts.get(own, "") for x in self.readings])
+            else:
+                self._texts[place] = Texts([getattr(reading, place) for reading in self.readings])
         return self._texts[place]
 
     def bag(self, name: str) -> Bag:
@@ -95,7 +98,7 @@ class Contents:
             case "author_items":
                 return bags.keywords(self.author_items)
         if any(name in reading.own_texts for reading in self.readings):
-            return bags.word_grams(Texts([x.own_texts.get(name, "") for x in self.readings]))
+            return bags.word_grams(self.texts(f"texts.{name}"))
         return bags.keywords([_terms_of((post.fields or {}).get(name)) for post in self.posts])
 
 

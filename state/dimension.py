@@ -19,7 +19,7 @@ class Dimension:
 
 @dataclass(frozen=True)
 class Terms(Dimension):
-    """A bag of terms. Each term's weight is learned."""
+    """A bag of terms. Each term's weight is learned. `phrase` names the bag as a whole."""
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,6 @@ class Number(Dimension):
 @dataclass(frozen=True)
 class LabelRecord(Number):
     """Earlier labels on the posts that share a key, as odds: (deceptive + ½) / (truthful + ½)."""
-
-    def describe_counts(self, deceptive: int, truthful: int) -> str:
-        return f"{self.phrase}: {deceptive} deceptive, {truthful} truthful"
 
 
 def plural(count: float, noun: str) -> str:

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 
 from pamas.agents import learning
-from pamas.agents.cues import RECALLED, make_cues
+from pamas.agents.cues import RECALLED, Cues
 from pamas.agents.decision_maker import MEMORY
 from pamas.agents.explanation import explain
 from pamas.agents.hierarchy import Hierarchy, Policy, Ruling
@@ -103,7 +103,7 @@ class Shadows:
 def _is_faithful(model: Hierarchy, features: Features, ruling: Ruling, chosen: Bools) -> list[bool]:
     """Hide each dimension in turn and judge again, routing and all."""
     rows = chosen.nonzero()[0]
-    drops = np.full((len(features), len(CATALOGUE) + 1), -np.inf)
+    drops = np.zeros((len(features), len(CATALOGUE) + 1))
     read = {*NUMBERS, *(name for auditor in model.auditors for name in auditor.dimensions)}
     for index, name in enumerate(CATALOGUE):
         if name in read and (is_known := features.has_any((name,))).any():
@@ -111,9 +111,10 @@ def _is_faithful(model: Hierarchy, features: Features, ruling: Ruling, chosen: B
             drops[is_known, index] = (ruling.log_odds - without.log_odds)[is_known]
     recalled = ruling.recall.entry >= 0
     drops[recalled, RECALLED] = (ruling.gains[:, MEMORY] * ruling.recall.evidence)[recalled]
-    weightiest = drops[rows].argmax(axis=1)
+    maker, signs = Cues(model, features, ruling.recall), np.ones_like(rows)
+    weightiest = maker.by_cause(drops[rows], rows, signs)[0].argmax(axis=1)
     weightiest[weightiest == len(CATALOGUE)] = RECALLED
-    cues = make_cues(model, features, ruling.recall, rows, weightiest, np.ones_like(rows))
+    cues = maker.make(rows, weightiest, signs)
     return [
         explanation.text.lower().startswith(sentence.lower())
         for explanation, (sentence, _) in zip(

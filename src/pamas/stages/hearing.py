@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 
 from pamas.agents.cut import bins_of
-from pamas.agents.explanation import BELOW_THE_CUT, explain
+from pamas.agents.explanation import BELOW_THE_CUT, WITHHELD, explain
 from pamas.agents.hierarchy import Hierarchy, Ruling
 from pamas.agents.passages import judge_with_passages
 from pamas.records import Post, Verdict
@@ -32,8 +32,6 @@ from pamas.state.reputation import Reputation, keys_to_teach, reputations
 from pamas.state.store import Draft
 
 Judged = dict[str, tuple[Case, Verdict | None]]
-
-_WITHHELD = "Not flagged: the day's budget has no room for it."
 
 
 @dataclass
@@ -96,7 +94,7 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
         if row in reasons:
             verdict = first_verdict(visit.post_id, case, flagged, reasons[row], agents)
             if withheld[row]:
-                verdict["explanation"] = f"{_WITHHELD} {verdict['explanation']}"
+                verdict["explanation"] = f"{WITHHELD} {verdict['explanation']}"
                 if verdict["verdict"] == "deceptive":
                     verdict["explanation"] += f" It is {BELOW_THE_CUT}."
             case.flag = orjson.dumps(verdict) if flagged else None
