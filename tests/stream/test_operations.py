@@ -80,7 +80,9 @@ def test_commands_reach_every_worker(deployment, model_file):
         "the labels to be learned",
     )
     assert in_use()["labels"] == imported["labels"] + 20
-    assert orjson.loads(succeed(deployment, "explain", "p3", "--json"))["label"] == "deceptive"
+    dossier = orjson.loads(succeed(deployment, "explain", "p3", "--json"))
+    assert dossier["label"] == "deceptive"
+    assert dossier["scoring"]["why_passed"].startswith("Not flagged: ")
 
     succeed(deployment, "labels", "revoke", "rogue")
     assert in_use()["labels"] == imported["labels"]

@@ -26,9 +26,11 @@ def explain(
         print_json(dossier)
         return
     print_table("Post", [{"": name, "value": value} for name, value in dossier["post"].items()])
+    if reading := dossier.get("reading"):
+        print_table("As it is read", [{"": name, "value": each} for name, each in reading.items()])
     print_table(
         "As the model judged it",
-        [{"": name, "value": value} for name, value in dossier["scoring"].items()],
+        [{"": name, "value": x} for name, x in dossier["scoring"].items() if x is not None],
     )
     votes = sorted(dossier["votes"].items(), key=lambda pair: -pair[1])
     print_table(

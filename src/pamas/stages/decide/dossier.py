@@ -1,20 +1,24 @@
 """All that is on file about one post, for `pamas explain`."""
 
+from collections.abc import Callable
 from math import isnan
 
 import msgspec
 import orjson
 
+from pamas.records import Account
 from pamas.stages.messages import Reply
 from pamas.stages.review.findings import decode_finding, describe
 from pamas.stages.review.transcripts import read_transcript
 from pamas.state.features import unpack
-from pamas.state.ledger import POSTS, TRANSCRIPTS, Referral, decode_post, decode_snapshot
+from pamas.state.ledger import POSTS, TRANSCRIPTS, Case, Referral, decode_post, decode_snapshot
 from pamas.state.measures import MEASURES
+from pamas.state.reading.memo import READINGS
+from pamas.state.reading.posts import Reading
 from pamas.state.store import Draft
 
 
-def dossier(post_id: str, draft: Draft) -> Reply:
+def dossier(post_id: str, draft: Draft, why_passed: Callable[[bytes, Case], str]) -> Reply:
     entry = POSTS.get(draft, post_id)
     if entry is None or entry.case is None or entry.post is None:
         waiting = "; a label for it is waiting" if entry and entry.early_labels else ""
@@ -30,6 +34,7 @@ def dossier(post_id: str, draft: Draft) -> Reply:
         "probability": round(case.probability, 6),
         "calibrated": case.calibrated,
         "explanation": orjson.loads(case.flag)["explanation"] if case.flag else None,
+        "why_passed": None if case.flag else why_passed(entry.post, case),
         "audit": case.audited,
         "shown_chance": case.shown_chance,
         "model_version": case.model_version,
@@ -47,6 +52,7 @@ def dossier(post_id: str, draft: Draft) -> Reply:
     ]
     return {
         "post": post,
+        "reading": _as_read(*READINGS.read([entry.post])),
         "deleted": case.deleted,
         "scoring": scoring,
         "features": {name: round(value, 4) for name, value in measures if not isnan(value)},
@@ -59,6 +65,29 @@ def dossier(post_id: str, draft: Draft) -> Reply:
         "copy_of": case.copy and case.copy.post_id,
         "review": case.referral and _review(post_id, case.referral, draft),
     }
+
+
+def _as_read(reading: Reading) -> Reply:
+    """The texts that were not read as they were written, and what was found in them."""
+    post, author = reading.post, reading.post.author or Account()
+    texts = {
+        "text": (reading.text, post.text),
+        "title": (reading.title, post.title),
+        "attached_text": (reading.attached, post.attached_text),
+        "quoted_text": (reading.quoted, post.quoted_text),
+        "author.name": (reading.name, author.name),
+        "author.bio": (reading.bio, author.bio),
+    }
+    texts |= {
+        f"texts.{x}": (reading.own_texts.get(x, ""), y) for x, y in (post.texts or {}).items()
+    }
+    found = {
+        "link_owners": [owner for owner in reading.owners if owner not in reading.contacts],
+        "contacts": reading.contacts,
+        "in_profile": list(reading.profile_owners),
+    }
+    changed = {name: read for name, (read, written) in texts.items() if read != (written or "")}
+    return changed | {name: each for name, each in found.items() if each}
 
 
 def _review(post_id: str, referral: Referral, draft: Draft) -> Reply:

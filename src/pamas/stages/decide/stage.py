@@ -20,6 +20,7 @@ from pamas.stages.decide.on_first_verdict import file_first_verdict
 from pamas.stages.decide.on_label import apply_label
 from pamas.stages.decide.on_notice import apply_notice
 from pamas.stages.decide.on_review import apply_review
+from pamas.stages.decide.passes import why_passed
 from pamas.stages.hearing import Hearing, Judged, hear
 from pamas.stages.messages import (
     TRAINER_KEY,
@@ -110,11 +111,14 @@ class Decide:
                 elif isinstance(message, Weighed):
                     STANDINGS.put(draft, message.reviewer, message.standing)
                 elif isinstance(message, Explain):
-                    out.replies[message.token] = dossier(message.post_id, draft)
+                    out.replies[message.token] = dossier(message.post_id, draft, self._why_passed)
 
     def model(self, draft: Draft) -> Hierarchy:
         """The version that this partition judges with."""
         return self._models.load(MODEL_IN_USE.get(draft, "") or 0)
+
+    def _why_passed(self, post: bytes, case: Case) -> str:
+        return why_passed(post, case, self._models, self._settings, self._budget)
 
     def _hear(self, messages: Sequence[AboutAPost], draft: Draft, out: Outbox) -> Sitting:
         model = self.model(draft)
