@@ -110,9 +110,13 @@ _FAINT = {
     for topic, names in topics.items()
     for name in names
 }
+_FAINT_AT: dict[tuple[str, float], str] = {
+    ("author_posts", 1): "faint signs, such as this being the author's first post",
+    ("links", 0): "faint signs, such as its having no link",
+}
 _RECORDS = [name for name, each in NUMBERS.items() if isinstance(each, LabelRecord)]
 _IS_RULED = np.array([name in _TELLING for name in NUMBERS])
-_MAY_BE_LOCAL = np.array([name not in (*_ABSENT, *_IN_WORDS, *_RECORDS) for name in NUMBERS])
+_MAY_BE_LOCAL = np.array([name not in (*_TELLING, *_RECORDS) for name in NUMBERS])
 _HAS_ABSENCE = np.array([name in _ABSENT for name in NUMBERS])
 _LOW, _HIGH = np.array([_TELLING.get(name, _NEVER) for name in NUMBERS]).T
 
@@ -149,7 +153,7 @@ class NumberCues:
         clear = iter(self._clear(name, rows[~is_faint], sign) if not is_faint.all() else ())
         faint = _FAINT.get(name, "faint signs")
         return [
-            (faint, {name: _rounded(value)}) if flag else next(clear)
+            (_FAINT_AT.get((name, value), faint), {name: _rounded(value)}) if flag else next(clear)
             for value, flag in zip(values[rows].tolist(), is_faint.tolist(), strict=True)
         ]
 

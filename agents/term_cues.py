@@ -10,7 +10,7 @@ from pamas.state.catalogue import CATALOGUE
 from pamas.state.compiled import Floats, Ints
 from pamas.state.contents import CHARACTER_BAGS, WORD_BAGS, Contents
 from pamas.state.quotes import harmless, quotes
-from pamas.state.reading.posts import Reading
+from pamas.state.reading.posts import LINK, Reading
 from pamas.state.terms import Terms, keyword_terms, leanings, strongest, word_terms
 from pamas.state.tokens import Units
 
@@ -71,6 +71,8 @@ def word_cues(
             cues.append((f"{where}{noun} {_listed(pieces, counts, 'in', counted)}", {name: pieces}))
         elif pieces:
             cues.append((f"{subject}, such as {in_quotes(pieces)}, {_UNBACKED}", {name: pieces}))
+        elif place == "text" and reading.text in ("http://", LINK):
+            cues.append(("the text is only a link", {name: []}))
         else:
             cues.append((unbacked, {name: []}))
     return cues

@@ -21,7 +21,8 @@ def quotes(reading: Reading, pieces: Sequence[str], place: str) -> list[str]:
 
 def passage(reading: Reading, place: str) -> str:
     """The start of the reading's text, which was taken from `place`. Links are left out."""
-    pieces = [piece.strip() for piece in _LINK.split(reading.text[:_LONGEST_PASSAGE])]
+    start = reading.text.lstrip(".,;:!? ")[: _LONGEST_PASSAGE + 1]
+    pieces = [piece.strip() for piece in _LINK.split(start)]
     return harmless(" … ".join(reading.quote(list(filter(None, pieces)), place)), _LONGEST_PASSAGE)
 
 

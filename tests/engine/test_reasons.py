@@ -112,6 +112,22 @@ def test_words_outside_the_text_are_cited_with_their_place(place, where):
     assert verdict["explanation"].startswith(f'In {where}, the word "cas1no" (in ')
 
 
+def test_a_bare_link_is_not_blamed_for_its_wording():
+    bare = [(Post(f"b{n}", text=f"https://site{n}.example/"), "deceptive") for n in range(40)]
+    with Replay() as engine:
+        list(taught(engine).run(labelled(bare)))
+        engine.release()
+        text = verdict_on(engine, text="https://other.example/")["explanation"]
+    assert "the text is only a link" in text.lower()
+
+
+def test_a_passage_is_quoted_as_written_without_its_links():
+    text = f"{FILLER}. " * 6 + "Subscribe j4ckpot https://x.example/a casino " + f"{FILLER}. " * 6
+    with Replay() as engine:
+        said = verdict_on(taught(engine), text=text)["explanation"]
+    assert re.search('one passage of a longer text: ".*j4ckpot … casino', said)
+
+
 def test_a_model_without_counts_quotes_words_and_claims_nothing_of_labels():
     with Replay() as engine:
         counts = taught(engine).model.term_counts

@@ -7,6 +7,7 @@ from pamas.agents.explanation import explain
 from pamas.agents.hierarchy import Hierarchy, Policy
 from pamas.agents.learning import Batch, learn
 from pamas.agents.passages import judge_with_passages
+from pamas.agents.term_cues import word_cues
 from pamas.agents.topology import Topology
 from pamas.records import Post
 from pamas.state.campaigns import ring
@@ -32,6 +33,7 @@ def warm_up() -> None:
     model = Hierarchy(Topology.declared())
     learn(model, Batch(features, np.arange(2.0), np.ones(2)))
     explain(model, features, judge_with_passages(model, features, Policy(), (1, 5)), np.arange(2))
+    word_cues(model, contents, np.arange(2), "characters", 1, ["text"] * 2)
     _warm_up_campaigns(contents.texts())
     [wording] = wordings_of(read_posts([Post("p", text="word " * 10)]))
     is_near(wording, wording, may_add_to_an_end=False)
