@@ -208,4 +208,4 @@ def test_a_regular_is_no_more_suspect_than_an_occasional_author():
 def test_disguised_letters_are_flagged_before_any_label(engine):
     judged(engine, feed(500))
     [flag] = flags_among(engine, [Post("p", "p", text="w1 w2 𝐜𝐚𝐬𝐢𝐧𝐨 w3")])
-    assert flag["explanation"].startswith("6 letters in disguise")
+    assert flag["explanation"].startswith("6 disguised letters, as in ")
