@@ -74,7 +74,7 @@ class Cues:
                 cues += [self._experience(row, sign) for row in these.tolist()]
             else:
                 cues += self._of(names[kind // 2], these, sign)
-        return [cues[index] for index in order.tolist()]
+        return list(map(cues.__getitem__, order.tolist()))
 
     def _of(self, name: str, rows: Ints, sign: int) -> list[Cue]:
         model, contents = self._model, self._features.contents

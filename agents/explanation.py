@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +30,8 @@ _PLACES = {
     "attached": "a caption, poll or link card",
     "quoted": "the quoted post, which it passes on",
 }
+# By the sign of a lead.
+_DECISIONS = np.array(["tied", "deceptive", "truthful"], object)
 _LOCAL_NOTE = ", which the model has learned to suspect on this feed"
 _TIE_NOTE = " The coordinators tied, so the decision-maker ruled alone."
 _PRIORS_NOTE = " Labels have not covered such posts, so general signs of spam decide."
@@ -239,16 +241,14 @@ def _texts(model: Hierarchy, ruling: Ruling, rows: Ints, said: list[list[str]]) 
 def _summaries(
     model: Hierarchy, leads: Floats, key_cues: _Citations, cues: Iterator[Cue]
 ) -> list[list[CoordinatorSummary]]:
-    names = [coordinator.name for coordinator in model.coordinators]
-    said = {(place, speaker): cue[0] for place, speaker, cue in _paired(key_cues, cues)}
-    summaries: list[list[CoordinatorSummary]] = [[] for _ in range(len(leads))]
+    names = np.array([coordinator.name for coordinator in model.coordinators], object)
+    said = np.full(leads.shape, "nothing stands out", object)
+    said[key_cues.places, key_cues.speakers] = [x for x, _ in islice(cues, len(key_cues.places))]
     asked = np.nonzero(~np.isnan(leads))
-    for place, speaker, lead in zip(*(a.tolist() for a in (*asked, leads[asked])), strict=True):
-        summaries[place].append(
-            {
-                "coordinator": names[speaker],
-                "decision": "deceptive" if lead > 0 else "truthful" if lead < 0 else "tied",
-                "key_cue": said.get((place, speaker), "nothing stands out"),
-            }
-        )
-    return summaries
+    columns = names[asked[1]], _DECISIONS[np.sign(leads[asked]).astype(int)], said[asked]
+    summaries: list[CoordinatorSummary] = [
+        {"coordinator": name, "decision": decision, "key_cue": cue}
+        for name, decision, cue in zip(*(each.tolist() for each in columns), strict=True)
+    ]
+    edges = asked[0].searchsorted(np.arange(len(leads) + 1)).tolist()
+    return [summaries[start:end] for start, end in pairwise(edges)]

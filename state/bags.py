@@ -229,9 +229,11 @@ def _weigh_runs(
     for row in rows:
         token, last = tokens[row], tokens[row + 1] - 1
         for term in range(bounds[row], bounds[row + 1] if token <= last else 0):
-            first = texts[row] + (origins[term] >> _LENGTH_BITS)
-            while token < last and ends[token] <= first:
+            origin = origins[np.uint64(term)]
+            first = texts[row] + (origin >> _LENGTH_BITS)
+            while token < last and ends[np.uint64(token)] <= first:
                 token += 1
-            middle = first + (origins[term] & (1 << _LENGTH_BITS) - 1) // 2
-            is_next = token < last and starts[token + 1] <= middle
-            found[token + is_next] += weights[slots[term]]
+            middle = first + ((origin & (1 << _LENGTH_BITS) - 1) >> 1)
+            following = min(token + 1, last)
+            owner = following if starts[np.uint64(following)] <= middle else token
+            found[np.uint64(owner)] += weights[np.uint32(slots[np.uint64(term)])]
