@@ -3,7 +3,7 @@ BIN := .venv/bin
 DATA ?= ../shared/data
 PEERS := .cache/peers
 
-.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-budget bench-evidence bench-labelled bench-loop bench-quality bench-review bench-screen lock
+.PHONY: demo test test-ops test-llm lint chaos bench bench-bounds bench-budget bench-evidence bench-labelled bench-loop bench-quality bench-reading bench-review bench-screen lock
 
 demo: .venv/.runtime
 	@$(BIN)/pamas demo
@@ -46,6 +46,10 @@ bench-loop: .venv/.dev
 
 bench-quality: .venv/.dev
 	$(BIN)/python -m benchmarks.quality $(DATA) $(ARGS)
+
+bench-reading: .venv/.dev
+	$(BIN)/python -m benchmarks.disguises $(DATA)
+	$(BIN)/python -m benchmarks.hard_posts
 
 bench-review: .venv/.dev
 	$(BIN)/python -m benchmarks.review_down $(ARGS)

@@ -126,7 +126,7 @@ def _clean(text: Ints, kinds: Ints, plain: Ints, out: Cleaned, start: int) -> in
                 if kind == JOINER and base == DIGIT:
                     out.manners[base_at] = DECORATED
                 # Those up to the soft hyphen come of wrong encodings, and of typesetting.
-                was_hidden |= kind <= JOINER and base >= LATIN and not 0x80 <= code <= _SOFT_HYPHEN
+                was_hidden |= kind <= JOINER and base >= LATIN and code > _SOFT_HYPHEN
                 continue
         else:
             if kind == STYLED or (has_fonts and kind in (MAYBE_STYLED, FLAG_HALF)):

@@ -17,6 +17,8 @@ GAP = "\0"
 
 _GREEK, _CYRILLIC = re.compile("[\u0386-\u03ce]"), re.compile("[\u0400-\u052f]")
 _LATIN = re.compile("[a-zA-Z]")
+# Cherokee, Canadian syllabics, Coptic, Lisu and the ancient scripts.
+_RARE = re.compile("[\u13a0-\u167f\u2c80-\u2cff\ua4d0-\ua4ff\uab70-\uabbf\U00010000-\U0001ffff]")
 _TO_CYRILLIC = str.maketrans("aceopxykuABCEHKMOPTXY", "асеорхукиАВСЕНКМОРТХУ")
 _TO_GREEK = str.maketrans("ovABEZHIKMNOPTYX", "ονΑΒΕΖΗΙΚΜΝΟΡΤΥΧ")
 
@@ -121,10 +123,10 @@ def _has_one_reading(latin: str) -> bool:
 def _is_surely_latin(word: str, latin: str) -> bool:
     if not latin.isascii():
         return False
-    if _LATIN.search(word) and _is_exact(word):
+    if _LATIN.search(word) and _is_exact(_RARE.sub("", word)):
         return True
     scripts = {unicodedata.name(each, "").partition(" ")[0] for each in word}
-    is_foreign = len(scripts) == 1 and not scripts & {"CHEROKEE", "CANADIAN", "LISU", "COPTIC"}
+    is_foreign = len(scripts) == 1 and not _RARE.match(word)
     return len(word) > 3 and not is_foreign and is_word(latin)
 
 
