@@ -21,8 +21,10 @@ AUDITORS = {
 LEVELS, LET_OFF = (1.4, 3.0), 0.0
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
-# Many people share one link or picture; far fewer, one wording.
-_BASE_LOG_ODDS = np.array([{"text": -3, "image": -3, "link": -3.5, "items": -3}[x] for x in KINDS])
+# Many people share one link or site; far fewer, one wording. Colleagues who sign up together name
+# one employer in their profiles.
+_BASES = {"text": -3, "image": -3, "items": -3, "profile": -4.5}
+_BASE_LOG_ODDS = np.array([_BASES.get(kind, -3.5) for kind in KINDS])
 _STEPS = 40
 # Labels bend each curve at its ends and its middle.
 _BENDS = np.maximum(0, 1 - abs(np.linspace(0, 2, _STEPS + 1) - np.arange(3)[:, None]))
@@ -58,8 +60,10 @@ class CrowdAuditors:
         self._base, self._curves = _BASE_LOG_ODDS.astype(float), _PRIORS
         if bends:
             fit = np.frombuffer(bends, "<f8")
-            self._base = self._base + fit[: len(KINDS)]
-            self._curves = _PRIORS + fit[len(KINDS) :].reshape(len(_NUMBERS), -1) @ _BENDS
+            # An earlier release fitted fewer kinds.
+            kinds = len(fit) - len(_NUMBERS) * len(_BENDS)
+            self._base[:kinds] += fit[:kinds]
+            self._curves = _PRIORS + fit[kinds:].reshape(len(_NUMBERS), -1) @ _BENDS
 
     def evidence(self, inputs: Floats) -> Floats:
         """Log-odds by dimension; 0 where one is unknown."""

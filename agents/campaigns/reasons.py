@@ -16,6 +16,12 @@ _TIES = {
     "image": "near-identical images",
     "link": "the same link",
     "items": "authors who rate the same items",
+    "site": "links to the same site or account",
+    "contact": "the same handle, phone number, e-mail address or wallet",
+    "profile": "the same link or contact in their authors' profiles",
+    "passage": "a passage in common",
+    "phrase": "the same few words",
+    "attached": "near-identical captions, polls or link cards",
 }
 _MOST_REASONS = 3
 _WORTH_SAYING = 0.25
@@ -59,7 +65,7 @@ def reasons_for(crowd: Crowd, auditors: CrowdAuditors) -> Reasons:
 
 
 def describe(crowd: Crowd) -> str:
-    ties = " and ".join(_TIES[kind] for kind in (crowd.kind, *crowd.also))
+    ties = " and ".join(_TIES[kind] for kind in crowd.ties)
     what = f"{plural(crowd.posts, 'post')} with {ties}"
     if crowd.first_time is None or crowd.last_time is None:
         return what

@@ -225,6 +225,12 @@ class Verdict(TypedDict):
     copy_of: NotRequired[str]
 
 
+# Stored fits have a term for each, in this order.
+Tie = Literal[
+    "text", "image", "link", "items", "site", "contact", "profile", "passage", "phrase", "attached"
+]
+
+
 class Campaign(TypedDict):
     """A group of posts, as it now stands. The highest revision replaces the others."""
 
@@ -233,7 +239,7 @@ class Campaign(TypedDict):
     # The last two are a moderator's label. One that is `harmless` is not, or no longer, suspected.
     status: Literal["suspected", "harmless", "deceptive", "truthful"]
     probability: float
-    ties: list[Literal["text", "image", "link", "items"]]
+    ties: list[Tie]
     posts: int
     # By the posts' own times.
     first_at: str | None

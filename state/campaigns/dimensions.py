@@ -136,6 +136,10 @@ class Measured(NamedTuple):
     def young_share(self) -> float:
         return float(self.values[_YOUNG])
 
+    @property
+    def newcomer_share(self) -> float:
+        return float(self.values[_NEW])
+
 
 def measure_crowd(ring: Ring, kind: str, numbers: list[int], posts: int, now: int) -> Measured:
     """`numbers` are those of its latest posts, and `now` is that of the ring's."""
@@ -187,14 +191,21 @@ def _measure(
 
     young, aged = _GUESSES * _GUESSED_YOUNG, float(_GUESSES)
     newcomers, known = _GUESSES * _GUESSED_NEWCOMERS, float(_GUESSES)
+    is_inside = has_crowd = False
     for number in range(max(now - _BACKGROUND, oldest + 1), now):
         row = rows[number % len(rows)]
         crowd = row.crowd * (row.joined <= now)
-        if row.number == number and row.is_signed and crowd != rows[now % len(rows)].crowd:
+        is_inside |= crowd == rows[now % len(rows)].crowd
+        has_crowd |= crowd != 0
+        # A post counts once, at its last link, or a wave's own decoys would pass for the feed.
+        if rows[(number + 1) % len(rows)].post == row.post:
+            continue
+        if row.number == number and row.is_signed and not is_inside:
             # When a feed starts, everyone is a newcomer, in any crowd or none.
             newcomers, known = newcomers + (row.is_newcomer > 0), known + (row.is_newcomer >= 0)
-            if not crowd:
+            if not has_crowd:
                 young, aged = young + (row.account_age < YOUNG), aged + (row.account_age >= 0)
+        is_inside = has_crowd = False
     table[1, _YOUNG], table[1, _NEW] = young / aged, newcomers / known
 
     # How many have each trait, and of how many it is known.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pamas.state.campaigns.sketches import ITEMS_BYTES, TEXT_BYTES
+from pamas.state.campaigns.sketches import ITEMS_BYTES, PASSAGE_BANDS, TEXT_BYTES
 from pamas.state.compiled import Ints, compiled, compiled_in_place
 
 # So many different authors make a crowd.
@@ -62,14 +62,26 @@ class Likeness(NamedTuple):
     by_bits: bool = False
     # Whether an author's posts are chained too.
     by_author: bool = False
+    # Whether `least` counts whole bands. One of zeros is empty, and like no other.
+    by_bands: bool = False
+    # Its ring holds one post for so many that the settings ask for.
+    scale: int = 1
 
 
+# Two copies that each change a fifth of the words share about half of them.
+_WORDS = Likeness(TEXT_BYTES, bands=12, band_bytes=3, least=25)
+_EXACT = Likeness(8, bands=1, band_bytes=8, least=8)
 LIKENESSES = {
-    # Two copies that each change a fifth of the words share about half of them.
-    "text": Likeness(TEXT_BYTES, bands=12, band_bytes=3, least=25),
+    "text": _WORDS,
+    "attached": _WORDS._replace(scale=8),
+    "passage": Likeness(4 * PASSAGE_BANDS, PASSAGE_BANDS, 4, least=1, by_bands=True, scale=8),
     # PDQ hashes match within 31 of their 256 bits.
     "image": Likeness(32, bands=16, band_bytes=2, least=256 - 31, by_bits=True),
-    "link": Likeness(8, bands=1, band_bytes=8, least=8),
+    "link": _EXACT,
+    "site": _EXACT._replace(scale=4),
+    "contact": _EXACT._replace(scale=4),
+    "profile": _EXACT._replace(scale=8),
+    "phrase": _EXACT._replace(scale=8),
     "items": Likeness(ITEMS_BYTES, bands=8, band_bytes=3, least=18, by_author=True),
     # These posts form no crowds. They are kept so that a label can find its post's earlier copies.
     "copy": Likeness(24, bands=3, band_bytes=8, least=8),
@@ -110,6 +122,12 @@ def agreement(likeness: Likeness, one: Ints, other: Ints) -> int:
     if likeness.by_bits:
         for place in range(len(one)):
             count += 8 - _BITS[one[place] ^ other[place]]
+    elif likeness.by_bands:
+        for start in range(0, len(one), likeness.band_bytes):
+            differing = filled = 0
+            for place in range(start, start + likeness.band_bytes):
+                differing, filled = differing | (one[place] ^ other[place]), filled | one[place]
+            count += filled != 0 and differing == 0
     else:
         for place in range(len(one)):
             count += one[place] == other[place]
@@ -130,9 +148,13 @@ def first_alike(likeness: Likeness, known: Ints, wanted: Ints) -> int:
 
 @compiled_in_place
 def _slot(ring: Ring, signature: Ints, side: int, band: int) -> int:
-    digest, size = 1 + side, ring.likeness.band_bytes
+    """-1 for an empty band."""
+    digest, size, filled = 1 + side, ring.likeness.band_bytes, 0
     for at in range(band * size, (band + 1) * size):
         digest = (digest ^ (digest >> 32) ^ signature[at]) * _MIX
+        filled |= signature[at]
+    if ring.likeness.by_bands and not filled:
+        return -1
     return int((digest >> 32) & (ring.heads.shape[1] - 1))
 
 
@@ -150,8 +172,9 @@ def _slots(ring: Ring, place: int, slots: Ints) -> None:
 def _chain(ring: Ring, number: int, slots: Ints) -> None:
     place, bands = number % len(ring.rows), len(slots)
     for band in range(0 if ring.rows[place].is_signed else ring.likeness.bands, bands):
-        ring.older[place, band] = ring.heads[band, slots[band]]
-        ring.heads[band, slots[band]] = number & _WRAP
+        if slots[band] >= 0:
+            ring.older[place, band] = ring.heads[band, slots[band]]
+            ring.heads[band, slots[band]] = number & _WRAP
 
 
 @compiled
@@ -175,6 +198,8 @@ def _neighbours(ring: Ring, of: int, now: int, slots: Ints, found: Ints, count: 
     for band in range(ring.likeness.bands):
         if count >= enough:
             break
+        if slots[band] < 0:
+            continue
         pointer, depth, last = int(ring.heads[band, slots[band]]), 0, 0
         while depth < _DEPTH and count < len(found):
             back = (now - pointer) & _WRAP
@@ -233,8 +258,10 @@ def add(ring: Ring, rows: np.ndarray, signatures: Ints, salt: int, joiners: Ints
     """Add up to `SLICE` posts. Fills `joiners` with the places of those that now have a crowd."""
     slots, further = np.empty((2, len(ring.heads)), np.int64)
     found, chosen = np.empty(_MOST_NEIGHBOURS, np.int64), np.empty(_SEARCHED_FURTHER, np.int64)
-    joined = 0
+    joined = earlier = 0
     for row in range(len(rows)):
+        # A post with several links may found a crowd with each, and they need their own names.
+        earlier = earlier + 1 if row and rows[row - 1].post == rows[row].post else 0
         now = rows[row].number
         place = now % len(ring.rows)
         ring.rows[place], ring.signatures[place] = rows[row], signatures[row]
@@ -247,7 +274,7 @@ def add(ring: Ring, rows: np.ndarray, signatures: Ints, salt: int, joiners: Ints
                 _slots(ring, other, further)
                 count = _neighbours(ring, other, now, further, found, count)
             if _by_other_authors(ring, place, found[:count], chosen) >= FEWEST_AUTHORS - 1:
-                crowd = (((rows[row].post ^ salt) * _MIX) >> 16) & 0xFFFFFFFFFFFF | 1
+                crowd = (((rows[row].post ^ (salt + earlier)) * _MIX) >> 16) & 0xFFFFFFFFFFFF | 1
         _chain(ring, now, slots)
         if crowd:
             for index in range(count + 1):

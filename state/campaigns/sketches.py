@@ -3,27 +3,31 @@
 from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate, chain
+from typing import NamedTuple
 
 import numpy as np
 
 from pamas.state.campaigns.skeletons import BREAK, NOTHING, folding_table
-from pamas.state.compiled import Ints, compiled, compiled_in_place
+from pamas.state.compiled import Bools, Ints, compiled, compiled_in_place
 from pamas.state.tokens import Texts
 
 TEXT_BYTES, ITEMS_BYTES = 64, 32
 # Fewer words than this repeat by chance, and so do fewer items.
 FEWEST_WORDS, FEWEST_ITEMS = 5, 3
 LATEST_ITEMS = 8
+PASSAGE_BANDS = 32
 
 # Long texts have too many words in common by chance.
 _MOST_TOKENS = 80
 _MOST_DENIALS = 9
 # An ideograph is half a word, more or less.
 _FEWEST_UNITS = 2 * FEWEST_WORDS
+# In the same half words: the shortest phrase, a passage, and a text with room for padding.
+_PHRASE_UNITS, _PASSAGE_UNITS, _LONG_UNITS = 6, 10, 32
 _PRIME = 1_099_511_628_211
 _MIX = -7_046_029_254_386_353_131
 _SEEDS = (np.arange(1, TEXT_BYTES + 1, dtype=np.int64) * _MIX >> 17).astype(np.uint32)
-_AT, _COLON, _DOT, _SLASH, _UNDERSCORE, _SPACE = map(ord, "@:./_ ")
+_AT, _COLON, _DOT, _SLASH, _UNDERSCORE, _HYPHEN, _SPACE = map(ord, "@:./_- ")
 
 COMMON_WORDS = """a about an and are as at be been but by for from had has have he her his i if in
     is it its me my of on or our rt she so than that the their them they this to us via was we were
@@ -36,13 +40,36 @@ DENIALS = """bogus debunk debunked debunking debunks disinformation doctored fab
 _DENYING_PAIRS = "not true, isnt true, not real, isnt real, no evidence, fact check, stop sharing"
 
 
-def sketch_texts(texts: Texts) -> list[bytes]:
-    """A MinHash of each text's words, then its count of denials; empty if it is short."""
+class Sketches(NamedTuple):
+    """By text. Each is empty where the text is too short for it, or too long."""
+
+    # A MinHash of its words, then its count of denials.
+    words: list[bytes]
+    # A one-permutation MinHash of its runs of words. Padding leaves some of the bands as they were.
+    passages: list[bytes]
+    # A digest of the few words that it has.
+    phrases: list[bytes]
+
+
+def sketch_texts(texts: Texts) -> Sketches:
     rows = np.zeros((len(texts.bounds) - 1, TEXT_BYTES + 1), np.uint8)
     units = np.zeros(len(rows), np.int64)
-    _sketch(*tokens_of(texts, folding_table()), *_word_lists(), _SEEDS, rows, units)
-    sketches = rows.view(f"V{TEXT_BYTES + 1}").ravel().tolist()
-    return [x if n >= _FEWEST_UNITS else b"" for x, n in zip(sketches, units.tolist(), strict=True)]
+    passages, phrases = np.zeros((len(rows), PASSAGE_BANDS), "<u4"), np.zeros((len(rows), 1), "<i8")
+    tokens = tokens_of(texts, folding_table())
+    _sketch(*tokens, *_word_lists(), _SEEDS, rows, units, passages, phrases)
+    is_short = units < _FEWEST_UNITS
+    return Sketches(
+        _as_bytes(rows, ~is_short),
+        _as_bytes(passages, units >= _LONG_UNITS),
+        _as_bytes(phrases, is_short & (units >= _PHRASE_UNITS)),
+    )
+
+
+def _as_bytes(rows: Ints, is_wanted: Bools) -> list[bytes]:
+    result = np.full(len(rows), b"", object)
+    result[is_wanted] = rows[is_wanted].view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+    found: list[bytes] = result.tolist()
+    return found
 
 
 def sketch_items(rated: Sequence[Sequence[str]]) -> Ints:
@@ -92,7 +119,12 @@ def _end_of_address(codes: Ints, table: Ints, at: int, stop: int) -> int:
     """Where the mention or link that begins at `at` ends; `at` if none does."""
     end, has_dot = at + 1, False
     if codes[at] == _AT:
-        while end < stop and codes[end] < 128 and (table[codes[end]] or codes[end] == _UNDERSCORE):
+        while end < stop and codes[end] < 128:
+            # A handle may name its server too.
+            goes_on = end + 1 < stop and codes[end + 1] < 128 and table[codes[end + 1]] != BREAK
+            is_joint = goes_on and (codes[end] == _DOT or codes[end] == _HYPHEN)
+            if not (table[codes[end]] or codes[end] == _UNDERSCORE or is_joint):
+                break
             end += 1
         return end
     while end + 1 < stop and _SPACE < codes[end] < 128:
@@ -157,6 +189,19 @@ def _lower(least: Ints, token: int, seeds: Ints) -> None:
         least[place] = min(least[place], value)
 
 
+@compiled_in_place
+def _note_passage(words: Ints, sizes: Ints, count: int, bands: Ints) -> None:
+    """The run that ends with the last of these words. A band keeps the highest of its hashes."""
+    run, units = 0, 0
+    while count and units < _PASSAGE_UNITS:
+        count -= 1
+        run, units = (run ^ (run >> 32) ^ words[count]) * _MIX, units + sizes[count]
+    if units >= _PASSAGE_UNITS:
+        run = (run ^ (run >> 29)) * _MIX
+        band = (run >> 24) & (PASSAGE_BANDS - 1)
+        bands[band] = max(bands[band], np.uint32(run >> 32))
+
+
 @compiled
 def _sketch(
     bounds: Ints,
@@ -167,18 +212,24 @@ def _sketch(
     seeds: Ints,
     rows: Ints,
     units: Ints,
+    passages: Ints,
+    phrases: Ints,
 ) -> None:
     least = np.empty(TEXT_BYTES, np.uint32)
+    kept, kept_sizes = np.empty((2, len(hashes)), np.int64)
     for row in range(len(rows)):
-        least[:], before = 0xFFFFFFFF, 0
+        least[:], before, count = 0xFFFFFFFF, 0, 0
         for token in range(bounds[row], bounds[row + 1]):
             word = hashes[token]
             if _is_among(denials, word) or _is_among(denials, before * _PRIME + word):
                 rows[row, TEXT_BYTES] = min(rows[row, TEXT_BYTES] + 1, _MOST_DENIALS)
-            is_early = token - bounds[row] < _MOST_TOKENS
-            if is_early and word != before and not _is_among(common, word):
-                units[row] += sizes[token]
-                _lower(least, word, seeds)
+            if word != before and not _is_among(common, word):
+                kept[count], kept_sizes[count], count = word, sizes[token], count + 1
+                _note_passage(kept, kept_sizes, count, passages[row])
+                if token - bounds[row] < _MOST_TOKENS:
+                    units[row] += sizes[token]
+                    phrases[row, 0] += (word ^ (word >> 29)) * _MIX
+                    _lower(least, word, seeds)
             before = word
         for place in range(TEXT_BYTES):
             rows[row, place] = (least[place] >> 8) & 0xFF

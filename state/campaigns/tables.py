@@ -4,7 +4,7 @@ from typing import Literal, TypeVar
 
 from msgspec import field
 
-from pamas.records import Judgement
+from pamas.records import Judgement, Tie
 from pamas.state.table import Table
 from pamas.state.windows import Stored
 
@@ -13,7 +13,11 @@ V = TypeVar("V")
 # With the default six partitions, this is not the trainer's.
 CAMPAIGN_KEY = "campaigns"
 
-Kind = Literal["text", "image", "link", "items"]
+Kind = Tie
+# Unrelated posts share these every day, so they tie only those who are new.
+LOOSE_KINDS = frozenset[Kind](("site", "contact", "profile", "passage", "phrase", "attached"))
+# Posts with the second tie have the first as a matter of course.
+IMPLIED_BY: dict[Kind, Kind] = {"site": "link", "passage": "text", "attached": "link"}
 # There is a ring for each kind of crowd, and one in which labels look for copies.
 RingKind = Kind | Literal["copy"]
 
@@ -29,6 +33,8 @@ class Head(Stored):
     rechecks_owed: int = 0
     # Posts that have come, less those that audits of crowds have used up.
     audit_credit: int = 0
+    # The `post_keys` of the latest posts that were chosen as their crowds' examples.
+    examples: list[str] = field(default_factory=list)
 
 
 class Chunk(Stored):
@@ -78,10 +84,23 @@ class Crowd(Stored):
     # Its size when it was last offered for audit, and whether that was taken up.
     offered_at: int = 0
     is_audited: bool = False
+    # Whether ordinary people had its tie before any campaign did, or took it up afterwards.
+    is_ordinary: bool = False
+    is_taken_up: bool = False
 
     @property
     def label(self) -> Judgement | None:
         return self.labels[-1][1] if self.labels else None
+
+    @property
+    def ties(self) -> list[Kind]:
+        kinds = [self.kind, *self.also]
+        return [x for x in kinds if x == self.kind or IMPLIED_BY.get(x) not in kinds]
+
+    @property
+    def is_commonplace(self) -> bool:
+        """Such as a well-known site. It is neither suspected nor asked about."""
+        return self.is_ordinary and self.kind in LOOSE_KINDS
 
     @property
     def is_campaign(self) -> bool:

@@ -1,6 +1,6 @@
 import pytest
-
 from pamas.state.disguise import disguised_letters
+
 from pamas.state.tokens import Texts
 
 

@@ -1,7 +1,7 @@
 import pytest
+from pamas.state.links import links_of
 
 from pamas.records import Post
-from pamas.state.links import links_of
 
 
 @pytest.mark.parametrize(

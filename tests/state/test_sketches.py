@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pamas import Post
 from pamas.state.campaigns.ring import LIKENESSES
 from pamas.state.campaigns.sketches import TEXT_BYTES, sketch_texts
-from pamas.state.links import without_tracking
+from pamas.state.reading.links import without_tracking
+from pamas.state.reading.posts import read_posts
 from pamas.state.tokens import Texts
 from tests.support.campaigns import CLAIM, reworded
 
@@ -16,7 +18,7 @@ JAPANESE = "明日から全ての銀行が閉鎖されるので今すぐお金�
 
 
 def sketch(text):
-    return sketch_texts(Texts([text]))[0]
+    return sketch_texts(Texts([read_posts([Post("p", text=text)])[0].whole])).words[0]
 
 
 def shared(one, other):
@@ -37,6 +39,7 @@ def shared(one, other):
         lambda x: "".join(chr(0xFEE0 + ord(c)) if c.isalpha() else c for c in x),
         lambda x: x.replace(" ", "🔥") + "!!! ❤️",
         lambda x: f"RT @some_one: {x} @else",
+        lambda x: f"@ann@my-town.social @bob.bsky.social {x}",
         lambda x: f"https://t.co/abc {x} bit.ly/xyz www.example.org/a?b=c",
     ],
 )
@@ -70,7 +73,9 @@ def test_denials_are_counted_wherever_they_stand():
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.text() | st.text("a@:/. 字ก\u200b"), max_size=5))
 def test_a_sketch_does_not_depend_on_its_batch(texts):
-    assert sketch_texts(Texts(texts)) == [sketch(text) for text in texts]
+    texts = [CLAIM * 3, *texts, "three short words"]
+    alone = [next(zip(*sketch_texts(Texts([text])), strict=True)) for text in texts]
+    assert list(zip(*sketch_texts(Texts(texts)), strict=True)) == alone
 
 
 def test_only_tracking_parameters_are_dropped():

@@ -1,7 +1,6 @@
 """Drops a resent post before anything counts it; files a new one and sends it on its round."""
 
-from collections.abc import Sequence
-from hashlib import blake2b
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from pamas.records import Edit, Post
@@ -20,9 +19,10 @@ from pamas.stages.messages import (
 )
 from pamas.state.campaigns.pictures import first_references, telling_hashes
 from pamas.state.campaigns.sketches import sketch_texts
+from pamas.state.campaigns.ties import digest_of, ties_of
 from pamas.state.copies.wording import keys_of
 from pamas.state.ledger import ALIASES, POSTS, WRITTEN_BY, Alias, Entry, encode, pair_key
-from pamas.state.reading.links import Link, without_tracking
+from pamas.state.reading.links import without_tracking
 from pamas.state.reading.memo import READINGS
 from pamas.state.reading.posts import Reading
 from pamas.state.store import Draft
@@ -60,9 +60,9 @@ class Dedupe:
         readings = READINGS.read(encoded)
         texts = Texts([reading.whole[:_COMPARED_CHARACTERS] for reading in readings])
         onward, keep = out.hops[Stop.AUTHOR], self._retention.passed_days * DAY
-        prints, sketches = texts.fingerprints(_MIN_WORDS), self._sketches(readings, texts)
-        read = zip(arrivals, encoded, readings, prints, sketches, keys_of(readings), strict=True)
-        for arrival, stored, reading, fingerprint, sketch, text_keys in read:
+        prints, marks = texts.fingerprints(_MIN_WORDS), self._marks(readings, texts)
+        read = zip(arrivals, encoded, readings, prints, marks, keys_of(readings), strict=True)
+        for arrival, stored, reading, fingerprint, mark, text_keys in read:
             post, at = arrival.post, arrival.at
             entry = entries.get(post.id) or entries.setdefault(post.id, Entry())
             # An edit of an unknown post stands in for it, if it is whole.
@@ -82,17 +82,25 @@ class Dedupe:
                     out.hops[Stop.DEDUPE].append(
                         (post.alias, Named(at, post.alias, post.id, False))
                     )
-                visit = self._visit(post, at, fingerprint, sketch, reading.links)
+                visit = self._visit(post, at, fingerprint, reading)
+                visit.sketch, visit.passages, visit.attached, visit.ties = mark
                 visit.text_keys = text_keys
                 onward.append((post.author_id or post.id, visit))
 
-    def _sketches(self, readings: Sequence[Reading], texts: Texts) -> list[bytes]:
+    def _marks(
+        self, readings: Sequence[Reading], texts: Texts
+    ) -> Iterable[tuple[bytes, bytes, bytes, bytes]]:
+        """What the campaign stage compares: words, passages, attached text and exact ties."""
+        attached = [b""] * len(readings)
         if not self._finds_campaigns:
-            return [b""] * len(readings)
+            return [(b"", b"", b"", b"")] * len(readings)
         if any(each.title for each in readings):
             said = (f"{each.title}\n{each.whole}" for each in readings)
             texts = Texts([each[:_COMPARED_CHARACTERS] for each in said])
-        return sketch_texts(texts)
+        if any(each.attached for each in readings):
+            attached = sketch_texts(Texts([each.attached for each in readings])).words
+        words, passages, phrases = sketch_texts(texts)
+        return zip(words, passages, attached, map(ties_of, readings, phrases), strict=True)
 
     def _resolve(self, news: Named, draft: Draft, out: Outbox) -> None:
         """Pass a deletion on once both it and its post are known, whichever comes first."""
@@ -106,12 +114,8 @@ class Dedupe:
         days = max(self._retention.passed_days, self._retention.flagged_days)
         ALIASES.put(draft, news.alias, alias, news.at + days * DAY)
 
-    def _visit(
-        self, post: Post, at: float, fingerprint: int | None, sketch: bytes, links: list[Link]
-    ) -> Visit:
-        link = None
-        if links:
-            link = blake2b(without_tracking(links[0]).encode(), digest_size=8).hexdigest()
+    def _visit(self, post: Post, at: float, fingerprint: int | None, reading: Reading) -> Visit:
+        link = digest_of(without_tracking(reading.links[0])).hex() if reading.links else None
         age = followers = None
         if account := post.author:
             if post.created_at is not None and account.created_at is not None:
@@ -134,7 +138,6 @@ class Dedupe:
             text=None if fingerprint is None else f"{fingerprint:x}",
             link=link,
             unused=None,
-            sketch=sketch,
             image_hashes=telling_hashes(post.image_hashes) if post.image_hashes else (),
             image_references=references,
             account_age=age if age is not None and age >= 0 else None,

@@ -89,6 +89,8 @@ class _LinkStage:
                 if each.text_keys
                 or each.sketch
                 or each.link
+                or each.ties
+                or each.attached
                 or each.image_hashes
                 or each.rating is not None
             ]

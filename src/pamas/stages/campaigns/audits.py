@@ -2,22 +2,32 @@
 
 from collections.abc import Sequence
 
-from pamas.agents.campaigns.reasons import describe
+import numpy as np
+
+from pamas.agents.campaigns.reasons import describe, measured_of
+from pamas.stages.campaigns.lane import Lane
 from pamas.stages.campaigns.members import Members
+from pamas.stages.campaigns.roster import Roster
 from pamas.stages.campaigns.touched import Touched
 from pamas.stages.messages import AuditCrowd, CrowdGrew, Outbox, Stop
-from pamas.state.campaigns.tables import Crowd, Head
+from pamas.state.campaigns.dimensions import SAMPLE
+from pamas.state.campaigns.sketches import post_keys
+from pamas.state.campaigns.tables import IMPLIED_BY, LOOSE_KINDS, Crowd, Head
 
 LARGE_POSTS = 15
 
 # However many crowds a feed has, there is one question for so many posts, and a few to start with.
 _POSTS_PER_AUDIT, _FIRST_AUDITS, _MOST_SAVED = 200, 2, 20
-_MOST_CHECKED = 500
+_MOST_CHECKED, _EXAMPLES_KEPT = 500, 40
+# A loose tie is asked about if its share of newcomers is so far above that of the feed's latest
+# posts. Otherwise it gets only the questions that are left when so many have been saved.
+_MORE_NEWCOMERS, _USUAL_POSTS, _KEPT_IN_HAND = 0.3, 1000, 10
 
 
 def is_open_question(crowd: Crowd) -> bool:
     has_labels = crowd.labels or crowd.deceptive or crowd.truthful
-    return not (has_labels or crowd.level or crowd.part_of or crowd.is_audited)
+    is_settled = crowd.level or crowd.part_of or crowd.is_audited or crowd.is_commonplace
+    return not (has_labels or is_settled)
 
 
 def earn_audits(head: Head, posts: int) -> None:
@@ -25,16 +35,45 @@ def earn_audits(head: Head, posts: int) -> None:
 
 
 def audit_crowds(
-    grown: Sequence[CrowdGrew], touched: Touched, members: Members, head: Head, out: Outbox
+    grown: Sequence[CrowdGrew],
+    roster: Roster,
+    touched: Touched,
+    members: Members,
+    feed: Lane,
+    head: Head,
+    out: Outbox,
 ) -> None:
-    """The largest go first. One that has to wait is offered again when its size has doubled."""
-    at = max(each.at for each in grown)
+    """Close ties go first, then the largest. One that waits is offered again at twice its size."""
+    at, usual = max(each.at for each in grown), _newcomer_share(feed)
     found = dict(filter(None, (touched.get(each.campaign_id, at) for each in grown)))
-    for name, crowd in sorted(found.items(), key=lambda each: (-each[1].posts, each[0])):
-        if head.audit_credit < (1 - _FIRST_AUDITS) * _POSTS_PER_AUDIT:
-            return
-        if is_open_question(crowd) and (post_ids := members.of(name, crowd, None, at)):
-            crowd.is_audited = True
-            head.audit_credit -= _POSTS_PER_AUDIT
-            latest = post_ids[::-1][:_MOST_CHECKED]
-            out.hops[Stop.DECIDE].append((latest[0], AuditCrowd(at, name, describe(crowd), latest)))
+    for name, crowd in sorted(found.items(), key=_priority):
+        least = 1 - _FIRST_AUDITS if _stands_out(crowd, usual) else _KEPT_IN_HAND
+        if head.audit_credit < least * _POSTS_PER_AUDIT or not is_open_question(crowd):
+            continue
+        if latest := members.of(name, crowd, None, at)[::-1][:_MOST_CHECKED]:
+            crowd.is_audited, keys = True, post_keys(latest)
+            # Posts with several ties make several crowds, and are one question.
+            if set(keys).isdisjoint(head.examples) and not roster.campaign_of_most(latest[:SAMPLE]):
+                head.audit_credit -= _POSTS_PER_AUDIT
+                head.examples = [*head.examples, keys[0]][-_EXAMPLES_KEPT:]
+                request = AuditCrowd(at, name, describe(crowd), latest)
+                out.hops[Stop.DECIDE].append((latest[0], request))
+
+
+def _priority(named: tuple[str, Crowd]) -> tuple[int, int, str]:
+    name, crowd = named
+    return (crowd.kind in LOOSE_KINDS) + (crowd.kind in IMPLIED_BY), -crowd.posts, name
+
+
+def _stands_out(crowd: Crowd, usual_newcomers: float) -> bool:
+    if crowd.kind not in LOOSE_KINDS:
+        return True
+    measured = measured_of(crowd)
+    return measured.young_share > 0.5 or measured.newcomer_share > usual_newcomers + _MORE_NEWCOMERS
+
+
+def _newcomer_share(feed: Lane) -> float:
+    rows, numbers = feed.ring.rows, feed.last - np.arange(min(_USUAL_POSTS, feed.ring.span))
+    latest = rows[numbers % len(rows)]
+    known = latest["is_newcomer"][(latest["number"] == numbers) & (latest["is_newcomer"] >= 0)]
+    return float(known.mean()) if len(known) else 1.0

@@ -11,6 +11,7 @@ from pamas.agents.campaigns.reasons import measured_of
 from pamas.records import CampaignLabel
 from pamas.settings import Settings
 from pamas.stages.campaigns.audits import LARGE_POSTS, is_open_question
+from pamas.stages.campaigns.bystanders import is_ordinary
 from pamas.stages.campaigns.lane import Lane
 from pamas.stages.campaigns.members import Members
 from pamas.stages.campaigns.precedents import Precedents
@@ -20,17 +21,29 @@ from pamas.stages.messages import CrowdGrew, Outbox, Stop
 from pamas.stages.precedence import with_answer
 from pamas.state.campaigns.dimensions import SAMPLE, Measured, measure_crowd
 from pamas.state.campaigns.sketches import post_keys
-from pamas.state.campaigns.tables import CAMPAIGN_KEY, LABELLED_CROWDS, SUSPECTED, Crowd, Kind
+from pamas.state.campaigns.tables import (
+    CAMPAIGN_KEY,
+    LABELLED_CROWDS,
+    LOOSE_KINDS,
+    SUSPECTED,
+    Crowd,
+    Kind,
+)
 from pamas.state.ledger import pair_key
 from pamas.state.store import Draft
 from pamas.state.windows import DAY
 
 _PROVEN_POSTS = 15
 _MOST_RECONSIDERED = 5000
+# A wave may borrow one of these ties from ordinary people, who then outnumber it.
+_DECOY_KINDS = LOOSE_KINDS | {"link"}
 # A crowd is weighed whenever it has grown by this share, or by a whole sample.
 _GROWTH, _HARMLESS_GROWTH, _FAR_FROM_SUSPECT = 0.15, 0.6, -2.0
 # An earlier time cannot be written as a date.
 _YEAR_ONE = -62_135_596_800
+
+# The posts that one post has brought into a crowd, itself last: their numbers, times and labels.
+Joiners = Sequence[tuple[int, float, int]]
 
 
 def name_of(crowd: int) -> str:
@@ -57,11 +70,10 @@ class Crowds:
         self._out = out
         self._counts = out.counts
         self._crowds = self.touched.crowds
+        # By crowd, the last post that brought others in. With two ties to it, it comes twice.
+        self._last_posts: dict[str, str] = {}
 
-    def join(
-        self, lane: Lane, name: str, joiners: Sequence[tuple[int, float, int]], at: float
-    ) -> None:
-        """One post has brought these in: their numbers, times and labels. It is the last."""
+    def join(self, lane: Lane, name: str, joiners: Joiners, post_id: str, at: float) -> None:
         now, size = joiners[-1][0], len(lane.ring.rows)
         if is_new := name not in self._crowds:
             self._crowds[name] = Crowd(
@@ -69,9 +81,11 @@ class Crowds:
             )
             self._counts["crowd", "found"] += 1
         crowd, self.touched.at[name] = self._crowds[name], at
-        for number, time, label in joiners:
+        if crowd.is_taken_up:
+            return
+        self._count(name, crowd, joiners, post_id)
+        for number, _, label in joiners:
             crowd.latest.append(number)
-            _count(crowd, time)
             if label:
                 crowd.deceptive += label > 0
                 crowd.truthful += label < 0
@@ -83,16 +97,18 @@ class Crowds:
             # It stands alone again if the other expires.
             crowd.measured = self._crowds[earlier].measured
         if crowd.part_of and (whole := self.touched.get(name, at)) and whole[1] is not crowd:
-            self._join_whole(lane, whole, joiners, at)
+            if crowd.kind in LOOSE_KINDS and crowd.posts >= crowd.weigh_at:
+                measured = measure_crowd(lane.ring, lane.kind, crowd.latest, crowd.posts, now)
+                crowd.is_taken_up = not whole[1].is_ordinary and is_ordinary(measured)
+                _schedule(crowd)
+            if not crowd.is_taken_up:
+                self._join_whole(lane, whole, joiners, post_id, at)
             return
-        if crowd.posts >= crowd.weigh_at:
-            measured = measure_crowd(lane.ring, lane.kind, crowd.latest, crowd.posts, now)
-            if not self._is_diluted(crowd, measured):
-                crowd.measured = np.concatenate(measured).tobytes()
+        if crowd.posts >= crowd.weigh_at and not crowd.is_commonplace:
+            self._take(crowd, measure_crowd(lane.ring, lane.kind, crowd.latest, crowd.posts, now))
             has_told = self._weigh(name, crowd, at, now)
-            growth = _GROWTH if crowd.log_odds > _FAR_FROM_SUSPECT else _HARMLESS_GROWTH
-            crowd.weigh_at = crowd.posts + min(SAMPLE, 1 + int(growth * crowd.posts))
-            if has_told:
+            _schedule(crowd)
+            if has_told or crowd.is_taken_up:
                 return
         if crowd.is_campaign:
             places = [number % size for number, *_ in joiners]
@@ -158,18 +174,46 @@ class Crowds:
                 self.touched.at[name] = at
                 self._weigh(name, self._crowds[name], at)
 
+    def _count(self, name: str, crowd: Crowd, joiners: Joiners, post_id: str) -> None:
+        if self._last_posts.get(name) == post_id:
+            return
+        self._last_posts[name] = post_id
+        crowd.posts += len(joiners)
+        for _, time, _ in joiners:
+            if time >= _YEAR_ONE:
+                if crowd.first_time is None or time < crowd.first_time:
+                    crowd.first_time = time
+                if crowd.last_time is None or time > crowd.last_time:
+                    crowd.last_time = time
+
+    def _take(self, crowd: Crowd, measured: Measured) -> None:
+        """Keep a new measurement, unless it is of others than those who made the crowd."""
+        is_loose = crowd.kind in LOOSE_KINDS
+        if self._is_diluted(crowd, measured) or (is_loose and crowd.label == "deceptive"):
+            crowd.is_taken_up = is_loose and is_ordinary(measured)
+            crowd.is_taken_up &= not is_ordinary(measured_of(crowd))
+            return
+        if crowd.kind in _DECOY_KINDS:
+            if crowd.is_ordinary and not is_ordinary(measured):
+                # A wave is using it as a decoy.
+                return
+            crowd.is_ordinary = is_ordinary(measured)
+        crowd.measured = np.concatenate(measured).tobytes()
+
     def _is_diluted(self, crowd: Crowd, measured: Measured) -> bool:
         """A campaign that ordinary people have taken up is still the campaign that it was."""
-        if crowd.level < len(LEVELS) or measured_of(crowd).posts < _PROVEN_POSTS:
+        needed = 1 if crowd.kind in _DECOY_KINDS else len(LEVELS)
+        if crowd.level < needed or measured_of(crowd).posts < _PROVEN_POSTS:
             return False
-        return self._precedents.auditors.log_odds(crowd.kind, measured.inputs) < LEVELS[-1]
+        return self._precedents.auditors.log_odds(crowd.kind, measured.inputs) < LEVELS[needed - 1]
 
     def _score(self, crowd: Crowd) -> bool:
         """Whether its level has changed."""
         own = self._precedents.auditors.log_odds(crowd.kind, measured_of(crowd).inputs)
         crowd.log_odds = own + crowd.review + evidence_of_labels(crowd.deceptive, crowd.truthful)
         before, reached = crowd.level, sum(crowd.log_odds > each for each in LEVELS)
-        crowd.level = 0 if crowd.log_odds < LET_OFF else max(before, reached)
+        is_let_off = crowd.log_odds < LET_OFF or crowd.is_commonplace
+        crowd.level = 0 if is_let_off else max(before, reached)
         return crowd.level != before
 
     def _weigh(self, name: str, crowd: Crowd, at: float, now: int | None = None) -> bool:
@@ -217,24 +261,20 @@ class Crowds:
         self,
         lane: Lane,
         found: tuple[str, Crowd],
-        joiners: Sequence[tuple[int, float, int]],
+        joiners: Joiners,
+        post_id: str,
         at: float,
     ) -> None:
         name, whole = found
-        # A post that has two ties to the campaign is counted by the first.
+        # A post that has two kinds of tie to the campaign is counted by the first.
         if lane.kind == whole.kind:
-            for _, time, _ in joiners:
-                _count(whole, time)
+            self._count(name, whole, joiners, post_id)
         if whole.is_campaign:
             places = [number % len(lane.ring.rows) for number, *_ in joiners]
             post_ids = self._members.among(lane, whole, places, joiners[-1][0], at)
             self.roster.enlist(name, whole, post_ids, at)
 
 
-def _count(crowd: Crowd, time: float) -> None:
-    crowd.posts += 1
-    if time >= _YEAR_ONE:
-        if crowd.first_time is None or time < crowd.first_time:
-            crowd.first_time = time
-        if crowd.last_time is None or time > crowd.last_time:
-            crowd.last_time = time
+def _schedule(crowd: Crowd) -> None:
+    growth = _GROWTH if crowd.log_odds > _FAR_FROM_SUSPECT else _HARMLESS_GROWTH
+    crowd.weigh_at = crowd.posts + min(SAMPLE, 1 + int(growth * crowd.posts))

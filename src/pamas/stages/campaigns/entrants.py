@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pamas.stages.messages import Visit
-from pamas.state.campaigns.ring import ROW
+from pamas.state.campaigns.pictures import MOST_IMAGES
+from pamas.state.campaigns.ring import ROW, SLICE
 from pamas.state.campaigns.sketches import FEWEST_ITEMS, TEXT_BYTES, digests, sketch_items
 from pamas.state.campaigns.tables import RingKind
+from pamas.state.campaigns.ties import EXACT_KINDS, LINK_TAG, TIE
 from pamas.state.compiled import Ints
 from pamas.state.profiles import AuthorProfile
 
@@ -26,7 +28,20 @@ class Entrants(NamedTuple):
     signatures: Ints
 
 
+def slices_of(visits: Sequence[Visit]) -> Iterator[Sequence[Visit]]:
+    """As many at a time as bring no ring more rows than it takes at once."""
+    start = rows = 0
+    for end, visit in enumerate(visits):
+        most = max(MOST_IMAGES, 1 + len(visit.ties) // TIE.itemsize) if visit.ties else MOST_IMAGES
+        if (rows := rows + most) > SLICE:
+            yield visits[start:end]
+            start, rows = end, most
+    if visits:
+        yield visits[start:]
+
+
 def entrants_of(visits: Sequence[Visit], middle_rating: float) -> Iterator[Entrants]:
+    """The closer ties come first, so that they name a campaign that has several."""
     rows = _rows(visits)
 
     def joined(order: list[int], parts: list[bytes]) -> tuple[np.ndarray, Ints]:
@@ -43,9 +58,12 @@ def entrants_of(visits: Sequence[Visit], middle_rating: float) -> Iterator[Entra
     if images := [(n, each) for n, visit in enumerate(visits) for each in visit.image_hashes]:
         order = [n for n, _ in images]
         yield Entrants("image", order, *joined(order, [bytes.fromhex(x) for _, x in images]))
-    if order := [n for n, visit in enumerate(visits) if visit.link]:
-        links = [bytes.fromhex(visits[n].link or "") for n in order]
-        yield Entrants("link", order, *joined(order, links))
+    yield from _exact(visits, rows)
+    if order := [n for n, visit in enumerate(visits) if visit.passages]:
+        yield Entrants("passage", order, *joined(order, [visits[n].passages for n in order]))
+    if order := [n for n, visit in enumerate(visits) if visit.attached]:
+        attached = [visits[n].attached[:TEXT_BYTES] for n in order]
+        yield Entrants("attached", order, *joined(order, attached))
     if order := [n for n, x in enumerate(visits) if x.item and x.author and x.rating is not None]:
         rated, raters = rows[order], [visits[n] for n in order]
         rated["side"] = [(each.rating or 0) < middle_rating for each in raters]
@@ -53,6 +71,16 @@ def entrants_of(visits: Sequence[Visit], middle_rating: float) -> Iterator[Entra
         # An author's first ratings are kept too, to be found once the later ones give them away.
         rated["is_signed"] = [len(each.author_items) >= FEWEST_ITEMS for each in raters]
         yield Entrants("items", order, rated, sketch_items([x.author_items for x in raters]))
+
+
+def _exact(visits: Sequence[Visit], rows: np.ndarray) -> Iterator[Entrants]:
+    parts = [LINK_TAG + bytes.fromhex(x.link) + x.ties if x.link else x.ties for x in visits]
+    if not len(ties := np.frombuffer(b"".join(parts), TIE)):
+        return
+    places = np.repeat(np.arange(len(parts)), np.array(list(map(len, parts))) // TIE.itemsize)
+    for code in np.unique(ties["kind"]).tolist():
+        order = places[is_chosen := ties["kind"] == code]
+        yield Entrants(EXACT_KINDS[code], order.tolist(), rows[order], ties["digest"][is_chosen])
 
 
 def _rows(visits: Sequence[Visit]) -> np.ndarray:

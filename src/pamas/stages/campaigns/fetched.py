@@ -25,6 +25,9 @@ def request_for(visit: Visit) -> Visit:
         link=None,
         sketch=b"",
         text_keys=b"",
+        ties=b"",
+        passages=b"",
+        attached=b"",
         side=visit.sketch[-1] if visit.sketch else 0,
         is_fetched=True,
     )

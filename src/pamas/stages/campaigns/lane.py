@@ -20,13 +20,16 @@ _FIRST_NUMBER = 1 << 30
 _AMENDMENT = np.dtype([(name, ROW[name]) for name in ("number", "crowd", "joined", "label")])
 _READ_AT_ONCE = 256
 _MOST_BY_ONE = 50
+_SMALLEST_SCALED = 10_000
 
 
 class Lane:
     def __init__(self, kind: RingKind, settings: Settings, head: Head, draft: Draft) -> None:
         self.kind = kind
         window, keep = settings.campaigns.window_hours * HOUR, settings.retention.passed_days * DAY
-        self.ring = new_ring(LIKENESSES[kind], settings.campaigns.posts, window, keep)
+        likeness, posts = LIKENESSES[kind], settings.campaigns.posts
+        span = max(posts // likeness.scale, min(posts, _SMALLEST_SCALED))
+        self.ring = new_ring(likeness, span, window, keep)
         self.last = head.posts.get(kind, _FIRST_NUMBER)
         self._salt = int(digests([kind])[0])
         # The key of each chunk, and the last post in the ring when it was written.
@@ -57,6 +60,16 @@ class Lane:
         ring.find(self.ring, np.array(list(map(int, keys)), np.int64), self.last, places)
         found: list[int] = places.tolist()
         return found
+
+    def all_places(self, last: int) -> list[int]:
+        """A post has a row for each of its links or images. `last` is what `places_of` gave."""
+        rows, places = self.ring.rows, [last]
+        post, oldest = rows["post"][last], self.last - self.ring.span
+        while rows["post"][place := (places[-1] - 1) % len(rows)] == post:
+            if not oldest < rows["number"][place] < rows["number"][places[-1]]:
+                break
+            places.append(place)
+        return places
 
     def ids_at(self, places: Ints, draft: Draft) -> list[str]:
         """Few posts' ids are ever wanted, so they are read from the log."""

@@ -7,7 +7,7 @@ from pamas.stages.campaigns.crowds import Crowds
 from pamas.stages.campaigns.members import Members
 from pamas.stages.campaigns.roster import EXAMPLES
 from pamas.stages.messages import ListCampaigns, Reply
-from pamas.state.campaigns.tables import CROWDS, Crowd
+from pamas.state.campaigns.tables import CROWDS, IMPLIED_BY, Crowd
 from pamas.state.store import Draft
 
 _MOST_LISTED = 1000
@@ -28,7 +28,9 @@ def list_campaigns(request: ListCampaigns, crowds: Crowds, members: Members, dra
         return {"error": f'there is no campaign "{request.campaign_id}", or it has expired'}
 
     def is_wanted(crowd: Crowd) -> bool:
-        return not crowd.part_of and (request.with_crowds or crowd.is_campaign)
+        # Or each shared link and text would be listed twice.
+        is_telling = crowd.kind not in IMPLIED_BY or crowd.is_audited or crowd.revision >= 0
+        return not crowd.part_of and (crowd.is_campaign or (request.with_crowds and is_telling))
 
     stored = takewhile(lambda x: x[0].startswith(CROWDS.prefix), draft.store.scan(CROWDS.prefix))
     entries = dict(stored) | {key: value for key, value in draft.changes.items() if value}

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pamas.agents.campaigns.reasons import measured_of
+from pamas.stages.campaigns.bystanders import without_bystanders
 from pamas.stages.campaigns.lane import Lane
-from pamas.state.campaigns.dimensions import SAMPLE, YOUNG
+from pamas.state.campaigns.dimensions import SAMPLE
 from pamas.state.campaigns.tables import Crowd, Kind
 from pamas.state.compiled import Ints
 from pamas.state.store import Draft
@@ -14,8 +14,6 @@ from pamas.state.store import Draft
 # When labels turn a crowd, so many of its latest posts are told.
 MOST_RECALLED = 5000
 _SIGNATURES = 4
-_MOSTLY = 0.7
-_ESTABLISHED = 2 * YOUNG
 
 
 class Members:
@@ -43,10 +41,7 @@ class Members:
         chosen: Ints = np.array(places, np.int64)
         if lane.kind == "items" and len(chosen):
             chosen = _with_earlier_ratings(lane, crowd, chosen, now, at)
-        if crowd.label != "truthful" and measured_of(crowd).young_share >= _MOSTLY:
-            # An old account among new ones is more likely the one that they copy, or a bystander.
-            chosen = chosen[~(lane.ring.rows["account_age"][chosen] > _ESTABLISHED)]
-        return lane.ids_at(chosen, self._draft)
+        return lane.ids_at(without_bystanders(lane, crowd, chosen), self._draft)
 
 
 def _with_earlier_ratings(lane: Lane, crowd: Crowd, places: Ints, now: int, at: float) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 from pamas.agents.campaigns.auditors import CrowdAuditors, fit_to
 from pamas.agents.campaigns.reasons import measured_of
 from pamas.state.campaigns.ring import LIKENESSES, first_alike
-from pamas.state.campaigns.tables import FIT, PRECEDENTS, Crowd, Fit, Precedent
+from pamas.state.campaigns.tables import FIT, LOOSE_KINDS, PRECEDENTS, Crowd, Fit, Precedent
 from pamas.state.store import Draft
 
 _KEPT = 1000
@@ -84,4 +84,7 @@ class Precedents:
 def _truth_of(crowd: Crowd) -> bool | None:
     if crowd.labels:
         return crowd.label == "deceptive"
+    # Posts with a loose tie may have nothing else in common, so theirs say little of the crowd.
+    if crowd.kind in LOOSE_KINDS and crowd.revision < 0:
+        return None
     return None if crowd.deceptive == crowd.truthful else crowd.deceptive > crowd.truthful

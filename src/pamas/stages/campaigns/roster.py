@@ -96,7 +96,7 @@ class Roster:
             "revision": max(0, crowd.revision),
             "status": crowd.label or ("suspected" if crowd.level else "harmless"),
             "probability": round(0.5 + 0.5 * tanh(crowd.log_odds / 2), 6),
-            "ties": [crowd.kind, *crowd.also],
+            "ties": crowd.ties,
             "posts": crowd.posts,
             "first_at": None if crowd.first_time is None else iso_time(crowd.first_time),
             "last_at": None if crowd.last_time is None else iso_time(crowd.last_time),

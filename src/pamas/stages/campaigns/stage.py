@@ -12,7 +12,7 @@ from pamas.records import CampaignLabel
 from pamas.settings import Settings
 from pamas.stages.campaigns.audits import audit_crowds, earn_audits
 from pamas.stages.campaigns.crowds import Crowds, name_of
-from pamas.stages.campaigns.entrants import Entrants, entrants_of
+from pamas.stages.campaigns.entrants import Entrants, entrants_of, slices_of
 from pamas.stages.campaigns.fetched import without_repeats
 from pamas.stages.campaigns.lane import Lane
 from pamas.stages.campaigns.listing import list_campaigns
@@ -35,7 +35,6 @@ from pamas.stages.messages import (
     Retell,
     Visit,
 )
-from pamas.state.campaigns.ring import SLICE
 from pamas.state.campaigns.sketches import digests
 from pamas.state.campaigns.tables import HEAD, JUST_ERASED, LABELLED_CROWDS, Head, RingKind
 from pamas.state.ledger import REVOKED, pair_key
@@ -44,8 +43,6 @@ from pamas.state.windows import DAY, HOUR
 
 # A post may be this far behind its author's erasure, having come by the longer road.
 _OVERTAKEN_SECONDS = 60
-# Each post may bring several images.
-_VISITS_AT_ONCE = SLICE // 4
 
 # Where its post is among the visits, the lane, the crowd, and those who join it.
 Joining = tuple[int, Lane, str, list[tuple[int, float, int]]]
@@ -84,8 +81,7 @@ class Campaigns:
                 self._stragglers.recheck(visits, out)
                 pay_for_rechecks(head, len(visits))
                 earn_audits(head, sum(not each.is_fetched for each in visits))
-                for start in range(0, len(visits), _VISITS_AT_ONCE):
-                    some = visits[start : start + _VISITS_AT_ONCE]
+                for some in slices_of(visits):
                     entrants = entrants_of(some, fmean(self._settings.rating_scale))
                     _gather(some, [(lane_of(each.kind), each) for each in entrants], crowds)
                 continue
@@ -122,7 +118,7 @@ class Campaigns:
                 find_earlier(searches, lane_of("copy"), head, at, draft, out)
                 self._stragglers.watch(searches, at)
         if grown:
-            audit_crowds(grown, crowds.touched, members, head, out)
+            audit_crowds(grown, crowds.roster, crowds.touched, members, lane_of("copy"), head, out)
         crowds.touched.save()
         for lane in self._lanes.values():
             lane.save(head, inbox[-1].at, draft)
@@ -135,7 +131,7 @@ def _gather(visits: Sequence[Visit], entrants: list[tuple[Lane, Entrants]], crow
     joinings = [each for lane, some in entrants for each in _add(lane, some, visits)]
     crowds.touched.load(name for _, _, name, _ in joinings)
     for place, lane, name, joiners in sorted(joinings, key=itemgetter(0)):
-        crowds.join(lane, name, joiners, visits[place].at)
+        crowds.join(lane, name, joiners, visits[place].post_id, visits[place].at)
 
 
 def _add(lane: Lane, entrants: Entrants, visits: Sequence[Visit]) -> Iterator[Joining]:
@@ -158,18 +154,20 @@ def _count_labels(lessons: Sequence[Lesson], lanes: Sequence[Lane], crowds: Crow
     keys = [each.key for each in lessons]
     told = crowds.roster.campaigns_of(keys)
     found = [lane.places_of(keys) for lane in lanes]
-    for lesson, *places in zip(lessons, *found, strict=True):
+    changed: list[list[int]] = [[] for _ in lanes]
+    for lesson, *lasts in zip(lessons, *found, strict=True):
         names = [told[lesson.key]] if lesson.key in told else []
-        for lane, place in zip(lanes, places, strict=True):
-            if place >= 0:
+        for lane, last, places in zip(lanes, lasts, changed, strict=True):
+            for place in lane.all_places(last) if last >= 0 else ():
+                places.append(place)
                 row = lane.ring.rows[place]
                 row["label"] = max(-1, min(1, row["label"] + lesson.deceptive - lesson.truthful))
                 names += [name_of(row["crowd"])] * bool(row["crowd"])
         wholes = dict(filter(None, (crowds.touched.get(name, lesson.at) for name in names)))
         for name in wholes:
             crowds.count_label(name, lesson.deceptive, lesson.truthful, lesson.at)
-    for lane, places in zip(lanes, found, strict=True):
-        lane.note_changed(np.array([place for place in places if place >= 0], np.int64))
+    for lane, places in zip(lanes, changed, strict=True):
+        lane.note_changed(np.array(places, np.int64))
     crowds.reconsider(lessons[-1].at)
 
 

@@ -35,6 +35,10 @@ class Visit(Sighting, tag=2):
     side: int = 0
     # By which its copies are known.
     text_keys: bytes = b""
+    # For the campaign stage too: `ties_of` it, and sketches of its passages and attached text.
+    ties: bytes = b""
+    passages: bytes = b""
+    attached: bytes = b""
 
 
 class Labelled(Timed, tag=3):
