@@ -10,7 +10,6 @@ from pamas.stages.campaigns.members import Members
 from pamas.stages.campaigns.roster import Roster
 from pamas.stages.campaigns.touched import Touched
 from pamas.stages.messages import AuditCrowd, CrowdGrew, Outbox, Stop
-from pamas.state.campaigns.dimensions import SAMPLE
 from pamas.state.campaigns.sketches import post_keys
 from pamas.state.campaigns.tables import IMPLIED_BY, LOOSE_KINDS, Crowd, Head
 
@@ -50,14 +49,15 @@ def audit_crowds(
         least = 1 - _FIRST_AUDITS if _stands_out(crowd, usual) else _KEPT_IN_HAND
         if head.audit_credit < least * _POSTS_PER_AUDIT or not is_open_question(crowd):
             continue
+        # Posts with several ties make several crowds, and are one question.
+        keys = members.latest_keys(crowd)
+        if not set(keys).isdisjoint(head.examples) or roster.campaign_of_most(keys):
+            continue
         if latest := members.of(name, crowd, None, at)[::-1][:_MOST_CHECKED]:
-            crowd.is_audited, keys = True, post_keys(latest)
-            # Posts with several ties make several crowds, and are one question.
-            if set(keys).isdisjoint(head.examples) and not roster.campaign_of_most(latest[:SAMPLE]):
-                head.audit_credit -= _POSTS_PER_AUDIT
-                head.examples = [*head.examples, keys[0]][-_EXAMPLES_KEPT:]
-                request = AuditCrowd(at, name, describe(crowd), latest)
-                out.hops[Stop.DECIDE].append((latest[0], request))
+            crowd.is_audited = True
+            head.audit_credit -= _POSTS_PER_AUDIT
+            head.examples = [*head.examples, *post_keys(latest[:1])][-_EXAMPLES_KEPT:]
+            out.hops[Stop.DECIDE].append((latest[0], AuditCrowd(at, name, describe(crowd), latest)))
 
 
 def _priority(named: tuple[str, Crowd]) -> tuple[int, int, str]:
@@ -73,7 +73,7 @@ def _stands_out(crowd: Crowd, usual_newcomers: float) -> bool:
 
 
 def _newcomer_share(feed: Lane) -> float:
-    rows, numbers = feed.ring.rows, feed.last - np.arange(min(_USUAL_POSTS, feed.ring.span))
-    latest = rows[numbers % len(rows)]
-    known = latest["is_newcomer"][(latest["number"] == numbers) & (latest["is_newcomer"] >= 0)]
+    latest = feed.places_at(feed.last - np.arange(min(_USUAL_POSTS, feed.ring.span)))
+    known = feed.ring.rows["is_newcomer"][latest]
+    known = known[known >= 0]
     return float(known.mean()) if len(known) else 1.0

@@ -21,7 +21,7 @@ def is_ordinary(measured: Measured) -> bool:
     return new < 0.5 and (1 - new) * min(measured.posts, SAMPLE) >= _FEWEST_ESTABLISHED
 
 
-def without_bystanders(lane: Lane, crowd: Crowd, places: Ints) -> Ints:
+def without_bystanders(lane: Lane, crowd: Crowd, places: Ints, now: int, at: float) -> Ints:
     """An old account among new ones is more likely the one that they copy, or a passer-by."""
     if crowd.label == "truthful":
         return places
@@ -34,8 +34,8 @@ def without_bystanders(lane: Lane, crowd: Crowd, places: Ints) -> Ints:
         is_regular = np.isnan(rows["account_age"][places]) & (rows["is_newcomer"][places] == 0)
         if is_regular.any():
             # Whoever came with the crowd is no regular for posting in it again.
-            latest = np.array(crowd.latest if lane.kind == crowd.kind else [], np.int64)
-            known = rows[np.concatenate([places, latest % len(rows)])]
+            latest = lane.places_at(crowd.latest if lane.kind == crowd.kind else [])
+            known = rows.take(np.concatenate([places, latest[lane.is_current(latest, now, at)]]))
             came = known["author"][known["is_newcomer"] > 0]
             places = places[~is_regular | np.isin(rows["author"][places], came)]
     return places

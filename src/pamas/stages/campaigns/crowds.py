@@ -244,7 +244,7 @@ class Crowds:
     def _merge(self, name: str, crowd: Crowd, at: float, now: int | None) -> bool:
         """Posts that share a text often share a link too, and are one campaign, not two."""
         post_ids = self._members.of(name, crowd, now, at)
-        other = self.roster.campaign_of_most(post_ids[-SAMPLE:])
+        other = self.roster.campaign_of_most(post_keys(post_ids[-SAMPLE:]))
         if other is None or (found := self.touched.get(other, at)) is None or found[1] is crowd:
             return False
         (crowd.part_of, whole), crowd.level = found, 0

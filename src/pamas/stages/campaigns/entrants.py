@@ -45,7 +45,9 @@ def entrants_of(visits: Sequence[Visit], middle_rating: float) -> Iterator[Entra
     rows = _rows(visits)
 
     def joined(order: list[int], parts: list[bytes]) -> tuple[np.ndarray, Ints]:
-        return rows[order], np.frombuffer(bytearray().join(parts), np.uint8).reshape(len(order), -1)
+        return rows.take(order), np.frombuffer(bytearray().join(parts), np.uint8).reshape(
+            len(order), -1
+        )
 
     if order := [n for n, visit in enumerate(visits) if visit.sketch]:
         yield Entrants(
@@ -65,7 +67,7 @@ def entrants_of(visits: Sequence[Visit], middle_rating: float) -> Iterator[Entra
         attached = [visits[n].attached[:TEXT_BYTES] for n in order]
         yield Entrants("attached", order, *joined(order, attached))
     if order := [n for n, x in enumerate(visits) if x.item and x.author and x.rating is not None]:
-        rated, raters = rows[order], [visits[n] for n in order]
+        rated, raters = rows.take(order), [visits[n] for n in order]
         rated["side"] = [(each.rating or 0) < middle_rating for each in raters]
         rated["item"] = digests([each.item or "" for each in raters]) >> 32
         # An author's first ratings are kept too, to be found once the later ones give them away.
@@ -80,7 +82,9 @@ def _exact(visits: Sequence[Visit], rows: np.ndarray) -> Iterator[Entrants]:
     places = np.repeat(np.arange(len(parts)), np.array(list(map(len, parts))) // TIE.itemsize)
     for code in np.unique(ties["kind"]).tolist():
         order = places[is_chosen := ties["kind"] == code]
-        yield Entrants(EXACT_KINDS[code], order.tolist(), rows[order], ties["digest"][is_chosen])
+        yield Entrants(
+            EXACT_KINDS[code], order.tolist(), rows.take(order), ties["digest"][is_chosen]
+        )
 
 
 def _rows(visits: Sequence[Visit]) -> np.ndarray:

@@ -61,6 +61,12 @@ class Lane:
         found: list[int] = places.tolist()
         return found
 
+    def places_at(self, numbers: Sequence[int] | Ints) -> Ints:
+        """The places of those of these posts that are still in the ring."""
+        wanted = np.asarray(numbers, np.int64)
+        places = wanted % len(self.ring.rows)
+        return places.compress(self.ring.rows["number"][places] == wanted)
+
     def all_places(self, last: int) -> list[int]:
         """A post has a row for each of its links or images. `last` is what `places_of` gave."""
         rows, places = self.ring.rows, [last]
@@ -103,7 +109,7 @@ class Lane:
         return is_current
 
     def note_changed(self, places: Ints) -> None:
-        changed = self.ring.rows[places]
+        changed = self.ring.rows.take(places)
         amendments = np.empty(len(changed), _AMENDMENT)
         for name in _AMENDMENT.names or ():
             amendments[name] = changed[name]

@@ -30,10 +30,13 @@ class Members:
 
     def signatures(self, crowd: Crowd) -> bytes:
         """Of a few of its posts, by which it can be known again."""
-        ring = self._lane_of(crowd.kind).ring
-        numbers = np.array(crowd.latest[:_SIGNATURES], np.int64)
-        places = numbers % len(ring.rows)
-        return bytes(ring.signatures[places[ring.rows["number"][places] == numbers]])
+        lane = self._lane_of(crowd.kind)
+        return bytes(lane.ring.signatures[lane.places_at(crowd.latest[:_SIGNATURES])])
+
+    def latest_keys(self, crowd: Crowd) -> list[str]:
+        """The `post_keys` of its sample. Unlike its members, they are found without a search."""
+        lane = self._lane_of(crowd.kind)
+        return list(map(str, lane.ring.rows["post"][lane.places_at(crowd.latest)].tolist()))
 
     def among(
         self, lane: Lane, crowd: Crowd, places: Sequence[int], now: int, at: float
@@ -41,15 +44,14 @@ class Members:
         chosen: Ints = np.array(places, np.int64)
         if lane.kind == "items" and len(chosen):
             chosen = _with_earlier_ratings(lane, crowd, chosen, now, at)
-        return lane.ids_at(without_bystanders(lane, crowd, chosen), self._draft)
+        return lane.ids_at(without_bystanders(lane, crowd, chosen, now, at), self._draft)
 
 
 def _with_earlier_ratings(lane: Lane, crowd: Crowd, places: Ints, now: int, at: float) -> Ints:
     """An account is seen to be like the others only from its third item on."""
     rows = lane.ring.rows
-    numbers = np.array(crowd.latest if crowd.kind == "items" else [], np.int64)
-    latest = numbers % len(rows)
-    latest = latest[(rows["number"][latest] == numbers) & lane.is_current(latest, now, at)]
+    latest = lane.places_at(crowd.latest if crowd.kind == "items" else [])
+    latest = latest[lane.is_current(latest, now, at)]
     authors = rows["author"][places]
     theirs = lane.by_authors(np.concatenate([authors, rows["author"][latest]]), now, at)
     theirs = theirs[~(abs(rows["time"][theirs] - rows["time"][places[-1]]) > lane.ring.window)]

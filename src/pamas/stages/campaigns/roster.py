@@ -36,9 +36,9 @@ class Roster:
         self._draft = draft
         self._out = out
 
-    def campaign_of_most(self, post_ids: Sequence[str]) -> str | None:
-        counts = Counter(self.campaigns_of(post_keys(post_ids)).values())
-        return next((name for name, count in counts.items() if 2 * count > len(post_ids)), None)
+    def campaign_of_most(self, keys: Sequence[str]) -> str | None:
+        counts = Counter(self.campaigns_of(keys).values())
+        return next((name for name, count in counts.items() if 2 * count > len(keys)), None)
 
     def campaigns_of(self, keys: Iterable[str]) -> dict[str, str]:
         return CAMPAIGN_OF.load(self._draft, keys)

@@ -139,8 +139,8 @@ def _add(lane: Lane, entrants: Entrants, visits: Sequence[Visit]) -> Iterator[Jo
     if lane.kind == "copy":
         lane.keep(entrants.rows, entrants.signatures, post_ids)
         return
-    joined = lane.ring.rows[lane.add(entrants.rows, entrants.signatures, post_ids)]
-    joined = joined[np.lexsort((joined["number"], joined["joined"]))]
+    joined = lane.ring.rows.take(lane.add(entrants.rows, entrants.signatures, post_ids))
+    joined = joined.take(np.lexsort((joined["number"], joined["joined"])))
     rows = list(zip(*(joined[name].tolist() for name in ("number", "time", "label")), strict=True))
     # Those that one post brought in are together, and that post is the last of them.
     ends, start = np.flatnonzero(joined["number"] == joined["joined"]), 0
