@@ -412,11 +412,11 @@ _LATER: list[Dimension] = [
         "letters",
         _POST,
         "Letters in a font, with a look-alike, digit or hidden mark, or spaced out. A font does "
-        "not count if it runs through the text, or stresses a whole, ordinary word.",
+        "not count if it runs through the text, or stresses a whole, common word.",
         "{} in disguise, such as styled or spaced out",
         span=(0.5, 32),
         log=True,
-        prior=((0.5, 0), (1, 1.5), (4, 3)),
+        prior=((0.5, 0), (1, 1), (4, 3)),
     ),
     Number(
         "repeated_phrases",
