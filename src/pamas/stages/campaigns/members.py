@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pamas.agents.campaigns.reasons import measured_of
+from pamas.stages.campaigns.bystanders import without_bystanders
 from pamas.stages.campaigns.lane import Lane
-from pamas.state.campaigns.dimensions import SAMPLE, YOUNG
+from pamas.state.campaigns.dimensions import SAMPLE
 from pamas.state.campaigns.tables import Crowd, Kind
 from pamas.state.compiled import Ints
 from pamas.state.store import Draft
@@ -14,8 +14,6 @@ from pamas.state.store import Draft
 # When labels turn a crowd, so many of its latest posts are told.
 MOST_RECALLED = 5000
 _SIGNATURES = 4
-_MOSTLY = 0.7
-_ESTABLISHED = 2 * YOUNG
 
 
 class Members:
@@ -32,10 +30,13 @@ class Members:
 
     def signatures(self, crowd: Crowd) -> bytes:
         """Of a few of its posts, by which it can be known again."""
-        ring = self._lane_of(crowd.kind).ring
-        numbers = np.array(crowd.latest[:_SIGNATURES], np.int64)
-        places = numbers % len(ring.rows)
-        return bytes(ring.signatures[places[ring.rows["number"][places] == numbers]])
+        lane = self._lane_of(crowd.kind)
+        return bytes(lane.ring.signatures[lane.places_at(crowd.latest[:_SIGNATURES])])
+
+    def latest_keys(self, crowd: Crowd) -> list[str]:
+        """The `post_keys` of its sample. Unlike its members, they are found without a search."""
+        lane = self._lane_of(crowd.kind)
+        return list(map(str, lane.ring.rows["post"][lane.places_at(crowd.latest)].tolist()))
 
     def among(
         self, lane: Lane, crowd: Crowd, places: Sequence[int], now: int, at: float
@@ -43,18 +44,14 @@ class Members:
         chosen: Ints = np.array(places, np.int64)
         if lane.kind == "items" and len(chosen):
             chosen = _with_earlier_ratings(lane, crowd, chosen, now, at)
-        if crowd.label != "truthful" and measured_of(crowd).young_share >= _MOSTLY:
-            # An old account among new ones is more likely the one that they copy, or a bystander.
-            chosen = chosen[~(lane.ring.rows["account_age"][chosen] > _ESTABLISHED)]
-        return lane.ids_at(chosen, self._draft)
+        return lane.ids_at(without_bystanders(lane, crowd, chosen, now, at), self._draft)
 
 
 def _with_earlier_ratings(lane: Lane, crowd: Crowd, places: Ints, now: int, at: float) -> Ints:
     """An account is seen to be like the others only from its third item on."""
     rows = lane.ring.rows
-    numbers = np.array(crowd.latest if crowd.kind == "items" else [], np.int64)
-    latest = numbers % len(rows)
-    latest = latest[(rows["number"][latest] == numbers) & lane.is_current(latest, now, at)]
+    latest = lane.places_at(crowd.latest if crowd.kind == "items" else [])
+    latest = latest[lane.is_current(latest, now, at)]
     authors = rows["author"][places]
     theirs = lane.by_authors(np.concatenate([authors, rows["author"][latest]]), now, at)
     theirs = theirs[~(abs(rows["time"][theirs] - rows["time"][places[-1]]) > lane.ring.window)]
