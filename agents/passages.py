@@ -7,7 +7,6 @@ merely passed on.
 from dataclasses import replace
 
 import numpy as np
-from msgspec import structs
 
 from pamas.agents.hierarchy import Hierarchy, Passages, Policy, Ruling
 from pamas.state.bags import strongest_windows
@@ -35,7 +34,7 @@ def judge_with_passages(
     rows = np.array(list(chosen))
     places, texts, doubts = zip(*chosen.values(), strict=True)
     parts = Contents(
-        [structs.replace(contents.readings[x], text=y) for x, y in zip(chosen, texts, strict=True)],
+        [contents.readings[row].narrowed(text) for row, text in zip(chosen, texts, strict=True)],
         [contents.author_items[row] for row in chosen],
         [contents.owners[row] for row in chosen],
     )

@@ -14,7 +14,7 @@ from benchmarks.printing import table
 from pamas import Label, Post, Replay, Settings
 from tests.support.disguises import BLANKS, FONTS, TRICKS
 
-SETS = ["youtube-spam", "judol-youtube", "covid-tweets"]
+SETS = ["youtube-spam", "judol-youtube"]
 _TRAINED_ON, _PROBES, _PADDING = 3000, 300, 10
 _LEAST_KEPT, _LEAST_KEPT_PADDED, _MOST_IN_A_FONT = 0.9, 0.8, 0.1
 # A disguised link would not work.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec import field, structs
+from msgspec import field
 
 from pamas.state.contents import Contents
 from pamas.state.features import Features, unpack
@@ -66,7 +66,7 @@ def features_of(stored: Sequence[Example | Sample]) -> Features:
     """As they were at verdict time."""
     snapshots = [decode_snapshot(each.snapshot) for each in stored]
     readings = [
-        structs.replace(reading, text=snapshot.passage) if snapshot.passage else reading
+        reading.narrowed(snapshot.passage) if snapshot.passage else reading
         for reading, snapshot in zip(
             READINGS.read([x.post for x in stored]), snapshots, strict=True
         )

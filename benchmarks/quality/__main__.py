@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import Executor, ProcessPoolExecutor
 from itertools import repeat
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import fmean
 
@@ -18,6 +19,7 @@ from benchmarks.quality.baselines import (
     PUBLISHED_ACCURACIES,
     RELEASED_AUC,
     UNLABELLED,
+    UNLABELLED_MEAN,
 )
 from benchmarks.quality.statistics import mean_of
 from pamas.state.dimension import plural
@@ -66,16 +68,24 @@ class Bench:
         table("Frozen after train", headings, rows)
 
     def unlabelled(self) -> None:
-        rows, results = [], self._pool.map(runs.unlabelled, map(self._sets.__getitem__, UNLABELLED))
+        rows, results = (
+            [],
+            list(self._pool.map(runs.unlabelled, map(self._folder.joinpath, UNLABELLED))),
+        )
         for name, (auc, wrong, recall) in zip(UNLABELLED, results, strict=True):
             rows.append(
                 [
                     name,
-                    self._judged(auc, auc.value >= 0.65, f"AUC without labels on {name}"),
+                    self._judged(
+                        auc, auc.value >= UNLABELLED[name], f"AUC without labels on {name}"
+                    ),
                     self._judged(wrong, wrong.value <= 0.02, f"false flags on {name}"),
                     self._judged(recall, recall.value > wrong.value, f"recall on {name}"),
                 ]
             )
+        mean = sum(auc.value for auc, *_ in results) / len(results)
+        met = self._judged(f"{mean:.3f}", mean >= UNLABELLED_MEAN, "mean AUC without labels")
+        rows.append(["mean", met, "", ""])
         table("No labels", ["Set", "AUC", "Truthful posts flagged", "Recall"], rows)
 
     def thinned(self) -> None:
@@ -201,7 +211,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     arguments = parser.parse_args()
-    with ProcessPoolExecutor() as pool:
+    # A process that is forked once the broker's threads have started can hang.
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         bench = Bench(arguments.folder, pool)
         for name in arguments.only:
             parts[name](bench)

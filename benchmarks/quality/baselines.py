@@ -29,4 +29,13 @@ MOST_FALL = 0.005
 LEAST_ACCURACIES = {"politifact": 0.94}
 # Amazon's is by author.
 PUBLISHED_ACCURACIES = {"amazon-spammers": 0.9715, "politifact": 0.9643, "gossipcop": 0.9343}
-UNLABELLED = ("yelp-chi", "weibo-ced", "youtube-spam")
+# The lowest AUC allowed with no labels, and the lowest mean.
+UNLABELLED = {
+    "judol-youtube": 0.85,
+    "honeypot-tweets": 0.65,
+    "spamassassin": 0.65,
+    "youtube-spam": 0.65,
+    "weibo-ced": 0.65,
+    "yelp-chi": 0.65,
+}
+UNLABELLED_MEAN = 0.78

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from pamas.records import Post
 from pamas.state.reading.contacts import find_contacts
@@ -53,6 +53,19 @@ class Reading(Struct, gc=False):
     mentions: int = 0
     disguised: int = 0
     disguised_word: str = ""
+
+    def narrowed(self, passage: str) -> "Reading":
+        """As if this were all of its text. The links and mentions of the rest are left out."""
+        part = structs.replace(self, text=passage)
+        before, found, after = self.text.partition(passage)
+        if found and len(self.links) == self.text.count("://"):
+            own = slice(before.count("://"), len(self.links) - after.count("://"))
+            part.links, part.addresses = self.links[own], self.addresses[own]
+            part.contacts = [owner for owner in self.contacts if self.owners[owner] in passage]
+            kept = {*part.contacts, *(owner for owner, _ in part.addresses)}
+            part.owners = {owner: name for owner, name in self.owners.items() if owner in kept}
+            part.mentions = min(self.mentions, passage.count("@"))
+        return part
 
     def quote(self, pieces: Sequence[str], place: str) -> list[str]:
         """How these pieces of one of its texts were written."""

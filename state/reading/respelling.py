@@ -45,7 +45,7 @@ def restore_twins(text: str) -> str:
     latin = {word: word.translate(twins) for word in words}
     sure = {word: plain for word, plain in latin.items() if _is_surely_latin(word, plain)}
     # A word that cannot pass for a Latin one shows that the text is in that other script.
-    native = [word for word in words if word not in sure and not _has_one_reading(latin[word])]
+    native = [word for word in words if word not in sure and _is_native(word, latin[word])]
     scripts = [each for each in (_CYRILLIC, _GREEK) if any(map(each.search, native))]
     if _CYRILLIC in scripts or _GREEK in scripts:
         table, script = (_TO_CYRILLIC, _CYRILLIC) if _CYRILLIC in scripts else (_TO_GREEK, _GREEK)
@@ -116,14 +116,18 @@ def _is_exact(word: str) -> bool:
     return all(each.isascii() or each in EXACT_TWINS for each in word)
 
 
-def _has_one_reading(latin: str) -> bool:
-    return latin.isascii() and (len(latin) < 3 or is_word(latin))
+def _is_native(word: str, latin: str) -> bool:
+    if not latin.isascii():
+        return True
+    return len(word) > 2 and not is_word(latin) and (_is_exact(word) or not _LATIN.search(word))
 
 
 def _is_surely_latin(word: str, latin: str) -> bool:
     if not latin.isascii():
         return False
     if _LATIN.search(word) and _is_exact(_RARE.sub("", word)):
+        return True
+    if _GREEK.search(word) and _CYRILLIC.search(word):
         return True
     scripts = {unicodedata.name(each, "").partition(" ")[0] for each in word}
     is_foreign = len(scripts) == 1 and not _RARE.match(word)

@@ -54,7 +54,7 @@ def test_both_ends_of_a_very_long_text_are_read():
         ("play at 𝐙𝐎𝐁𝐄𝐓 with all your friends", 5, "ZOBET"),
         ("a 𝐰𝐢n for you and yours", 2, "win"),
         ("the best c\u0430sin\u043e in town", 2, "casino"),
-        ("play at PR0BE\U00010297 today", 1, "PR0BEX"),
+        ("play at PR0BE\U00010297 today", 1, "PR0BET"),
         ("ca\u200bsi\u2062no", 2, "casino"),
         ("play at c a s i n o today", 5, "casino"),
         ("Зaрaбoтoк без вложений", 4, "Заработок"),
