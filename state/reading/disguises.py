@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from operator import ne
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +18,8 @@ _WORD = re.compile(f"[{LETTERS}0-9]++")
 _ADDRESS = re.compile(r"https?://\S++|<[^<>]{1,2000}>|&#?\w++;|@\w++")
 # With this share of its letters in a font, a text is decorated, and hides nothing in particular.
 _THROUGHOUT = 0.7
-# Fewer may be initials, or foreign names.
-_FEWEST_SPACED, _FEWEST_ACCENTS = 6, 5
+# Fewer gaps or accents may be initials or foreign names, and a long text has more by chance.
+_FEWEST_ODDITIES, _CHARACTERS_AN_ODDITY = 5, 100
 _ENOUGH = 100
 _MOST_QUOTED = 200
 
@@ -74,24 +73,25 @@ def _restore(cleaned: Cleaned, row: int, written: str) -> tuple[Plain, Ints]:
         cleaned.codes[span].tobytes().decode("utf-32-le") if signs & cleaning.CHANGED else written
     )
 
-    def take(restored: str, manner: int) -> None:
+    def take(restored: str, manner: int, fewest: int = 0) -> None:
+        """Fewer changes than that are made, but are no sign of a disguise."""
         nonlocal text, origins, manners
         if restored != text:
             codes = _codes(restored)
             is_changed, is_kept = codes != _codes(text), codes != ord(GAP)
-            manners = np.maximum(manners, manner * _touched(is_changed, is_kept))
+            if np.count_nonzero(is_changed) >= fewest:
+                manners = np.maximum(manners, manner * _touched(is_changed, is_kept))
             text, origins, manners = restored.replace(GAP, ""), origins[is_kept], manners[is_kept]
 
+    by_chance = len(text) // _CHARACTERS_AN_ODDITY
     if signs & cleaning.ACCENTS:
-        bare = restore_accents(text)
-        take(bare, DECORATED * (sum(map(ne, bare, text)) >= _FEWEST_ACCENTS))
+        take(restore_accents(text), DECORATED, _FEWEST_ODDITIES + by_chance)
     if signs & cleaning.TWINS:
         take(restore_twins(text), DECORATED)
     if signs & cleaning.SPACING:
-        closed = close_up(text)
-        take(closed, HIDDEN * (closed.count(GAP) >= _FEWEST_SPACED - 1))
+        take(close_up(text), HIDDEN, _FEWEST_ODDITIES + by_chance)
     if signs & (cleaning.STAND_INS | cleaning.SPACING):
-        take(restore_letters(text), HIDDEN)
+        take(restore_letters(text), HIDDEN, 1 + by_chance)
     return Plain(text, *_measure(text, manners.astype(np.uint8).tobytes())), origins
 
 

@@ -77,7 +77,7 @@ def restore_letters(text: str) -> str:
             is_like = used.issuperset(_STAND_INS.intersection(word)) and not is_handle
             if (
                 word in known
-                and len(word) > 2
+                and _has_letters(word)
                 and not is_handle
                 and not _QUANTITY.fullmatch(word.lower())
             ):
@@ -153,6 +153,11 @@ def _is_surely_respelt(word: str) -> bool:
     if len(word) < 3 or len(stem) < 2 or word[0] == "@" or _QUANTITY.fullmatch(word.lower()):
         return False
     return not stem.isalpha() or (len(word) > 3 and (len(stem) == 2 or not is_word(stem)))
+
+
+def _has_letters(word: str) -> bool:
+    """Unlike the name of a model, such as X11."""
+    return sum(map(str.isalpha, word)) > 1
 
 
 def _bare(word: str) -> str:

@@ -53,7 +53,9 @@ def _if_spaced(run: str) -> list[str] | None:
     """Its letters and gaps in turn, if it is mostly letters, and most of the gaps are the same."""
     parts = _GAPS.split(run)
     letters, gaps = sum(map(str.isalpha, parts[::2])), parts[1::2]
-    is_even = 2 * gaps.count(_spacer(parts)) > len(gaps)
+    spacer = _spacer(parts)
+    # The exception is the options of a command.
+    is_even = 2 * gaps.count(spacer) > len(gaps) and spacer != " -"
     return parts if is_even and letters >= max(2, len(gaps) + 1 - letters) else None
 
 

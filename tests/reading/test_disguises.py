@@ -71,6 +71,7 @@ def test_disguised_letters_are_counted(text, letters, word):
         "",
         "Plain words, by J. R. R. Tolkien of the U.S.A.",
         "My 1st mp3, top5, b4 7 p.m., H1N1 and $20 for 4k at 5am",
+        "Run diff -b -w -u -d under X11",
         "I'm O.K., it's 8°C, W 6 m/s; we won 3 - 2 - 1",
         "Купил новый iPhoneчик, а я и не рад",
         "Сор в хате, а ура у нас",
@@ -126,3 +127,8 @@ def test_the_words_of_real_languages_are_left_as_they_are(language):
     changed = [(x.post.text, x.text) for x in readings if x.text != x.post.text]
     assert len(changed) <= len(texts) // 100, changed[:5]
     assert sum(each.disguised > 0 for each in readings) <= len(texts) // 250, changed[:5]
+
+
+def test_an_oddity_in_a_long_text_is_undone_but_not_counted():
+    reading = read("The weather was fine that day. " * 40 + "P!nk sang at S.H.I.E.L.D. today")
+    assert (reading.text[-25:], reading.disguised) == ("ink sang at SHIELD. today", 0)
