@@ -33,6 +33,7 @@ _PLACES = {
 # By the sign of a lead.
 _DECISIONS = np.array(["tied", "deceptive", "truthful"], object)
 _LOCAL_NOTE = ", which the model has learned to suspect on this feed"
+_QUOTATION_NOTE = " It objects to words that it quotes, which were not judged as its own."
 _TIE_NOTE = " The coordinators tied, so the decision-maker ruled alone."
 _PRIORS_NOTE = " Labels have not covered such posts, so general signs of spam decide."
 _UNCALIBRATED_NOTE = " Not yet calibrated: there are too few labels."
@@ -84,7 +85,7 @@ def explain(model: Hierarchy, features: Features, ruling: Ruling, rows: Ints) ->
     """An explanation for each of `rows`."""
     if not ruling.passages or ruling.passages.deciding.keys().isdisjoint(rows.tolist()):
         return _explain(model, features, ruling, rows)
-    deciding, places, parts, theirs = ruling.passages
+    deciding, places, parts, theirs, _ = ruling.passages
     is_by_passage = np.isin(rows, list(deciding))
     own, others = rows[~is_by_passage], rows[is_by_passage]
     found = dict(zip(own.tolist(), _explain(model, features, ruling, own), strict=True))
@@ -116,6 +117,9 @@ def _explain(
     cues = iter(maker.make(rows[places], dimensions, signs))
 
     texts = _texts(model, ruling, rows, _sentences(model, rows, reasons, cues, maker))
+    for place, row in enumerate(rows.tolist() if not fields else ()):
+        if (reading := features.contents.readings[row]).quoted and reading.whole != reading.text:
+            texts[place] += _QUOTATION_NOTE
     summaries = _summaries(model, leads, key_cues, cues)
     flags: list[list[AuditorFlag]] = [[] for _ in texts]
     names = [auditor.name for auditor in model.auditors]

@@ -47,6 +47,8 @@ class Passages(NamedTuple):
     places: Sequence[str]
     features: Features
     ruling: "Ruling"
+    # The posts that object to words which would be flagged as their own.
+    quoting_spam: Ints
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from pamas.state.tokens import Texts
 _FEWEST_TOKENS, _FEWEST_PASSAGES = 10, 2.5
 # A passage is judged only if its words alone have this much more against them than the text's.
 _WORTH_JUDGING = 0.5
-# In log-odds. A long text has many passages, and one of them may look bad by chance.
-_DOUBT, _DOUBT_BY_CHOICE = 0.0, 1.0
+# Stands for a field, where the passage is a quotation that its post objects to.
+_OBJECTED_TO = ""
 
 
 def judge_with_passages(
@@ -41,11 +41,13 @@ def judge_with_passages(
     measured = Features(parts, measure_again(parts, features.measures[rows], rating_scale))
     theirs = model.judge(measured, policy)
     theirs = replace(theirs, log_odds=theirs.log_odds - np.array(doubts))
-    deciding = np.flatnonzero(theirs.log_odds > ruling.log_odds[rows])
+    is_own = np.array(places) != _OBJECTED_TO
+    deciding = np.flatnonzero(is_own & (theirs.log_odds > ruling.log_odds[rows]))
     log_odds = ruling.log_odds.copy()
     log_odds[rows[deciding]] = theirs.log_odds[deciding]
     of_post = dict(zip(rows[deciding].tolist(), deciding.tolist(), strict=True))
-    return replace(ruling, log_odds=log_odds, passages=Passages(of_post, places, measured, theirs))
+    passages = Passages(of_post, places, measured, theirs, rows[~is_own & theirs.flagged])
+    return replace(ruling, log_odds=log_odds, passages=passages)
 
 
 def _choose(
@@ -70,11 +72,15 @@ def _choose(
             if score > max(worth[row], 0) and not ruling.flagged[row]:
                 chosen[row] = place, texts.joined[slice(*span)], _doubt(max(length / size, 1))
                 worth[row] = score
+    for row, reading in enumerate(readings):
+        if reading.quoted and reading.whole != reading.text and row not in chosen:
+            chosen[row] = _OBJECTED_TO, reading.quoted, 0.0
     return chosen
 
 
 def _doubt(passages: float) -> float:
-    return _DOUBT + _DOUBT_BY_CHOICE * float(np.log(passages))
+    """Of many passages, one may look bad by chance."""
+    return float(np.log(passages))
 
 
 def _word_weights(model: Hierarchy) -> Floats | None:

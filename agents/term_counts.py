@@ -48,7 +48,7 @@ def _terms(contents: Contents, rows: Ints, own: Iterable[str]) -> Iterator[tuple
         if (texts := contents.texts(place)).joined:
             yield bag, word_terms(texts, rows)
     yield "author_items", keyword_terms(contents.bag("author_items").units, rows)
-    # A post is judged by its worst owner alone, but its label is on all of them.
+    # A post is judged by its worst owner alone, but its label may be on all of them.
     pairs = zip(contents.readings[: len(rows)], contents.owners, strict=False)
     owners = [[*chosen, *each.owners, *each.profile_owners] for each, chosen in pairs]
     yield "domains", keyword_terms(keywords(owners).units, rows)

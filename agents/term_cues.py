@@ -106,8 +106,7 @@ def keyword_cues(
 
 def owner_name(reading: Reading, owner: str) -> str:
     """A site or tenant by its name, and a contact as the post gives it."""
-    every = reading.owners, reading.profile_owners, reading.doubtful_owners
-    return harmless(next((each[owner] for each in every if owner in each), owner))
+    return harmless(reading.every_owner.get(owner, owner))
 
 
 def in_quotes(pieces: list[str]) -> str:

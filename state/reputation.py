@@ -2,17 +2,23 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from hashlib import blake2b
-from math import nan
+from math import isnan, nan
 from typing import NamedTuple
 
-from pamas.state.ledger import DOMAINS
+from pamas.state.features import unpack
+from pamas.state.ledger import DOMAINS, Case, decode_snapshot
+from pamas.state.measures import MEASURES
 from pamas.state.profiles import DomainProfile
 from pamas.state.reading.links import canonical_host
-from pamas.state.reading.owners import owner_of
+from pamas.state.reading.owners import is_site, owner_of
 from pamas.state.reading.posts import Reading
 from pamas.state.store import Draft
 
 _DIGEST = "#"
+# A host that may be shared answers for its pages once so many different ones are bad.
+_FEWEST_PAGES = 3
+
+Records = Mapping[str, DomainProfile]
 
 
 class Reputation(NamedTuple):
@@ -20,54 +26,63 @@ class Reputation(NamedTuple):
     owners: tuple[str, ...]
     # The labels on the first of them, packed as a profile's view.
     view: bytes
+    is_bad: bool = False
 
 
 _UNKNOWN = Reputation((), DomainProfile.VIEW.pack(nan, nan))
 
 
-def keys_to_teach(reading: Reading) -> list[str]:
-    """The records that a label on this post counts in."""
-    if not reading.profile_owners:
-        return list(map(_key, reading.owners))
-    return list(map(_key, reading.owners | reading.profile_owners))
-
-
 def reputations(readings: Sequence[Reading], draft: Draft) -> list[Reputation]:
-    keys = {
-        owner: _key(owner)
-        for reading in readings
-        if reading.owners or reading.profile_owners or reading.doubtful_owners
-        for owner in (*reading.owners, *reading.profile_owners, *reading.doubtful_owners)
-    }
-    stored = DOMAINS.load(draft, keys.values())
-    records = {owner: stored[key] for owner, key in keys.items() if key in stored}
-    return [worst_of(reading, records) if records else _UNKNOWN for reading in readings]
+    records = _records(readings, draft)
+    return [_worst_of(reading, records) if records else _UNKNOWN for reading in readings]
 
 
-def worst_of(reading: Reading, records: Mapping[str, DomainProfile]) -> Reputation:
-    """A post is as bad as its worst link or contact, so a good one beside it is no cover."""
-    every = reading.owners | reading.profile_owners | reading.doubtful_owners
-    known = [owner for owner in every if owner in records]
-    if bad := [owner for owner in known if records[owner].deceptive > records[owner].truthful]:
-        return _worst_first(bad, records)
-    if reading.owners.keys().isdisjoint(known):
-        return _UNKNOWN
-    if strangers := tuple(owner for owner in reading.owners if owner not in records):
-        return Reputation(strangers, _UNKNOWN.view)
-    return _worst_first(reading.owners, records)
+def reputation_after_edit(reading: Reading, earlier: Case, draft: Draft) -> Reputation:
+    """Records that may hold the post's own label count as they stood before it."""
+    records = _records([reading], draft)
+    if earlier.labels or earlier.wording:
+        taught = {part for key in earlier.subjects[2:] if key for part in _parts(key)}
+        records = {owner: each for owner, each in records.items() if _key(owner) not in taught}
+        snapshot = decode_snapshot(earlier.snapshot)
+        columns = list(map(MEASURES.index, DomainProfile.VIEW.names))
+        deceptive, truthful = unpack([snapshot.values])[0, columns].tolist()
+        if snapshot.owners and not isnan(deceptive):
+            records[snapshot.owners[0]] = DomainProfile(int(deceptive), int(truthful))
+    return _worst_of(reading, records)
 
 
-def count_labels(changes: Iterable[tuple[str, int, int, float]], draft: Draft) -> None:
+def answerable(reading: Reading, reputation: Reputation) -> Iterable[str]:
+    """Those whom a label on the post counts for. Beside a known bad one, the rest are decoys."""
+    owners = reading.owners | reading.profile_owners if reading.profile_owners else reading.owners
+    if reputation.is_bad:
+        return [x for x in owners if {x, reading.shared_sites.get(x)} & {*reputation.owners}]
+    return owners
+
+
+def keys_to_teach(reading: Reading, reputation: Reputation) -> list[str]:
+    """The key of a page on a host that may be shared is followed by a space and that host."""
+    sites = reading.shared_sites
+    return [
+        f"{_key(owner)} {sites[owner]}" if owner in sites else _key(owner)
+        for owner in answerable(reading, reputation)
+    ]
+
+
+def count_labels(changes: Sequence[tuple[str, int, int, float]], draft: Draft) -> None:
     """Each is a key, how many deceptive and truthful labels to add, and when the record expires."""
-    rekeyed = [(key, *each[1:]) for each in changes if (key := _current(each[0]))]
-    records = DOMAINS.load(draft, [each[0] for each in rekeyed])
-    for key, deceptive, truthful, expires in rekeyed:
-        record = records.setdefault(key, DomainProfile())
-        record.add(deceptive, truthful)
-        if record.deceptive or record.truthful:
-            DOMAINS.put(draft, key, record, expires)
-        else:
-            DOMAINS.delete(draft, key)
+    records = DOMAINS.load(draft, [part for key, *_ in changes for part in _parts(key)])
+    for key, deceptive, truthful, expires in changes:
+        for part in _parts(key):
+            record = records.setdefault(part, DomainProfile())
+            had_deceptive, had_truthful = record.deceptive > 0, record.truthful > 0
+            record.add(deceptive, truthful)
+            if record.deceptive or record.truthful:
+                DOMAINS.put(draft, part, record, expires)
+            else:
+                DOMAINS.delete(draft, part)
+            # The host counts each of its pages once.
+            deceptive = (record.deceptive > 0) - had_deceptive
+            truthful = (record.truthful > 0) - had_truthful
 
 
 def migrate(draft: Draft) -> None:
@@ -75,27 +90,55 @@ def migrate(draft: Draft) -> None:
     moved = [
         (host, record.deceptive, record.truthful, expires)
         for host, record, expires in DOMAINS.entries(draft.store)
-        if _current(host) not in (host, "")
+        if _parts(host) not in ([host], [])
     ]
     for host, *_ in moved:
         DOMAINS.delete(draft, host)
     count_labels(sorted(moved, key=lambda each: each[-1]), draft)
 
 
-def _worst_first(owners: Iterable[str], records: Mapping[str, DomainProfile]) -> Reputation:
-    ranked = sorted(
-        owners, key=lambda x: (records[x].truthful + 0.5) / (records[x].deceptive + 0.5)
-    )
-    return Reputation(tuple(ranked), records[ranked[0]].view())
+def _records(readings: Sequence[Reading], draft: Draft) -> dict[str, DomainProfile]:
+    keys = {owner: _key(owner) for reading in readings for owner in reading.every_owner}
+    stored = DOMAINS.load(draft, keys.values())
+    return {owner: stored[key] for owner, key in keys.items() if key in stored}
+
+
+def _worst_of(reading: Reading, records: Records) -> Reputation:
+    """A post is as bad as its worst link or contact, so a good one beside it is no cover."""
+    known = [owner for owner in reading.every_owner if owner in records]
+    only_guessed = set(reading.shared_sites.values()) - reading.owners.keys()
+    bad = [
+        owner
+        for owner in known
+        if records[owner].deceptive > records[owner].truthful
+        and (owner not in only_guessed or records[owner].deceptive >= _FEWEST_PAGES)
+    ]
+    if bad:
+        return _worst_first(bad, records, is_bad=True)
+    if reading.owners.keys().isdisjoint(known):
+        return _UNKNOWN
+    if strangers := tuple(owner for owner in reading.owners if owner not in records):
+        return Reputation(strangers, _UNKNOWN.view)
+    return _worst_first(reading.owners, records, is_bad=False)
+
+
+def _worst_first(owners: Iterable[str], records: Records, is_bad: bool) -> Reputation:
+    def odds_against(owner: str) -> float:
+        return (records[owner].truthful + 0.5) / (records[owner].deceptive + 0.5)
+
+    ranked = sorted(owners, key=odds_against)
+    return Reputation(tuple(ranked), records[ranked[0]].view(), is_bad)
 
 
 def _key(owner: str) -> str:
     """A contact or a tenant may name a person, so only its digest is kept."""
-    if "/" in owner or "@" in owner or owner[0] in "+$":
-        return _DIGEST + blake2b(owner.encode(), digest_size=12).hexdigest()
-    return owner
+    if is_site(owner):
+        return owner
+    return _DIGEST + blake2b(owner.encode(), digest_size=12).hexdigest()
 
 
-def _current(key: str) -> str:
-    """Labels that format 1 counted, and may yet withdraw, name a host."""
-    return key if key.startswith(_DIGEST) else owner_of(canonical_host(key) or key, "").name
+def _parts(key: str) -> list[str]:
+    """The records that a key counts in. One of format 1, which may yet be withdrawn, is a host."""
+    if key.startswith(_DIGEST):
+        return key.split(" ", 1)
+    return list(filter(None, [owner_of(canonical_host(key) or key, "").name]))

@@ -16,7 +16,7 @@ YOUNG = 30 * DAY
 _LATEST = f"last {SAMPLE} posts"
 # What is usual on the feed is taken from so many posts before, outside the crowd, and these guesses
 # count as a few more.
-_BACKGROUND, _GUESSES = 200, 10
+BACKGROUND, _GUESSES = 200, 10
 _GUESSED_YOUNG, _GUESSED_NEWCOMERS = 0.05, 0.9
 # A share among few counts for less: as if so many more were ordinary.
 _DOUBT = 2
@@ -141,15 +141,30 @@ class Measured(NamedTuple):
         return float(self.values[_NEW])
 
 
-def measure_crowd(ring: Ring, kind: str, numbers: list[int], posts: int, now: int) -> Measured:
-    """`numbers` are those of its latest posts, and `now` is that of the ring's."""
+def measure_crowd(
+    ring: Ring, kind: str, numbers: list[int], posts: int, now: int, feed: np.ndarray | None = None
+) -> Measured:
+    """`numbers` are those of its latest posts, and `now` is that of the ring's.
+
+    What is usual is taken from the ring, or from the rows in `feed` where that is less.
+    """
     table = np.full((3, len(_DIMENSIONS)), np.nan)
     sample = np.array(numbers, np.int64)
+    if feed is not None:
+        others = feed[~np.isin(feed["post"], ring.rows["post"][sample % len(ring.rows)])]
+        ages, newcomers = others["account_age"], others["is_newcomer"]
+        table[1, _YOUNG] = _usual((ages < YOUNG).sum(), (ages >= 0).sum(), _GUESSED_YOUNG)
+        table[1, _NEW] = _usual((newcomers > 0).sum(), (newcomers >= 0).sum(), _GUESSED_NEWCOMERS)
     _measure(ring.rows, ring.signatures, sample, now - ring.span, now, kind == "text", table)
     if kind == "items":
         table[:, _DENY] = np.nan
     table[::2, _POSTS] = posts
     return Measured(table[0], table[1], table[2])
+
+
+@compiled_in_place
+def _usual(count: int, known: int, guess: float) -> float:
+    return (count + _GUESSES * guess) / (known + _GUESSES)
 
 
 @compiled_in_place
@@ -189,10 +204,9 @@ def _measure(
         places[count] = place
         count += is_new
 
-    young, aged = _GUESSES * _GUESSED_YOUNG, float(_GUESSES)
-    newcomers, known = _GUESSES * _GUESSED_NEWCOMERS, float(_GUESSES)
+    young = aged = newcomers = known = 0
     is_inside = has_crowd = False
-    for number in range(max(now - _BACKGROUND, oldest + 1), now):
+    for number in range(max(now - BACKGROUND, oldest + 1), now):
         row = rows[number % len(rows)]
         crowd = row.crowd * (row.joined <= now)
         is_inside |= crowd == rows[now % len(rows)].crowd
@@ -206,7 +220,8 @@ def _measure(
             if not has_crowd:
                 young, aged = young + (row.account_age < YOUNG), aged + (row.account_age >= 0)
         is_inside = has_crowd = False
-    table[1, _YOUNG], table[1, _NEW] = young / aged, newcomers / known
+    table[1, _YOUNG] = np.fmin(table[1, _YOUNG], _usual(young, aged, _GUESSED_YOUNG))
+    table[1, _NEW] = np.fmin(table[1, _NEW], _usual(newcomers, known, _GUESSED_NEWCOMERS))
 
     # How many have each trait, and of how many it is known.
     tally, series = np.zeros((table.shape[1], 2), np.int64), np.empty((3, count))

@@ -84,30 +84,31 @@ _ORDINARY = "ªºℹℓⓂ🅰🅱🅾🅿"
 
 # Letters that fancy-text tools use, though Unicode does not list them as confusable.
 _LIKENESSES = {
-    "a": "ąᗩλΔΛДд₳Ꮧ",
-    "b": "вьбъβฃ฿ɓҍ๒",
-    "c": "¢ςϾᑕƈ₵Ꮳ",
-    "d": "∂ɗɖđ๔",
-    "e": "єεЄΣξɛҽ€Ɇǝә",
-    "f": "ƒϝғʄ₣",
-    "g": "ǥɠ₲ﻮ",
-    "h": "нђɦԋћɧ",
-    "j": "נʝ",
-    "k": "кκќƙҟӄ₭",
-    "l": "ʅɭłӏᒪ",
-    "m": "мɱʍ๓₥ᗰ",
-    "n": "ηпийИЙПɳŋղภ₦ᑎ",
-    "o": "øØөѳΘθΩ๏ơ",
-    "p": "ƥק₱",
-    "q": "ϙᑫ",
-    "r": "яЯɾɽɼ",
-    "s": "ʂȿร§₴ᔕ",
-    "t": "тτƚƭȶŧէ₮†Շ",
-    "u": "μµцЦʊมย",
-    "w": "ωшщШЩώฬ₩ᗯ",
-    "x": "χжӿҳא",
-    "y": "ψчЧ¥ყվɎ",
-    "z": "ȥʐʑƶչᘔ",
+    "a": "ąᗩλΔΛДд₳Ꮧ卂Ⱥ",
+    "b": "вьбъβฃ฿ɓҍ๒乃",
+    "c": "¢ςϾᑕƈ₵Ꮳ匚",
+    "d": "∂ɗɖđ๔Đ",
+    "e": "єεЄΣξɛҽ€Ɇǝә乇",
+    "f": "ƒϝғʄ₣千",
+    "g": "ǥɠ₲ﻮᎶ",
+    "h": "нђɦԋћɧ卄Ⱨ",
+    "i": "丨",
+    "j": "נʝﾌ",
+    "k": "кκќƙҟӄ₭Ҝ",
+    "l": "ʅɭłӏᒪㄥⱠ",
+    "m": "мɱʍ๓₥ᗰ爪",
+    "n": "ηпийИЙПɳŋղภ₦ᑎ几",
+    "o": "øØөѳΘθΩ๏ơㄖ",
+    "p": "ƥק₱卩",
+    "q": "ϙᑫɊ",
+    "r": "яЯɾɽɼ尺Ɽ",
+    "s": "ʂȿร§₴ᔕ丂",
+    "t": "тτƚƭȶŧէ₮†Շㄒ",
+    "u": "μµцЦʊมยㄩɄ",
+    "w": "ωшщШЩώฬ₩ᗯ山",
+    "x": "χжӿҳא乂Ӿ",
+    "y": "ψчЧ¥ყվɎㄚ",
+    "z": "ȥʐʑƶչᘔ乙Ⱬ",
 }
 # These are drawn just as Latin letters are, so even a word that no dictionary has is disguised.
 EXACT_TWINS = frozenset("АВЕКМНОРСТХУЅІЈаеорсухѕіјһԁԛԝΑΒΕΖΗΙΚΜΝΟΡΤΥΧο")
@@ -163,8 +164,8 @@ def _is_punctuation_or_digit(character: str) -> bool:
 
 
 def _is_widely_written(code: int) -> bool:
-    """Armenian to Ethiopic, and Arabic's shaped forms."""
-    return 0x530 <= code < 0x13A0 or 0xFB50 <= code < 0xFF00
+    """Armenian to Ethiopic, Arabic's shaped forms, and some common ideographs."""
+    return chr(code) in "乃千几尺山乙爪ﾌ" or 0x530 <= code < 0x13A0 or 0xFB50 <= code < 0xFF00
 
 
 def _without_font(character: str) -> str | None:

@@ -35,14 +35,15 @@ from pamas.state.reading.characters import (
 # How a character was written: plainly; in a way that may be for its looks; or to slip past.
 PLAIN, DECORATED, HIDDEN = range(3)
 # Signs, as bits, that a text has changed, or that its words need a closer look.
-CHANGED, TWINS, STAND_INS, ACCENTS, SPACING = 1, 2, 4, 8, 16
+CHANGED, TWINS, STAND_INS, ACCENTS, SPACING, SPLIT_WORDS, FRAGMENTS = (1 << n for n in range(7))
 
 _LONGEST_BLANK, _LONGEST_REPEAT, _MOST_JOINERS, _MOST_MARKS, _MOST_ACCENTS = 8, 64, 7, 4, 2
-# Few languages have accents on so large a share of their letters.
-_LETTERS_AN_ACCENT = 14
+# Few languages have accents on so large a share of their letters, nor hyphens.
+_LETTERS_AN_ACCENT, _LETTERS_A_SPLIT = 14, 20
 _SOFT_HYPHEN, _RIGHT_TO_LEFT, _POP_DIRECTION, _NEWLINE = 0xAD, 0x202E, 0x202C, 0xA
 _FIRST_TAG, _LAST_TAG, _LAST_SELECTOR, _BLACK_FLAG = 0xE0000, 0xE007F, 0xE01EF, 0x1F3F4
 _STAND_INS = np.isin(np.arange(128), list(b"0134578@$!|"))
+_SPLITTERS = np.isin(np.arange(128), list(b".-_*|~+"))
 _AT, _SLASH, _EXCLAMATION = b"@/!"
 
 
@@ -106,7 +107,8 @@ def _context(text: Ints, kinds: Ints) -> tuple[bool, bool]:
 def _clean(text: Ints, kinds: Ints, plain: Ints, out: Cleaned, start: int) -> int:
     """Writes from `start` on, and returns where it ended."""
     has_fonts, has_ideographs = _context(text, kinds)
-    end, reversed_from = start, -1
+    # `filler` counts the symbols and blanks in a row.
+    end, reversed_from, filler = start, -1, 0
     # The last character that is no mark, and how many marks, or more of itself, have followed.
     base, base_code, base_at, marks, repeats, was_hidden = BLANK, 0, start, 0, 0, False
     for at in range(len(text)):
@@ -139,10 +141,12 @@ def _clean(text: Ints, kinds: Ints, plain: Ints, out: Cleaned, start: int) -> in
             kind = _kind(code, kinds)
             is_same = code == base_code or kind == BLANK == base
             repeats = repeats + 1 if is_same else 0
+            filler = filler + 1 if kind <= BLANK else 0
             if was_hidden and kind >= LATIN and manner == PLAIN:
                 manner = HIDDEN
             base, base_code, marks, was_hidden = kind, code, 0, False
-            if repeats >= (_LONGEST_BLANK if kind == BLANK else _LONGEST_REPEAT):
+            longest = _LONGEST_BLANK if kind == BLANK else _LONGEST_REPEAT
+            if repeats >= longest or filler > _LONGEST_REPEAT:
                 if code == _NEWLINE and out.codes[base_at] != _NEWLINE:
                     out.codes[base_at] = code
                 continue
@@ -195,7 +199,7 @@ def _shorten(out: Cleaned, start: int, end: int, limit: int) -> int:
 
 @compiled_in_place
 def _signs(codes: Ints, kinds: Ints) -> int:
-    signs = latin = accents = twins = foreign = 0
+    signs = latin = accents = twins = foreign = splits = words = fragments = 0
     # In the present word; then how many words of one character have come in a row, and of letters.
     size = letters = singles = single_letters = 0
     before, has_stand_in, is_address = BLANK, False, False
@@ -208,6 +212,7 @@ def _signs(codes: Ints, kinds: Ints) -> int:
             singles = singles + 1 if size == 1 else 0
             single_letters = single_letters + letters if size == 1 else 0
             signs |= SPACING * (singles >= 3 and single_letters >= 2)
+            words, fragments = words + 1, fragments + (letters == size == 2)
             size = letters = 0
         latin, accents = latin + (kind == LATIN), accents + (kind in (ACCENTED, ACCENT))
         twins, foreign = twins + (kind == FOREIGN_TWIN), foreign + (kind == FOREIGN)
@@ -225,6 +230,9 @@ def _signs(codes: Ints, kinds: Ints) -> int:
             has_stand_in |= before == LATIN and _STAND_INS[code] and code != _EXCLAMATION
             if kind == LATIN and at and codes[at - 1] < 128:
                 has_stand_in |= _STAND_INS[codes[at - 1]]
+                splits += at > 1 and _SPLITTERS[codes[at - 1]] and codes[at - 2] > _AT
         before = kind
     signs |= TWINS * (twins > 0 and latin > 0 and foreign == 0)
+    signs |= SPLIT_WORDS * (splits >= 3 and splits * _LETTERS_A_SPLIT >= latin)
+    signs |= FRAGMENTS * (fragments >= 3 and 5 * fragments >= 2 * words)
     return signs | ACCENTS * (accents >= 2 and accents * _LETTERS_AN_ACCENT >= latin)

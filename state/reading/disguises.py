@@ -12,7 +12,7 @@ from pamas.state.reading.characters import LETTERS
 from pamas.state.reading.cleaning import DECORATED, HIDDEN, Cleaned, clean
 from pamas.state.reading.dictionary import is_common, is_everyday
 from pamas.state.reading.respelling import GAP, restore_accents, restore_letters, restore_twins
-from pamas.state.reading.spacing import close_up
+from pamas.state.reading.spacing import close_up, join_fragments, rejoin
 
 _WORD = re.compile(f"[{LETTERS}0-9]++")
 _ADDRESS = re.compile(r"https?://\S++|<[^<>]{1,2000}>|&#?\w++;|@\w++")
@@ -29,34 +29,32 @@ class Plain(NamedTuple):
     # The letters that were written so as to slip past a filter, and the first word that has any.
     disguised: int = 0
     example: str = ""
+    # The place of each character in the text as it was written; empty if nothing has changed.
+    origins: bytes = b""
+
+    def as_written(self, piece: str, written: str) -> str:
+        """How a piece of this text was written. One that is not in it stays as it is.
+
+        >>> written = "Get fr33 c a s h now"
+        >>> undisguise([written], [99])[0].as_written("free cash", written)
+        'fr33 c a s h'
+        """
+        if (start := _place_of(piece, self.text)) < 0:
+            return piece
+        places = np.frombuffer(self.origins, np.int32)[start : start + len(piece)]
+        return written[places.min() : places.max() + 1][:_MOST_QUOTED]
 
 
 def undisguise(texts: Sequence[str], limits: Sequence[int]) -> list[Plain]:
     r"""
-    >>> undisguise(["Win at \U0001d412\U0001d40e\U0001d41176 n\u200bow"], [99])
-    [Plain(text='Win at SOR76 now', disguised=4, example='SOR76')]
+    >>> undisguise(["Win at \U0001d412\U0001d40e\U0001d41176 n\u200bow"], [99])[0][:3]
+    ('Win at SOR76 now', 4, 'SOR76')
     """
     cleaned = clean(texts, limits)
     return [
-        _restore(cleaned, row, text)[0] if signs else Plain(text)
+        _restore(cleaned, row, text) if signs else Plain(text)
         for row, (text, signs) in enumerate(zip(texts, cleaned.signs.tolist(), strict=True))
     ]
-
-
-def as_written(text: str, limit: int, pieces: Sequence[str]) -> list[str]:
-    r"""How each of these pieces of the plain text was written. One that is not in it stays.
-
-    >>> as_written("Get fr33 c a s h now", 99, ["free cash"])
-    ['fr33 c a s h']
-    """
-    plain, origins = _restore(clean([text], [limit]), 0, text)
-    quotes = []
-    for piece in pieces:
-        if (start := _place_of(piece, plain.text)) >= 0:
-            places = origins[start : start + len(piece)]
-            piece = text[places.min() : places.max() + 1][:_MOST_QUOTED]
-        quotes.append(piece)
-    return quotes
 
 
 def _place_of(piece: str, text: str) -> int:
@@ -65,8 +63,7 @@ def _place_of(piece: str, text: str) -> int:
     return whole.start() if whole else text.find(piece) if piece else -1
 
 
-def _restore(cleaned: Cleaned, row: int, written: str) -> tuple[Plain, Ints]:
-    """Also gives the place of each plain character in the text as written."""
+def _restore(cleaned: Cleaned, row: int, written: str) -> Plain:
     span, signs = slice(*cleaned.bounds[row : row + 2]), int(cleaned.signs[row])
     origins, manners = cleaned.origins[span], cleaned.manners[span]
     text = (
@@ -88,11 +85,17 @@ def _restore(cleaned: Cleaned, row: int, written: str) -> tuple[Plain, Ints]:
         take(restore_accents(text), DECORATED, _FEWEST_ODDITIES + by_chance)
     if signs & cleaning.TWINS:
         take(restore_twins(text), DECORATED)
+    if signs & cleaning.SPLIT_WORDS:
+        take(rejoin(text), HIDDEN, 2 + by_chance)
     if signs & cleaning.SPACING:
         take(close_up(text), HIDDEN, _FEWEST_ODDITIES + by_chance)
+    if signs & cleaning.FRAGMENTS:
+        take(join_fragments(text), HIDDEN, _FEWEST_ODDITIES)
     if signs & (cleaning.STAND_INS | cleaning.SPACING):
         take(restore_letters(text), HIDDEN, 1 + by_chance)
-    return Plain(text, *_measure(text, manners.astype(np.uint8).tobytes())), origins
+    if text == written:
+        return Plain(written)
+    return Plain(text, *_measure(text, manners.astype(np.uint8).tobytes()), origins.tobytes())
 
 
 def _codes(text: str) -> Ints:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -13,23 +14,24 @@ from pamas.state.reading.owners import is_shared, is_top_level
 
 # Latin, Greek and Cyrillic letters may be part of a link. Chinese follows one without a space.
 _REST = r"(?:[!#-+\--;=?-Z^-~\u00c0-\u052f]++|,(?!https?://))"
-_LABEL = f"[{LETTERS}0-9][{LETTERS}0-9_-]{{0,62}}+"
-_DEFANGED_DOT = r"[ ]?[\[({<][ ]?(?:\.|dot)[ ]?[\])}>][ ]?|\\\.|\u2024"
+_LABEL = f"[{LETTERS}0-9](?:[{LETTERS}0-9]|[_-]{{1,4}}+(?!dot[_-])(?=[{LETTERS}0-9])){{0,62}}+"
+DEFANGED_DOT = r"[ ]?[\[({<][ ]?(?:\.|dot)[ ]?[\])}>][ ]?|\\\.|\u2024"
 # These are ordinary punctuation too, so they count only before a top-level domain.
-_LOOSE_DOT = r"[ ]dot[ ]|[ ]\.[ ]?|\.[ ](?=(?-i:com|net|org)\b)|[。｡．·•]"
+_LOOSE_DOT = r"[ _-]dot[ _-]|[ ]\.[ ]?|(?:\.[ ]|,)(?=(?-i:com|net|org)\b)|[。｡．·•]"
 _IN_TEXT = re.compile(
-    rf"""(?<![{LETTERS}0-9@_])(?<![{LETTERS}0-9][.-])
+    rf"""(?<![{LETTERS}0-9@])(?<![{LETTERS}0-9][._-])
     (?: (?:h(?:tt|xx|\*\*)ps?(?:://|\[://\]|\[:\]//|[ ]?:[ ]?//[ ]?) (?P<scheme>) )?
-        (?P<host> {_LABEL} (?: (?: \. | {_DEFANGED_DOT} | {_LOOSE_DOT} ) {_LABEL} ){{1,8}}+ )
-        (?![@:%]\w|@)
-        (?P<path> (?:[/?#]|[ ]/(?=\w)){_REST}*+ )? )
-    | (?P<whole> https?://{_REST}++ )""",
+        (?P<host> {_LABEL} (?: (?: \. | {DEFANGED_DOT} | {_LOOSE_DOT} ) {_LABEL} ){{1,40}}+ )
+        (?: :\d{{1,5}}+ (?![^\s/]*@) )? (?![@:%.]\w|@)
+        (?P<path> (?:[/?#]|[ ]/[ ]?(?=\w)){_REST}*+ )? )
+    | (?P<whole> https?://(?:\[[\da-f:.]{{2,45}}\]{_REST}*+|{_REST}++) )""",
     re.VERBOSE | re.IGNORECASE,
 )
 # A dot of any kind before a label, the end of a scheme, or the word for a dot.
 _SIGN = re.compile(
-    r"[.:。｡．·•\u2024dD](?:(?<=[^:dD])(?:\w|[ ]?[\])}>]| (?:com|net|org)\b|(?<= \.) )"
-    r"|(?<=:)(?://|\]| //)|(?<=[ \[({<][dD])(?i:ot)\b)"
+    r"[.:,。｡．·•\u2024dD](?:(?<=,)(?:com|net|org)\b"
+    r"|(?<=[^:,dD])(?:\w|[ ]?[\])}>]| (?:com|net|org)\b|(?<= \.) )"
+    r"|(?<=:)(?://|\]| //)|(?<=[ \[({<_-][dD])(?i:ot)(?![a-z]))"
 ).search
 # The way that nearly every link is written, which needs no respelling.
 _USUAL = re.compile(
@@ -37,10 +39,11 @@ _USUAL = re.compile(
     r"(/[\w/.~=&?%-]{0,1000}+)(?!\S)",
     re.ASCII,
 ).match
-_DOTS = re.compile(rf"(\.(?! )|{_DEFANGED_DOT}|{_LOOSE_DOT})", re.IGNORECASE)
+_DOTS = re.compile(rf"(\.(?! )|{DEFANGED_DOT}|{_LOOSE_DOT})", re.IGNORECASE)
 _IS_LOOSE = re.compile(_LOOSE_DOT, re.IGNORECASE).fullmatch
 # A name that ends in one of these is a link. With another ending it may be a missing space.
 _IS_USUAL = re.compile("com|net|org|info|biz|io|xyz|edu|gov|uk|ru|cn|tk|ly|gg", re.I).fullmatch
+_IS_IP_ADDRESS = re.compile(r"(?:\d{1,3}\.){3}\d{1,3}").fullmatch
 _IS_INNER = re.compile("com?|net|org|gov|ac").fullmatch
 _IS_OF_A_FILE = re.compile("cc|md|mov|pl|pm|ps|py|rs|sh|zip").fullmatch
 # As in "ann (at) example dot org".
@@ -49,7 +52,8 @@ _MAIL_HOST = re.compile(
     r"|(?:(?<= at )|(?<= @ ))(?:\w*mail|yahoo|outlook)\b",
     re.I,
 )
-_NESTED = re.compile(r"[=/?]https?(?::|%3A)(?:/|%2F)", re.IGNORECASE)
+_NESTED = re.compile(r"(?<=[=/?])(?=(https?(?::|%3A)(?:/|%2F)[^&]*+))", re.IGNORECASE)
+_REDIRECT = re.compile(r"/(?:url|l\.php|redirect|away\.php|linkfilter/?)?\?|/web/").match
 _PARTS = re.compile(
     r"""
     \s*+ (?: (?:\w++:)?// )?+ (?: [^/?\#@]*+@ )*+ (?: [wW]{3}\. )?
@@ -66,7 +70,7 @@ _TRACKING = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _CLOSING_MARKS = ".,;:!?)'*/"
-_LONGEST, _MOST_NESTED = 2000, 3
+_LONGEST, _LONGEST_HOST, _MOST_NESTED, _MOST_FIELDS, _MOST_DECODED = 2000, 253, 4, 30, 4
 
 
 class Link(NamedTuple):
@@ -124,27 +128,29 @@ def parse_link(url: str) -> Link | None:
 
 
 def canonical_host(host: str) -> str:
-    """As a browser reads it."""
-    if not host.isascii() or "%" in host:
-        host = unicodedata.normalize("NFKC", unquote(host)[:255]).replace("。", ".")
-        host = "".join(each for each in host if unicodedata.category(each) != "Cf")
-    host = host.rstrip(".").lower()
-    return ".".join(map(_decoded, host.split("."))) if "xn--" in host else host
+    """As a browser reads it. Of one that is too long to exist, the end tells whose it is."""
+    if not host.isascii() or "%" in host or not host.isprintable():
+        host = unicodedata.normalize("NFKC", unquote(host)[-_LONGEST_HOST:]).replace("。", ".")
+        host = "".join(each for each in host if each.isprintable() and each not in " /@#")
+    host = host.rstrip(".").lower()[-_LONGEST_HOST:].lstrip(".")
+    if "xn--" not in host:
+        return host
+    labels = host.split(".")
+    return ".".join([*labels[:-_MOST_DECODED], *map(_decoded, labels[-_MOST_DECODED:])])
 
 
 def with_targets(link: Link) -> list[Link]:
-    """The link, and those that it passes its reader on to. A well-known redirector is left out.
+    """The link, and those that it may pass its reader on to. A known redirector is left out.
 
     >>> with_targets(Link("google.com", "/url?q=https%3A%2F%2Fprize.net%2Fa&sa=1"))
     [Link(host='prize.net', path='/a')]
     """
-    links = [link]
-    while len(links) <= _MOST_NESTED and (nested := _NESTED.search(links[-1].path)):
-        address = links[-1].path[nested.start() + 1 :].partition("&")[0]
-        if (target := parse_link(unquote(address))) is None:
-            break
-        links.append(target)
-    return [each for each in links[:-1] if not is_shared(each.host)] + links[-1:]
+    if "ttp" not in link.path:
+        return [link]
+    nested = islice(_NESTED.finditer(link.path), _MOST_NESTED)
+    targets = [target for each in nested if (target := parse_link(unquote(each[1])))]
+    is_redirect = targets and is_shared(link.host) and _REDIRECT(link.path)
+    return targets if is_redirect else [link, *targets]
 
 
 def without_tracking(link: Link) -> str:
@@ -159,7 +165,7 @@ def without_tracking(link: Link) -> str:
     path, _, query = path.partition("?")
     host = host.removeprefix("m.").removeprefix("mobile.")
     if query:
-        fields = query.replace("&amp;", "&").split("&")
+        fields = query.replace("&amp;", "&").split("&", _MOST_FIELDS)
         query = "&".join(sorted(each for each in fields if each and not _TRACKING.match(each)))
     return f"{host}{path.rstrip('/')}?{query}".removesuffix("?")
 
@@ -170,6 +176,8 @@ def _respelt(match: re.Match[str]) -> tuple[str, int, bool]:
     has_scheme, left_over = match["scheme"] is not None, 0
     if path.startswith(" ") and not is_shared(".".join(parts[::2]).lower()):
         left_over, path = len(path), ""
+    if path[1:] and _IS_IP_ADDRESS(match["host"]):
+        return match["host"] + path, 0, True
     # What follows a whole name, as in "example.com.Thanks", is the next sentence.
     while len(parts) > 1 and not _is_ending(parts, has_scheme, bool(path)):
         left_over, path = left_over + len(path) + len(parts.pop()) + len(parts.pop()), ""
@@ -187,14 +195,14 @@ def _respelt(match: re.Match[str]) -> tuple[str, int, bool]:
     else:
         is_odd = ending.islower() and not _IS_OF_A_FILE(ending) and len(name) > 3
         is_sure = is_odd and not is_word(name) and (len(ending) > 2 or not is_word(ending))
-    return ".".join(parts[::2]) + path.lstrip(), left_over, is_sure
+    return ".".join(parts[::2]) + path.replace(" ", ""), left_over, is_sure
 
 
 def _is_ending(parts: list[str], has_scheme: bool, has_path: bool) -> bool:
     dot, label = parts[-2:]
-    if has_scheme and dot == ".":
-        return True
     follows_a_name = len(parts) > 3 and _IS_USUAL(parts[-3]) and not has_path
+    if has_scheme and dot == "." and (not follows_a_name or is_top_level(label.lower())):
+        return True
     if follows_a_name and (dot != "." or len(label) > 2 or label.istitle()):
         return False
     return is_top_level(label.lower())
@@ -204,5 +212,6 @@ def _decoded(label: str) -> str:
     # An encoding of plain ASCII is no real name, and would pass for another site's.
     if label.startswith("xn--") and not label.endswith("-") and len(label) < 64:
         with suppress(UnicodeError):
-            return label[4:].encode("ascii").decode("punycode")
+            name = label[4:].encode("ascii").decode("punycode")
+            return name if name.isprintable() and " " not in name else label
     return label

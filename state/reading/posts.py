@@ -7,15 +7,15 @@ from msgspec import Struct, field, structs
 
 from pamas.records import Post
 from pamas.state.reading.contacts import find_contacts
-from pamas.state.reading.disguises import Plain, as_written, undisguise
-from pamas.state.reading.links import Link, find_links, parse_link, with_targets
+from pamas.state.reading.disguises import Plain, undisguise
+from pamas.state.reading.links import Link, canonical_host, find_links, parse_link, with_targets
 from pamas.state.reading.owners import owner_of
 from pamas.state.reading.quotations import has_own_say, split_quotations
 
 # How many characters are read, once padding is out.
-TEXT_LIMIT, OTHER_LIMIT = 24_000, 2_000
-# Links and contacts that are read in each field, half of them from each end.
-MOST_FOUND = 100
+TEXT_LIMIT, OTHER_LIMIT = 20_000, 2_000
+# The different links and contacts that are read in each field, half of them from each end.
+MOST_FOUND = 300
 # What a link reads as, so that no word is learned from its host.
 LINK = "https://"
 
@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 # Twitter wraps every link and picture in one of these.
 _WRAPPER = "t.co"
+_MOST_IMITATIONS = 5
 
 
 class Reading(Struct, gc=False):
@@ -47,12 +48,22 @@ class Reading(Struct, gc=False):
     owners: dict[str, str] = field(default_factory=dict)
     profile_owners: dict[str, str] = field(default_factory=dict)
     doubtful_owners: dict[str, str] = field(default_factory=dict)
+    # By owner, its host, where it is only a guess that this is shared.
+    shared_sites: dict[str, str] = field(default_factory=dict)
     # For each link, its owner and the part of the address that the owner chose.
     addresses: list[tuple[str, str]] = field(default_factory=list)
     contacts: list[str] = field(default_factory=list)
     mentions: int = 0
     disguised: int = 0
     disguised_word: str = ""
+    # By field, the texts that were disguised.
+    restored: dict[str, Plain] = field(default_factory=dict)
+
+    @property
+    def every_owner(self) -> dict[str, str]:
+        if not (self.profile_owners or self.doubtful_owners):
+            return self.owners
+        return self.doubtful_owners | self.profile_owners | self.owners
 
     def narrowed(self, passage: str) -> "Reading":
         """As if this were all of its text. The links and mentions of the rest are left out."""
@@ -69,10 +80,10 @@ class Reading(Struct, gc=False):
 
     def quote(self, pieces: Sequence[str], place: str) -> list[str]:
         """How these pieces of one of its texts were written."""
-        written = dict(_fields(self.post)).get(place, "")
-        if all(piece in written for piece in pieces):
+        if place not in self.restored:
             return list(pieces)
-        return as_written(written, _limit(place), pieces)
+        written = dict(_fields(self.post))[place]
+        return [self.restored[place].as_written(piece, written) for piece in pieces]
 
 
 def read_posts(posts: Sequence[Post]) -> list[Reading]:
@@ -116,11 +127,12 @@ def _limit(place: str) -> int:
 
 
 def _read_field(reading: Reading, place: str, plain: Plain, written: str) -> None:
-    text = plain.text
-    if place in ("text", "title", "attached") and text != written:
+    text, earlier_links = plain.text, len(reading.links)
+    if plain.origins:
+        reading.restored[place] = plain
+    if place in ("text", "title", "attached") and plain.origins:
         reading.disguised += plain.disguised
         reading.disguised_word = reading.disguised_word or plain.example
-        _add_imitations(reading, written[:TEXT_LIMIT])
     match place:
         case "text":
             own, quoted = split_quotations(text)
@@ -139,17 +151,21 @@ def _read_field(reading: Reading, place: str, plain: Plain, written: str) -> Non
         case _:
             own = _take_addresses(reading, text, reading.doubtful_owners)
             reading.own_texts[place.removeprefix("texts.")] = own
+    if plain.origins and not written.isascii():
+        _add_imitations(reading, reading.links[earlier_links:], plain, written)
 
 
 def _take_addresses(reading: Reading, text: str, owners: dict[str, str]) -> str:
     """Notes the text's links and contacts in `owners`, and gives it with `LINK` for each link."""
     if found := list(find_links(text)):
-        given = list(reading.links) if reading.post.urls is not None else None
-        for each in _from_both_ends(found):
-            if not each.is_sure:
-                _add_link(reading, each.link, reading.doubtful_owners)
-            elif given is None or not _stands_for_one_of(each.link, given):
-                _add_link(reading, each.link, owners)
+        given = (
+            "\n".join(["", *map("".join, reading.links)]) if reading.post.urls is not None else None
+        )
+        for link, is_sure in _from_both_ends([each[2:] for each in found]):
+            if not is_sure:
+                _add_link(reading, link, reading.doubtful_owners)
+            elif given is None or not _stands_for_one_of(link, given):
+                _add_link(reading, link, owners)
         pieces, done = list[str](), 0
         for start, end, _, is_sure in found:
             if is_sure:
@@ -176,23 +192,25 @@ def _add_link(reading: Reading, link: Link, owners: dict[str, str]) -> None:
         if owner:
             owners.setdefault(owner, "".join(each)[:80] if owner[0] in "@+" else owner)
         if site:
-            reading.doubtful_owners[site] = site
+            reading.doubtful_owners[site] = reading.shared_sites[owner] = site
 
 
-def _add_imitations(reading: Reading, written: str) -> None:
+def _add_imitations(reading: Reading, links: Sequence[Link], plain: Plain, written: str) -> None:
     """A host that is spelt with look-alikes is another site than the one that it reads as."""
-    if not written.isascii():
-        for found in _from_both_ends(list(find_links(written))):
-            if found.is_sure and not (owner := owner_of(*found.link).name).isascii():
-                reading.owners[owner] = owner
+    for host in list(dict.fromkeys(link.host for link in links))[:_MOST_IMITATIONS]:
+        real = canonical_host(plain.as_written(host, written))
+        if not real.isascii() and not (owner := owner_of(real, "").name).isascii():
+            reading.owners[owner] = owner
 
 
-def _stands_for_one_of(link: Link, given: list[Link]) -> bool:
+def _stands_for_one_of(link: Link, given: str) -> bool:
     """A platform shows a link shortened or cut short, and gives the real one in `urls`."""
     start = link.host + link.path.rstrip("…")
-    return link.host == _WRAPPER or any("".join(each).startswith(start) for each in given)
+    return link.host == _WRAPPER or f"\n{start}" in given
 
 
 def _from_both_ends(found: Sequence[T]) -> Sequence[T]:
+    if len(found) > MOST_FOUND:
+        found = list(dict.fromkeys(found))
     half = MOST_FOUND // 2
     return found if len(found) <= MOST_FOUND else [*found[:half], *found[-half:]]

@@ -2,28 +2,46 @@
 
 import re
 
-# An opening mark may be inside the quotation too, so it runs to the last closing one.
+_MARKS = {
+    '"“„': '"”“',
+    "'‘": "'’",
+    "«»": "»«",
+    "「『": "」』",
+}
+_PAIRS = [(f"[{opening}]", f"[{closing}]") for opening, closing in _MARKS.items()]
+_PAIRS += [("&quot;", "&quot;"), ("```", "```"), ("<blockquote>", "</blockquote>")]
+# Marks may be inside the quotation too, so it runs to the last closing one.
 _QUOTED = re.compile(
-    r"""^[ ]{0,3}(?:>|&gt;).*+|(?<![\w=])["“„«「『](?s:.{12,})["”“»」』](?!\w)""", re.MULTILINE
+    r"^[ ]{0,3}(?:>|&gt;).*+"
+    + "".join(rf"|(?<![a-zA-Z0-9=]){a}(?s:.{{12,}}){b}(?![a-zA-Z0-9])" for a, b in _PAIRS),
+    re.MULTILINE,
 )
-_OPENING_MARK = re.compile('[>&"“„«「『]').search
-_CLOSING_MARKS = re.compile('["”»」』]')
+_OPENING_MARKS = re.compile(r"""[>"“„«»‘「『]|'(?<!\w')|&(?:gt|quot);|```""")
 # Beyond these it is an article or a letter, whose quotations are part of what it says.
-_LONGEST, _LONGEST_OBJECTION, _MOST_MARKS = 4000, 400, 12
-_DISOWNING = re.compile(
-    r"""(?<!\bnot[ ])(?<!\bno[ ])(?<!n't[ ])(?<!\bnot[ ]a[ ])(?<!n't[ ]a[ ])(?<!\bnever[ ])\b(?:
-    spam\w* | scam\w* | phish\w* | fraud\w* | hoax | fake | bogus | debunk\w* | [md]isinformation
-    | bots? | mods? | moderators? | report(?:ed|ing)?(?![ ](?:that|by|on|in)\b) | flagg(?:ed|ing)
-    | ban | block(?:ed)? | beware | ignore | fall(?:s|ing)?[ ]for | fell[ ]for
-    | (?:stop|keeps?)[ ]posting
-    | (?:do[ ]not|don'?t|never)[ ](?:click|trust|believe|open|reply) | not[ ]true | false | a[ ]lie
+_LONGEST, _LONGEST_OBJECTION, _MOST_MARKS = 4000, 400, 24
+
+_OBJECTION = re.compile(
+    r"""\b(?: spam\w* | scam\w* | phish\w* | fraud\w* | hoax | bogus | debunk\w* | [md]isinformation
+    | reported(?![ ](?:that|by|on|in)\b) | flagged | beware | (?:fall(?:s|ing)?|fell)[ ]for
+    | (?:stop|keeps?)[ ](?:posting|sending)
+    | (?:remove|delete|ban|block|report(?:ing)?|ignore)[ ](?:this|that|these|it|him|her|them)
+    | (?:is|'s|are|looks)[ ](?:a[ ])?(?:fake|false|bot|lie) | (?:is[ ]not|isn'?t|'s[ ]not)[ ]true
+    | (?:do[ ]not|don'?t|never)[ ](?:click|trust|believe|open|reply)
     | estafa | bulo | golpe | arnaque | betrug | truffa | penipu\w* | hoaks | denunci\w+ | signalé
     | gemeldet | lapor\w* | спам\w* | мошенни\w+ | фейк | развод )\b
     | 骗 | 騙 | 谣言 | 举报 | 詐欺 | スパム""",
     re.VERBOSE,
 )
+# Spammers say that they are none, or apologise.
+_DISCLAIMER = re.compile(
+    r"""(?: \b(?: not | no | never | zero | 0%? | without | sorry | pardon | excuse | apolog\w+
+    | aint | isnt | bukan | kein | pas | не ) | n't ) (?: [ ]\w+ ){0,3}? [ ]
+    (?: spam | scam | fraud | fake | estafa | golpe | arnaque | betrug | penipu | спам | развод )
+    | (?: spam | scam ) [ -] free | 不是骗""",
+    re.VERBOSE,
+)
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]++")
-_FEWEST_TO_DISOWN, _FEWEST_TO_COMMENT = 2, 4
+_FEWEST_TO_COMMENT = 4
 
 
 def split_quotations(text: str) -> tuple[str, str]:
@@ -31,27 +49,24 @@ def split_quotations(text: str) -> tuple[str, str]:
 
     >>> split_quotations('Mods, this bot says "win cash at my page". Ban it.')
     ('Mods, this bot says . Ban it.', '"win cash at my page"')
-    >>> split_quotations('So true: "win cash at my page"')
-    ('So true: "win cash at my page"', '')
+    >>> split_quotations('Sorry for the spam: "win cash at my page"')[1]
+    ''
     """
-    if len(text) > _LONGEST or not _OPENING_MARK(text):
+    if len(text) > _LONGEST or not 0 < len(_OPENING_MARKS.findall(text)) <= _MOST_MARKS:
         return text, ""
     if quoted := _QUOTED.findall(text):
-        own, words = _QUOTED.sub("", text).strip(), "\n".join(quoted)
-        is_one_piece = len(_CLOSING_MARKS.findall(words)) <= _MOST_MARKS
-        if len(own) <= _LONGEST_OBJECTION and is_one_piece and _objects(own):
-            return own, words
+        own = _QUOTED.sub("", text).strip()
+        if len(own) <= _LONGEST_OBJECTION and _objects(own):
+            return own, "\n".join(quoted)
     return text, ""
 
 
 def has_own_say(text: str) -> bool:
     """Whether a post that quotes another does more than pass it on."""
-    return _has_words(text, _FEWEST_TO_COMMENT) or bool(_DISOWNING.search(text.lower()))
+    start = text[:_LONGEST_OBJECTION]
+    return len(_WORD.findall(start)) >= _FEWEST_TO_COMMENT or _objects(start)
 
 
 def _objects(own: str) -> bool:
-    return _has_words(own, _FEWEST_TO_DISOWN) and bool(_DISOWNING.search(own.lower()))
-
-
-def _has_words(text: str, count: int) -> bool:
-    return len(_WORD.findall(text, 0, 1000)) >= count
+    own = own.lower().replace("’", "'")
+    return bool(_OBJECTION.search(own)) and not _DISCLAIMER.search(own)

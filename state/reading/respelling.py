@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from pamas.state.reading.characters import EXACT_TWINS, latin_twins
+from pamas.state.reading.characters import EXACT_TWINS, LETTERS, latin_twins
 from pamas.state.reading.dictionary import is_word
 
 GAP = "\0"
@@ -18,7 +18,10 @@ GAP = "\0"
 _GREEK, _CYRILLIC = re.compile("[\u0386-\u03ce]"), re.compile("[\u0400-\u052f]")
 _LATIN = re.compile("[a-zA-Z]")
 # Cherokee, Canadian syllabics, Coptic, Lisu and the ancient scripts.
-_RARE = re.compile("[\u13a0-\u167f\u2c80-\u2cff\ua4d0-\ua4ff\uab70-\uabbf\U00010000-\U0001ffff]")
+_RARE = re.compile(
+    "[\u13a0-\u167f\u3100-\u312f\u2c80-\u2cff\ua4d0-\ua4ff\uab70-\uabbf\U00010000-\U0001ffff]"
+)
+_LATIN_WORDS = re.compile("[a-zA-Z] ++[^a-zA-Z]{0,99}+[a-zA-Z]|[a-zA-Z][\u0386-\u052f]")
 _TO_CYRILLIC = str.maketrans("aceopxykuABCEHKMOPTXY", "асеорхукиАВСЕНКМОРТХУ")
 _TO_GREEK = str.maketrans("ovABEZHIKMNOPTYX", "ονΑΒΕΖΗΙΚΜΝΟΡΤΥΧ")
 
@@ -28,7 +31,7 @@ _WITH_STAND_INS = re.compile(
     r"|([a-zA-Z0-9@$]++(?:[!|][a-zA-Z0-9@$]++)*+)"
 )
 _STAND_INS = frozenset("01345789@$!|")
-_AS_LETTERS = [str.maketrans("01345789@$!|", f"o{one}eastbgasi{one}") for one in "il"]
+AS_LETTERS = [str.maketrans("01345789@$!|", f"o{one}eastbgasi{one}") for one in "il"]
 _QUANTITY = re.compile(r"\$?\d++(?:[a-z]|st|nd|rd|th|[ap]m|[kmgt][bgm]|[cm][ml]|ft|hr|min|yr)?s?")
 _ACCENTED = re.compile("[a-zA-Z\u00c0-\u024f\u1e00-\u1eff\u0300-\u0328]++")
 
@@ -55,7 +58,7 @@ def restore_twins(text: str) -> str:
                 word in sure and len(word) > 3 and is_word(sure[word])
             ):
                 sure[word] = own
-    if len(sure) > len(native) or (_LATIN.search(text) and all(map(_is_exact, words))):
+    if len(sure) > len(native) or (_LATIN_WORDS.search(text) and all(map(_is_exact, words))):
         sure = {word: plain for word, plain in latin.items() if plain.isascii()} | sure
     return _replaced(pattern, sure, text)
 
@@ -107,9 +110,9 @@ def _replaced(pattern: re.Pattern[str], changes: dict[str, str], text: str) -> s
 
 @cache
 def _words_with_twins() -> re.Pattern[str]:
-    symbols = "".join(chr(code) for code in latin_twins() if not chr(code).isalpha())
-    # Ideographs and kana touch Latin words without being part of them.
-    return re.compile(f"(?:[^\\W\\d_\u3040-\u9fff\uac00-\ud7a3]|[{re.escape(symbols)}])++")
+    """Ideographs and kana touch Latin words without being part of them."""
+    twins = "".join(chr(code) for code in latin_twins() if code <= 0xFFFF)
+    return re.compile(f"[{LETTERS}\u0250-\u02af\u0531-\u167f{twins}\U00010280-\U00016fff]++")
 
 
 def _is_exact(word: str) -> bool:
@@ -136,9 +139,9 @@ def _is_surely_latin(word: str, latin: str) -> bool:
 
 def _as_letters(word: str) -> str:
     """A 1 may be an i or an l."""
-    readings = [word.translate(table) for table in _AS_LETTERS]
+    readings = [word.translate(table) for table in AS_LETTERS]
     if word.count("1") > 1:
-        readings += [word.replace("1", one, 1).translate(x) for x in _AS_LETTERS for one in "il"]
+        readings += [word.replace("1", one, 1).translate(x) for x in AS_LETTERS for one in "il"]
     plain = _first(is_word, readings) or readings[0]
     return plain.upper() if word.isupper() else plain
 

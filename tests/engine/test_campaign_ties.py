@@ -231,3 +231,10 @@ def test_a_fit_from_when_there_were_four_kinds_still_holds():
     fitted, prior = CrowdAuditors(fit.tobytes()), CrowdAuditors()
     gains = [fitted.log_odds(x, inputs) - prior.log_odds(x, inputs) for x in ("link", "site")]
     assert gains == pytest.approx([2.1, 1.1])
+
+
+def test_an_earlier_wave_of_contacts_does_not_make_the_next_look_usual():
+    earlier = saying("earlier", lambda r: f"{words(r)} call +44 20 7946 {r.randrange(1000, 9999)}")
+    plot = saying("plot", lambda r: f"{words(r)} call {PHONE}", start=2 * HOUR)
+    verdicts, _ = run(by_time(earlier, plot, chatter(600, fresh=0)))
+    assert by_campaign(verdicts) >= ids(plot)

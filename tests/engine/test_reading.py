@@ -122,6 +122,9 @@ def test_a_padded_flag_quotes_its_passage_and_teaches_only_that():
     [
         lambda spam: f'Mods, our neighbour keeps posting "{spam}".',
         lambda spam: f"> {spam}\n\nWho falls for this nonsense?",
+        lambda spam: f"> {spam}\n\nSpam.",
+        lambda spam: f"My uncle reported &quot;{spam}&quot;",
+        lambda spam: f"‘{spam}’ is a lie",
         lambda spam: post("Obvious scam", quoted_text=spam),
         lambda spam: post("My uncle walked past the harbour wall", quoted_text=spam),
     ],
@@ -137,6 +140,9 @@ def test_quoted_spam_is_not_the_authors_own(trained, wrap):
         lambda spam: f"> {spam}",
         lambda spam: f'My uncle said "{spam}" and it is not a scam',
         lambda spam: f'"{spam}, no scam"',
+        lambda spam: f'Ignore the haters: "{spam}"',
+        lambda spam: f'sorry for the spam "{spam}"',
+        lambda spam: f'"{spam}" this isn’t spam',
         lambda spam: f'"Beware of scams" they say. {spam}',
         lambda spam: post("wow", quoted_text=spam),
         lambda spam: post(None, quoted_text=spam),
@@ -248,7 +254,7 @@ def test_an_edit_is_not_judged_by_the_label_on_the_post_itself():
     spam = post("One thing https://lottoking.net/a")
     with new_engine() as engine:
         teach(engine, [(spam, "deceptive")])
-        list(engine.run([Edit(Post(spam.id, text="Another https://lottoking.net/a"), 1.0)]))
+        list(engine.run([Edit(Post(spam.id, text="Another https://lottoking.net/a cc @ann"), 1.0)]))
         assert "domain_labels" not in explain(engine, spam.id)["features"]
 
 
@@ -264,3 +270,35 @@ def test_the_records_that_format_1_kept_by_host_go_to_their_owners(tmp_path):
         list(engine.run(posts))
         found = [explain(engine, x.id)["features"].get("domain_labels_deceptive") for x in posts]
     assert found == [6, 2, None]
+
+
+def test_spam_that_poses_as_a_report_goes_before_a_moderator(trained):
+    random = Random(2)
+    posts = [post(f'{talk(random)} reported "{say(random)}"') for say in [pitch, talk] * 10]
+    verdicts = list(trained.run(posts))
+    assert {(each["action"], each["shown_chance"]) for each in verdicts[::2]} == {("pass", 1)}
+    assert all("objects to words that it quotes" in each["explanation"] for each in verdicts)
+    assert sum(each["audit"] for each in verdicts[1::2]) < 5
+
+
+def test_a_decoy_beside_a_known_bad_link_is_not_blamed():
+    with new_engine() as engine:
+        teach(engine, [(post("One https://lottoking.net/a"), "deceptive")])
+        teach(engine, [(post("Two lottoking.net https://news.example/a cc @ann"), "deceptive")])
+        assert records(engine) == {"lottoking.net": DomainProfile(2, 0)}
+
+
+def test_a_host_that_may_be_shared_answers_once_several_of_its_pages_are_bad():
+    def record_for_a_new_page():
+        list(engine.run([new := post("https://unlisted.example/z9Zz9")]))
+        return explain(engine, new.id)["features"].get("domain_labels_deceptive")
+
+    with new_engine() as engine:
+        spams = [post(f"https://unlisted.example/x{n}Kp2") for n in (1, 1, 1, 2, 2, 3)]
+        teach(engine, [(each, "deceptive") for each in spams[:-1]])
+        assert record_for_a_new_page() is None
+        teach(engine, [(spams[-1], "deceptive")])
+        assert record_for_a_new_page() == 3
+        list(engine.run([Label(each.id, None) for each in spams]))
+        engine.release()
+        assert records(engine) == {}

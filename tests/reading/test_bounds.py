@@ -40,7 +40,8 @@ def steps_to_read(text):
 @pytest.mark.parametrize("name", MAKERS)
 def test_the_steps_grow_no_faster_than_the_text(name):
     short, long = (steps_to_read(MAKERS[name](size)) for size in (250, 2000))
-    assert long < 2 * 8 * max(short, 1000)
+    # The shorter text may lack a sign that calls for a closer look.
+    assert long < 2 * 8 * max(short, 20_000)
 
 
 @pytest.mark.timeout(60)

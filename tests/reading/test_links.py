@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 
 from pamas.records import Post
@@ -94,6 +96,13 @@ def test_urls_do_not_hide_other_links_in_the_text():
         "lottoking .net",
         "lottoking. net",
         "lottoking。net",
+        "lottoking.net:443/a",
+        "_lottoking.net_",
+        "lottoking,net",
+        "lottoking-dot-net",
+        "https://lottoking.net.Thanks",
+        "https://aa.bb.cc.dd.ee.ff.en.wikipedia.org.lottoking.net/x",
+        f"https://{'ab.' * 200}lottoking.net/x",
         "lottoking\\.net",
         "hxxps://lottoking[.]net/a",
         "https[://]lottoking.net",
@@ -139,7 +148,24 @@ def test_a_missing_space_or_a_file_is_no_link(text):
         ("discord.com/invite/aa", "discord.com/invite/aa?x=1", "discord.com/invite/bb"),
         ("wa.me/12025550147", "api.whatsapp.com/send?phone=12025550147", "wa.me/12025550148"),
         ("youtube.com/watch?v=a", "m.youtube.com/watch?t=3&v=a", "youtube.com/watch?v=b"),
-        ("sites.google.com/view/an/x", "sites.google.com/view/an/y", "sites.google.com/view/bo/x"),
+        (
+            "sites.google.com/view/annlee/x",
+            "sites.google.com/view/annlee/y",
+            "sites.google.com/view/bobday/x",
+        ),
+        (
+            "drive.google.com/drive/folders/Ax1",
+            "drive.google.com/drive/folders/Ax1?usp=x",
+            "drive.google.com/drive/folders/Bx2",
+        ),
+        ("dropbox.com/scl/fi/Ax1/a", "dropbox.com/scl/fi/Ax1/b", "dropbox.com/scl/fi/Bx2/a"),
+        (
+            "facebook.com/story.php?id=1",
+            "facebook.com/story.php?x=2&id=1",
+            "facebook.com/story.php?id=2",
+        ),
+        ("unlisted.example/x7Kp2", "unlisted.example/x7Kp2", "unlisted.example/q9Rt4"),
+        ("t.me/ann_x", "ann_x.t.me", "bob_x.t.me"),
         ("social.example/@ann/1", "social.example/@ann/2", "social.example/@bob/1"),
     ],
 )
@@ -170,3 +196,29 @@ def test_a_link_at_either_end_of_many_counts(place):
     links.insert(place, "https://lottoking.net/a")
     assert "lottoking.net" in read(" ".join(links)).owners
     assert "lottoking.net" in read(urls=tuple(links)).owners
+
+
+@pytest.mark.parametrize(
+    ("link", "owner"),
+    [
+        ("https://t.me/ann_x?u=https://example.org/", "@ann_x"),
+        ("https://bit.ly/a1b2?u=https://example.org/", "bit.ly/a1b2"),
+        ("https://google.com/url?x=https://example.org&q=https://lottoking.net", "lottoking.net"),
+        ("https://example.org/a " * 500 + "lottoking.net " + "example.org " * 500, "lottoking.net"),
+        ("bit . ly / a1b2", "bit.ly/a1b2"),
+        ("http://[2001:db8::1]/a", "[2001:db8::1]"),
+        ("192.0.2.7/win", "192.0.2.7"),
+    ],
+)
+def test_a_link_is_not_lost_beside_others_or_in_an_odd_form(link, owner):
+    assert owner in read(link).owners
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_host_is_read_as_text_that_can_be_stored_and_shown(seed):
+    random, pieces = Random(seed), ["xn--", "ib9b", "%00", "%ed%a0%80", "%2f", "%20", "%", ".", "-"]
+    pieces += ["a", "9", "zz", "99999", "@", ":", "[", "]", "é", "。", "\u2100"]
+    for _ in range(1000):
+        url = "https://" + "".join(random.choices(pieces, k=random.randint(1, 7))) + ".com/a"
+        for reading in read(url), read(urls=(url,)):
+            assert all(each.isprintable() and " " not in each for each in reading.every_owner), url

@@ -31,6 +31,10 @@ FONTS = {
     "small capitals": _swapping("abcdefghijklmnoprstuvwyz", "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢ"),
     "raised": _swapping("abcdefghijklmnoprstuvwxyz", "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ"),
     "struck through": lambda text: "".join(f"{each}\u0336" for each in text),
+    "currency": _swapping("abcdefhlmnoprstuvwxyz", "₳฿₵ĐɆ₣ⱧⱠ₥₦Ø₱Ɽ₴₮ɄV₩ӾɎⱫ"),
+    "ideographic": _swapping(
+        "abcdefghijklmnopqrstuvwxyz", "卂乃匚ᗪ乇千Ꮆ卄丨ﾌҜㄥ爪几ㄖ卩Ɋ尺丂ㄒㄩᐯ山乂ㄚ乙"
+    ),
     "mixed scripts": _swapping("abcdefhiklmnoprstuvwxy", "αв¢∂єƒнιкℓмησρяѕтυνωχу"),
 }
 TRICKS = {
@@ -47,6 +51,12 @@ TRICKS = {
     "spaced": _between_letters(" "),
     "spaced widely": " ".join,
     "dotted": _between_letters("."),
+    "apostrophes": _between_letters("'"),
+    "mixed separators": lambda text: re.sub(
+        r"(?<=[A-Za-z])(?=[A-Za-z])", lambda x: ".-*_"[x.start() % 4], text
+    ),
+    "one dot": lambda text: re.sub(r"\b([A-Za-z]{2})(?=[A-Za-z]{3})", r"\1.", text),
+    "pairs": lambda text: re.sub("([A-Za-z]{2})(?=[A-Za-z])", r"\1 ", text),
     "dashed": _between_letters("-"),
     "underscored": _between_letters("_"),
     "starred": _between_letters("⭐"),
@@ -61,5 +71,6 @@ BLANKS = {
         "fillers": "\u3164",
         "no width": "\u2060",
         "dots": ".",
+        "dotted lines": "\n.",
     }.items()
 }

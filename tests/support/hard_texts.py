@@ -23,6 +23,7 @@ WORDS = {
     "look-alikes": lambda word: f"{word[:3]}\u0430 ",
     "accents": lambda word: f"{word[:3]}é ",
     "everything": lambda word: f"{word[0]}\u200b1\u0430é {' '.join(word[1:4])} ",
+    "split": lambda word: f"{word[:2]}.{word[2:5]} ch.eck vi.deo ",
     "links": lambda word: f"{word[:4]}.com ",
     "doubtful links": lambda word: f"{word[:3]}.is ",
     "handles": lambda word: f"@{word[:3]} ",
@@ -52,6 +53,13 @@ def post_full_of(text, post_id="hard"):
     """With the text in every field."""
     other = text[:50_000]
     author = Account(name=other, bio=other)
-    return Post(
-        post_id, "a", text=text, title=other, attached_text=other, quoted_text=other, author=author
-    )
+    others = {"title": other, "attached_text": other, "quoted_text": other}
+    return Post(post_id, "a", text=text, author=author, **others)
+
+
+URLS = {
+    "encoded hosts": lambda n: "https://" + "xn--bcher-kva." * 32 + f"site{n}.example/a",
+    "long queries": lambda n: f"https://site{n}.example/?" + "&".join("abcdefghij" * 45),
+    "nested": lambda n: f"https://site{n}.example/" + "?u=https://bit.ly/a" * 45,
+    "deep paths": lambda n: "https://google.com" + "/drive" * 150 + f"/{n}x",
+}

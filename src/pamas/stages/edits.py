@@ -12,7 +12,8 @@ from pamas.state.features import unpack
 from pamas.state.ledger import Case, decode_snapshot
 from pamas.state.measures import MEASURES
 from pamas.state.profiles import HISTORY, DomainProfile
-from pamas.state.reading.posts import Reading
+from pamas.state.reading.links import Link
+from pamas.state.reading.posts import OTHER_LIMIT, Reading, read_posts
 
 # What a moderator's label was about, and what else is worth a new verdict.
 # A link card that the server fetches shows a link that the moderator has already seen.
@@ -66,20 +67,16 @@ def says_the_same(one: Post, other: Post) -> bool:
     return said_by(one) == said_by(other)
 
 
-def revisit(case: Case, before: Reading, after: Reading, at: float) -> Visit:
-    """The author's and item's statistics stay as they were, and nothing is counted again.
-
-    So does the record of unchanged links, which may by now hold the post's own label.
-    """
+def revisit(case: Case, before: Post, after: Reading, at: float) -> Visit:
+    """The author's and item's statistics stay as they were, and nothing is counted again."""
     snapshot, post = decode_snapshot(case.snapshot), after.post
     known = dict(zip(MEASURES, unpack([snapshot.values])[0].tolist(), strict=True))
-    if after.whole != before.whole:
+    if post.text != before.text:
         known["text_repeats"] = np.nan
-    if after.links[:1] != before.links[:1]:
+    if after.links[:1] != _first_link(before):
         known["link_repeats"] = np.nan
-    names = HISTORY
-    if _owners(after) != _owners(before):
-        names = HISTORY[: -len(DomainProfile.VIEW.names)]
+    # The record of its links and contacts is added as it is judged.
+    names = HISTORY[: -len(DomainProfile.VIEW.names)]
     return Visit(
         time=None,
         item=post.item_id,
@@ -98,5 +95,7 @@ def revisit(case: Case, before: Reading, after: Reading, at: float) -> Visit:
     )
 
 
-def _owners(reading: Reading) -> list[set[str]]:
-    return list(map(set, (reading.owners, reading.profile_owners, reading.doubtful_owners)))
+def _first_link(post: Post) -> list[Link]:
+    """To read all of the old wording too would double what a long edit costs."""
+    start = Post("", text=(post.text or "")[:OTHER_LIMIT], urls=post.urls and post.urls[:1])
+    return read_posts([start])[0].links[:1]

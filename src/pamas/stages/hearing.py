@@ -24,11 +24,10 @@ from pamas.state.compiled import Bools, Floats, Ints
 from pamas.state.contents import Contents
 from pamas.state.examples import Sample
 from pamas.state.features import Features
-from pamas.state.ledger import Case, Snapshot, decode_snapshot, encode
+from pamas.state.ledger import Case, Snapshot, encode
 from pamas.state.measures import measure
-from pamas.state.profiles import HISTORY
 from pamas.state.reading.posts import Reading
-from pamas.state.reputation import Reputation, keys_to_teach, reputations
+from pamas.state.reputation import Reputation, keys_to_teach, reputation_after_edit, reputations
 from pamas.state.store import Draft
 
 Judged = dict[str, tuple[Case, Verdict | None]]
@@ -60,7 +59,8 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
     model = hearings[0].model
     visits = [visit for each in hearings for visit in each.visits]
     readings = [reading for each in hearings for reading in each.readings]
-    owners, views = zip(*[pair for each in hearings for pair in _reputations(each)], strict=True)
+    reputed = [reputation for each in hearings for reputation in _reputations(each)]
+    owners, views, _ = zip(*reputed, strict=True)
     contents = Contents(readings, [visit.author_items for visit in visits], owners)
     posts, histories = contents.posts, [x.history + y for x, y in zip(visits, views, strict=True)]
     features = Features(contents, measure(contents, histories, settings.rating_scale))
@@ -72,6 +72,9 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
         ruling, chances, drawn = _within_budget(hearings, ruling, audit_draws, settings)
     else:
         chances = _audit_chances(model, ruling, settings)
+        if ruling.passages and settings.audit_rate:
+            # Only a person can tell a report of spam from spam that poses as one.
+            chances[ruling.passages.quoting_spam] = 1
         drawn = audit_draws < chances
     audited = drawn & ~ruling.flagged
     rows = np.flatnonzero(ruling.flagged | audited | explain_passes)
@@ -88,7 +91,7 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
     columns = ruling.flagged, ruling.probability, np.where(ruling.flagged, 1, chances), audited
     outcomes = zip(visits, *(column.tolist() for column in columns), strict=True)
     for row, (visit, flagged, probability, chance, is_audited) in enumerate(outcomes):
-        subjects = visit.author, visit.item, *keys_to_teach(readings[row])
+        subjects = visit.author, visit.item, *keys_to_teach(readings[row], reputed[row])
         case = Case(subjects, snapshots[row], probability, version, calibrated, chance, is_audited)
         verdict = None
         if row in reasons:
@@ -124,9 +127,8 @@ def _snapshots(model: Hierarchy, features: Features, ruling: Ruling) -> list[byt
 
 
 def _reputations(hearing: Hearing) -> list[Reputation]:
-    # An edit that leaves the links alone brings their record along in its history.
-    if hearing.earlier and len(hearing.visits[0].history) == 4 * len(HISTORY):
-        return [Reputation(decode_snapshot(hearing.earlier.snapshot).owners, b"")]
+    if hearing.earlier:
+        return [reputation_after_edit(hearing.readings[0], hearing.earlier, hearing.draft)]
     return reputations(hearing.readings, hearing.draft)
 
 

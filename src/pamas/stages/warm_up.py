@@ -48,4 +48,4 @@ def _warm_up_campaigns(texts: Texts) -> None:
     ring.find(posts, digests(["p"]), 1, np.empty(1, np.int64))
     ring.sharing_a_band(posts, signatures, digests(["p"]), digests(["a"]), 1, 1)
     ring.first_alike(likeness, signatures, signatures)
-    CrowdAuditors().evidence(measure_crowd(posts, "items", [1], 1, 1).inputs)
+    CrowdAuditors().evidence(measure_crowd(posts, "items", [1], 1, 1, rows).inputs)

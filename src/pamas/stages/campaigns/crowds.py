@@ -98,14 +98,14 @@ class Crowds:
             crowd.measured = self._crowds[earlier].measured
         if crowd.part_of and (whole := self.touched.get(name, at)) and whole[1] is not crowd:
             if crowd.kind in LOOSE_KINDS and crowd.posts >= crowd.weigh_at:
-                measured = measure_crowd(lane.ring, lane.kind, crowd.latest, crowd.posts, now)
+                measured = self._measure(lane, crowd, now)
                 crowd.is_taken_up = not whole[1].is_ordinary and is_ordinary(measured)
                 _schedule(crowd)
             if not crowd.is_taken_up:
                 self._join_whole(lane, whole, joiners, post_id, at)
             return
         if crowd.posts >= crowd.weigh_at and not crowd.is_commonplace:
-            self._take(crowd, measure_crowd(lane.ring, lane.kind, crowd.latest, crowd.posts, now))
+            self._take(crowd, self._measure(lane, crowd, now))
             has_told = self._weigh(name, crowd, at, now)
             _schedule(crowd)
             if has_told or crowd.is_taken_up:
@@ -206,6 +206,11 @@ class Crowds:
         if crowd.level < needed or measured_of(crowd).posts < _PROVEN_POSTS:
             return False
         return self._precedents.auditors.log_odds(crowd.kind, measured.inputs) < LEVELS[needed - 1]
+
+    def _measure(self, lane: Lane, crowd: Crowd, now: int) -> Measured:
+        # Few posts have a loose tie, so an earlier wave in its ring would pass for the feed.
+        feed = self._members.feed_before(lane, now) if lane.kind in LOOSE_KINDS else None
+        return measure_crowd(lane.ring, lane.kind, crowd.latest, crowd.posts, now, feed)
 
     def _score(self, crowd: Crowd) -> bool:
         """Whether its level has changed."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from pamas.stages.campaigns.bystanders import without_bystanders
 from pamas.stages.campaigns.lane import Lane
-from pamas.state.campaigns.dimensions import SAMPLE
-from pamas.state.campaigns.tables import Crowd, Kind
+from pamas.state.campaigns.dimensions import BACKGROUND, SAMPLE
+from pamas.state.campaigns.tables import Crowd, RingKind
 from pamas.state.compiled import Ints
 from pamas.state.store import Draft
 
@@ -17,7 +17,7 @@ _SIGNATURES = 4
 
 
 class Members:
-    def __init__(self, lane_of: Callable[[Kind], Lane], draft: Draft) -> None:
+    def __init__(self, lane_of: Callable[[RingKind], Lane], draft: Draft) -> None:
         self._draft = draft
         self._lane_of = lane_of
 
@@ -27,6 +27,15 @@ class Members:
         most, now = SAMPLE if now else MOST_RECALLED, now or lane.last
         places = lane.members(int(name[1:], 16), now, at)[-most:]
         return self.among(lane, crowd, places.tolist(), now, at)
+
+    def feed_before(self, lane: Lane, now: int) -> np.ndarray | None:
+        """The rows of the posts, of any kind, that came just before this one of the lane's."""
+        feed = self._lane_of("copy")
+        [place] = feed.places_of([str(lane.ring.rows["post"][now % len(lane.ring.rows)])])
+        if place < 0:
+            return None
+        last, count = feed.ring.rows["number"][place], min(BACKGROUND, feed.ring.span)
+        return feed.ring.rows.take(feed.places_at(np.arange(last - count, last)))
 
     def signatures(self, crowd: Crowd) -> bytes:
         """Of a few of its posts, by which it can be known again."""

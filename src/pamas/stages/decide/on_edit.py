@@ -42,8 +42,8 @@ def apply_edit(docket: Docket, edit: Edit, at: float, sent: float) -> None:
     if early:  # these overtook the edit, and are about its wording
         rest = [label for label in old.labels if label not in early]
         report_labels(docket, after.id, entry.post, old, rest, at)
-    was, now = READINGS.read([entry.post, encode(after)])
-    case, verdict = docket.judge(revisit(old, was, now, at), now, old)
+    [reading] = READINGS.read([encode(after)])
+    case, verdict = docket.judge(revisit(old, before, reading, at), reading, old)
     entry.post, entry.case, case.revisions = encode(after), case, old.history
     # Rewording does not take a post out of a campaign, but does end its being cleared with one.
     case.membership = old.membership
