@@ -51,6 +51,7 @@ class _Rows(NamedTuple):
     # In the feed, but that truthful posts are thinned by `thinning`.
     weight: Floats
     thinning: float
+    are_labelled: bool = False
 
 
 def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
@@ -154,7 +155,7 @@ def centre_priors(model: Hierarchy) -> None:
 def _weigh(model: Hierarchy, batch: Batch) -> _Rows:
     samples = len(batch.features) - len(batch.deceptive)
     if not samples:
-        return _Rows(batch.deceptive, batch.weight, batch.weight, 1.0)
+        return _Rows(batch.deceptive, batch.weight, batch.weight, 1.0, are_labelled=True)
     deceptive = np.append(batch.deceptive, np.zeros(samples))
     innocence, each = _innocence(model, batch), batch.unlabelled / samples
     labelled = batch.weight * np.where(batch.deceptive, 1, _CLEARED_WEIGHT)
@@ -212,7 +213,7 @@ def _teach(model: Hierarchy, features: Features, rows: _Rows, baseline: float) -
     for scorecard in _scorecards(model):
         held_out.append(votes := np.full(len(features), np.nan))
         if len(seen := features.has_any(scorecard.dimensions).nonzero()[0]):
-            targets = Targets(rows.deceptive[seen], rows.balanced[seen], baseline)
+            targets = Targets(rows.deceptive[seen], rows.balanced[seen], baseline, rows.are_labelled)
             inputs = features.inputs(scorecard.dimensions, seen)
             votes[seen] = scorecard.learn(inputs, targets, usual)
     return held_out

@@ -24,7 +24,7 @@ _WEIGHT, _SEEN = 0, 1
 # How far a weight is expected to lie from its start: a knot of each polyline, the bias, and a term.
 _KNOT_VARIANCES = np.repeat([0.3, 0.1, 0.03], np.add(_SEGMENTS, 1))
 _BIAS_VARIANCE = 0.3
-_TERM_VARIANCE, _OTHER_VARIANCE = 20.0, 2.0
+_TERM_VARIANCE, _LABELLED_TERM_VARIANCE, _OTHER_VARIANCE = 20.0, 40.0, 2.0
 # The others have a term or two, or many that say the same, and would be learned by heart.
 _RICH_BAGS = (*WORD_BAGS, *CHARACTER_BAGS, "author_items")
 # A term's variance is halved once so many posts have had it, as by inverse document frequency.
@@ -44,6 +44,8 @@ class Targets(NamedTuple):
     weight: Floats
     # The log-odds that its evidence adds to.
     baseline: float
+    # Whether every row has a label of its own. Terms may then move further.
+    are_labelled: bool = False
 
 
 def usual_knots(shares: Floats) -> Floats:
@@ -66,9 +68,7 @@ class Scorecard:
         # It takes up what a vote should not say: how the classes compare on the whole.
         self.bias = np.zeros(1)
         self._columns = [COLUMN[name] for name in self.numbers]
-        self._variances = np.array(
-            [_TERM_VARIANCE if name in _RICH_BAGS else _OTHER_VARIANCE for name in self.bags]
-        )
+        self._is_rich = np.array([name in _RICH_BAGS for name in self.bags], bool)
         self.start_from(prior_curves())
 
     def start_from(self, priors: Floats) -> None:
@@ -103,8 +103,10 @@ class Scorecard:
         _score(inputs.numbers, inputs.bounds, inputs.slots, self.curves, self.terms[:0], start)
         votes, moves = start.sum(axis=1), np.zeros(design.shape[1:])
         scaled = (design * spread.astype(np.float32)).reshape(len(design), -1)
-        terms = inputs.bounds, inputs.slots, self.terms, self._variances
-        _fit(scaled, moves.reshape(-1), *terms, self.bias, *targets, votes)
+        variance = _LABELLED_TERM_VARIANCE if targets.are_labelled else _TERM_VARIANCE
+        variances = np.where(self._is_rich, variance, _OTHER_VARIANCE)
+        terms = inputs.bounds, inputs.slots, self.terms, variances
+        _fit(scaled, moves.reshape(-1), *terms, self.bias, *targets[:3], votes)
         moves *= spread
         moves[:, : _SEGMENTS[0] + 1] -= (moves * usual).sum(axis=1, keepdims=True)
         self.curves[:, :, _WEIGHT] += moves
