@@ -213,7 +213,9 @@ def _teach(model: Hierarchy, features: Features, rows: _Rows, baseline: float) -
     for scorecard in _scorecards(model):
         held_out.append(votes := np.full(len(features), np.nan))
         if len(seen := features.has_any(scorecard.dimensions).nonzero()[0]):
-            targets = Targets(rows.deceptive[seen], rows.balanced[seen], baseline, rows.are_labelled)
+            targets = Targets(
+                rows.deceptive[seen], rows.balanced[seen], baseline, rows.are_labelled
+            )
             inputs = features.inputs(scorecard.dimensions, seen)
             votes[seen] = scorecard.learn(inputs, targets, usual)
     return held_out

@@ -132,7 +132,9 @@ class NumberCues:
         is_ordinary = abs(features.positions - usual) < _ORDINARY
         priors = model.fallback.assess(features.positions)
         is_ordinary &= (priors < _TELLING_PRIOR) & ~_HAS_ABSENCE
-        against = is_ordinary | (_IS_RULED & ((values < _LOW) | (values > _HIGH)))
+        against = (
+            np.isnan(values) | is_ordinary | (_IS_RULED & ((values < _LOW) | (values > _HIGH)))
+        )
         in_favour = _IS_RULED & ~(_HAS_ABSENCE & (values == 0))
         self._shouts = {name: self._count_shouts(name) for name in _SHOUTED_IN}
         for name, counts in self._shouts.items():

@@ -82,7 +82,7 @@ class Shadows:
 
     def _teach_flat(self, model: Hierarchy, batch: learning.Batch, base: float) -> None:
         inputs = batch.features.inputs(self._flat.dimensions, np.arange(len(batch.deceptive)))
-        targets = Targets(batch.deceptive, batch.weight, base)
+        targets = Targets(batch.deceptive, batch.weight, base, are_labelled=True)
         self._flat.learn(inputs, targets, usual_knots(model.norms.shares()))
 
     def _signs(self, model: Hierarchy, features: Features) -> dict[str, Floats]:
