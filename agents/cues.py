@@ -21,7 +21,7 @@ RECALLED = -1
 _INDEX = {name: index for index, name in enumerate(CATALOGUE)}
 _NUMERIC = np.array([_INDEX[name] for name in NUMBERS])
 # Dimensions that would cite the same thing.
-_FAMILIES = [
+FAMILIES = [
     np.array([_INDEX[name] for name in names])
     for names in (
         ("words", "characters"),
@@ -52,7 +52,7 @@ class Cues:
         faint, is_faint = self._numbers.is_faint, np.zeros(support.shape, bool)
         is_faint[:, _NUMERIC] = np.where(signs[:, None] > 0, faint[1][rows], faint[-1][rows])
         support = _pooled(support, is_faint)
-        for family in _FAMILIES:
+        for family in FAMILIES:
             support[:, family] = _pooled(support[:, family], ~is_faint[:, family])
         return support, is_faint
 

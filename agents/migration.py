@@ -18,6 +18,7 @@ _NUMBERS, _BASE_RATE, _SURENESS = 39, 0.1, ((1.5, 1.5), (2, 2))
 _GAINED: dict[tuple[str, tuple[str, ...]], str] = {
     ("wording", ("words", "solicitation")): "repeated_phrases",
     ("spelling", ("characters", "shouting")): "disguised_letters",
+    ("reputation", ("author_labels", "author_posts")): "habitual_posts_1h",
 }
 _ADDED_GROUP = "epsilon"
 _ADDED_ARRAYS = "fallback/", "routing/", "correction/", "term_counts/"
@@ -81,6 +82,12 @@ def fill(model: Hierarchy, arrays: Arrays, old: Arrays, topology: Topology) -> N
     for each in (*model.auditors, *model.reserve):
         seen = each.scorecard.terms[:, :, 1]
         seen[seen > 0] *= _POSTS_A_SQUARE
+    for card in (
+        model.decision_maker.scorecard,
+        *(x.scorecard for x in (*model.auditors, *model.reserve)),
+    ):
+        # Its labels have already taught it what regulars are like.
+        card.curves[[name == "habitual_posts_1h" for name in card.numbers]] = 0
     shift = PRIOR_LABELS * (_BASE_RATE - PRIOR_BASE_RATE)
     model.decision_maker.base_rate.counts += -shift, shift
     model.sureness[:] = _SURENESS

@@ -49,6 +49,7 @@ _TELLING = {
     "mentioned_accounts": (3, np.inf),
 } | dict.fromkeys(
     (
+        "habitual_posts_1h",
         "item_posts",
         "length",
         "sentiment",
@@ -90,7 +91,12 @@ _STYLE = {
 }
 _CONTEXT = {
     "the author's pace": ("posts_1h", "posts_24h", "posts_30d", "gap"),
-    "the author's record": ("author_posts", "author_labels", "author_length_variance"),
+    "the author's record": (
+        "author_posts",
+        "habitual_posts_1h",
+        "author_labels",
+        "author_length_variance",
+    ),
     "the author's ratings": (
         "author_mean_rating",
         "author_rating_variance",

@@ -24,7 +24,7 @@ _WEIGHT, _SEEN = 0, 1
 # How far a weight is expected to lie from its start: a knot of each polyline, the bias, and a term.
 _KNOT_VARIANCES = np.repeat([0.3, 0.1, 0.03], np.add(_SEGMENTS, 1))
 _BIAS_VARIANCE = 0.3
-_TERM_VARIANCE, _LABELLED_TERM_VARIANCE, _OTHER_VARIANCE = 20.0, 40.0, 2.0
+_TERM_VARIANCE, _LABELLED_TERM_VARIANCE, _OTHER_VARIANCE = 20.0, 30.0, 2.0
 # The others have a term or two, or many that say the same, and would be learned by heart.
 _RICH_BAGS = (*WORD_BAGS, *CHARACTER_BAGS, "author_items")
 # A term's variance is halved once so many posts have had it, as by inverse document frequency.

@@ -15,7 +15,7 @@ MOST_AUDITORS = 64
 DEFAULT_AUDITORS: Names = {
     "wording": ("words", "solicitation", "repeated_phrases"),
     "spelling": ("characters", "shouting", "disguised_letters"),
-    "reputation": ("author_labels", "author_posts"),
+    "reputation": ("author_labels", "author_posts", "habitual_posts_1h"),
     "tempo": ("posts_1h", "posts_24h", "posts_30d", "gap"),
     "outlier": ("rating", "rating_deviation", "item_mean_rating", "sentiment_mismatch"),
     "audience": ("engagement", "shares_per_like", "account_posts"),

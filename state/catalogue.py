@@ -8,6 +8,7 @@ from pamas.state.windows import DAY
 
 _POST = "this post"
 _HISTORY = "while the profile is kept"
+POSTS_A_HABIT = 4
 _PER_100 = "per 100 words"
 
 
@@ -445,6 +446,18 @@ _LATER: list[Dimension] = [
         "the post gives {}",
         span=(0.5, 8),
         log=True,
+    ),
+    Number(
+        "habitual_posts_1h",
+        "posts",
+        "1 hour",
+        f"The part of `posts_1h` that is in keeping with the author's past: one for every "
+        f"{POSTS_A_HABIT} posts before the last 24 hours.",
+        "this author's earlier activity accounts for {} in an hour",
+        span=(1, TIMES_KEPT),
+        log=True,
+        # It undoes the priors on tempo, since a regular's burst is a habit, such as a newsletter's.
+        prior=((4, 0), (12, -1.5), (48, -3)),
     ),
     _words("attached", "captions, poll options and link cards", "the attached text"),
     _words("quoted", "a quoted post, and quotations that the author objects to", "what it quotes"),

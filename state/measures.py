@@ -6,10 +6,10 @@ from operator import attrgetter
 import numpy as np
 
 from pamas.records import Account, Engagement, Post
-from pamas.state.catalogue import NUMBERS
+from pamas.state.catalogue import NUMBERS, POSTS_A_HABIT
 from pamas.state.compiled import Floats
 from pamas.state.contents import Contents
-from pamas.state.profiles import HISTORY
+from pamas.state.profiles import HISTORY, TIMES_KEPT
 from pamas.state.style import measure_style, repeated_phrases
 
 # The label counts behind some dimensions, then the numeric dimensions. Snapshots store this order.
@@ -34,7 +34,12 @@ def _history(histories: Sequence[bytes]) -> Columns:
         deceptive, truthful = columns[f"{name}_deceptive"], columns[f"{name}_truthful"]
         odds = (deceptive + 0.5) / (truthful + 0.5)
         columns[name] = np.where(deceptive + truthful > 0, odds, np.nan)
-    return columns
+    # A day's count stops at the times that are kept, and the rest of a flood is no earlier habit.
+    day = columns["posts_24h"]
+    earlier = np.where(day >= TIMES_KEPT, 0, columns["author_posts"] - day)
+    return columns | {
+        "habitual_posts_1h": np.minimum(columns["posts_1h"], earlier // POSTS_A_HABIT)
+    }
 
 
 def measure_again(

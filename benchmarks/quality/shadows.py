@@ -8,9 +8,9 @@ from unittest.mock import patch
 import numpy as np
 
 from pamas.agents import learning
-from pamas.agents.cues import RECALLED, Cues
+from pamas.agents.cues import FAMILIES, RECALLED, Cues
 from pamas.agents.decision_maker import MEMORY
-from pamas.agents.explanation import explain
+from pamas.agents.explanation import influence
 from pamas.agents.hierarchy import Hierarchy, Policy, Ruling
 from pamas.agents.priors import prior_curves
 from pamas.agents.scorecard import Scorecard, Targets, usual_knots
@@ -112,12 +112,12 @@ def _is_faithful(model: Hierarchy, features: Features, ruling: Ruling, chosen: B
     recalled = ruling.recall.entry >= 0
     drops[recalled, RECALLED] = (ruling.gains[:, MEMORY] * ruling.recall.evidence)[recalled]
     maker, signs = Cues(model, features, ruling.recall), np.ones_like(rows)
-    weightiest = maker.by_cause(drops[rows], rows, signs)[0].argmax(axis=1)
-    weightiest[weightiest == len(CATALOGUE)] = RECALLED
-    cues = maker.make(rows, weightiest, signs)
-    return [
-        explanation.text.lower().startswith(sentence.lower())
-        for explanation, (sentence, _) in zip(
-            explain(model, features, ruling, rows), cues, strict=True
-        )
-    ]
+    pooled, is_faint = maker.by_cause(drops[rows], rows, signs)
+    first = maker.by_cause(influence(model, ruling)[rows], rows, signs)[0].argmax(axis=1)
+    family = np.arange(drops.shape[1])
+    for members in FAMILIES:
+        family[members] = members[0]
+    # Any dimension of a cause may be the one that speaks for it.
+    causes, places = np.where(is_faint, -1, family), np.arange(len(rows))
+    is_same: list[bool] = (causes[places, first] == causes[places, pooled.argmax(axis=1)]).tolist()
+    return is_same

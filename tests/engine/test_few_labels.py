@@ -209,3 +209,14 @@ def test_disguised_letters_are_flagged_before_any_label(engine):
     judged(engine, feed(500))
     [flag] = flags_among(engine, [Post("p", "p", text="w1 w2 𝐜𝐚𝐬𝐢𝐧𝐨 w3")])
     assert flag["explanation"].startswith("6 disguised letters, as in ")
+
+
+def test_a_regulars_daily_burst_is_no_flood(engine):
+    def burst(author, day):
+        times = [1.7e9 + day * 86_400 + 2 * n for n in range(60)]
+        return [Post(f"{author}{at}", author, created_at=at, text="News") for at in times]
+
+    for day in range(5):
+        list(engine.run(burst("newsletter", day)))
+    assert not flags_among(engine, burst("newsletter", 5))
+    assert flags_among(engine, burst("stranger", 5))

@@ -7,7 +7,7 @@ from pamas.state.reading.posts import read_posts
 
 _READERS = {
     "author_id": "author_posts author_labels",
-    "author_id created_at": "posts_1h posts_24h posts_30d gap",
+    "author_id created_at": "posts_1h posts_24h posts_30d gap habitual_posts_1h",
     "author_id rating": "author_mean_rating author_rating_variance author_extreme_share",
     "author_id text": "author_length_variance",
     "author_id item_id": "author_items item_new_authors",
