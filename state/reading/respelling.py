@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from pamas.state.reading.characters import EXACT_TWINS, LETTERS, latin_twins
+from pamas.state.reading.characters import EXACT_TWINS, LETTERS, RARE_TWIN, characters, latin_twins
 from pamas.state.reading.dictionary import is_word
 
 GAP = "\0"
@@ -133,6 +133,9 @@ def _is_surely_latin(word: str, latin: str) -> bool:
     if _GREEK.search(word) and _CYRILLIC.search(word):
         return True
     scripts = {unicodedata.name(each, "").partition(" ")[0] for each in word}
+    kinds = characters().kinds
+    if len(word) > 2 and len(scripts) > 1 and any(kinds[ord(each)] == RARE_TWIN for each in word):
+        return True
     is_foreign = len(scripts) == 1 and not _RARE.match(word)
     return len(word) > 3 and not is_foreign and is_word(latin)
 
