@@ -1,5 +1,6 @@
 """Campaigns and harmless crowds, planted in real truthful posts."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -150,8 +151,9 @@ def figures(feed: Feed, verdicts: list[Verdict]) -> Figures:
     # A campaign's first revisions say how many posts it had when it was found.
     sizes = defaultdict(lambda: [SIZE + 1])
     for verdict in verdicts:
-        if verdict["cause"] == "campaign" and verdict["action"] == "flag":
-            size = int(verdict["explanation"].split(": ")[1].split()[0].replace(",", ""))
+        found = re.match(r"Part of campaign \w+: ([\d,]+) ", verdict["explanation"])
+        if verdict["cause"] == "campaign" and found:
+            size = int(found[1].replace(",", ""))
             sizes[verdict["post_id"].partition("-")[0]].append(size)
     return Figures(
         fmean(each in flags for ids in plots.values() for each in ids),
