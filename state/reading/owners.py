@@ -44,6 +44,9 @@ _PLATFORMS = """about.me allmylinks.com amazon.com ameblo.jp apple.com archive.o
     twitch.tv twitpic.com twitter.com vimeo.com vk.com wattpad.com we.tl weibo.com wetransfer.com
     x.com yfrog.com youtube.com"""
 _BY_PATH = frozenset(f"{_SHORTENERS} {_MESSENGERS} {_PLATFORMS}".split())
+_IN_A_COUNTRY = r"\.(?:com?\.[a-z]{2}|at|be|ca|ch|de|es|fr|ie|in|it|jp|mx|nl|pl|pt|ru|se|sg)"
+_IS_A_NATIONAL_BLOG = re.compile(f"blogspot{_IN_A_COUNTRY}").fullmatch
+_IS_A_PLATFORM = re.compile(rf"(?:google|amazon|ebay){_IN_A_COUNTRY}|.*\.googleapis\.com").fullmatch
 _TELEGRAM = ("t.me", "telegram.me", "telegram.dog")
 # Steps of a path that come before the tenant's name. So does a common word.
 _GENERIC_STEP = re.compile(
@@ -139,10 +142,9 @@ def _site_of(host: str) -> tuple[str, str, bool]:
     if (site := _suffixes().privatesuffix(host)) is None:
         return host, "", True
     inner = host.removesuffix(site).split(".")[-2:-1]
-    if inner and inner[0] != "m" and (site in _BY_SUBDOMAIN or site.startswith("blogspot.")):
+    if inner and inner[0] != "m" and (site in _BY_SUBDOMAIN or _IS_A_NATIONAL_BLOG(site)):
         site = f"{inner[0]}.{site}"
-    is_shared = site in _BY_PATH or site.startswith(("google.", "amazon.", "ebay."))
-    is_shared |= site.endswith(".googleapis.com")
+    is_shared = site in _BY_PATH or bool(_IS_A_PLATFORM(site))
     return site, host.removesuffix(site[site.index(".") :]), is_shared
 
 

@@ -7,7 +7,6 @@ the same way.
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
 from functools import cache
 
 from pamas.state.reading.characters import EXACT_TWINS, LETTERS, RARE_TWIN, characters, latin_twins
@@ -145,12 +144,8 @@ def _as_letters(word: str) -> str:
     readings = [word.translate(table) for table in AS_LETTERS]
     if word.count("1") > 1:
         readings += [word.replace("1", one, 1).translate(x) for x in AS_LETTERS for one in "il"]
-    plain = _first(is_word, readings) or readings[0]
+    plain = next(filter(is_word, readings), readings[0])
     return plain.upper() if word.isupper() else plain
-
-
-def _first(test: Callable[[str], bool], words: Iterable[str]) -> str | None:
-    return next(filter(test, words), None)
 
 
 def _is_surely_respelt(word: str) -> bool:

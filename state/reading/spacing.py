@@ -75,10 +75,8 @@ def join_fragments(text: str) -> str:
     # For each number of pieces, the lowest cost of reading so many, and where the last word begins.
     pieces, costs, best = text.split(" "), word_costs(), [(0, 0)]
     for end in range(1, len(pieces) + 1):
-        ways, word = (
-            [(best[-1][0] + _UNKNOWN_COST + _LETTER_COST * len(pieces[end - 1]), end - 1)],
-            "",
-        )
+        unknown = _UNKNOWN_COST + _LETTER_COST * len(pieces[end - 1])
+        ways, word = [(best[-1][0] + unknown, end - 1)], ""
         for start in reversed(range(max(0, end - _MOST_PIECES), end)):
             word = pieces[start].lower() + word
             if cost := costs.get(word.strip(".,!?:;")):

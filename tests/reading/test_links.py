@@ -222,3 +222,8 @@ def test_any_host_is_read_as_text_that_can_be_stored_and_shown(seed):
         url = "https://" + "".join(random.choices(pieces, k=random.randint(1, 7))) + ".com/a"
         for reading in read(url), read(urls=(url,)):
             assert all(each.isprintable() and " " not in each for each in reading.every_owner), url
+
+
+@pytest.mark.parametrize("site", ["amazon.top", "google.github.io", "blogspot.xyz"])
+def test_a_site_that_borrows_a_platforms_name_is_not_shared(site):
+    assert list(read(f"https://login.{site}/account/a").owners) == [site]
