@@ -173,7 +173,7 @@ _ITEM: list[Dimension] = [
         "rating_deviation",
         "SD",
         _HISTORY,
-        "This rating's distance from the item's earlier ratings, whose SD is at least 0.5; needs two.",
+        "Distance from the item's earlier ratings, whose SD counts as 0.5 or more; needs two.",
         "the rating is {} this item's mean",
         span=(-4, 4),
         prior=((-4, 1), (-1, 0), (1, 0), (4, 1)),
