@@ -4,13 +4,15 @@ from msgspec.structs import replace
 from pamas.agents.review.hierarchy_notes import MOST_POSTS_IN_A_NOTE
 from pamas.agents.review.records import Brief, Experience, Note, Opinion
 from pamas.agents.topology import Topology
-from pamas.records import Post
+from pamas.records import Account, Post
 from pamas.state.catalogue import NUMBERS
 from tests.review.reviewing import NOVICE, Purse, learn, review
 from tests.support.chat_server import LOADING, REFUSAL, TOKENS, always, answer
 
 POST = Post("p1", title="Dam news", text="The dam has burst.", urls=("https://example.org/dam",))
-RICH = Brief(POST, dict.fromkeys(NUMBERS, 1.0) | {"posts_24h": 12}, {"posts_24h": 1}, ("item-7",))
+WITH_EVERY_PART = replace(POST, attached_text="A wall of water", author=Account(bio="I fish."))
+FEATURES = dict.fromkeys(NUMBERS, 1.0) | {"posts_24h": 12}
+RICH = Brief(WITH_EVERY_PART, FEATURES, {"posts_24h": 1}, ("item-7",))
 NAMED = {name: {"model": name} for name in [*Topology.declared().seated, "model_logic"]}
 MISTAKE = Opinion(True, reason="It shouts.")
 
