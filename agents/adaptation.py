@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pamas.agents.hierarchy import Hierarchy
-from pamas.agents.journal import Change, ChangeKind, Tenure
 from pamas.agents.topology import MOST_AUDITORS, Topology, profiles_for
+from pamas.agents.versions.journal import Change, ChangeKind, Tenure
 from pamas.state.compiled import Floats
 
 FEWEST_LABELS = 50

@@ -8,7 +8,7 @@ from pamas.agents.calibration import fade
 from pamas.agents.scorecard import Scorecard
 from pamas.agents.window import WINDOW
 from pamas.state.compiled import Floats
-from pamas.state.features import Inputs
+from pamas.state.features.matrix import Inputs
 
 _LOUDNESS_MEMORY = 1000
 _FIRST_LOUDNESS = 0.1

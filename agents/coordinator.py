@@ -8,8 +8,8 @@ from pamas.agents.auditor import Auditor
 from pamas.agents.routing import Panel, Poll, Sureness, poll
 from pamas.agents.trust import Trust
 from pamas.state.compiled import Floats, Ints
-from pamas.state.features import Features
-from pamas.state.scales import COLUMN
+from pamas.state.features.matrix import Features
+from pamas.state.features.scales import COLUMN
 
 AskAuditor = Callable[[Auditor, Ints], Floats]
 

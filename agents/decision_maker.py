@@ -7,9 +7,9 @@ from pamas.agents.cut import Cut
 from pamas.agents.memory import Memory
 from pamas.agents.scorecard import Scorecard
 from pamas.agents.trust import Trust
-from pamas.state.catalogue import NUMBERS
 from pamas.state.compiled import Floats, Ints
-from pamas.state.features import Features
+from pamas.state.features.catalogue import NUMBERS
+from pamas.state.features.matrix import Features
 
 _BASE_MEMORY = 2000
 _CURRENT_MEMORY = 50

@@ -12,7 +12,6 @@ from pamas.agents.calibration import sigmoid
 from pamas.agents.coordinator import AskAuditor, Coordinator
 from pamas.agents.cut import CutPolicy
 from pamas.agents.decision_maker import FIRST_SEAT, DecisionMaker
-from pamas.agents.journal import Journal, Origin
 from pamas.agents.memory import Recall
 from pamas.agents.norms import Norms
 from pamas.agents.priors import Fallback
@@ -20,10 +19,11 @@ from pamas.agents.routing import EVERYONE, Panel, Poll, Sureness, poll
 from pamas.agents.term_counts import TermCounts
 from pamas.agents.topology import Topology
 from pamas.agents.trust import Trust
+from pamas.agents.versions.journal import Journal, Origin
 from pamas.agents.window import Window
 from pamas.state.compiled import Bools, Floats, Ints
-from pamas.state.features import Features
-from pamas.state.traits import traits_of
+from pamas.state.features.matrix import Features
+from pamas.state.features.traits import traits_of
 
 # The names under which the decision-maker's evidence is recorded beside the auditors' votes.
 OWN_READING, EXPERIENCE = "(own reading)", "(experience)"

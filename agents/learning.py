@@ -11,8 +11,8 @@ from pamas.agents.hierarchy import Hierarchy, Policy
 from pamas.agents.priors import prior_curves
 from pamas.agents.scorecard import Scorecard, Targets, usual_knots
 from pamas.state.compiled import Floats, Ints
-from pamas.state.features import Features
-from pamas.state.traits import traits_of
+from pamas.state.features.matrix import Features
+from pamas.state.features.traits import traits_of
 
 # What an unlabelled post counts for in a scorecard; and a cleared one, which was shown for looking
 # deceptive and so has more to teach.

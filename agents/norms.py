@@ -3,10 +3,10 @@
 import numpy as np
 
 from pamas.agents.calibration import fade
-from pamas.state.catalogue import NUMBERS
 from pamas.state.compiled import Floats, Ints
-from pamas.state.scales import positions_of
-from pamas.state.traits import BANDS, UNKNOWN
+from pamas.state.features.catalogue import NUMBERS
+from pamas.state.features.scales import positions_of
+from pamas.state.features.traits import BANDS, UNKNOWN
 
 STEPS = 6 * BANDS
 _MEMORY = 5000

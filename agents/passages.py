@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from pamas.agents.hierarchy import Hierarchy, Passages, Policy, Ruling
-from pamas.state.bags import strongest_windows
 from pamas.state.compiled import Floats
-from pamas.state.contents import Contents
-from pamas.state.features import Features
-from pamas.state.measures import measure_again
-from pamas.state.tokens import Texts
+from pamas.state.features.bags import strongest_windows
+from pamas.state.features.contents import Contents
+from pamas.state.features.matrix import Features
+from pamas.state.features.measures import measure_again
+from pamas.state.features.tokens import Texts
 
 # A passage is as long as the feed's usual post, and a text must be several times that.
 _FEWEST_TOKENS, _FEWEST_PASSAGES = 10, 2.5

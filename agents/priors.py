@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 
 from pamas.agents.calibration import PRIOR_LOG_ODDS, logit, sigmoid
-from pamas.state.catalogue import NUMBERS
 from pamas.state.compiled import Floats, Ints, compiled_in_place
-from pamas.state.dimension import LabelRecord
-from pamas.state.scales import values_at
+from pamas.state.features.catalogue import NUMBERS
+from pamas.state.features.dimension import LabelRecord
+from pamas.state.features.scales import values_at
 
 # A prior is a polyline through so many evenly spaced points of its dimension's span.
 POINTS = 13

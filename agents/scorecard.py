@@ -6,13 +6,13 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from pamas.agents.priors import POINTS, interpolation, prior_curves
-from pamas.state.bags import SLOTS
-from pamas.state.catalogue import NUMBERS
 from pamas.state.compiled import Floats, Ints, compiled, compiled_in_place
-from pamas.state.contents import CHARACTER_BAGS, WORD_BAGS
-from pamas.state.dimension import LabelRecord
-from pamas.state.features import Inputs
-from pamas.state.scales import COLUMN
+from pamas.state.features.bags import SLOTS
+from pamas.state.features.catalogue import NUMBERS
+from pamas.state.features.contents import CHARACTER_BAGS, WORD_BAGS
+from pamas.state.features.dimension import LabelRecord
+from pamas.state.features.matrix import Inputs
+from pamas.state.features.scales import COLUMN
 
 # A number's curve is the sum of three polylines, of 1, 4 and 12 segments. The coarse ones learn
 # its trend from a few labels, and the fine one its shape from many.

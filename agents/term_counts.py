@@ -9,10 +9,10 @@ from zlib import crc32
 
 import numpy as np
 
-from pamas.state.bags import keywords
 from pamas.state.compiled import Bools, Floats, Ints, compiled, compiled_in_place
-from pamas.state.contents import WORD_BAGS, Contents
-from pamas.state.terms import Terms, keyword_terms, word_terms
+from pamas.state.features.bags import keywords
+from pamas.state.features.contents import WORD_BAGS, Contents
+from pamas.state.features.terms import Terms, keyword_terms, word_terms
 
 BUCKETS, _BUCKET_SIZE = 1 << 15, 8
 # Both of a term's counts stop once either is here, so that they keep their proportion.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from pamas.errors import PamasError, suggestion
-from pamas.state.catalogue import CATALOGUE
+from pamas.state.features.catalogue import CATALOGUE
 
 Names = dict[str, tuple[str, ...]]
 

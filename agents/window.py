@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pamas.agents.calibration import newton_step, sigmoid
-from pamas.state.catalogue import NUMBERS
 from pamas.state.compiled import Floats, Ints
-from pamas.state.traits import BANDS, UNKNOWN
+from pamas.state.features.catalogue import NUMBERS
+from pamas.state.features.traits import BANDS, UNKNOWN
 
 WINDOW = 1000
 _NEWTON_STEPS = 8

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import orjson
 
 from benchmarks.data import machine
-from pamas.synthetic import generate
+from pamas.evaluation.synthetic import generate
 from tests.support.broker import kafka_broker
 from tests.support.deployment import PAMAS, Deployment
 

@@ -5,9 +5,9 @@ import platform
 import sys
 from pathlib import Path
 
-from pamas.delayed_labels import Row, without_engagement
+from pamas.feeds.delayed_labels import Row, without_engagement
+from pamas.feeds.files import read_records
 from pamas.feeds.reader import Reader
-from pamas.files import read_records
 from pamas.settings import Settings
 
 

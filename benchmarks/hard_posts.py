@@ -11,8 +11,8 @@ from msgspec.json import encode
 
 from benchmarks.printing import table
 from pamas import Post, Replay, Settings, parse_event
+from pamas.engine.warm_up import warm_up
 from pamas.errors import BadRecordError
-from pamas.stages.warm_up import warm_up
 from pamas.state.reading.memo import READINGS
 from tests.support import hard_texts
 from tests.support.feeds import labelled, shop

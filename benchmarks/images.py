@@ -10,7 +10,7 @@ from PIL import Image
 
 from benchmarks.data import machine
 from pamas import ImageHasher, Post, Replay, Settings
-from pamas.state.campaigns.ring import FEWEST_AUTHORS
+from pamas.engine.campaigns.ring import FEWEST_AUTHORS
 from tests.support.pictures import copies, crowds_of
 
 

@@ -11,12 +11,12 @@ import msgspec
 import psutil
 
 from benchmarks.data import machine, read_set
-from pamas.delayed_labels import DEFAULT_DELAY, with_delayed_labels
 from pamas.evaluation.figures import measure
 from pamas.evaluation.run import Outcome
+from pamas.feeds.delayed_labels import DEFAULT_DELAY, with_delayed_labels
 from pamas.records import Event
 from pamas.settings import Settings
-from pamas.stream.client import send
+from pamas.stream.admin.client import send
 from tests.support.broker import kafka_broker
 from tests.support.deployment import Deployment
 

@@ -13,9 +13,9 @@ import psutil
 
 from benchmarks.data import machine
 from benchmarks.kafka_feed import cpu_seconds, wait_until_learned
-from pamas.parsing import parse_event
-from pamas.stream.client import send
-from pamas.synthetic import generate
+from pamas.evaluation.synthetic import generate
+from pamas.feeds.parsing import parse_event
+from pamas.stream.admin.client import send
 from tests.support.broker import kafka_broker
 from tests.support.deployment import Deployment
 

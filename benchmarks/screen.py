@@ -8,9 +8,9 @@ from pathlib import Path
 from sklearn import metrics
 
 from benchmarks.data import machine
-from pamas.agents.review.learned_screen import LearnedScreen
-from pamas.agents.review.records import Task
-from pamas.review_inputs import read_examples
+from pamas.review.inputs import read_examples
+from pamas.review.methods.learned_screen import LearnedScreen
+from pamas.review.methods.records import Task
 
 TARGETS: dict[str, tuple[Task, float]] = {
     "checkworthy-en": ("checkworthy", 0.80),

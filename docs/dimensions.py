@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from pamas.state.campaigns.dimensions import CROWD_NUMBERS
-from pamas.state.catalogue import CATALOGUE
+from pamas.engine.campaigns.dimensions import CROWD_NUMBERS
+from pamas.state.features.catalogue import CATALOGUE
 from pamas.state.profiles import TIMES_KEPT
 
 PAGE = Path(__file__).with_suffix(".md")

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import field
 
-from pamas.state.contents import Contents
-from pamas.state.features import Features, unpack
-from pamas.state.ledger import Subjects, decode_snapshot
+from pamas.state.features.contents import Contents
+from pamas.state.features.matrix import Features, unpack
+from pamas.state.posts import Subjects, decode_snapshot
 from pamas.state.reading.memo import READINGS
 from pamas.state.table import Table, with_trainer
 from pamas.state.windows import Stored

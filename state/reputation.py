@@ -5,9 +5,9 @@ from hashlib import blake2b
 from math import isnan, nan
 from typing import NamedTuple
 
-from pamas.state.features import unpack
-from pamas.state.ledger import DOMAINS, Case, decode_snapshot
-from pamas.state.measures import MEASURES
+from pamas.state.features.matrix import unpack
+from pamas.state.features.measures import MEASURES
+from pamas.state.posts import DOMAINS, Case, decode_snapshot
 from pamas.state.profiles import DomainProfile
 from pamas.state.reading.links import canonical_host
 from pamas.state.reading.owners import is_site, owner_of

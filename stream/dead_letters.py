@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord
 
-from pamas.parsing import MAX_RECORD_BYTES
+from pamas.feeds.parsing import MAX_RECORD_BYTES
 from pamas.settings import Settings
+from pamas.stream.commit import Entry
 from pamas.stream.connection import connection
 from pamas.stream.reading import assign_whole, committed_reader, fetches_until
 from pamas.stream.topics import MAX_MESSAGE_BYTES, admin_client, create_public_topics
-from pamas.stream.writer import Entry
 
 # Room for headers, and for what compression adds to bytes that do not compress.
 _MARGIN = 20_000

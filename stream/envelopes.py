@@ -6,8 +6,8 @@ from zlib import crc32
 
 import msgspec
 
+from pamas.engine.messages import EVERYWHERE, TRAINER_KEY, Message, Outbox, Stop
 from pamas.errors import check_format
-from pamas.stages.messages import EVERYWHERE, TRAINER_KEY, Message, Outbox, Stop
 
 # The first byte of every envelope. Covers the structs in stages/messages/ and `partition_of`.
 ENVELOPE_FORMAT = 2

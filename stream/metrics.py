@@ -18,7 +18,7 @@ from pamas import settings
 from pamas.agents.hierarchy import Hierarchy
 from pamas.errors import PamasError
 from pamas.stream.health import Health
-from pamas.stream.shard import Batch
+from pamas.stream.partition import Batch
 
 DEFAULT_PORT = 9464
 

@@ -7,11 +7,11 @@ import msgspec
 import orjson
 from aiokafka.admin import AIOKafkaAdminClient
 
+from pamas.engine.messages import EVERYWHERE, Outbox
 from pamas.settings import Topics
-from pamas.stages.messages import EVERYWHERE, Outbox
+from pamas.stream.commit import NO_HEADERS, Entry, Parcel
 from pamas.stream.envelopes import ENVELOPE_FORMAT, partition_of
 from pamas.stream.topics import message_limit, partition_counts, topic_config
-from pamas.stream.writer import NO_HEADERS, Entry, Parcel
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 from pamas.settings import Settings
+from pamas.stream.commit import Parcel, Writer
 from pamas.stream.stopping import stop_in_time
 from pamas.stream.topics import Internal
-from pamas.stream.writer import Parcel, Writer
 
 _CLAIM_KEY = b"#claim"
 _ALL = "all"

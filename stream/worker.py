@@ -19,13 +19,13 @@ from pamas.settings import Settings
 from pamas.state.store import Draft
 from pamas.stream import topics
 from pamas.stream.faust_app import StateTable
+from pamas.stream.fetch import Fetched, Inputs, ModelFeed
 from pamas.stream.health import Health
-from pamas.stream.inputs import Fetched, Inputs, ModelFeed
 from pamas.stream.metrics import Metrics
 from pamas.stream.outputs import Outputs
 from pamas.stream.ownership import Ownership
-from pamas.stream.relay import run_in_turn, run_together
-from pamas.stream.shard import Batch, Shard
+from pamas.stream.partition import Batch, Shard
+from pamas.stream.step import run_in_turn, run_together
 from pamas.stream.stopping import stop_in_time
 
 # Rounds start at least this far apart, so that light traffic still forms batches.

@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 from pamas.cli import app
 from pamas.settings import load_settings
 from pamas.stream.health import Health
-from pamas.stream.lifecycle import _EXIT_SECONDS
+from pamas.stream.process import _EXIT_SECONDS
 from tests.support.broker import POM
 
 ROOT = Path(__file__).parents[1]

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from pamas.errors import PamasError
-from pamas.files import read_records
-from pamas.parsing import MAX_RECORD_BYTES, parse_event
+from pamas.feeds.files import read_records
+from pamas.feeds.parsing import MAX_RECORD_BYTES, parse_event
 from pamas.records import Post
 
 ROWS = [{"id": f"p{n}", "text": "Très\u2028bien"} for n in range(3)]

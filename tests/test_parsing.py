@@ -4,8 +4,8 @@ import random
 import pytest
 
 from pamas.errors import BadRecordError
+from pamas.feeds.parsing import MAX_RECORD_BYTES, parse_event
 from pamas.feeds.reader import Reader
-from pamas.parsing import MAX_RECORD_BYTES, parse_event
 from pamas.records import Account, Delete, Edit, Engagement, Erase, Label, Post
 from pamas.settings import Settings
 

@@ -6,9 +6,9 @@ import pytest
 
 from pamas import Replay
 from pamas.errors import BadRecordError
-from pamas.parsing import parse_event
+from pamas.evaluation.synthetic import generate
+from pamas.feeds.parsing import parse_event
 from pamas.records import Campaign, CampaignLabel, Label, Post, Verdict
-from pamas.synthetic import generate
 from tests.support.campaigns import campaign
 from tests.support.feeds import flipped, labelled, replay, shop
 from tests.support.schemas import schema, violations

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 
 from benchmarks.evidence.sets import DEFAULTS, documents_of, index_of, rows_of
 from benchmarks.printing import table
-from pamas.agents.evidence.debunks import Debunks, Match
-from pamas.agents.evidence.encoders import load_entailer
-from pamas.agents.evidence.library import Sources
-from pamas.agents.evidence.options import EvidenceOptions
-from pamas.agents.evidence.records import Document
 from pamas.records import Post
+from pamas.review.evidence.debunks import Debunks, Match
+from pamas.review.evidence.encoders import load_entailer
+from pamas.review.evidence.library import Sources
+from pamas.review.evidence.options import EvidenceOptions
+from pamas.review.evidence.records import Document
 
 STANCES = Path(__file__).parents[1] / "stances.jsonl"
 _ORDINARY_POSTS = 500

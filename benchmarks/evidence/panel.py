@@ -6,12 +6,12 @@ from pathlib import Path
 
 from benchmarks.evidence.sets import documents_of, index_of, rows_of
 from benchmarks.printing import table
-from pamas.agents.review.methods import open_method
-from pamas.agents.review.options import MethodOptions
-from pamas.agents.review.panel import ROLES
-from pamas.agents.review.records import Brief, Experience, Opinion
 from pamas.evaluation.review import Unlimited
 from pamas.records import Post
+from pamas.review.methods.methods import open_method
+from pamas.review.methods.options import MethodOptions
+from pamas.review.methods.panel import ROLES
+from pamas.review.methods.records import Brief, Experience, Opinion
 from tests.support.llama import MODEL, llama_server
 
 

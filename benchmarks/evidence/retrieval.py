@@ -7,11 +7,11 @@ from statistics import fmean, stdev
 
 from benchmarks.evidence.sets import DEFAULTS, documents_of, index_of, rows_of
 from benchmarks.printing import table
-from pamas.agents.evidence.domains import Credibility
-from pamas.agents.evidence.encoders import load_reranker
-from pamas.agents.evidence.fusion import WEIGHTS, fuse, rank
-from pamas.agents.evidence.records import Candidate, Hit, Signals
-from pamas.agents.evidence.wording import plain
+from pamas.review.evidence.domains import Credibility
+from pamas.review.evidence.encoders import load_reranker
+from pamas.review.evidence.fusion import WEIGHTS, fuse, rank
+from pamas.review.evidence.records import Candidate, Hit, Signals
+from pamas.review.evidence.wording import plain
 
 TARGETS = {"snopes-matching": 0.93, "averitec": 0.75}
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import orjson
 
-from pamas.agents.evidence.index import Index
-from pamas.agents.evidence.options import EvidenceOptions
-from pamas.agents.evidence.records import Document
-from pamas.evidence_files import read_documents
+from pamas.review.evidence.index import Index
+from pamas.review.evidence.options import EvidenceOptions
+from pamas.review.evidence.records import Document
+from pamas.review.evidence_files import read_documents
 
 DEFAULTS = EvidenceOptions()
 

@@ -11,21 +11,21 @@ from time import process_time
 
 from benchmarks.data import machine, read_set
 from benchmarks.printing import table
-from pamas.agents.student.manifest import MANIFEST, digest, read_manifest
-from pamas.agents.student.method import StudentMethod
-from pamas.agents.student.serving import Student
-from pamas.delayed_labels import DEFAULT_DELAY, Row, with_delayed_labels
-from pamas.distillation.contest import score
-from pamas.distillation.examples import Archived, digest_of
-from pamas.distillation.folder import CANDIDATE
-from pamas.distillation.recipe import Recipe
-from pamas.distillation.run import distill
+from pamas.engine.decide.findings import file_finding
+from pamas.engine.messages import Finding
+from pamas.engine.trainer.track_record import UNTRIED
+from pamas.feeds.delayed_labels import DEFAULT_DELAY, Row, with_delayed_labels
 from pamas.replay import Replay
+from pamas.review.distillation.contest import score
+from pamas.review.distillation.examples import Archived, digest_of
+from pamas.review.distillation.folder import CANDIDATE
+from pamas.review.distillation.recipe import Recipe
+from pamas.review.distillation.run import distill
+from pamas.review.student.manifest import MANIFEST, digest, read_manifest
+from pamas.review.student.method import StudentMethod
+from pamas.review.student.serving import Student
 from pamas.settings import Settings
-from pamas.stages.messages import Finding
-from pamas.stages.review.findings import file_finding
-from pamas.stages.trainer.track_record import UNTRIED
-from pamas.state.ledger import POSTS, Case
+from pamas.state.posts import POSTS, Case
 from pamas.state.store import Draft, Store
 
 WORK = Path(".cache/students")

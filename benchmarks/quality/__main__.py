@@ -22,7 +22,7 @@ from benchmarks.quality.baselines import (
     UNLABELLED_MEAN,
 )
 from benchmarks.quality.statistics import mean_of
-from pamas.state.dimension import plural
+from pamas.state.features.dimension import plural
 from tests.support.broker import kafka_broker
 
 SEEDS = 20

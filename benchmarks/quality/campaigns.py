@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.data import read_set
 from pamas import Post, Replay, Settings
-from pamas.delayed_labels import DEFAULT_DELAY, with_delayed_labels
+from pamas.feeds.delayed_labels import DEFAULT_DELAY, with_delayed_labels
 from tests.support.campaigns import group
 
 SETS = "mediaeval-tweets", "youtube-spam", "yelp-chi", "amazon-spammers"

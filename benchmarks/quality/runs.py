@@ -12,9 +12,9 @@ from benchmarks.data import read_set
 from benchmarks.quality import statistics
 from benchmarks.quality.shadows import Shadows
 from benchmarks.quality.statistics import Estimate, estimate
-from pamas.delayed_labels import DEFAULT_DELAY, Row
 from pamas.evaluation.figures import Columns, measure
 from pamas.evaluation.run import Outcome, by_author, evaluate
+from pamas.feeds.delayed_labels import DEFAULT_DELAY, Row
 from pamas.records import Label
 from pamas.replay import Replay
 from pamas.settings import Learning, Settings

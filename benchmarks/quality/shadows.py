@@ -8,16 +8,16 @@ from unittest.mock import patch
 import numpy as np
 
 from pamas.agents import learning
-from pamas.agents.cues import FAMILIES, RECALLED, Cues
 from pamas.agents.decision_maker import MEMORY
-from pamas.agents.explanation import influence
 from pamas.agents.hierarchy import Hierarchy, Policy, Ruling
 from pamas.agents.priors import prior_curves
+from pamas.agents.reasons.cues import FAMILIES, RECALLED, Cues
+from pamas.agents.reasons.explanation import influence
 from pamas.agents.scorecard import Scorecard, Targets, usual_knots
 from pamas.agents.trust import ALPHA
-from pamas.state.catalogue import CATALOGUE, NUMBERS
 from pamas.state.compiled import Bools, Floats
-from pamas.state.features import Features
+from pamas.state.features.catalogue import CATALOGUE, NUMBERS
+from pamas.state.features.matrix import Features
 from tests.support.features import hide
 
 _FLAGS_PROBED = 500

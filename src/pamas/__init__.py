@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pamas.errors import BadRecordError, PamasError
-    from pamas.file_images import ImageHasher
-    from pamas.parsing import parse_event
+    from pamas.feeds.parsing import parse_event
+    from pamas.images.on_files import ImageHasher
     from pamas.records import (
         Account,
         Campaign,
@@ -42,7 +42,7 @@ __all__ = [
     "parse_event",
 ]
 
-_HOMES = "errors", "records", "parsing", "settings", "replay", "file_images"
+_HOMES = "errors", "records", "feeds.parsing", "settings", "replay", "images.on_files"
 
 
 def __getattr__(name: str) -> Any:

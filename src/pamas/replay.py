@@ -13,15 +13,12 @@ from uuid import uuid4
 
 import msgspec
 
-from pamas.agents.archive import KEY_PREFIX, Archive, LatestOnly
-from pamas.agents.codec import export_model
 from pamas.agents.cut import FEWEST_POSTS
 from pamas.agents.hierarchy import Hierarchy
-from pamas.records import Campaign, Erase, Event, Label, Verdict
-from pamas.resume import Trail, skip_done
-from pamas.settings import Settings
-from pamas.stages.intake import admit
-from pamas.stages.messages import (
+from pamas.agents.versions.archive import KEY_PREFIX, Archive, LatestOnly
+from pamas.agents.versions.codec import export_model
+from pamas.engine.intake import admit
+from pamas.engine.messages import (
     TRAINER_KEY,
     Command,
     Feedback,
@@ -35,9 +32,12 @@ from pamas.stages.messages import (
     Stop,
     check_reply,
 )
-from pamas.stages.partition import Partition
-from pamas.stages.review.state import REVIEW_PREFIX, ReviewState
-from pamas.stages.trainer.model_imports import pieces_of
+from pamas.engine.partition import Partition
+from pamas.engine.trainer.model_imports import pieces_of
+from pamas.records import Campaign, Erase, Event, Label, Verdict
+from pamas.resume import Trail, skip_done
+from pamas.review.service.state import REVIEW_PREFIX, ReviewState
+from pamas.settings import Settings
 from pamas.state.store import Draft, Store
 from pamas.state.windows import DAY
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pamas.state.ledger import decode_post
+from pamas.state.posts import decode_post
 from pamas.state.reading.posts import Reading, read_posts
 
 # Of encoded posts, in each of two generations.

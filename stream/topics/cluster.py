@@ -9,7 +9,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from pamas.errors import PamasError
-from pamas.parsing import MAX_RECORD_BYTES
+from pamas.feeds.parsing import MAX_RECORD_BYTES
 from pamas.settings import Settings
 from pamas.stream.connection import connection
 from pamas.stream.diagnosis import why_unreachable

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from pamas import PamasError
-from pamas.agents import archive as archive_module
-from pamas.agents.archive import Archive
-from pamas.agents.codec import MODEL_FORMAT, export_model, import_model
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.learning import Batch, learn
 from pamas.agents.topology import Topology
+from pamas.agents.versions import archive as archive_module
+from pamas.agents.versions.archive import Archive
+from pamas.agents.versions.codec import MODEL_FORMAT, export_model, import_model
 from tests.support.features import features_of
 
 SMALL = Topology.declared(

@@ -7,14 +7,14 @@ from msgspec import structs
 from pamas import Post
 from pamas.agents.auditor import Auditor
 from pamas.agents.decision_maker import BIAS, OWN
-from pamas.agents.explanation import explain, influence
 from pamas.agents.hierarchy import Hierarchy, Policy
 from pamas.agents.learning import Batch, learn
 from pamas.agents.norms import Norms
+from pamas.agents.reasons.explanation import explain, influence
 from pamas.agents.scorecard import Targets, usual_knots
 from pamas.agents.topology import DEFAULT_AUDITORS, Topology
-from pamas.state.catalogue import CATALOGUE, NUMBERS
-from pamas.state.scales import values_at
+from pamas.state.features.catalogue import CATALOGUE, NUMBERS
+from pamas.state.features.scales import values_at
 from tests.support.features import features_of, hide
 from tests.support.hard_texts import post_full_of
 

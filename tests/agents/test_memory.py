@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 
 from pamas import Post
-from pamas.agents.explanation import explain
 from pamas.agents.hierarchy import Hierarchy, Policy
-from pamas.agents.journal import Journal
 from pamas.agents.learning import Batch, learn
 from pamas.agents.memory import CAPACITY, Memory
+from pamas.agents.reasons.explanation import explain
 from pamas.agents.topology import Topology
-from pamas.state.traits import TRAITS
+from pamas.agents.versions.journal import Journal
+from pamas.state.features.traits import TRAITS
 from tests.support.features import features_of
 
 TEXT = "the mayor has quietly sold the old harbour to a cousin for one euro, insiders say"

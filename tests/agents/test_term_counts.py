@@ -4,14 +4,14 @@ from itertools import pairwise
 import numpy as np
 
 from pamas import Post
-from pamas.agents.codec import export_model, import_model
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.term_counts import MOST_COUNTED, TermCounts
 from pamas.agents.topology import Topology
-from pamas.state.contents import Contents
+from pamas.agents.versions.codec import export_model, import_model
+from pamas.state.features.contents import Contents
+from pamas.state.features.terms import word_terms
+from pamas.state.features.tokens import Texts
 from pamas.state.reading.posts import read_posts
-from pamas.state.terms import word_terms
-from pamas.state.tokens import Texts
 
 
 def learn(table, texts, deceptive):

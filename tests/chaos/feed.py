@@ -7,7 +7,7 @@ from random import Random
 
 import msgspec
 
-from pamas.synthetic import generate
+from pamas.evaluation.synthetic import generate
 from tests.support.campaigns import disguised, group
 
 _POSTS_PER_PLOT, _PLOT_SIZE = 1000, 50

@@ -3,9 +3,9 @@
 import json
 from collections import Counter, defaultdict
 
-from pamas.state.campaigns.tables import CROWDS
+from pamas.engine.campaigns.tables import CROWDS
 from pamas.state.examples import EXAMPLES, RECEIPTS
-from pamas.state.ledger import AUTHORS, ITEMS, POSTS
+from pamas.state.posts import AUTHORS, ITEMS, POSTS
 from tests.support.campaigns import flagged
 
 

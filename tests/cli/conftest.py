@@ -5,7 +5,7 @@ import orjson
 import pytest
 
 from pamas.cli import main
-from pamas.synthetic import generate
+from pamas.evaluation.synthetic import generate
 from tests.support.feeds import write_lines
 
 

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from pamas import Replay
 from pamas.cli import app
 from pamas.errors import PamasError
-from pamas.synthetic import generate
+from pamas.evaluation.synthetic import generate
 from tests.support.feeds import flipped, labelled, shop, write_lines
 
 COUNTS = ("both_flag", "both_pass", "only_a_flags", "only_b_flags", "unknown_to_a", "unknown_to_b")

@@ -5,7 +5,7 @@ import pytest
 
 from pamas import Post
 from pamas.evaluation.run import Outcome, by_author
-from pamas.synthetic import generate
+from pamas.evaluation.synthetic import generate
 from tests.support.feeds import opposite, write_lines
 
 

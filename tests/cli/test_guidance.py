@@ -7,9 +7,9 @@ from importlib.metadata import version
 import numba
 import pytest
 
-from pamas.cli import desk
+from pamas.cli import command_client
 from pamas.cli.compiling import notice_of_compiling
-from pamas.stream import requests
+from pamas.stream.admin import requests
 
 
 def test_help_puts_every_command_in_a_named_panel(pamas):
@@ -42,7 +42,7 @@ def test_a_wait_for_the_workers_is_not_silent(pamas, monkeypatch):
 
     monkeypatch.setattr(requests, "ask", slow_workers)
     assert pamas("labels", "sources").err == ""
-    monkeypatch.setattr(desk, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(command_client, "_QUIET_SECONDS", 0)
     assert 'Waiting for a worker of "pamas"' in pamas("labels", "sources").err
 
 

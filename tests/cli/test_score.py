@@ -3,8 +3,8 @@ from pathlib import Path
 
 import orjson
 
+from pamas.evaluation.synthetic import generate
 from pamas.records import Verdict
-from pamas.synthetic import generate
 from tests.support.feeds import first_verdicts, opposite, write_lines
 
 

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from pamas.engine.budget.accounts import IN_A_FILE, Place
+from pamas.engine.budget.controller import Budget
 from pamas.settings import Cut
-from pamas.stages.budget.accounts import IN_A_FILE, Place
-from pamas.stages.budget.controller import Budget
-from pamas.state.ledger import MODEL_IN_USE
+from pamas.state.posts import MODEL_IN_USE
 from pamas.state.store import Draft
 from pamas.state.windows import DAY, HOUR
 from tests.support.scored_feeds import (

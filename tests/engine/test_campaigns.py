@@ -6,9 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from pamas import CampaignLabel, Delete, Edit, Erase, Label, Post, Replay, Settings
-from pamas.stages.campaigns import roster
-from pamas.stages.messages import Explain, ListCampaigns, Revoke
-from pamas.state.campaigns.tables import CHUNKS, CROWDS
+from pamas.engine.campaigns import roster
+from pamas.engine.campaigns.tables import CHUNKS, CROWDS
+from pamas.engine.messages import Explain, ListCampaigns, Revoke
 from pamas.state.store import Store
 from tests.support.campaigns import (
     CLAIM,

@@ -7,9 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from pamas import Delete, Edit, Erase, Label, PamasError, Post, Replay, Settings
+from pamas.engine.decide.edited_posts import edited
+from pamas.engine.messages import Explain, Forget
 from pamas.feeds.reader import Reader
-from pamas.stages.edits import edited
-from pamas.stages.messages import Explain, Forget
 from pamas.state.store import Store
 from tests.support.feeds import auc_on, labelled, posts_of, replay, shop
 
@@ -145,7 +145,7 @@ def test_batch_size_never_changes_what_they_do(size):
 
 
 def test_an_erased_author_is_in_no_table_and_starts_afresh(tmp_path, monkeypatch):
-    monkeypatch.setattr("pamas.stages.erasure._REMOVED_AT_ONCE", 7)
+    monkeypatch.setattr("pamas.engine.erasure._REMOVED_AT_ONCE", 7)
     theirs = [
         (
             Post(f"secret-{n}", "secret-author", "lamp-1", text=f"secret {SPAM}", alias=f"a{n}"),

@@ -6,11 +6,11 @@ import orjson
 import pytest
 
 from pamas import Delete, Edit, Erase, Label, Post, Replay, Settings
-from pamas.agents.explanation import BELOW_THE_CUT, Explanation
+from pamas.agents.reasons.explanation import BELOW_THE_CUT, Explanation
+from pamas.engine.decide.verdicts import first_verdict, revise
+from pamas.engine.messages import Revoke
 from pamas.records import CampaignLabel
-from pamas.stages.messages import Revoke
-from pamas.stages.verdicts import first_verdict, revise
-from pamas.state.ledger import Case, Referral
+from pamas.state.posts import Case, Referral
 from tests.support.campaigns import CLAIM, campaign, group
 from tests.support.feeds import labelled, posts_of, shop
 from tests.support.reviews import Scripted, review, reviewing

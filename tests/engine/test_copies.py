@@ -6,9 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from pamas import Delete, Edit, Erase, Label, Post, Replay, Settings
+from pamas.engine.campaigns.sketches import digests
+from pamas.engine.messages import Explain, Revoke
 from pamas.records import CampaignLabel
-from pamas.stages.messages import Explain, Revoke
-from pamas.state.campaigns.sketches import digests
 from pamas.state.store import Store
 from tests.support.campaigns import CLAIM, chatter, group, standing
 from tests.support.feeds import labelled, replay, shop
@@ -288,7 +288,7 @@ def test_the_last_labels_of_a_file_spread():
 
 
 def test_the_work_of_a_label_is_bounded_and_all_is_undone_in_steps(feed, monkeypatch):
-    monkeypatch.setattr("pamas.stages.decide.on_copy._RECHECKED_AT_ONCE", 700)
+    monkeypatch.setattr("pamas.engine.decide.copies._RECHECKED_AT_ONCE", 700)
     feed.engine.feed(
         [Post(f"p{n}", text="buy it https://a.example/b now") for n in range(10_500)], len
     )

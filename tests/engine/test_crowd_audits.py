@@ -5,8 +5,8 @@ from random import Random
 import pytest
 
 from pamas import Delete, Label, Replay, Settings
+from pamas.engine.campaigns.audits import LARGE_POSTS
 from pamas.records import CampaignLabel
-from pamas.stages.campaigns.audits import LARGE_POSTS
 from tests.support.campaigns import CLAIM, campaign, chatter, flagged, group
 from tests.support.feeds import replay
 from tests.support.schemas import violations

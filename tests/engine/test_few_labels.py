@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from sklearn.metrics import average_precision_score
 
 from pamas import Account, Erase, Label, Post, Replay, Settings
-from pamas.stages.messages import Revoke
-from pamas.stages.trainer import training
+from pamas.engine.messages import Revoke
+from pamas.engine.trainer import training
 from tests.support.feeds import first_verdicts
 
 DAY = 86_400

@@ -5,10 +5,10 @@ from contextlib import ExitStack, closing
 import pytest
 
 from pamas import Replay, Settings
-from pamas.stages.decide import stage
-from pamas.stages.intake import admit
-from pamas.stages.messages import Outbox, Stop, Switch
-from pamas.stages.partition import Partition
+from pamas.engine.decide import stage
+from pamas.engine.intake import admit
+from pamas.engine.messages import Outbox, Stop, Switch
+from pamas.engine.partition import Partition
 from pamas.state.store import Store
 from tests.support.feeds import labelled, posts_of, shop
 

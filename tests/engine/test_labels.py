@@ -4,7 +4,7 @@ import orjson
 import pytest
 
 from pamas import BadRecordError, Label, Post, Replay, Settings, parse_event
-from pamas.stages.messages import Explain, ListSources, Revoke
+from pamas.engine.messages import Explain, ListSources, Revoke
 from tests.support.feeds import auc_on, flipped, labelled, opposite, posts_of, replay, shop
 
 ROWS = shop(4000)
@@ -133,7 +133,7 @@ def test_a_second_honest_source_and_a_trickle_of_appeals_are_learned_in_full(eng
 
 
 def test_revoking_a_source_undoes_its_labels_and_refuses_more(monkeypatch):
-    monkeypatch.setattr("pamas.stages.decide.stage._WITHDRAWN_AT_ONCE", 70)
+    monkeypatch.setattr("pamas.engine.decide.stage._WITHDRAWN_AT_ONCE", 70)
     overruled = [Label(post.id, label, "rogue") for post, label in flipped(PAST[:300])]
     with Replay(Settings(learning={"trusted_sources": ["rogue"]})) as engine:
         events = labelled(PAST, source="queue") + labelled(flipped(FLOODED), source="rogue")

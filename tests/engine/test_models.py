@@ -1,9 +1,9 @@
 import pytest
 
 from pamas import Label, PamasError, Replay, Settings
-from pamas.agents.codec import encode_patch, export_model
-from pamas.stages.messages import Revoke
-from pamas.stages.trainer.model_imports import pieces_of
+from pamas.agents.versions.codec import encode_patch, export_model
+from pamas.engine.messages import Revoke
+from pamas.engine.trainer.model_imports import pieces_of
 from tests.support.feeds import auc_on, flipped, labelled, posts_of, shop
 
 ROWS = shop(2400)
@@ -41,7 +41,7 @@ def test_a_rollback_restores_a_version_and_a_refit_does_not_bring_the_damage_bac
 
 
 def test_an_imported_model_judges_at_once_and_outlives_a_refit(tmp_path, monkeypatch):
-    monkeypatch.setattr("pamas.stages.trainer.model_imports.CHUNK_BYTES", 50_000)
+    monkeypatch.setattr("pamas.engine.trainer.model_imports.CHUNK_BYTES", 50_000)
     with Replay() as elsewhere:
         teach(elsewhere, GOOD)
         saved = elsewhere.export_model()

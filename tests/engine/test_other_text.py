@@ -5,9 +5,9 @@ import pytest
 from msgspec.structs import replace
 
 from pamas import Edit, Erase, Label, Post, Replay, Settings
+from pamas.engine.decide.edited_posts import edited, says_the_same
+from pamas.engine.messages import Explain
 from pamas.records import Account, LinkCard
-from pamas.stages.edits import edited, says_the_same
-from pamas.stages.messages import Explain
 from pamas.state.store import Store
 from tests.feeds.support import NOON, read, status
 from tests.support.feeds import labelled, posts_of, shop

@@ -3,9 +3,9 @@
 import pytest
 
 from pamas import Label, Post, Replay, Settings
-from pamas.distillation.from_files import from_lines
+from pamas.engine.messages import Explain, Revoke
 from pamas.records import CampaignLabel
-from pamas.stages.messages import Explain, Revoke
+from pamas.review.distillation.from_files import from_lines
 from tests.support.campaigns import campaign, flagged
 
 SETTINGS = Settings(learning={"trusted_sources": ["staff", "lead"]})

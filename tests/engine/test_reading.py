@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from pamas import Account, Edit, Erase, Label, Post, Replay, Settings
-from pamas.state.ledger import DOMAINS
+from pamas.state.posts import DOMAINS
 from pamas.state.profiles import DomainProfile
 from pamas.state.store import Draft, Store
 from tests.formats.recordings import explain

@@ -7,9 +7,9 @@ from random import Random
 import pytest
 
 from pamas import Label, Post, Replay, Settings
-from pamas.agents import archive
+from pamas.agents.versions import archive
+from pamas.engine.messages import Explain, Revoke
 from pamas.records import Account
-from pamas.stages.messages import Explain, Revoke
 from tests.support.feeds import first_verdicts, labelled, posts_of, replay, shop
 
 COUNTS = re.compile(r'"([^"]+)" \((?:in )?(\d+) (?:deceptive )?and (\d+)')

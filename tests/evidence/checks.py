@@ -1,7 +1,7 @@
 """A few invented fact-checks."""
 
-from pamas.agents.evidence.options import EvidenceOptions
-from pamas.agents.evidence.records import Document
+from pamas.review.evidence.options import EvidenceOptions
+from pamas.review.evidence.records import Document
 from pamas.spelling import iso_time
 
 DAY = 86_400

@@ -1,6 +1,6 @@
 import pytest
 
-from pamas.agents.evidence.index import Index
+from pamas.review.evidence.index import Index
 from tests.evidence.checks import DOCUMENTS, EMBEDDER
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pamas.errors import PamasError
-from pamas.evidence_files import read_documents
+from pamas.review.evidence_files import read_documents
 
 REVIEW = {
     "@type": "ClaimReview",

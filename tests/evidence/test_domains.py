@@ -1,7 +1,7 @@
 import pytest
 
-from pamas.agents.evidence.domains import Credibility
 from pamas.errors import PamasError
+from pamas.review.evidence.domains import Credibility
 
 TABLE = """domain,score
 www.example.org,0.9

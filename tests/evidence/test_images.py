@@ -10,9 +10,9 @@ from PIL import Image as Pillow
 from PIL import ImageFile
 from pydantic import ValidationError
 
-from pamas.agents.image_options import ImageOptions
-from pamas.agents.images import Images
 from pamas.errors import PamasError
+from pamas.images.fetching import Images
+from pamas.images.options import ImageOptions
 from pamas.records import Post
 from tests.support.chat_server import DROP, HANG, Reply
 from tests.support.web_server import web_server

@@ -8,21 +8,21 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from pamas.agents.evidence import index as index_module
-from pamas.agents.evidence.debunks import Debunks
-from pamas.agents.evidence.encoders import (
+from pamas.errors import PamasError
+from pamas.records import Post
+from pamas.review.evidence import index as index_module
+from pamas.review.evidence.debunks import Debunks
+from pamas.review.evidence.encoders import (
     Embedder,
     Entailer,
     load_embedder,
     load_entailer,
     load_reranker,
 )
-from pamas.agents.evidence.index import Index
-from pamas.agents.evidence.library import Sources
-from pamas.agents.evidence.options import EvidenceOptions
-from pamas.agents.evidence.records import Document, Horizon
-from pamas.errors import PamasError
-from pamas.records import Post
+from pamas.review.evidence.index import Index
+from pamas.review.evidence.library import Sources
+from pamas.review.evidence.options import EvidenceOptions
+from pamas.review.evidence.records import Document, Horizon
 from tests.evidence.checks import DAM, DAY, DOCUMENTS, EMBEDDER, LEMON, REPEAT, REPORT, check
 
 DEFAULTS = EvidenceOptions()

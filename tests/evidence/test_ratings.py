@@ -1,6 +1,6 @@
 import pytest
 
-from pamas.agents.evidence.ratings import is_false
+from pamas.review.evidence.ratings import is_false
 
 FALSE = """False|FAKE NEWS|Pants on Fire!|pants-fire|Four Pinocchios|Hoax|Scam|Fabricated|Incorrect
 |Not true|Mostly False|mostly_false|Miscaptioned|Altered photo/video|Falso|Faux|Falsch|YANLIŞ|Fałsz

@@ -8,11 +8,11 @@ from contextlib import aclosing
 import pytest
 from pydantic import ValidationError
 
-from pamas.agents.evidence.records import OutageError, Sight
-from pamas.agents.evidence.remote import Remotes
-from pamas.agents.evidence.remote.cache import Cache
-from pamas.agents.evidence.remote.pace import Pace
-from pamas.agents.evidence.remote_options import RemoteOptions
+from pamas.review.evidence.records import OutageError, Sight
+from pamas.review.evidence.remote import Remotes
+from pamas.review.evidence.remote.cache import Cache
+from pamas.review.evidence.remote.pace import Pace
+from pamas.review.evidence.remote_options import RemoteOptions
 from tests.support import evidence_services as services
 from tests.support.chat_server import DROP, HANG, Reply
 from tests.support.evidence_services import KEY, entity, snak, statement

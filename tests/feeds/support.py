@@ -2,8 +2,8 @@ from pathlib import Path
 
 import orjson
 
+from pamas.feeds.files import read_records
 from pamas.feeds.reader import Reader
-from pamas.files import read_records
 from pamas.settings import Settings
 
 SAMPLES = Path(__file__).parent / "samples"

@@ -6,7 +6,7 @@ from pamas.feeds.coverage import NEEDS
 from pamas.feeds.reader import Reader
 from pamas.records import Account, Delete, Edit, Erase, Label, Post
 from pamas.settings import Settings, load_settings
-from pamas.state.catalogue import CATALOGUE
+from pamas.state.features.catalogue import CATALOGUE
 from tests.feeds.support import NOON, read, sample
 
 FIELDS = {"id": "key", "author_id": "by.name", "text": "parts.0", "urls": "links.*.to"}

@@ -6,10 +6,10 @@ import orjson
 import pytest
 
 from pamas.errors import BadRecordError
-from pamas.feed_settings import Format
 from pamas.feeds.reader import Reader
 from pamas.records import Account, Delete, Edit, Engagement, Label, Post
 from pamas.settings import Settings
+from pamas.settings.feeds import Format
 from tests.feeds.support import EXPECTED, NOON, SAMPLES, read, read_file, sample
 
 

@@ -16,7 +16,7 @@ from pamas.errors import BadRecordError
 from pamas.feeds.reader import OutageError, Reader
 from pamas.records import Account, Post
 from pamas.settings import Settings
-from pamas.stream.doctor import examine
+from pamas.stream.admin.doctor import examine
 from tests.feeds.support import NOON
 
 GUID = UUID(int=5)

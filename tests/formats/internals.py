@@ -7,22 +7,14 @@ from typing import get_args
 
 import msgspec
 
-from pamas.agents.archive import KEY_PREFIX as MODEL_PREFIX
-from pamas.agents.archive import Archive
-from pamas.agents.codec import import_model
-from pamas.agents.evidence.index import Index
-from pamas.agents.review.learned_screen import LearnedScreen
-from pamas.agents.review.methods import open_method
-from pamas.agents.review.records import Opinion
-from pamas.agents.student.manifest import read_manifest
-from pamas.agents.student.serving import Student
+from pamas.agents.versions.archive import KEY_PREFIX as MODEL_PREFIX
+from pamas.agents.versions.archive import Archive
+from pamas.agents.versions.codec import import_model
 from pamas.cli import app
-from pamas.distillation.recipe import Recipe
-from pamas.distillation.run import distill
-from pamas.feeds.reader import Reader
-from pamas.file_review import review_events
-from pamas.stages.campaigns.fetched import answer_to
-from pamas.stages.messages import (
+from pamas.engine.campaigns.fetched import answer_to
+from pamas.engine.campaigns.tables import CAMPAIGN_KEY
+from pamas.engine.decide.briefs import brief_of
+from pamas.engine.messages import (
     TRAINER_KEY,
     Explain,
     Finding,
@@ -41,20 +33,28 @@ from pamas.stages.messages import (
     Stop,
     Visit,
 )
-from pamas.stages.review.briefs import brief_of
-from pamas.stages.review.notebook import EXPERIENCE_PREFIX
-from pamas.stages.review.state import REVIEW_PREFIX, ReviewState
-from pamas.stages.review.transcripts import pack_transcript
-from pamas.state.campaigns.tables import CAMPAIGN_KEY
+from pamas.feeds.reader import Reader
+from pamas.review.distillation.recipe import Recipe
+from pamas.review.distillation.run import distill
+from pamas.review.evidence.index import Index
+from pamas.review.methods.learned_screen import LearnedScreen
+from pamas.review.methods.methods import open_method
+from pamas.review.methods.records import Opinion
+from pamas.review.methods.transcripts import pack_transcript
+from pamas.review.on_files import review_events
+from pamas.review.service.memory import EXPERIENCE_PREFIX
+from pamas.review.service.state import REVIEW_PREFIX, ReviewState
+from pamas.review.student.manifest import read_manifest
+from pamas.review.student.serving import Student
 from pamas.state.examples import EXAMPLES, MODEL_PIECES, SAMPLES, TRAINER, features_of
-from pamas.state.ledger import POSTS
+from pamas.state.posts import POSTS
 from pamas.state.store import Store
 from pamas.state.table import STATE_FORMAT, Table, route_of
 from pamas.stream.envelopes import pack, partition_of, unpack
 from pamas.stream.outputs import Outputs
-from pamas.stream.relay import run_in_turn
-from pamas.stream.review_log import ReviewLog
-from pamas.stream.shard import Shard
+from pamas.stream.partition import Shard
+from pamas.stream.services.review_log import ReviewLog
+from pamas.stream.step import run_in_turn
 from pamas.stream.topics import Internal, create_internal_topics, create_public_topics
 
 

@@ -7,11 +7,11 @@ import pdqhash
 import pytest
 
 from pamas import Edit, Erase, ImageHasher, Post, Replay, Settings
-from pamas.agents.archive import LatestOnly
-from pamas.stages.campaigns.fetched import REQUEST_SECONDS, answer_to, is_too_late
-from pamas.stages.intake import admit
-from pamas.stages.messages import ListCampaigns, Outbox, Stop
-from pamas.stages.partition import Partition
+from pamas.agents.versions.archive import LatestOnly
+from pamas.engine.campaigns.fetched import REQUEST_SECONDS, answer_to, is_too_late
+from pamas.engine.intake import admit
+from pamas.engine.messages import ListCampaigns, Outbox, Stop
+from pamas.engine.partition import Partition
 from pamas.state.store import Store
 from tests.support.campaigns import CLAIM
 from tests.support.pictures import copies, crowds_of, saved, scene

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from pamas import PamasError
-from pamas.agents import image_hashing
-from pamas.agents.image_hashing import Hashing, pdq_hash
-from pamas.agents.image_options import ImageOptions
+from pamas.images import hashing
+from pamas.images.hashing import Hashing, pdq_hash
+from pamas.images.options import ImageOptions
 from tests.support.chat_server import Reply
 from tests.support.pictures import copies, saved, scene
 from tests.support.web_server import web_server
@@ -85,7 +85,7 @@ def test_what_cannot_be_hashed_is_counted_by_its_cause(tmp_path):
 
 
 def test_a_reference_is_fetched_once_while_it_is_among_the_latest(monkeypatch):
-    monkeypatch.setattr(image_hashing, "_REMEMBERED", 2)
+    monkeypatch.setattr(hashing, "_REMEMBERED", 2)
     data = saved(SCENE)
     with web_server(lambda _: Reply(data)) as server:
         a, b, c = ([f"{server.url}/{name}"] for name in "abc")
@@ -95,7 +95,7 @@ def test_a_reference_is_fetched_once_while_it_is_among_the_latest(monkeypatch):
 
 
 def test_a_failure_is_not_remembered_for_long(monkeypatch):
-    monkeypatch.setattr(image_hashing, "_FAILURE_SECONDS", -1)
+    monkeypatch.setattr(hashing, "_FAILURE_SECONDS", -1)
     replies = [Reply(saved(SCENE)), Reply(b"", 503)]
     with web_server(lambda _: replies.pop()) as server:
         _, counts = hashed([[server.url]], [[server.url]], hosts=[server.url])

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from pamas.synthetic import generate
+from pamas.evaluation.synthetic import generate
 from tests.ops.files import ALERTS, MONITORING
 from tests.ops.servers import prometheus
 from tests.support.deployment import Deployment

@@ -5,10 +5,10 @@ import json
 from contextlib import aclosing
 from types import SimpleNamespace
 
-from pamas.agents.evidence.records import Document, Evidence, Hit, Signals
-from pamas.agents.review.chat import Chat
-from pamas.agents.review.panel import ROLES, Panel
 from pamas.records import Post
+from pamas.review.evidence.records import Document, Evidence, Hit, Signals
+from pamas.review.methods.chat import Chat
+from pamas.review.methods.panel import ROLES, Panel
 from tests.review.reviewing import Purse, options_for
 from tests.support.chat_server import Reply, completion
 

@@ -3,10 +3,10 @@
 import asyncio
 from math import inf
 
-from pamas.agents.review.methods import open_method
-from pamas.agents.review.records import Brief, Experience
 from pamas.records import Post
-from pamas.review_settings import Review
+from pamas.review.methods.methods import open_method
+from pamas.review.methods.records import Brief, Experience
+from pamas.settings.review import Review
 
 BRIEF = Brief(Post("p1", text="The dam has burst, and the mayor is hiding it."))
 NOVICE = Experience()

@@ -8,10 +8,10 @@ from itertools import chain, repeat
 
 import pytest
 
-from pamas.agents.review import sitting
-from pamas.agents.review.records import Brief
-from pamas.agents.web import retry_after
+from pamas.http import retry_after
 from pamas.records import Post
+from pamas.review.methods import session
+from pamas.review.methods.records import Brief
 from tests.review.reviewing import Purse, review
 from tests.support import chat_server as chat
 from tests.support.chat_server import Reply, chat_server, completion, error
@@ -41,7 +41,7 @@ def waits(monkeypatch):
         seconds.append(wait)
         await sleep(0)
 
-    monkeypatch.setattr(sitting, "sleep", note)
+    monkeypatch.setattr(session, "sleep", note)
     return seconds
 
 

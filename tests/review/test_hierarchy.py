@@ -1,11 +1,11 @@
 import pytest
 from msgspec.structs import replace
 
-from pamas.agents.review.hierarchy_notes import MOST_POSTS_IN_A_NOTE
-from pamas.agents.review.records import Brief, Experience, Note, Opinion
 from pamas.agents.topology import Topology
 from pamas.records import Account, Post
-from pamas.state.catalogue import NUMBERS
+from pamas.review.methods.hierarchy_notes import MOST_POSTS_IN_A_NOTE
+from pamas.review.methods.records import Brief, Experience, Note, Opinion
+from pamas.state.features.catalogue import NUMBERS
 from tests.review.reviewing import NOVICE, Purse, learn, review
 from tests.support.chat_server import LOADING, REFUSAL, TOKENS, always, answer
 

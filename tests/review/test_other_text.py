@@ -7,12 +7,12 @@ import pytest
 from msgspec.structs import replace
 
 from pamas import Settings
-from pamas.agents.review.hierarchy_views import auditor_view, whole_view
-from pamas.agents.review.quoting import quote_post
-from pamas.agents.review.records import Brief
+from pamas.engine.decide.referrals import digest_of
 from pamas.records import Account, Post
-from pamas.stages.review.referrals import digest_of
-from pamas.state.ledger import encode
+from pamas.review.methods.hierarchy_views import auditor_view, whole_view
+from pamas.review.methods.quoting import quote_post
+from pamas.review.methods.records import Brief
+from pamas.state.posts import encode
 from tests.review.reviewing import review
 from tests.review.test_quoting_and_reasons import UNRULY
 from tests.support.chat_server import always

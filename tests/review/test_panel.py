@@ -5,13 +5,13 @@ from itertools import count
 
 import pytest
 
-from pamas.agents.evidence.records import Document, OutageError, Sight
-from pamas.agents.review.panel import shapes
-from pamas.agents.review.panel.personas import QUESTIONERS
-from pamas.agents.review.panel.techniques import TECHNIQUES
-from pamas.agents.review.panel.views import ROOM
-from pamas.agents.review.sitting import IMAGE_TOKENS
 from pamas.records import Post
+from pamas.review.evidence.records import Document, OutageError, Sight
+from pamas.review.methods.panel import shapes
+from pamas.review.methods.panel.personas import QUESTIONERS
+from pamas.review.methods.panel.techniques import TECHNIQUES
+from pamas.review.methods.panel.views import ROOM
+from pamas.review.methods.session import IMAGE_TOKENS
 from tests.review.panelling import CHECK, IMAGE, OWN_MODELS, Shelf, hear, kind, ruling, script
 from tests.review.reviewing import Purse
 from tests.review.test_quoting_and_reasons import UNRULY

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pamas.agents.evidence.records import Hit
-from pamas.agents.review.panel.exhibits import Exhibits
-from pamas.agents.review.panel.grounding import Grounds
-from pamas.agents.review.panel.memory import Exchange, Memory
-from pamas.agents.review.panel.quotations import own_words
 from pamas.records import Post
+from pamas.review.evidence.records import Hit
+from pamas.review.methods.panel.exhibits import Exhibits
+from pamas.review.methods.panel.grounding import Grounds
+from pamas.review.methods.panel.memory import Exchange, Memory
+from pamas.review.methods.panel.quotations import own_words
 from tests.review.panelling import CHECK, REPORT
 
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pamas.agents.review.quoting import quote
-from pamas.agents.review.reasons import contradicts
-from pamas.agents.review.records import Brief, Experience, Note
 from pamas.records import Post
+from pamas.review.methods.quoting import quote
+from pamas.review.methods.reasons import contradicts
+from pamas.review.methods.records import Brief, Experience, Note
 from tests.review.reviewing import review
 from tests.support.chat_server import always, answer
 

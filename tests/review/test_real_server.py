@@ -2,8 +2,8 @@
 
 import pytest
 
-from pamas.agents.review.records import Brief
 from pamas.records import Post
+from pamas.review.methods.records import Brief
 from tests.review.reviewing import Purse, review
 from tests.support.llama import llama_server
 

@@ -4,12 +4,12 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from pamas.agents.review.learned_screen import LearnedScreen
-from pamas.agents.review.records import Brief
-from pamas.agents.review.screen import open_screen
 from pamas.cli import app
 from pamas.errors import PamasError
 from pamas.records import Post
+from pamas.review.methods.learned_screen import LearnedScreen
+from pamas.review.methods.records import Brief
+from pamas.review.methods.screen import open_screen
 from tests.review.reviewing import Purse, options_for
 from tests.support.chat_server import LOADING, always
 from tests.support.feeds import write_lines

@@ -1,8 +1,8 @@
 import pytest
 
 from pamas.errors import PamasError
-from pamas.review_settings import Review
 from pamas.settings import load_settings
+from pamas.settings.review import Review
 from tests.review.reviewing import review
 
 

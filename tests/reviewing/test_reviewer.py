@@ -7,14 +7,14 @@ import orjson
 import pytest
 
 from pamas import Delete, Erase, Post, Replay
-from pamas.agents.review.methods import open_method
-from pamas.agents.review.records import Opinion
-from pamas.file_review import review_events
 from pamas.records import Account
-from pamas.reviewing.opening import Screened
-from pamas.reviewing.purse import Purse, Tab
-from pamas.reviewing.reviewer import Reviewer
-from pamas.stages.review.state import ReviewState
+from pamas.review.methods.methods import open_method
+from pamas.review.methods.records import Opinion
+from pamas.review.on_files import review_events
+from pamas.review.service.budget import Purse, Tab
+from pamas.review.service.opening import Screened
+from pamas.review.service.reviewer import Reviewer
+from pamas.review.service.state import ReviewState
 from tests.support.chat_server import answer, chat_server
 from tests.support.deployment import ENVIRONMENT, PAMAS
 from tests.support.feeds import write_lines

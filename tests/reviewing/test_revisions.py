@@ -4,11 +4,11 @@ import orjson
 import pytest
 
 from pamas import Delete, Edit, Erase, Label, PamasError, Post, Replay
-from pamas.agents.review.records import Opinion, Turn
-from pamas.stages.messages import Explain, Finding, Reviewed
-from pamas.stages.review.referrals import digest_of
-from pamas.stages.review.transcripts import MOST_BYTES, pack_transcript, read_transcript
-from pamas.state.ledger import POSTS, TRANSCRIPTS
+from pamas.engine.decide.referrals import digest_of
+from pamas.engine.messages import Explain, Finding, Reviewed
+from pamas.review.methods.records import Opinion, Turn
+from pamas.review.methods.transcripts import MOST_BYTES, pack_transcript, read_transcript
+from pamas.state.posts import POSTS, TRANSCRIPTS
 from pamas.state.store import Draft, Store
 from pamas.state.table import sweep
 from pamas.state.windows import DAY
@@ -23,7 +23,7 @@ DAMNING = Opinion(True, 0.95, "It is an advert.", tokens_saved_pct=40.0)
 @pytest.fixture
 def story(monkeypatch):
     """Opinions among the events are reviews of POST, by a reviewer that can turn any verdict."""
-    monkeypatch.setattr("pamas.stages.decide.on_review.UNTRIED.weight", 5.0)
+    monkeypatch.setattr("pamas.engine.decide.reviews.UNTRIED.weight", 5.0)
 
     def tell(*events):
         verdicts = []

@@ -5,8 +5,8 @@ from random import Random
 import pytest
 
 from pamas import Label, Post, Replay
-from pamas.stages.messages import Revoke
-from pamas.stages.trainer.track_record import UNTRIED, standing_from
+from pamas.engine.messages import Revoke
+from pamas.engine.trainer.track_record import UNTRIED, standing_from
 from pamas.state.examples import GRADES, Grade
 from pamas.state.store import Draft
 from tests.support.feeds import labelled, opposite

@@ -1,6 +1,6 @@
 import pytest
 
-from pamas.state.dimension import Number
+from pamas.state.features.dimension import Number
 from pamas.state.windows import DAY
 
 

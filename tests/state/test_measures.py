@@ -4,12 +4,12 @@ from math import isnan, nan
 
 import pytest
 
+from pamas.engine import score
 from pamas.records import Account, Engagement, Label, Post
 from pamas.replay import Replay
 from pamas.settings import Settings
-from pamas.stages import hearing
-from pamas.state.catalogue import NUMBERS
-from pamas.state.measures import MEASURES, measure
+from pamas.state.features.catalogue import NUMBERS
+from pamas.state.features.measures import MEASURES, measure
 from pamas.state.windows import DAY
 
 NOW = 1_600_000_000
@@ -34,7 +34,7 @@ def measured(monkeypatch):
                 engine.release()
         return rows
 
-    monkeypatch.setattr(hearing, "measure", record)
+    monkeypatch.setattr(score, "measure", record)
     return run
 
 

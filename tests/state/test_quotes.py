@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pamas import Post
-from pamas.state.quotes import LONGEST_QUOTE, harmless, passage, quotes
+from pamas.agents.reasons.quotes import LONGEST_QUOTE, harmless, passage, quotes
 from pamas.state.reading.posts import read_posts
 
 

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pamas import Post
-from pamas.state.campaigns.ring import LIKENESSES
-from pamas.state.campaigns.sketches import TEXT_BYTES, sketch_texts
+from pamas.engine.campaigns.ring import LIKENESSES
+from pamas.engine.campaigns.sketches import TEXT_BYTES, sketch_texts
+from pamas.state.features.tokens import Texts
 from pamas.state.reading.links import without_tracking
 from pamas.state.reading.posts import read_posts
-from pamas.state.tokens import Texts
 from tests.support.campaigns import CLAIM, reworded
 
 THAI = "รัฐบาลประกาศปิดธนาคารทุกแห่งตั้งแต่พรุ่งนี้รีบถอนเงินก่อนจะสายเกินไป"

@@ -4,9 +4,9 @@ from math import isnan
 
 import pytest
 
-from pamas.state.catalogue import NUMBERS
-from pamas.state.style import measure_style
-from pamas.state.tokens import Texts
+from pamas.state.features.catalogue import NUMBERS
+from pamas.state.features.style import measure_style
+from pamas.state.features.tokens import Texts
 
 ENGLISH_ONLY = {name for name, number in NUMBERS.items() if "English only" in number.meaning}
 

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pamas.records import Post
-from pamas.state.bags import character_grams, keywords, word_grams
-from pamas.state.catalogue import CATALOGUE, NUMBERS
-from pamas.state.contents import Contents
+from pamas.state.features.bags import character_grams, keywords, word_grams
+from pamas.state.features.catalogue import CATALOGUE, NUMBERS
+from pamas.state.features.contents import Contents
+from pamas.state.features.tokens import Texts
 from pamas.state.reading.posts import read_posts
-from pamas.state.tokens import Texts
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 

@@ -15,9 +15,9 @@ import pytest
 from aiokafka.admin import NewTopic
 
 from pamas import Replay, Settings
+from pamas.evaluation.synthetic import generate
 from pamas.feeds.reader import Reader
-from pamas.state.ledger import POSTS, decode_post
-from pamas.synthetic import generate
+from pamas.state.posts import POSTS, decode_post
 from tests.feeds.test_registry import POST, avro, framed, registry  # noqa: F401
 from tests.support.deployment import ENVIRONMENT, Deployment
 from tests.support.secure_broker import as_toml

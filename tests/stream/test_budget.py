@@ -3,8 +3,8 @@ from collections import Counter
 import orjson
 import pytest
 
+from pamas.evaluation.synthetic import generate
 from pamas.stream.topics import Internal
-from pamas.synthetic import generate
 from tests.support.deployment import Deployment
 
 

@@ -4,8 +4,8 @@ import msgspec
 import orjson
 import pytest
 
-from pamas.state.campaigns.sketches import digests
-from pamas.state.campaigns.tables import CAMPAIGN_KEY
+from pamas.engine.campaigns.sketches import digests
+from pamas.engine.campaigns.tables import CAMPAIGN_KEY
 from pamas.stream.envelopes import partition_of
 from pamas.stream.topics import Internal
 from tests.support.campaigns import chatter, close_campaign

@@ -10,7 +10,7 @@ import orjson
 import pytest
 
 from pamas.records import CampaignLabel, Delete, Edit, Erase, Label, Post
-from pamas.stream.client import send
+from pamas.stream.admin.client import send
 from pamas.stream.topics import create_public_topics
 from tests.support.broker import free_port
 from tests.support.deployment import ENVIRONMENT, PAMAS

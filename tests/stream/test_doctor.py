@@ -5,7 +5,8 @@ import asyncio
 import pytest
 from aiokafka.admin import NewTopic
 
-from pamas.stream import doctor, topics
+from pamas.stream import topics
+from pamas.stream.admin import doctor
 from tests.support.broker import free_port
 from tests.support.deployment import Deployment
 from tests.support.secure_broker import as_toml

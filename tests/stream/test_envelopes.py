@@ -1,8 +1,6 @@
 import pytest
 
-from pamas.errors import PamasError
-from pamas.records import Account, Label, Post
-from pamas.stages.messages import (
+from pamas.engine.messages import (
     EVERYWHERE,
     TRAINER_KEY,
     Arrival,
@@ -13,6 +11,8 @@ from pamas.stages.messages import (
     Stop,
     Switch,
 )
+from pamas.errors import PamasError
+from pamas.records import Account, Label, Post
 from pamas.stream.envelopes import ENVELOPE_FORMAT, TRAINER_PARTITION, pack, partition_of, unpack
 
 

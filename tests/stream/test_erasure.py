@@ -2,10 +2,10 @@ import orjson
 import pytest
 from aiokafka.admin import NewTopic
 
-from pamas.agents.codec import import_model
+from pamas.agents.versions.codec import import_model
+from pamas.evaluation.synthetic import generate
 from pamas.state.examples import EXAMPLES
-from pamas.state.ledger import decode_post
-from pamas.synthetic import generate
+from pamas.state.posts import decode_post
 
 pytestmark = pytest.mark.kafka
 

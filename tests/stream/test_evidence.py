@@ -3,7 +3,7 @@
 import orjson
 import pytest
 
-from pamas.agents.evidence.index import Index
+from pamas.review.evidence.index import Index
 from tests.evidence.checks import DAM, EMBEDDER, LEMON, REPEAT
 from tests.support.deployment import Deployment
 

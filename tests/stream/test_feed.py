@@ -9,9 +9,9 @@ import pytest
 from aiokafka.admin import NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
-from pamas.parsing import MAX_RECORD_BYTES
+from pamas.evaluation.synthetic import generate
+from pamas.feeds.parsing import MAX_RECORD_BYTES
 from pamas.stream.topics import MAX_MESSAGE_BYTES, partition_counts
-from pamas.synthetic import generate
 
 pytestmark = pytest.mark.kafka
 

@@ -6,10 +6,10 @@ import time
 import msgspec
 import pytest
 
-from pamas.agents.image_hashing import pdq_hash
-from pamas.stages.campaigns.fetched import REQUEST_SECONDS, answer_to
-from pamas.stages.messages import Outbox, Stop, Visit
-from pamas.state.campaigns.tables import CAMPAIGN_KEY, CROWDS
+from pamas.engine.campaigns.fetched import REQUEST_SECONDS, answer_to
+from pamas.engine.campaigns.tables import CAMPAIGN_KEY, CROWDS
+from pamas.engine.messages import Outbox, Stop, Visit
+from pamas.images.hashing import pdq_hash
 from pamas.stream.envelopes import pack
 from tests.support.chat_server import HANG, Reply
 from tests.support.deployment import PAMAS, Deployment

@@ -4,7 +4,7 @@ import orjson
 import pytest
 
 from pamas import Label, Replay, Settings
-from pamas.synthetic import generate
+from pamas.evaluation.synthetic import generate
 from tests.support.deployment import Deployment
 from tests.support.feeds import first_verdicts, labelled, posts_of, shop
 

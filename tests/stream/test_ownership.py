@@ -6,8 +6,8 @@ import pytest
 from aiokafka.errors import KafkaError
 
 from pamas.stream import topics
+from pamas.stream.commit import Parcel
 from pamas.stream.ownership import Ownership
-from pamas.stream.writer import Parcel
 
 pytestmark = pytest.mark.kafka
 

@@ -9,8 +9,8 @@ from threading import Event
 
 import pytest
 
+from pamas.evaluation.synthetic import generate
 from pamas.stream.topics import partition_counts
-from pamas.synthetic import generate
 from tests.support.broker import freeze
 
 pytestmark = pytest.mark.kafka

@@ -4,8 +4,8 @@ import orjson
 import pytest
 
 from pamas import Post
-from pamas.stages.review.referrals import digest_of
-from pamas.state.ledger import TRANSCRIPTS
+from pamas.engine.decide.referrals import digest_of
+from pamas.state.posts import TRANSCRIPTS
 from pamas.stream.envelopes import partition_of
 from tests.support.chat_server import HANG, LOADING, always, answer, chat_server
 from tests.support.deployment import Deployment

@@ -10,7 +10,7 @@ from pamas.errors import PamasError
 from pamas.records import Post
 from pamas.settings import Settings
 from pamas.stream import publisher
-from pamas.stream.client import send
+from pamas.stream.admin.client import send
 from pamas.stream.connection import connection
 from pamas.stream.topics import admin_client
 from tests.support.deployment import Deployment

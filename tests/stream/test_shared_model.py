@@ -2,7 +2,7 @@
 
 import pytest
 
-from pamas.synthetic import generate
+from pamas.evaluation.synthetic import generate
 from tests.support.deployment import Deployment
 
 pytestmark = pytest.mark.kafka

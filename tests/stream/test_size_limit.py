@@ -4,13 +4,13 @@ from random import Random
 import pytest
 
 from pamas import Settings
-from pamas.agents.archive import LatestOnly
+from pamas.agents.versions.archive import LatestOnly
 from pamas.feeds.reader import Reader
-from pamas.state.ledger import POSTS, Entry
+from pamas.state.posts import POSTS, Entry
 from pamas.state.store import Draft, Store
 from pamas.state.windows import DAY
 from pamas.stream.outputs import Outputs
-from pamas.stream.shard import Shard
+from pamas.stream.partition import Shard
 from pamas.stream.topics import Internal
 
 

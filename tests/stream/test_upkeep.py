@@ -9,15 +9,15 @@ import orjson
 import pytest
 from aiokafka import TopicPartition
 
-from pamas.state.campaigns.tables import HEAD
-from pamas.state.ledger import POSTS
+from pamas.engine.campaigns.tables import HEAD
+from pamas.evaluation.synthetic import generate
+from pamas.state.posts import POSTS
 from pamas.state.store import Store
 from pamas.stream import topics
 from pamas.stream.checkpoint import CHECKPOINT_KEY, Checkpoint
 from pamas.stream.health import Health
 from pamas.stream.logs import start_logging
 from pamas.stream.topics import Internal
-from pamas.synthetic import generate
 
 
 def test_liveness_fails_without_progress(monkeypatch):

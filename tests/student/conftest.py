@@ -1,9 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
-from pamas.distillation.examples import Archived, Review
-from pamas.distillation.recipe import Recipe
-from pamas.distillation.run import distill
+from pamas.review.distillation.examples import Archived, Review
+from pamas.review.distillation.recipe import Recipe
+from pamas.review.distillation.run import distill
 from tests.cli.conftest import pamas  # noqa: F401
 from tests.student import tiny
 

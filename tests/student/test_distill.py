@@ -9,14 +9,14 @@ import pytest
 from msgspec.structs import replace
 
 from pamas import Post, Replay, Settings
-from pamas.agents.student.manifest import MANIFEST, read_manifest
-from pamas.agents.student.serving import Student
-from pamas.delayed_labels import with_delayed_labels
-from pamas.distillation.contest import score
-from pamas.distillation.examples import Archived, Review, split
-from pamas.distillation.folder import install, workshop
-from pamas.distillation.run import distill
 from pamas.errors import PamasError
+from pamas.feeds.delayed_labels import with_delayed_labels
+from pamas.review.distillation.contest import score
+from pamas.review.distillation.examples import Archived, Review, split
+from pamas.review.distillation.folder import install, workshop
+from pamas.review.distillation.run import distill
+from pamas.review.student.manifest import MANIFEST, read_manifest
+from pamas.review.student.serving import Student
 from tests.student import tiny
 from tests.support.feeds import write_lines
 

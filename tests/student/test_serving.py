@@ -7,11 +7,11 @@ from threading import Event
 import pytest
 
 from pamas import Post, Replay
-from pamas.agents.review.records import Brief, Experience
-from pamas.agents.student.manifest import MANIFEST
-from pamas.agents.student.method import StudentMethod
-from pamas.agents.student.serving import Student
 from pamas.errors import PamasError
+from pamas.review.methods.records import Brief, Experience
+from pamas.review.student.manifest import MANIFEST
+from pamas.review.student.method import StudentMethod
+from pamas.review.student.serving import Student
 from tests.support.reviews import review, reviewing
 
 

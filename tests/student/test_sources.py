@@ -8,14 +8,14 @@ import orjson
 import pytest
 
 from pamas import Label, Post, Replay, Settings, parse_event
-from pamas.distillation.examples import Review
-from pamas.distillation.from_files import from_lines, read_line
-from pamas.distillation.from_state import from_folder, from_kafka
+from pamas.engine.messages import ListSources, Revoke
+from pamas.engine.partition import FORMAT_KEY
 from pamas.errors import PamasError
+from pamas.feeds.files import read_records
 from pamas.feeds.reader import Reader
-from pamas.files import read_records
-from pamas.stages.messages import ListSources, Revoke
-from pamas.stages.partition import FORMAT_KEY
+from pamas.review.distillation.examples import Review
+from pamas.review.distillation.from_files import from_lines, read_line
+from pamas.review.distillation.from_state import from_folder, from_kafka
 from pamas.state.store import Store
 from tests.support.campaigns import campaign, flagged
 from tests.support.deployment import Deployment

@@ -6,7 +6,7 @@ from random import Random
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from pamas import Post
-from pamas.distillation.examples import Archived
+from pamas.review.distillation.examples import Archived
 
 WINDOW = 64
 CUES = {True: ["miracle", "secret", "hoax"], False: ["study", "report", "census"]}

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from pamas.records import Post
-from pamas.state.contents import Contents
-from pamas.state.features import Features
-from pamas.state.measures import MEASURES
+from pamas.state.features.contents import Contents
+from pamas.state.features.matrix import Features
+from pamas.state.features.measures import MEASURES
 from pamas.state.reading.posts import read_posts
 
 

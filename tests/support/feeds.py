@@ -6,8 +6,8 @@ import orjson
 from sklearn.metrics import roc_auc_score
 
 from pamas import Label, Replay, Settings, parse_event
-from pamas.delayed_labels import with_delayed_labels
-from pamas.synthetic import generate
+from pamas.evaluation.synthetic import generate
+from pamas.feeds.delayed_labels import with_delayed_labels
 
 
 @cache

@@ -5,7 +5,7 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
-from pamas.stages.messages import ListCampaigns
+from pamas.engine.messages import ListCampaigns
 
 
 def scene(seed, size=(640, 480)):

@@ -6,8 +6,8 @@ import orjson
 from msgspec.structs import replace
 
 from pamas import Settings
-from pamas.agents.review.records import Note, Opinion, Turn
-from pamas.file_review import review_events
+from pamas.review.methods.records import Note, Opinion, Turn
+from pamas.review.on_files import review_events
 
 RESERVED, USED = 300, 100
 

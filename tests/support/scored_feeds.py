@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pamas.engine.budget.accounts import Place
+from pamas.engine.budget.controller import Budget, Candidate
 from pamas.settings import Cut
-from pamas.stages.budget.accounts import Place
-from pamas.stages.budget.controller import Budget, Candidate
 from pamas.state.store import Draft
 from pamas.state.windows import DAY, HOUR
 

@@ -21,9 +21,9 @@ def jetstream(
     config: Config = None,
 ) -> None:
     """Copy Bluesky's Jetstream until stopped. The next run resumes where this one ends."""
-    from pamas.stream.bridge import run_bridge
-    from pamas.stream.jetstream import Endpoint
     from pamas.stream.logs import start_logging
+    from pamas.stream.services.bridge import run_bridge
+    from pamas.stream.services.jetstream import Endpoint
 
     # One bridge feeds both the live workers and their shadow.
     settings = load_settings(config, brokers=brokers, shadow=False)

@@ -6,14 +6,14 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from pamas.cli.desk import Desk
+from pamas.cli.command_client import Desk
 from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import campaign_item, excerpt, print_table, printable, say
 from pamas.cli.verdict_styles import printable_json
+from pamas.engine.messages import ListCampaigns, Reply
 from pamas.errors import PamasError
-from pamas.parsing import campaign_label_from
+from pamas.feeds.parsing import campaign_label_from
 from pamas.records import Campaign
-from pamas.stages.messages import ListCampaigns, Reply
 
 _LISTED, _MOST = 50, 1000
 

@@ -7,14 +7,14 @@ from typing import Annotated
 import msgspec
 import typer
 
-from pamas import comparison
 from pamas.cli.options import AsJson, Brokers, Config
 from pamas.cli.terminal import BadLines, printable, quieten_kafka, say
 from pamas.cli.verdict_styles import printable_json
-from pamas.comparison import Comparison, Opinion, Side, parse_opinion
 from pamas.errors import BadRecordError, PamasError
+from pamas.evaluation import comparison
+from pamas.evaluation.comparison import Comparison, Opinion, Side, parse_opinion
+from pamas.feeds.files import read_bytes, read_records
 from pamas.feeds.reader import Reader
-from pamas.files import read_bytes, read_records
 from pamas.records import Event
 from pamas.settings import Settings, load_settings
 
@@ -91,7 +91,7 @@ def _read_side(name: str, settings: Settings, bad_lines: BadLines) -> Side:
 def _read_topic(
     topic: str, only_flags: bool | None, settings: Settings, bad_lines: BadLines
 ) -> Side:
-    from pamas.stream.client import read_topic
+    from pamas.stream.admin.client import read_topic
 
     side = Side(f"topic:{topic}", only_flags)
 

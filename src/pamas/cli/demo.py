@@ -13,10 +13,10 @@ from rich.table import Table
 from rich.text import Text
 
 from pamas.cli.terminal import campaign_item, verdict_line
-from pamas.parsing import parse_event
+from pamas.evaluation.synthetic import Fields, campaign, generate
+from pamas.feeds.parsing import parse_event
 from pamas.records import Judgement, Verdict
 from pamas.replay import Replay
-from pamas.synthetic import Fields, campaign, generate
 
 _DELAY = 100
 _PERIODS = 5

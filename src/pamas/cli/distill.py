@@ -11,7 +11,7 @@ import typer
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import Brokers, Config, FeedFormat, Folder
 from pamas.cli.terminal import print_table, quieten_kafka, say
-from pamas.distillation.recipe import Recipe
+from pamas.review.distillation.recipe import Recipe
 from pamas.settings import load_settings
 
 EXIT_NOT_PROMOTED = 3
@@ -63,7 +63,7 @@ def distill(
     config: Config = None,
 ) -> None:
     """Train a small model on past reviews and labels, and promote it if it wins."""
-    from pamas.distillation import from_files, from_state, run
+    from pamas.review.distillation import from_files, from_state, run
 
     if files and state:
         raise typer.BadParameter("give files or --state, not both")

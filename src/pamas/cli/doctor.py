@@ -22,7 +22,7 @@ def doctor(
     config: Config = None,
 ) -> None:
     """Check the brokers, credentials, topics and state folder. Changes nothing."""
-    from pamas.stream.doctor import examine
+    from pamas.stream.admin.doctor import examine
 
     settings = load_settings(config, brokers=brokers, state_dir=state, shadow=shadow or None)
 

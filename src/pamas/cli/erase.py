@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli.desk import Desk
+from pamas.cli.command_client import Desk
 from pamas.cli.options import Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import say
-from pamas.stages.messages import Forget
+from pamas.engine.messages import Forget
 
 
 def erase(

@@ -25,9 +25,9 @@ from pamas.cli.evaluate_review import (
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import AsJson, Config, Engagement, FeedFormat
 from pamas.cli.terminal import print_json, say, say_images
-from pamas.delayed_labels import DEFAULT_DELAY, Row, without_engagement
-from pamas.file_images import ImageHasher
-from pamas.files import write_bytes
+from pamas.feeds.delayed_labels import DEFAULT_DELAY, Row, without_engagement
+from pamas.feeds.files import write_bytes
+from pamas.images.on_files import ImageHasher
 from pamas.settings import load_settings
 
 LabelledFile = Annotated[

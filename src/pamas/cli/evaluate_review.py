@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 from msgspec.structs import replace
 
-from pamas.agents.evidence.records import Hindsight
-from pamas.agents.review.records import Brief, MethodName, Opinion, Task
 from pamas.cli.terminal import BadLines, print_json, say
 from pamas.errors import PamasError
+from pamas.review.evidence.records import Hindsight
+from pamas.review.methods.records import Brief, MethodName, Opinion, Task
 from pamas.settings import Settings
 
 if TYPE_CHECKING:
-    from pamas.review_inputs import Example
+    from pamas.review.inputs import Example
 
 _PROGRESS_EVERY = 10
 _TITLES = {"macro_f1": "macro-F1", "tokens_saved_pct": "tokens saved, %"}
@@ -64,10 +64,10 @@ def evaluate_review(
     undated_evidence: bool = False,
 ) -> None:
     """Only the hierarchy's disinformation task reads `train`, for the fast path's features."""
-    from pamas.agents.review.methods import open_method
     from pamas.evaluation.review import gather_opinions, measure_review
     from pamas.evaluation.review_journal import Journal
-    from pamas.review_inputs import read_examples, replayed_briefs
+    from pamas.review.inputs import read_examples, replayed_briefs
+    from pamas.review.methods.methods import open_method
 
     name, asked = cast(MethodName, str(review)), cast(Task, str(task or "disinformation"))
     hindsight: Hindsight = "undated" if undated_evidence else "none"

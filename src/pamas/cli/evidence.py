@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pamas.agents.evidence.options import EvidenceOptions
-from pamas.agents.evidence.records import Evidence, Hit
 from pamas.cli.options import AsJson, Config
 from pamas.cli.terminal import EXIT_FAILED, BadLines, print_json, print_table, say
 from pamas.errors import needing_extra
 from pamas.records import Post
+from pamas.review.evidence.options import EvidenceOptions
+from pamas.review.evidence.records import Evidence, Hit
 from pamas.settings import load_settings
 
 if TYPE_CHECKING:
-    from pamas.agents.evidence.index import Index
+    from pamas.review.evidence.index import Index
 
 app = typer.Typer(help="Keep and search the local index of evidence.", no_args_is_help=True)
 
@@ -44,7 +44,7 @@ def add(
     config: Config = None,
 ) -> None:
     """Add documents to the index. One that is there already is replaced if it has changed."""
-    from pamas.evidence_files import read_documents
+    from pamas.review.evidence_files import read_documents
 
     def on_progress(count: int) -> None:
         if count % _PROGRESS_EVERY == 0:
@@ -84,7 +84,7 @@ def search(
 ) -> None:
     """Show the most reliable documents on QUERY, with the four signals of each."""
     with needing_extra("evidence"):
-        from pamas.agents.evidence.library import Sources
+        from pamas.review.evidence.library import Sources
 
     review = load_settings(
         config, review={"evidence": {"index_dir": folder, "documents": top}}
@@ -118,7 +118,7 @@ def _options(config: Path | None, folder: Path | None) -> EvidenceOptions:
 
 def _open(options: EvidenceOptions, create: bool = False) -> "Index":
     with needing_extra("evidence"):
-        from pamas.agents.evidence.index import Index
+        from pamas.review.evidence.index import Index
     return Index(options.index_dir, options.embedder, create)
 
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli.desk import Desk
+from pamas.cli.command_client import Desk
 from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import print_json, print_table, printable
-from pamas.stages.messages import Explain, Reply
-from pamas.state.catalogue import NUMBERS
+from pamas.engine.messages import Explain, Reply
+from pamas.state.features.catalogue import NUMBERS
 
 
 def explain(

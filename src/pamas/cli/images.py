@@ -13,7 +13,7 @@ def images(
     config: Config = None,
 ) -> None:
     """Fetch and hash posts' images for the workers on Kafka. Start more to share the load."""
-    from pamas.stream.image_service import run_image_service
+    from pamas.stream.services.images import run_image_service
 
     metrics = {"port": metrics_port}
     settings = load_settings(config, brokers=brokers, metrics=metrics, shadow=shadow or None)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from pamas.cli.terminal import BadLines, say
+from pamas.feeds.files import read_records
 from pamas.feeds.reader import Reader
-from pamas.files import read_records
 from pamas.settings import Settings
 
 T = TypeVar("T")

@@ -31,7 +31,7 @@ def run(
     config: Config = None,
 ) -> None:
     """Run a worker: posts and labels in from Kafka, verdicts out. Start more to share the load."""
-    from pamas.stream.lifecycle import run_worker
+    from pamas.stream.process import run_worker
 
     settings = load_settings(
         config,
@@ -52,7 +52,7 @@ def repartition(
     config: Config = None,
 ) -> None:
     """Split the state into more partitions, so that more workers can share it. Stop them first."""
-    from pamas.stream import repartition
+    from pamas.stream.admin import repartition
     from pamas.stream.logs import start_logging
 
     settings = load_settings(config, brokers=brokers, state_dir=state)
@@ -83,7 +83,7 @@ def watch(
     config: Config = None,
 ) -> None:
     """Show flags and retractions as they are published."""
-    from pamas.stream import client
+    from pamas.stream.admin import client
 
     settings = load_settings(config, brokers=brokers, shadow=shadow or None)
     topic = settings.topics.verdicts if everything else settings.topics.flagged

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli.desk import Desk
+from pamas.cli.command_client import Desk
 from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import print_json, print_table, say
-from pamas.stages.messages import ListSources, Revoke
+from pamas.engine.messages import ListSources, Revoke
 
 Source = Annotated[str, typer.Argument(help="As the labels' `source` field has it.")]
 

@@ -5,17 +5,17 @@ from typing import Annotated, Any
 
 import typer
 
-from pamas.agents.archive import Archive
-from pamas.agents.codec import export_model, import_model
 from pamas.agents.hierarchy import Hierarchy
-from pamas.agents.summary import summarise
-from pamas.cli.desk import Desk
+from pamas.agents.versions.archive import Archive
+from pamas.agents.versions.codec import export_model, import_model
+from pamas.agents.versions.summary import summarise
+from pamas.cli.command_client import Desk
 from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import print_json, print_table, say
+from pamas.engine.trainer.model_imports import pieces_of
 from pamas.errors import PamasError
-from pamas.files import read_bytes, write_bytes
+from pamas.feeds.files import read_bytes, write_bytes
 from pamas.spelling import iso_time
-from pamas.stages.trainer.model_imports import pieces_of
 
 Version = Annotated[int | None, typer.Option(min=0, metavar="N", help="By default, the latest.")]
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pamas.feed_settings import Format
+from pamas.settings.feeds import Format
 
 Files = Annotated[
     list[Path],

@@ -11,10 +11,10 @@ import typer
 from pamas.cli.options import AsJson, Brokers, Config, FeedFormat
 from pamas.cli.terminal import EXIT_BAD_LINES, excerpt, print_table, printable, quieten_kafka
 from pamas.errors import PamasError
+from pamas.feeds.files import name_of, numbered_records
 from pamas.feeds.mapping import Mapping as FieldMapping
 from pamas.feeds.preview import SAMPLE_RECORDS, Preview, Sample, preview_of
 from pamas.feeds.reader import OutageError
-from pamas.files import name_of, numbered_records
 from pamas.settings import Settings, load_settings
 
 
@@ -65,7 +65,7 @@ def _from_file(path: Path, settings: Settings, limit: int) -> Iterator[Sample]:
 
 
 def _from_topic(topic: str, settings: Settings, limit: int) -> Iterator[Sample]:
-    from pamas.stream.peek import latest
+    from pamas.stream.admin.peek import latest
 
     quieten_kafka()
     for record in asyncio.run(latest(settings, topic, max(limit, SAMPLE_RECORDS))):

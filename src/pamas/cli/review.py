@@ -9,7 +9,7 @@ from pamas.cli.inputs import Inputs
 from pamas.cli.options import Brokers, Config, FeedFormat
 from pamas.cli.serving import MetricsPort, ServeShadow, Verbose, serve
 from pamas.cli.terminal import say, say_images, say_notes, write_verdicts
-from pamas.file_images import ImageHasher
+from pamas.images.on_files import ImageHasher
 from pamas.replay import Replay
 from pamas.settings import Settings, load_settings
 
@@ -49,14 +49,14 @@ def review(
     if files:
         _review_files(settings, files, state)
     else:
-        from pamas.stream.review_service import run_reviewer
+        from pamas.stream.services.reviewer import run_reviewer
 
         serve(run_reviewer(settings), verbose)
 
 
 def _review_files(settings: Settings, files: list[Path], state: Path | None) -> None:
-    from pamas.file_review import review_events
-    from pamas.reviewing.opening import open_reviewing_method
+    from pamas.review.on_files import review_events
+    from pamas.review.service.opening import open_reviewing_method
 
     inputs = Inputs(settings)
     with ImageHasher(settings) as hasher, Replay(settings, state) as engine:

@@ -9,8 +9,8 @@ from pamas.cli.inputs import Inputs
 from pamas.cli.options import Config, FeedFormat, Files
 from pamas.cli.terminal import say, say_images, say_notes, write_verdicts
 from pamas.collector import collecting_seldom
-from pamas.file_images import ImageHasher
-from pamas.files import read_bytes
+from pamas.feeds.files import read_bytes
+from pamas.images.on_files import ImageHasher
 from pamas.replay import Replay
 from pamas.settings import load_settings
 

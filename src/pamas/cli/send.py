@@ -23,7 +23,7 @@ def send(
     config: Config = None,
 ) -> None:
     """Send files of posts and labels to their topics, for workers with the same settings."""
-    from pamas.stream import client
+    from pamas.stream.admin import client
 
     settings = load_settings(config, brokers=brokers, format=feed_format)
     inputs = Inputs(settings)

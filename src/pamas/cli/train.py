@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from pamas.agents.codec import export_model
+from pamas.agents.versions.codec import export_model
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import Config, Engagement, FeedFormat, Files
 from pamas.cli.terminal import say, say_images, say_notes
-from pamas.delayed_labels import DEFAULT_DELAY, with_delayed_labels, without_engagement
 from pamas.errors import PamasError
-from pamas.file_images import ImageHasher
-from pamas.files import write_bytes
+from pamas.feeds.delayed_labels import DEFAULT_DELAY, with_delayed_labels, without_engagement
+from pamas.feeds.files import write_bytes
+from pamas.images.on_files import ImageHasher
 from pamas.replay import Replay
 from pamas.settings import load_settings
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pamas.cli.terminal import BadLines, say
-from pamas.files import write_bytes
+from pamas.feeds.files import write_bytes
 
 
 class ScreenTask(StrEnum):
@@ -26,8 +26,8 @@ def train_screen(
     ] = ScreenTask.CHECKWORTHY,
 ) -> None:
     """Learn from FILE which posts are worth a review by language models."""
-    from pamas.agents.review.learned_screen import LearnedScreen
-    from pamas.review_inputs import read_examples
+    from pamas.review.inputs import read_examples
+    from pamas.review.methods.learned_screen import LearnedScreen
 
     bad_lines = BadLines()
     examples = read_examples(file, task.value, bad_lines)

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from pamas.delayed_labels import Row
 from pamas.evaluation.run import SNAPSHOTS, Outcome, Run
+from pamas.feeds.delayed_labels import Row
 from pamas.records import Event, Label, Verdict
 from pamas.replay import Replay
 from pamas.settings import Settings

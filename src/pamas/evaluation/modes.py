@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass, replace
 from math import ceil
 from random import Random
 
-from pamas.delayed_labels import Row
 from pamas.evaluation.moderation import SHIFT, Moderators, moderate
 from pamas.evaluation.run import Outcome, Run, by_author, check_ids, evaluate
 from pamas.evaluation.sampling import thinned, with_known_bad
 from pamas.evaluation.workload import Workload, from_first_verdicts, workload
+from pamas.feeds.delayed_labels import Row
 from pamas.settings import Settings
 
 _BUDGETS = {"half": 0.5, "this": 1.0, "double": 2.0}

@@ -4,7 +4,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pamas.agents.hierarchy import Policy
-from pamas.agents.summary import summarise
+from pamas.agents.versions.summary import summarise
 from pamas.evaluation import charts
 from pamas.evaluation.figures import Columns, Operating, at_base_rate, measure
 from pamas.evaluation.modes import Evaluation

@@ -8,10 +8,10 @@ from statistics import fmean
 import msgspec
 from sklearn import metrics
 
-from pamas.agents.review.chat import Failure
-from pamas.agents.review.records import Brief, Experience, Method, Opinion
 from pamas.errors import PamasError
 from pamas.evaluation.review_journal import Journal
+from pamas.review.methods.chat import Failure
+from pamas.review.methods.records import Brief, Experience, Method, Opinion
 
 # These are the model's own doing. Any other abstention is tried again by the next run.
 _FINAL = {None, Failure.CUT_OFF, Failure.INVALID, Failure.REFUSED, Failure.OVERFLOW}

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from pamas.agents.review.methods import endpoints_of
-from pamas.agents.review.options import MethodOptions
-from pamas.agents.review.records import Brief, MethodName, Opinion, Task
 from pamas.errors import PamasError
+from pamas.review.methods.methods import endpoints_of
+from pamas.review.methods.options import MethodOptions
+from pamas.review.methods.records import Brief, MethodName, Opinion, Task
 
 # With the endpoints, these decide what a model is asked. Keys and waiting times do not.
 _DECISIVE = {"reply_tokens", "post_characters", "temperature", "rounds", "whole_tree_share"}

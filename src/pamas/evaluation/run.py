@@ -7,8 +7,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from pamas.agents.hierarchy import Hierarchy
-from pamas.delayed_labels import DEFAULT_DELAY, Row, with_delayed_labels
 from pamas.errors import PamasError
+from pamas.feeds.delayed_labels import DEFAULT_DELAY, Row, with_delayed_labels
 from pamas.records import Event, Post, Verdict
 from pamas.replay import Replay
 from pamas.settings import Settings

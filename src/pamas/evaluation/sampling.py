@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from random import Random
 
-from pamas.delayed_labels import Row
 from pamas.errors import PamasError
+from pamas.feeds.delayed_labels import Row
 
 
 def thinned(rows: Sequence[Row], share: float, random: Random) -> tuple[list[Row], list[Row]]:

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from pamas.errors import BadRecordError
+from pamas.feeds.parsing import Fields, load
 from pamas.feeds.paths import find
-from pamas.parsing import Fields, load
 from pamas.spelling import quote
 
 MARKS = frozenset({"op", "payload"})

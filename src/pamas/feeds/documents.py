@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from pamas.feeds.lines import Block, LayoutError
-from pamas.parsing import MAX_RECORD_BYTES
+from pamas.feeds.parsing import MAX_RECORD_BYTES
 
 _LONGEST_TOKEN = 16
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")

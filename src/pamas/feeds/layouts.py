@@ -8,8 +8,8 @@ from itertools import chain
 from pamas.errors import BadRecordError
 from pamas.feeds.documents import documents
 from pamas.feeds.lines import Block, LayoutError, blocks_of_lines
+from pamas.feeds.parsing import MAX_RECORD_BYTES, load
 from pamas.feeds.tables import Table, header_in
-from pamas.parsing import MAX_RECORD_BYTES, load
 
 # How far down a header or a first object may be.
 _LINES_OF_DOUBT = 100

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from pamas.errors import BadRecordError
-from pamas.parsing import MAX_RECORD_BYTES
+from pamas.feeds.parsing import MAX_RECORD_BYTES
 
 # Each record with the number of its first line, or why there is none at that line.
 Block = list[tuple[int, bytes | BadRecordError]]

@@ -3,11 +3,9 @@
 from typing import Any
 
 from pamas.errors import BadRecordError
-from pamas.feeds import lookalikes
+from pamas.feeds import field_hints
 from pamas.feeds.debezium import Change
-from pamas.feeds.paths import ABSENT, find, fold
-from pamas.feeds.reading import Reading
-from pamas.parsing import (
+from pamas.feeds.parsing import (
     DERIVED,
     LENIENT,
     Fields,
@@ -19,7 +17,9 @@ from pamas.parsing import (
     post_or_edit_from,
     removal_from,
 )
-from pamas.prose import prose
+from pamas.feeds.paths import ABSENT, find, fold
+from pamas.feeds.prose import prose
+from pamas.feeds.reading import Reading
 from pamas.records import Account, CampaignLabel, Edit, Engagement, Event, Judgement, Label, Post
 from pamas.settings import Settings
 from pamas.spelling import Spelling, identifier, quote
@@ -103,7 +103,7 @@ class Mapping:
     def _is_label(self, record: Fields, fields: Fields) -> bool:
         # With a text and no label, it is a post that calls its id post_id, and is told so.
         return is_label(fields) and (
-            "label" in fields or not any(lookalikes.likeness("text", n[:200]) for n in record)
+            "label" in fields or not any(field_hints.likeness("text", n[:200]) for n in record)
         )
 
     def _campaign_label(
@@ -115,7 +115,7 @@ class Mapping:
         post = {k: v for k, v in reading.fields.items() if origins.get(k) != "campaign_id"}
         fields = record | post | mapped
         if not is_campaign_label(fields) or any(
-            value and lookalikes.likeness("text", name[:200]) for name, value in record.items()
+            value and field_hints.likeness("text", name[:200]) for name, value in record.items()
         ):
             return None
         reading.origins = {
@@ -168,7 +168,7 @@ class Mapping:
         if missing := [name for name in names if name not in reading.fields]:
             unread = reading.unread()
             for name in missing:
-                lookalikes.check(name, unread, self._ignored, missing)
+                field_hints.check(name, unread, self._ignored, missing)
 
     def _post(self, reading: Reading, edited_at: Any) -> Post | Edit:
         fields = reading.fields
@@ -181,8 +181,8 @@ class Mapping:
     def _check_id(self, reading: Reading) -> None:
         if "id" not in reading.fields:
             missing = [name for name in ("text", "author_id") if name not in reading.fields]
-            lookalikes.check("id", reading.unread(), self._ignored, missing)
-            lookalikes.check_not_a_collection(reading.record)
+            field_hints.check("id", reading.unread(), self._ignored, missing)
+            field_hints.check_not_a_collection(reading.record)
             if "id" in self.paths:
                 raise BadRecordError(f"the record has nothing at {quote(self.paths['id'])}, its id")
 

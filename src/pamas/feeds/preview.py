@@ -10,10 +10,10 @@ import msgspec
 from pamas.errors import BadRecordError
 from pamas.feeds.coverage import idle_auditors
 from pamas.feeds.framing import Headers
+from pamas.feeds.parsing import name_of
 from pamas.feeds.paths import leaves
 from pamas.feeds.reader import Reader
 from pamas.feeds.reading import Reading
-from pamas.parsing import name_of
 from pamas.records import Edit, Event, Post
 from pamas.settings import Settings
 

@@ -4,19 +4,19 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 
-from pamas.delayed_labels import PastEvent, Row
 from pamas.errors import BadRecordError
-from pamas.feed_settings import Format
 from pamas.feeds import debezium
+from pamas.feeds.delayed_labels import PastEvent, Row
+from pamas.feeds.field_hints import likeness
 from pamas.feeds.framing import Headers, OutageError, frame_of
 from pamas.feeds.gaps import POSTS_OF_DOUBT, Gaps
-from pamas.feeds.lookalikes import likeness
 from pamas.feeds.mapping import NATIVE_NAMES, Mapping
+from pamas.feeds.parsing import Fields, is_campaign_label, load, post_from
 from pamas.feeds.presets import MARKS, PRESETS
 from pamas.feeds.reading import Reading
-from pamas.parsing import Fields, is_campaign_label, load, post_from
 from pamas.records import Account, Edit, Event, Post
 from pamas.settings import Settings
+from pamas.settings.feeds import Format
 
 __all__ = ["Headers", "OutageError", "Reader"]
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from pamas.feeds.parsing import Fields
 from pamas.feeds.paths import ABSENT, find, fold, leaves, steps_of
-from pamas.parsing import Fields
 from pamas.records import Event
 
 

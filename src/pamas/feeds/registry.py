@@ -14,9 +14,9 @@ import httpx
 import orjson
 
 from pamas.errors import BadRecordError, PamasError
-from pamas.feed_settings import Registry
 from pamas.feeds.framing import Frame, OutageError
-from pamas.parsing import MAX_RECORD_BYTES
+from pamas.feeds.parsing import MAX_RECORD_BYTES
+from pamas.settings.feeds import Registry
 
 # The registry's codes for a subject, a version and a schema that it does not have.
 _NOT_FOUND = (40401, 40402, 40403)

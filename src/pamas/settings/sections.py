@@ -15,10 +15,10 @@ from pydantic import (
 
 from pamas.agents.cut import CutPolicy
 from pamas.agents.hierarchy import Policy
-from pamas.agents.image_options import ImageOptions
 from pamas.agents.topology import Names, Topology
-from pamas.feed_settings import FieldPaths, Format, LabelPaths, Registry
-from pamas.review_settings import Review
+from pamas.images.options import ImageOptions
+from pamas.settings.feeds import FieldPaths, Format, LabelPaths, Registry
+from pamas.settings.review import Review
 
 KafkaName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 _AnyCase = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pamas.feed_settings import Format
+from pamas.feeds.parsing import Fields
 from pamas.feeds.presets import jetstream, mastodon, reddit, reviews, twitter, x
 from pamas.feeds.reading import Reading
-from pamas.parsing import Fields
+from pamas.settings.feeds import Format
 
 
 class Preset(NamedTuple):

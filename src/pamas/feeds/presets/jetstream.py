@@ -1,8 +1,8 @@
 """Bluesky's Jetstream, versions 1 and 2."""
 
 from pamas.errors import BadRecordError
+from pamas.feeds.parsing import Fields, deletion, erasure
 from pamas.feeds.reading import Reading
-from pamas.parsing import Fields, deletion, erasure
 
 _POSTS = "app.bsky.feed.post"
 _VERSION_2 = "network.bsky.jetstream."

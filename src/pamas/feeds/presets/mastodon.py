@@ -1,10 +1,10 @@
 """Mastodon's streaming frames, and statuses as its REST API gives them."""
 
 from pamas.errors import BadRecordError
+from pamas.feeds.parsing import Fields, deletion, load
 from pamas.feeds.presets.mastodon_html import Content, readable
+from pamas.feeds.prose import prose
 from pamas.feeds.reading import Reading
-from pamas.parsing import Fields, deletion, load
-from pamas.prose import prose
 from pamas.records import MOST_LINKS
 
 _FIELDS = {

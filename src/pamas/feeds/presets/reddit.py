@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from pamas.feeds.parsing import Fields
 from pamas.feeds.paths import find
 from pamas.feeds.presets.twitter import unescaped
 from pamas.feeds.reading import Reading
-from pamas.parsing import Fields
 
 _GONE = ("[deleted]", "[removed]")
 

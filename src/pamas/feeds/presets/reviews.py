@@ -3,8 +3,8 @@
 from hashlib import blake2b
 
 from pamas.errors import BadRecordError
+from pamas.feeds.parsing import Fields
 from pamas.feeds.reading import Reading
-from pamas.parsing import Fields
 from pamas.spelling import identifier
 
 _AMAZON = {

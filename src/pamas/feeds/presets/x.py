@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from pamas.feeds.parsing import Fields, deletion
 from pamas.feeds.paths import find
 from pamas.feeds.presets.twitter import addresses, as_edit_of, language, unescaped
 from pamas.feeds.reading import Reading
-from pamas.parsing import Fields, deletion
 
 _HISTORIES = ("edit_history_tweet_ids", "edit_history_post_ids")
 _NOTES = ("note_tweet.", "note_post.", "")

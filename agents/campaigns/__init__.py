@@ -1,1 +1,0 @@
-"""The agents that tell a campaign from a harmless crowd."""

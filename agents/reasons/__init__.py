@@ -1,0 +1,1 @@
+"""Puts the evidence behind a verdict into words."""

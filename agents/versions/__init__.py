@@ -1,0 +1,1 @@
+"""A model's versions: how they are stored, converted and described."""

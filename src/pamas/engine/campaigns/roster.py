@@ -1,0 +1,121 @@
+"""Who is in each campaign, and what they and the moderators are told about it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from math import tanh
+
+from pamas.engine.campaigns.precedents import Precedents
+from pamas.engine.campaigns.reasons import reasons_for
+from pamas.engine.campaigns.sketches import post_keys
+from pamas.engine.campaigns.tables import CAMPAIGN_KEY, CAMPAIGN_OF, MEMBERS, Crowd
+from pamas.engine.campaigns.touched import Touched
+from pamas.engine.messages import Enlisted, Notice, Outbox, Retell, Stop
+from pamas.records import Campaign
+from pamas.settings import Settings
+from pamas.spelling import iso_time
+from pamas.state.store import Draft
+from pamas.state.windows import DAY
+
+EXAMPLES = 5
+_TOLD_AT_ONCE = 2000
+
+
+class Roster:
+    def __init__(
+        self,
+        settings: Settings,
+        precedents: Precedents,
+        touched: Touched,
+        draft: Draft,
+        out: Outbox,
+    ) -> None:
+        self._keep = max(settings.retention.flagged_days, settings.retention.passed_days) * DAY
+        self._wants_review = settings.review.is_configured
+        self._precedents = precedents
+        self._touched = touched
+        self._draft = draft
+        self._out = out
+
+    def campaign_of_most(self, keys: Sequence[str]) -> str | None:
+        counts = Counter(self.campaigns_of(keys).values())
+        return next((name for name, count in counts.items() if 2 * count > len(keys)), None)
+
+    def campaigns_of(self, keys: Iterable[str]) -> dict[str, str]:
+        return CAMPAIGN_OF.load(self._draft, keys)
+
+    def enlist(self, name: str, crowd: Crowd, post_ids: Sequence[str], at: float) -> None:
+        """Tell those that are in no campaign yet, or in one that this one outranks."""
+        keys = dict(zip(post_ids, post_keys(post_ids), strict=True))
+        known = self.campaigns_of(keys.values())
+        others = {x: self._touched.get(x, at) for x in set(known.values()) - {name}}
+        left = {x for x, other in others.items() if not other or _rank(other[1]) < _rank(crowd)}
+        fresh = [x for x, key in keys.items() if key not in known or known[key] in left]
+        for post_id in fresh:
+            if earlier := known.get(keys[post_id]):
+                MEMBERS.delete(self._draft, earlier + post_id)
+            MEMBERS.put(self._draft, name + post_id, True, at + self._keep)
+            CAMPAIGN_OF.put(self._draft, keys[post_id], name, at + self._keep)
+        self._tell(name, crowd, fresh, at)
+
+    def retell(self, name: str, crowd: Crowd, at: float, after: str = "") -> None:
+        """Tell every member how it now stands, a few thousand at a time."""
+        post_ids = MEMBERS.ids_under(self._draft, name, after, _TOLD_AT_ONCE)
+        self._tell(name, crowd, post_ids, at)
+        if len(post_ids) == _TOLD_AT_ONCE:
+            self._out.hops[Stop.CAMPAIGN].append(
+                (CAMPAIGN_KEY, Retell(at, name, post_ids[-1] + "\0"))
+            )
+
+    def remove(self, post_id: str) -> str | None:
+        """The campaign that it was in."""
+        [key] = post_keys([post_id])
+        if name := CAMPAIGN_OF.get(self._draft, key):
+            CAMPAIGN_OF.delete(self._draft, key)
+            MEMBERS.delete(self._draft, name + post_id)
+        return name
+
+    def replace_speaker(self, name: str, crowd: Crowd, post_ids: Sequence[str], at: float) -> None:
+        """The first of these that is still a member goes for review; failing that, any member."""
+        keys = post_keys(post_ids)
+        known = self.campaigns_of(keys)
+        still = [x for x, key in zip(post_ids, keys, strict=True) if known.get(key) == name]
+        crowd.speaker = None
+        self._tell(name, crowd, still[:1] or self.members(name, 1), at)
+
+    def members(self, name: str, most: int) -> list[str]:
+        return MEMBERS.ids_under(self._draft, name, "", most)
+
+    def publish(self, name: str, crowd: Crowd) -> None:
+        crowd.revision, crowd.published_at = crowd.revision + 1, crowd.posts
+        self._out.campaigns.append(self.item(name, crowd, self.members(name, EXAMPLES)))
+
+    def item(self, name: str, crowd: Crowd, examples: list[str]) -> Campaign:
+        reasons = reasons_for(crowd, self._precedents.auditors)
+        return {
+            "campaign_id": name,
+            "revision": max(0, crowd.revision),
+            "status": crowd.label or ("suspected" if crowd.level else "harmless"),
+            "probability": round(0.5 + 0.5 * tanh(crowd.log_odds / 2), 6),
+            "ties": crowd.ties,
+            "posts": crowd.posts,
+            "first_at": None if crowd.first_time is None else iso_time(crowd.first_time),
+            "last_at": None if crowd.last_time is None else iso_time(crowd.last_time),
+            "examples": examples,
+            "explanation": reasons.text,
+            "auditor_flags": reasons.auditor_flags,
+        }
+
+    def _tell(self, name: str, crowd: Crowd, post_ids: Sequence[str], at: float) -> None:
+        if not post_ids:
+            return
+        reasons = reasons_for(crowd, self._precedents.auditors)
+        notice = Notice(name, crowd.posts, crowd.level > 0, crowd.label, crowd.log_odds, *reasons)
+        for post_id in post_ids:
+            if speaks := self._wants_review and crowd.speaker is None and not crowd.labels:
+                [crowd.speaker] = post_keys([post_id])
+            self._out.hops[Stop.DECIDE].append((post_id, Enlisted(at, post_id, notice, speaks)))
+
+
+def _rank(crowd: Crowd) -> int:
+    """Clearing a popular link does not clear a campaign that uses it, nor the other way round."""
+    return 2 if crowd.label == "deceptive" else int(bool(crowd.labels) or crowd.is_campaign)

@@ -1,0 +1,255 @@
+"""Short signatures of what posts say and rate. Like ones have many bytes in common."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import accumulate, chain
+from typing import NamedTuple
+
+import numpy as np
+
+from pamas.engine.campaigns.skeletons import BREAK, NOTHING, folding_table
+from pamas.state.compiled import Bools, Ints, compiled, compiled_in_place
+from pamas.state.features.tokens import Texts
+
+TEXT_BYTES, ITEMS_BYTES = 64, 32
+# Fewer words than this repeat by chance, and so do fewer items.
+FEWEST_WORDS, FEWEST_ITEMS = 5, 3
+LATEST_ITEMS = 8
+PASSAGE_BANDS = 32
+
+# Long texts have too many words in common by chance.
+_MOST_TOKENS = 80
+_MOST_DENIALS = 9
+# An ideograph is half a word, more or less.
+_FEWEST_UNITS = 2 * FEWEST_WORDS
+# In the same half words: the shortest phrase, a passage, and a text with room for padding.
+_PHRASE_UNITS, _PASSAGE_UNITS, _LONG_UNITS = 6, 10, 32
+_PRIME = 1_099_511_628_211
+_MIX = -7_046_029_254_386_353_131
+_SEEDS = (np.arange(1, TEXT_BYTES + 1, dtype=np.int64) * _MIX >> 17).astype(np.uint32)
+_AT, _COLON, _DOT, _SLASH, _UNDERSCORE, _HYPHEN, _SPACE = map(ord, "@:./_- ")
+
+COMMON_WORDS = """a about an and are as at be been but by for from had has have he her his i if in
+    is it its me my of on or our rt she so than that the their them they this to us via was we were
+    what when who will with you your"""
+# Whoever quotes a claim to deny it must not be grouped with those who make it. The claim may have
+# such words too, so they are counted.
+DENIALS = """bogus debunk debunked debunking debunks disinformation doctored fabricated factcheck
+    fake false falsely hoax misinformation misleading myth photoshopped rumor rumour scam untrue
+    boato bulo falsa falsch falso faux mentira фейк ложь 谣 謠"""
+_DENYING_PAIRS = "not true, isnt true, not real, isnt real, no evidence, fact check, stop sharing"
+
+
+class Sketches(NamedTuple):
+    """By text. Each is empty where the text is too short for it, or too long."""
+
+    # A MinHash of its words, then its count of denials.
+    words: list[bytes]
+    # A one-permutation MinHash of its runs of words. Padding leaves some of the bands as they were.
+    passages: list[bytes]
+    # A digest of the few words that it has.
+    phrases: list[bytes]
+
+
+def sketch_texts(texts: Texts) -> Sketches:
+    rows = np.zeros((len(texts.bounds) - 1, TEXT_BYTES + 1), np.uint8)
+    units = np.zeros(len(rows), np.int64)
+    passages, phrases = np.zeros((len(rows), PASSAGE_BANDS), "<u4"), np.zeros((len(rows), 1), "<i8")
+    tokens = tokens_of(texts, folding_table())
+    _sketch(*tokens, *_word_lists(), _SEEDS, rows, units, passages, phrases)
+    is_short = units < _FEWEST_UNITS
+    return Sketches(
+        _as_bytes(rows, ~is_short),
+        _as_bytes(passages, units >= _LONG_UNITS),
+        _as_bytes(phrases, is_short & (units >= _PHRASE_UNITS)),
+    )
+
+
+def _as_bytes(rows: Ints, is_wanted: Bools) -> list[bytes]:
+    result = np.full(len(rows), b"", object)
+    result[is_wanted] = rows[is_wanted].view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+    found: list[bytes] = result.tolist()
+    return found
+
+
+def sketch_items(rated: Sequence[Sequence[str]]) -> Ints:
+    """By row, a MinHash of an author's latest items."""
+    latest = [items[-LATEST_ITEMS:] for items in rated]
+    bounds = np.array(list(accumulate(map(len, latest), initial=0)))
+    rows = np.zeros((len(latest), ITEMS_BYTES), np.uint8)
+    _sketch_sets(bounds, digests(list(chain.from_iterable(latest))), _SEEDS, rows)
+    return rows
+
+
+def digests(names: Sequence[str]) -> Ints:
+    """A 64-bit hash of each."""
+    bounds = np.array(list(accumulate(map(len, names), initial=0)))
+    codes = np.frombuffer("".join(names).encode("utf-32-le", "replace"), np.uint32)
+    result = np.empty(len(names), np.int64)
+    _digest(bounds, codes, result)
+    return result
+
+
+def post_keys(post_ids: Sequence[str]) -> list[str]:
+    """Stand-ins for post ids, which an erasure need not hunt down."""
+    return list(map(str, digests(post_ids).tolist()))
+
+
+def tokens_of(texts: Texts, table: Ints) -> tuple[Ints, Ints, Ints]:
+    """Bounds, hashes, and how many half words each token is. `table` folds the characters."""
+    room = len(texts.codes)
+    bounds, hashes = np.zeros_like(texts.bounds), np.empty(room, np.int64)
+    sizes = np.empty(room, np.int64)
+    _tokenise(texts.codes, texts.bounds, table, bounds, hashes, sizes)
+    return bounds, hashes[: bounds[-1]], sizes
+
+
+@cache
+def _word_lists() -> tuple[Ints, Ints]:
+    def hashes(words: str) -> Ints:
+        return tokens_of(Texts([words]), folding_table())[1]
+
+    pairs = hashes(_DENYING_PAIRS)
+    denials = np.concatenate([hashes(DENIALS), pairs[::2] * _PRIME + pairs[1::2]])
+    return np.sort(hashes(COMMON_WORDS)), np.sort(denials)
+
+
+@compiled_in_place
+def _end_of_address(codes: Ints, table: Ints, at: int, stop: int) -> int:
+    """Where the mention or link that begins at `at` ends; `at` if none does."""
+    end, has_dot = at + 1, False
+    if codes[at] == _AT:
+        while end < stop and codes[end] < 128:
+            # A handle may name its server too.
+            goes_on = end + 1 < stop and codes[end + 1] < 128 and table[codes[end + 1]] != BREAK
+            is_joint = goes_on and (codes[end] == _DOT or codes[end] == _HYPHEN)
+            if not (table[codes[end]] or codes[end] == _UNDERSCORE or is_joint):
+                break
+            end += 1
+        return end
+    while end + 1 < stop and _SPACE < codes[end] < 128:
+        has_dot |= codes[end] == _DOT
+        if codes[end] == _SLASH and (has_dot or codes[end - 1] == _COLON):
+            while end < stop and _SPACE < codes[end] < 128:
+                end += 1
+            return end
+        if end - at > 64:
+            break
+        end += 1
+    return at
+
+
+@compiled_in_place
+def _tokenise(
+    codes: Ints, texts: Ints, table: Ints, bounds: Ints, hashes: Ints, sizes: Ints
+) -> None:
+    """Words; each ideograph; and in other scripts without spaces, each pair of characters."""
+    count = 0
+    for row in range(len(texts) - 1):
+        at, stop = texts[row], texts[row + 1]
+        word, letters, before = 0, 0, 0
+        while at <= stop:
+            code = codes[at] if at < stop else _SPACE
+            if _SPACE < code < 128 and (not letters or code == _AT):
+                end = _end_of_address(codes, table, at, stop)
+                if end > at:
+                    at, code = end - 1, _SPACE
+            letter = int(table[min(code, len(table) - 1)])
+            at += 1
+            if letter == NOTHING:
+                continue
+            is_ideograph = 0x3400 <= letter < 0xA000
+            is_unspaced = 0xE00 <= letter < 0x10A0 or 0x1780 <= letter < 0x1800
+            is_unspaced |= 0x3040 <= letter < 0x3100
+            if letter != BREAK and not is_ideograph and not is_unspaced:
+                word, letters, before = (word ^ letter) * _PRIME, letters + 1, 0
+                continue
+            if letters:
+                hashes[count], sizes[count] = word, 2
+                count, word, letters = count + 1, 0, 0
+            if is_ideograph or (is_unspaced and before):
+                hashes[count], sizes[count] = (letter ^ before * is_unspaced << 16) * _PRIME, 1
+                count += 1
+            before = letter * is_unspaced
+        bounds[row + 1] = count
+
+
+@compiled
+def _is_among(ordered: Ints, value: int) -> bool:
+    place = np.searchsorted(ordered, value)
+    return bool(place < len(ordered) and ordered[place] == value)
+
+
+@compiled_in_place
+def _lower(least: Ints, token: int, seeds: Ints) -> None:
+    base = np.uint32((token ^ (token >> 29)) * _MIX >> 32)
+    for place in range(len(least)):
+        value = np.uint32((base ^ seeds[place]) * np.uint32(0x9E3779B1))
+        value = np.uint32((value ^ (value >> np.uint32(15))) * np.uint32(0x85EBCA6B))
+        least[place] = min(least[place], value)
+
+
+@compiled_in_place
+def _note_passage(words: Ints, sizes: Ints, count: int, bands: Ints) -> None:
+    """The run that ends with the last of these words. A band keeps the highest of its hashes."""
+    run, units = 0, 0
+    while count and units < _PASSAGE_UNITS:
+        count -= 1
+        run, units = (run ^ (run >> 32) ^ words[count]) * _MIX, units + sizes[count]
+    if units >= _PASSAGE_UNITS:
+        run = (run ^ (run >> 29)) * _MIX
+        band = (run >> 24) & (PASSAGE_BANDS - 1)
+        bands[band] = max(bands[band], np.uint32(run >> 32))
+
+
+@compiled
+def _sketch(
+    bounds: Ints,
+    hashes: Ints,
+    sizes: Ints,
+    common: Ints,
+    denials: Ints,
+    seeds: Ints,
+    rows: Ints,
+    units: Ints,
+    passages: Ints,
+    phrases: Ints,
+) -> None:
+    least = np.empty(TEXT_BYTES, np.uint32)
+    kept, kept_sizes = np.empty((2, len(hashes)), np.int64)
+    for row in range(len(rows)):
+        least[:], before, count = 0xFFFFFFFF, 0, 0
+        for token in range(bounds[row], bounds[row + 1]):
+            word = hashes[token]
+            if _is_among(denials, word) or _is_among(denials, before * _PRIME + word):
+                rows[row, TEXT_BYTES] = min(rows[row, TEXT_BYTES] + 1, _MOST_DENIALS)
+            if word != before and not _is_among(common, word):
+                kept[count], kept_sizes[count], count = word, sizes[token], count + 1
+                _note_passage(kept, kept_sizes, count, passages[row])
+                if token - bounds[row] < _MOST_TOKENS:
+                    units[row] += sizes[token]
+                    phrases[row, 0] += (word ^ (word >> 29)) * _MIX
+                    _lower(least, word, seeds)
+            before = word
+        for place in range(TEXT_BYTES):
+            rows[row, place] = (least[place] >> 8) & 0xFF
+
+
+@compiled
+def _sketch_sets(bounds: Ints, hashes: Ints, seeds: Ints, rows: Ints) -> None:
+    least = np.empty(rows.shape[1], np.uint32)
+    for row in range(len(rows)):
+        least[:] = 0xFFFFFFFF
+        for token in range(bounds[row], bounds[row + 1]):
+            _lower(least, hashes[token], seeds)
+        for place in range(len(least)):
+            rows[row, place] = (least[place] >> 8) & 0xFF
+
+
+@compiled
+def _digest(bounds: Ints, codes: Ints, result: Ints) -> None:
+    for row in range(len(result)):
+        digest = 1
+        for at in range(bounds[row], bounds[row + 1]):
+            digest = (digest ^ (digest >> 32) ^ codes[at]) * _MIX
+        result[row] = (digest ^ (digest >> 29)) * _MIX

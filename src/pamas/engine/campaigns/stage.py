@@ -1,0 +1,199 @@
+"""The one campaign stage. Its rings are in memory, and are rebuilt from the store when in doubt."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+from statistics import fmean
+from typing import cast
+
+import numpy as np
+
+from pamas.engine.campaigns.audits import audit_crowds, earn_audits
+from pamas.engine.campaigns.crowds import Crowds, name_of
+from pamas.engine.campaigns.entrants import Entrants, entrants_of, slices_of
+from pamas.engine.campaigns.fetched import without_repeats
+from pamas.engine.campaigns.lane import Lane
+from pamas.engine.campaigns.listing import list_campaigns
+from pamas.engine.campaigns.members import Members
+from pamas.engine.campaigns.precedents import Precedents
+from pamas.engine.campaigns.sketches import digests
+from pamas.engine.campaigns.tables import HEAD, JUST_ERASED, LABELLED_CROWDS, Head, RingKind
+from pamas.engine.copies.earlier import Stragglers, find_earlier, pay_for_rechecks
+from pamas.engine.copies.register import register
+from pamas.engine.messages import (
+    Accepted,
+    Ban,
+    CampaignLabelled,
+    CrowdGrew,
+    Erased,
+    ForCampaigns,
+    Left,
+    Lesson,
+    ListCampaigns,
+    Opined,
+    Outbox,
+    Retell,
+    Visit,
+)
+from pamas.records import CampaignLabel
+from pamas.settings import Settings
+from pamas.state.posts import REVOKED, pair_key
+from pamas.state.store import Draft
+from pamas.state.windows import DAY, HOUR
+
+# A post may be this far behind its author's erasure, having come by the longer road.
+_OVERTAKEN_SECONDS = 60
+
+# Where its post is among the visits, the lane, the crowd, and those who join it.
+Joining = tuple[int, Lane, str, list[tuple[int, float, int]]]
+
+
+class Campaigns:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._lanes: dict[RingKind, Lane] = {}
+        self._precedents: Precedents | None = None
+        self._batches = -1
+        self._stragglers = Stragglers()
+
+    def __call__(self, inbox: Sequence[ForCampaigns], draft: Draft, out: Outbox) -> None:
+        head = HEAD.get(draft, "") or Head()
+        if head.batches != self._batches or self._precedents is None:
+            self._lanes, self._precedents = {}, Precedents(draft, self._settings.learning.frozen)
+        # Until the end of this call, what is in memory matches nothing that is stored.
+        self._batches, precedents = -1, self._precedents
+
+        def lane_of(kind: RingKind) -> Lane:
+            if kind not in self._lanes:
+                self._lanes[kind] = Lane(kind, self._settings, head, draft)
+            return self._lanes[kind]
+
+        members = Members(lane_of, draft)
+        crowds = Crowds(self._settings, members, precedents, draft, out)
+        # These two wait for the end, or they would break the runs of lessons into single ones.
+        accepted = [each for each in inbox if type(each) is Accepted]
+        grown = [each for each in inbox if type(each) is CrowdGrew]
+        for kind, run in groupby((x for x in inbox if type(x) not in (Accepted, CrowdGrew)), type):
+            messages = list(run)
+            if kind is Visit:
+                visits = _not_erased(cast(list[Visit], messages), head, draft)
+                visits = without_repeats(visits, lane_of)
+                self._stragglers.recheck(visits, out)
+                pay_for_rechecks(head, len(visits))
+                earn_audits(head, sum(not each.is_fetched for each in visits))
+                for some in slices_of(visits):
+                    entrants = entrants_of(some, fmean(self._settings.rating_scale))
+                    _gather(some, [(lane_of(each.kind), each) for each in entrants], crowds)
+                continue
+            lanes = [lane_of(cast(RingKind, each)) for each in sorted({*head.posts, *self._lanes})]
+            if kind is Lesson:
+                _count_labels(
+                    cast(list[Lesson], messages), [x for x in lanes if x.kind != "copy"], crowds
+                )
+            elif kind is Erased:
+                _erase(cast(list[Erased], messages), lanes, head, draft)
+            for message in messages:
+                match message:
+                    case CampaignLabelled(label=label):
+                        if label.label and label.source and REVOKED.get(draft, label.source):
+                            out.counts["label", "from_revoked_source"] += 1
+                        else:
+                            crowds.label(label, message.at)
+                    case Ban(revoked=True):
+                        _revoke(message, crowds, draft)
+                    case Opined():
+                        crowds.take_review(message.campaign_id, message.log_odds, message.at)
+                    case Retell() if found := crowds.touched.get(message.campaign_id, message.at):
+                        crowds.roster.retell(*found, message.at, message.after)
+                    case Left():
+                        crowds.leave(message.post_id, message.at)
+                    case ListCampaigns():
+                        crowds.touched.save()
+                        out.replies[message.token] = list_campaigns(message, crowds, members, draft)
+        if accepted:
+            at, keep = max(x.at for x in accepted), self._settings.retention.flagged_days * DAY
+            if (
+                searches := register(accepted, keep, draft, out)
+            ) and self._settings.campaigns.enabled:
+                find_earlier(searches, lane_of("copy"), head, at, draft, out)
+                self._stragglers.watch(searches, at)
+        if grown:
+            audit_crowds(grown, crowds.roster, crowds.touched, members, lane_of("copy"), head, out)
+        crowds.touched.save()
+        for lane in self._lanes.values():
+            lane.save(head, inbox[-1].at, draft)
+        self._batches = head.batches = head.batches + 1
+        HEAD.put(draft, "", head)
+
+
+def _gather(visits: Sequence[Visit], entrants: list[tuple[Lane, Entrants]], crowds: Crowds) -> None:
+    """Crowds take their new posts in the order of the feed, whatever the size of the batch."""
+    joinings = [each for lane, some in entrants for each in _add(lane, some, visits)]
+    crowds.touched.load(name for _, _, name, _ in joinings)
+    for place, lane, name, joiners in sorted(joinings, key=itemgetter(0)):
+        crowds.join(lane, name, joiners, visits[place].post_id, visits[place].at)
+
+
+def _add(lane: Lane, entrants: Entrants, visits: Sequence[Visit]) -> Iterator[Joining]:
+    first, post_ids = lane.last + 1, [visits[place].post_id for place in entrants.order]
+    if lane.kind == "copy":
+        lane.keep(entrants.rows, entrants.signatures, post_ids)
+        return
+    joined = lane.ring.rows.take(lane.add(entrants.rows, entrants.signatures, post_ids))
+    joined = joined.take(np.lexsort((joined["number"], joined["joined"])))
+    rows = list(zip(*(joined[name].tolist() for name in ("number", "time", "label")), strict=True))
+    # Those that one post brought in are together, and that post is the last of them.
+    ends, start = np.flatnonzero(joined["number"] == joined["joined"]), 0
+    for end, crowd in zip(ends.tolist(), joined["crowd"][ends].tolist(), strict=True):
+        yield entrants.order[rows[end][0] - first], lane, name_of(crowd), rows[start : end + 1]
+        start = end + 1
+
+
+def _count_labels(lessons: Sequence[Lesson], lanes: Sequence[Lane], crowds: Crowds) -> None:
+    """A label is noted on its post too, for a crowd that it has yet to join."""
+    keys = [each.key for each in lessons]
+    told = crowds.roster.campaigns_of(keys)
+    found = [lane.places_of(keys) for lane in lanes]
+    changed: list[list[int]] = [[] for _ in lanes]
+    for lesson, *lasts in zip(lessons, *found, strict=True):
+        names = [told[lesson.key]] if lesson.key in told else []
+        for lane, last, places in zip(lanes, lasts, changed, strict=True):
+            for place in lane.all_places(last) if last >= 0 else ():
+                places.append(place)
+                row = lane.ring.rows[place]
+                row["label"] = max(-1, min(1, row["label"] + lesson.deceptive - lesson.truthful))
+                names += [name_of(row["crowd"])] * bool(row["crowd"])
+        wholes = dict(filter(None, (crowds.touched.get(name, lesson.at) for name in names)))
+        for name in wholes:
+            crowds.count_label(name, lesson.deceptive, lesson.truthful, lesson.at)
+    for lane, places in zip(lanes, changed, strict=True):
+        lane.note_changed(np.array(places, np.int64))
+    crowds.reconsider(lessons[-1].at)
+
+
+def _revoke(ban: Ban, crowds: Crowds, draft: Draft) -> None:
+    for name in LABELLED_CROWDS.ids_under(draft, pair_key(ban.source), "", None):
+        LABELLED_CROWDS.delete(draft, pair_key(ban.source, name))
+        crowds.label(CampaignLabel(name, None, ban.source), ban.at)
+
+
+def _erase(orders: Sequence[Erased], lanes: Sequence[Lane], head: Head, draft: Draft) -> None:
+    authors, at = digests([each.author for each in orders]), max(each.at for each in orders)
+    for lane in lanes:
+        lane.save(head, at, draft)
+        lane.erase(authors, draft)
+    for author, order in zip(authors.tolist(), orders, strict=True):
+        JUST_ERASED.put(draft, str(author), order.at, order.at + HOUR)
+    head.erased_at = max(head.erased_at, at)
+
+
+def _not_erased(visits: list[Visit], head: Head, draft: Draft) -> list[Visit]:
+    if min(each.at for each in visits) > head.erased_at + _OVERTAKEN_SECONDS:
+        return visits
+    keys = list(map(str, digests([each.author or "" for each in visits]).tolist()))
+    erased = JUST_ERASED.load(draft, keys)
+    return [
+        visit
+        for visit, key in zip(visits, keys, strict=True)
+        if key not in erased or visit.at > erased[key] + _OVERTAKEN_SECONDS
+    ]

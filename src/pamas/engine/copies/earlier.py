@@ -1,0 +1,72 @@
+"""Finds, in the campaign stage's ring, the earlier posts that may be copies of a labelled one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pamas.engine.campaigns import ring
+from pamas.engine.campaigns.lane import Lane
+from pamas.engine.campaigns.sketches import digests
+from pamas.engine.campaigns.tables import Head
+from pamas.engine.copies.register import Search
+from pamas.engine.copies.wording import KEYS
+from pamas.engine.messages import Outbox, Recheck, Stop, Visit
+from pamas.state.store import Draft
+
+# Each new post pays for one recheck, and searches shrink as the debt nears this. So labels on a
+# whole flood of variants do not each go through the whole flood.
+_MOST_OWED = 50_000
+_WATCHED_SECONDS, _MOST_WATCHED = 300, 3000
+
+
+def pay_for_rechecks(head: Head, posts: int) -> None:
+    head.rechecks_owed = max(0, head.rechecks_owed - posts)
+
+
+def find_earlier(
+    searches: Sequence[Search], lane: Lane, head: Head, at: float, draft: Draft, out: Outbox
+) -> None:
+    keys = np.frombuffer(bytearray().join(x.keys for x in searches), np.uint8)
+    places = ring.sharing_a_band(
+        lane.ring,
+        keys.reshape(len(searches), -1),
+        digests([each.post_id for each in searches]),
+        np.array([each.author for each in searches], np.int64),
+        lane.last,
+        _MOST_OWED - head.rechecks_owed,
+    )
+    if not len(places):
+        return
+    places = places[lane.is_current(places, lane.last, at)]
+    head.rechecks_owed = min(head.rechecks_owed + len(places), _MOST_OWED)
+    for post_id in lane.ids_at(places, draft):
+        out.hops[Stop.DECIDE].append((post_id, Recheck(at, post_id)))
+
+
+class Stragglers:
+    """Watches the latest searches' keys for a while.
+
+    On Kafka, a post may get its verdict before a label is known, yet miss the label's search.
+    """
+
+    def __init__(self) -> None:
+        self._until: dict[int, float] = {}
+
+    def watch(self, searches: Sequence[Search], at: float) -> None:
+        keys = b"".join(each.keys for each in searches if not each.author)
+        for key in np.frombuffer(keys, "<i8").tolist():
+            self._until.pop(key, None)
+            self._until[key] = at + _WATCHED_SECONDS
+        while len(self._until) > _MOST_WATCHED:
+            del self._until[next(iter(self._until))]
+
+    def recheck(self, visits: Sequence[Visit], out: Outbox) -> None:
+        if not self._until:
+            return
+        visits = [each for each in visits if each.text_keys]
+        keys = np.frombuffer(b"".join([each.text_keys for each in visits]), "<i8").tolist()
+        if self._until.keys().isdisjoint(keys):
+            return
+        for row, visit in enumerate(visits):
+            if any(self._until.get(x, 0) > visit.at for x in keys[row * KEYS : (row + 1) * KEYS]):
+                out.hops[Stop.DECIDE].append((visit.post_id, Recheck(visit.at, visit.post_id)))

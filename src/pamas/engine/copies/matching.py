@@ -1,0 +1,110 @@
+"""One partition's labelled texts, and which of them a post is a copy of."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from pamas.engine.copies.particulars import author_digests
+from pamas.engine.copies.rules import Match, deciding
+from pamas.engine.copies.tables import ANY_LABELLED, LABELLED_TEXTS, TEXTS_BY_END, LabelledText
+from pamas.engine.copies.wording import is_near, keys_of, split_keys, wordings_of
+from pamas.engine.messages import TextChanged
+from pamas.state.posts import Copy
+from pamas.state.reading.memo import READINGS
+from pamas.state.reading.posts import Reading
+from pamas.state.store import Draft
+
+# Of the texts that start or end alike, a post is compared with so many.
+_MOST_ALIKE = 8
+
+
+def store_texts(changes: Sequence[TextChanged], keep: float, draft: Draft) -> None:
+    before = LABELLED_TEXTS.load(draft, [change.key for change in changes])
+    ANY_LABELLED.put(draft, "", True)
+    for change in changes:
+        key, text, expires = change.key, change.text, change.at + keep
+        if text.labels:
+            LABELLED_TEXTS.put(draft, key, text, expires)
+        else:
+            LABELLED_TEXTS.delete(draft, key)
+        is_listed = text.has_deceptive
+        if text.wording.changes and (is_listed or (key in before and before[key].has_deceptive)):
+            for end in split_keys(text.wording.keys)[1:]:
+                others = [each for each in TEXTS_BY_END.get(draft, end) or () if each != key]
+                if alike := [*others, *[key] * is_listed][-_MOST_ALIKE:]:
+                    TEXTS_BY_END.put(draft, end, alike, expires)
+                else:
+                    TEXTS_BY_END.delete(draft, end)
+        before[key] = text
+
+
+class Matcher:
+    """It remembers what it has read, so it must not outlive a change to the labelled texts."""
+
+    def __init__(self, keep: float, draft: Draft) -> None:
+        self._keep = keep
+        self._draft = draft
+        self._has_any = bool(ANY_LABELLED.get(draft, ""))
+        self._texts: dict[str, LabelledText] = {}
+        # By a post's keys, the texts that it may be a copy of.
+        self._candidates: dict[bytes, list[str]] = {}
+
+    def load(self, all_keys: Iterable[bytes]) -> None:
+        """Read, in two calls, all that posts with these keys will need."""
+        if not self._has_any:
+            return
+        split = {x: split_keys(x) for x in all_keys if x and x not in self._candidates}
+        if not split:
+            return
+        ends = [end for whole, *both in split.values() if both[0] != whole for end in both]
+        alike, texts = TEXTS_BY_END.load(self._draft, ends).get, self._texts
+        wanted = {x: [a, *alike(b, ()), *alike(c, ())] for x, (a, b, c) in split.items()}
+        names = [name for names in wanted.values() for name in names if name not in texts]
+        texts |= LABELLED_TEXTS.load(self._draft, names)
+        for keys, names in wanted.items():
+            self._candidates[keys] = [name for name in names if name in texts]
+
+    def may_match(self, keys: bytes) -> bool:
+        """They must have been loaded."""
+        return bool(self._candidates.get(keys))
+
+    def copy_for(
+        self, post: bytes, at: float, before: Copy | None = None, keys: bytes | None = None
+    ) -> Copy | None:
+        """It goes on citing the same post for as long as that one's label applies."""
+        if not self._has_any:
+            return None
+        [reading] = READINGS.read([post])
+        if keys is None:
+            self.load([keys := keys_of([reading])[0]])
+        names = self._candidates.get(keys, [])
+        # Eight later texts may have taken the cited one's place among those that start alike.
+        if before and before.text not in names:
+            self._texts |= LABELLED_TEXTS.load(self._draft, [before.text])
+            names = [*names, before.text] if before.text in self._texts else names
+        if not (keys and names):
+            return None
+        [author] = author_digests([reading.post])
+        matches = list(self._matches(reading, keys, names, author, at))
+        chosen = deciding(matches, reading, keys, author)
+        copies = [Copy(each.text, each.label.post_id, each.label.deceptive) for each in chosen]
+        return before if before in copies else next(iter(copies), None)
+
+    def _matches(
+        self, reading: Reading, keys: bytes, names: list[str], author: int, at: float
+    ) -> Iterator[Match]:
+        whole, *ends = split_keys(keys)
+        wording = None
+        for name in dict.fromkeys(names):
+            text = self._texts[name]
+            labels = [
+                label
+                for label in text.labels
+                if label.at + self._keep > at and label.post_id != reading.post.id
+            ]
+            if labels and name != whole:
+                wording = wording or wordings_of([reading])[0]
+                is_own = any(author and x.author == author and x.deceptive for x in labels)
+                # The keys of the ends stand for the links and the negations too.
+                shares_an_end = not set(ends).isdisjoint(split_keys(text.wording.keys))
+                if not (shares_an_end and is_near(wording, text.wording, is_own)):
+                    continue
+            yield from (Match(name, text.wording, label) for label in labels)

@@ -1,0 +1,107 @@
+"""The posts that one batch touches: read together, and written back with their expiry."""
+
+from collections.abc import Callable, Sequence
+
+from pamas.agents.hierarchy import Hierarchy
+from pamas.engine.budget.controller import Budget
+from pamas.engine.copies.matching import Matcher
+from pamas.engine.copies.tables import COPIES
+from pamas.engine.decide.referrals import Referrer
+from pamas.engine.erasure import is_gone
+from pamas.engine.messages import Outbox, Visit
+from pamas.records import Verdict
+from pamas.settings import Retention, Settings
+from pamas.state.posts import (
+    LABELLED_BY,
+    POSTS,
+    REVOKED,
+    TRANSCRIPTS,
+    WRITTEN_BY,
+    Case,
+    Entry,
+    pair_key,
+)
+from pamas.state.reading.posts import Reading
+from pamas.state.store import Draft
+from pamas.state.windows import DAY
+
+Judge = Callable[[Visit, Reading, Case], tuple[Case, Verdict]]
+
+
+class Docket:
+    def __init__(
+        self,
+        ids: Sequence[str],
+        draft: Draft,
+        out: Outbox,
+        model: Hierarchy,
+        settings: Settings,
+        budget: Budget,
+        judge: Judge,
+        matcher: Matcher,
+    ) -> None:
+        self.entries = POSTS.load(draft, ids)
+        self._touched: dict[str, float] = {}
+        self.opened: dict[str, float] = {}
+        self._revoked: dict[str, bool] = {}
+        self.draft = draft
+        self.out = out
+        self.model = model
+        self.agents = model.topology.size
+        self.cut = model.decision_maker.cut.log_odds(settings.policy.cut)
+        self.budget = budget
+        self.judge = judge
+        self.referrer = Referrer(model, settings.review.margin, out)
+        self.matcher = matcher
+        self.trusted = settings.learning.trusted_sources
+
+    def touch(self, post_id: str, at: float) -> Entry:
+        self._touched[post_id] = at
+        return self.entries.get(post_id) or self.entries.setdefault(post_id, Entry())
+
+    def is_erased(self, post_id: str, kind: str) -> bool:
+        if post_id in self.entries or not is_gone(post_id, self.draft):
+            return False
+        self.out.counts[kind, "erased"] += 1
+        return True
+
+    def is_revoked(self, source: str) -> bool:
+        if source not in self._revoked:
+            self._revoked[source] = bool(REVOKED.get(self.draft, source))
+        return self._revoked[source]
+
+    def publish(self, verdict: Verdict, at: float) -> None:
+        self.out.verdicts.append((at, verdict))
+        self.out.counts["revision", verdict["action"]] += 1
+
+    def close(self, retention: Retention) -> None:
+        """Write the entries back."""
+        briefly = retention.passed_days * DAY
+        longer = max(briefly, retention.flagged_days * DAY)
+        for post_id, at in self._touched.items():
+            entry = self.entries[post_id]
+            case, labels = entry.case, entry.case.labels if entry.case else entry.early_labels
+            matters = labels or (case and _matters(case))
+            if entry.labels_sent:
+                sources = [label.source or "" for label in labels]
+                entry.labels_sent = {source: entry.labels_sent[source] for source in sources}
+            expires = at + (longer if matters else briefly)
+            POSTS.put(self.draft, post_id, entry, expires)
+            is_reviewed = case and case.referral and case.referral.finding
+            if is_reviewed and (transcript := TRANSCRIPTS.get(self.draft, post_id)):
+                TRANSCRIPTS.put(self.draft, post_id, transcript, expires)
+            # Dedupe has indexed a new post for just as long.
+            if case and case.subjects[0] and (matters or self.opened.get(post_id) != at):
+                WRITTEN_BY.put(self.draft, pair_key(case.subjects[0], post_id), True, expires)
+            if case and case.copy:
+                COPIES.put(self.draft, case.copy.text + post_id, True, expires)
+            for label in labels:
+                if label.source:
+                    LABELLED_BY.put(self.draft, pair_key(label.source, post_id), True, expires)
+
+
+def _matters(case: Case) -> bool:
+    """A campaign's member is kept as long as its roster is, so that an erasure finds it there."""
+    was_uncertain = case.referral and case.referral.is_uncertain
+    is_grouped = case.membership or case.copy
+    return bool(case.flag or case.audited or case.revisions or was_uncertain or is_grouped)

@@ -1,0 +1,59 @@
+"""Stamps an outside event with its arrival time and sends it to the partition of its post."""
+
+from math import nan
+
+from msgspec.structs import replace
+
+from pamas.engine.campaigns.tables import CAMPAIGN_KEY
+from pamas.engine.messages import (
+    EVERYWHERE,
+    TRAINER_KEY,
+    Arrival,
+    CampaignLabelled,
+    Deleted,
+    Erased,
+    Labelled,
+    Named,
+    Outbox,
+    Stop,
+)
+from pamas.records import CampaignLabel, Delete, Edit, Erase, Event, Label, Post
+from pamas.state.windows import DAY
+
+# Wide enough for local times that were written without their zone.
+CLOCK_SKEW = DAY
+
+
+def admit(event: Event, at: float, sent: float, present: float, out: Outbox) -> None:
+    """`sent` is when the feed took the event. A post dated after `present` counts as undated."""
+    match event:
+        case Post():
+            _admit_post(event, None, at, sent, present, out)
+        case Label():
+            out.hops[Stop.DECIDE].append((event.post_id, Labelled(at, event, sent)))
+        case CampaignLabel():
+            out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, CampaignLabelled(at, event)))
+        case Edit():
+            # Compared with NaN no edit is older, so a wild date cannot shut out those that follow.
+            edited_at = event.edited_at if event.edited_at <= present + CLOCK_SKEW else nan
+            _admit_post(event.post, edited_at, at, sent, present, out)
+        case Delete(by_alias=True):
+            out.hops[Stop.DEDUPE].append((event.post_id, Named(at, event.post_id, None, True)))
+        case Delete():
+            out.hops[Stop.DECIDE].append((event.post_id, Deleted(at, event.post_id)))
+        case Erase():
+            erased = Erased(at, event.author_id, sent)
+            out.hops[Stop.DEDUPE].append((EVERYWHERE, erased))
+            out.hops[Stop.AUTHOR].append((event.author_id, erased))
+            out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, erased))
+            out.hops[Stop.TRAINER].append((TRAINER_KEY, erased))
+            out.counts["author", "erased"] += 1
+
+
+def _admit_post(
+    post: Post, edited_at: float | None, at: float, sent: float, present: float, out: Outbox
+) -> None:
+    if post.created_at is not None and post.created_at > present + CLOCK_SKEW:
+        post = replace(post, created_at=None)
+        out.counts["post", "future_dated"] += 1
+    out.hops[Stop.DEDUPE].append((post.id, Arrival(at, post, sent, edited_at)))

@@ -1,0 +1,100 @@
+"""All the stages of one partition, over one store."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pamas.agents.versions.archive import Models
+from pamas.engine.budget.accounts import IN_A_FILE, Place
+from pamas.engine.budget.controller import Budget
+from pamas.engine.campaigns.fetched import request_for
+from pamas.engine.campaigns.stage import Campaigns
+from pamas.engine.campaigns.tables import CAMPAIGN_KEY
+from pamas.engine.decide.stage import Decide
+from pamas.engine.dedupe import Dedupe
+from pamas.engine.messages import Outbox, Stop, Visit
+from pamas.engine.profiles import Profiler
+from pamas.engine.trainer.stage import Trainer
+from pamas.errors import check_format
+from pamas.settings import Settings
+from pamas.state import reputation
+from pamas.state.posts import AUTHORS, ITEMS, LINKS, POSTS, TEXTS
+from pamas.state.store import Draft, Store
+from pamas.state.table import STATE_FORMAT, sweep
+
+FORMAT_KEY = b"#format"
+_STAMP = b"%d" % STATE_FORMAT
+
+Stage = Callable[[Sequence[Any], Draft, Outbox], None]
+
+
+class Partition:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        models: Models,
+        explain_passes: bool,
+        place: Place = IN_A_FILE,
+    ) -> None:
+        self.store = store
+        [stored_format] = store.read([FORMAT_KEY])
+        check_format("the stored state", int(stored_format or 0), STATE_FORMAT)
+        self._is_stamped = False
+        self._sweep_from = b""
+        self.decide = Decide(settings, models, explain_passes, Budget(settings.cut, place))
+        self.trainer = Trainer(settings, models)
+        keep = settings.retention
+        self.stages: dict[Stop, Stage] = {
+            Stop.DEDUPE: Dedupe(settings),
+            Stop.AUTHOR: Profiler(Stop.AUTHOR, Stop.ITEM, AUTHORS, keep),
+            Stop.ITEM: Profiler(Stop.ITEM, Stop.TEXT, ITEMS, keep),
+            Stop.TEXT: Profiler(Stop.TEXT, Stop.LINK, TEXTS, keep),
+            Stop.LINK: _LinkStage(settings),
+            Stop.CAMPAIGN: Campaigns(settings),
+            Stop.DECIDE: self.decide,
+            Stop.TRAINER: self.trainer,
+        }
+
+    def draft(self) -> Draft:
+        """Begin a batch. Its changes must be written before the next begins."""
+        draft = Draft(self.store)
+        self._is_stamped = self._is_stamped or self.store.read([FORMAT_KEY]) == [_STAMP]
+        if not self._is_stamped:
+            reputation.migrate(draft)
+            draft.changes[FORMAT_KEY] = _STAMP
+        return draft
+
+    def expire(self, draft: Draft, now: float, budget: int, out: Outbox) -> bool:
+        """Delete those of the next `budget` entries whose time has passed. True after the last."""
+        self._sweep_from, expired = sweep(draft, now, self._sweep_from, budget)
+        for _, entry in POSTS.among(expired):
+            out.counts["label", "never_matched"] += len(entry.early_labels)
+        return not self._sweep_from
+
+
+class _LinkStage:
+    """Also sends posts to the campaign stage. What that says of one reaches decide after it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._links = Profiler(Stop.LINK, Stop.DECIDE, LINKS, settings.retention)
+        self._finds_campaigns = settings.campaigns.enabled
+        self._hashes_images = settings.hashes_images
+
+    def __call__(self, inbox: Sequence[Visit], draft: Draft, out: Outbox) -> None:
+        self._links(inbox, draft, out)
+        if self._finds_campaigns:
+            out.hops[Stop.CAMPAIGN] += [
+                (CAMPAIGN_KEY, each)
+                for each in inbox
+                if each.text_keys
+                or each.sketch
+                or each.link
+                or each.ties
+                or each.attached
+                or each.image_hashes
+                or each.rating is not None
+            ]
+        if self._hashes_images:
+            out.image_requests += [
+                request_for(each) for each in inbox if type(each) is Visit and each.image_references
+            ]

@@ -1,0 +1,92 @@
+"""The trainer's sample of the feed: its latest posts, and a reservoir of those before."""
+
+from random import Random
+
+import numpy as np
+
+from pamas.agents import learning
+from pamas.agents.cut import BINS
+from pamas.agents.hierarchy import Hierarchy, Policy
+from pamas.engine.messages import Survey
+from pamas.state.examples import (
+    RECEIPTS,
+    RESERVOIR,
+    SAMPLES,
+    Sample,
+    TrainerState,
+    features_of,
+)
+from pamas.state.features.matrix import unpack
+from pamas.state.features.measures import NUMBER_COLUMNS
+from pamas.state.posts import decode_post, decode_snapshot
+from pamas.state.store import Draft
+from pamas.state.windows import DAY
+
+# In each of the two.
+KEPT = 500
+
+_PLACES = list(map(str, range(KEPT)))
+
+
+def gather(survey: Survey, state: TrainerState, keep_days: float, draft: Draft) -> None:
+    for score, posts in survey.tally.items():
+        state.tally[score] = state.tally.get(score, 0) + posts
+    for sample in survey.samples[: state.samples_taken + KEPT - state.samples]:
+        place, expires = str(state.samples % KEPT), sample.at + keep_days * DAY
+        if state.samples >= KEPT:
+            _offer(SAMPLES.get(draft, place), state.samples, keep_days, draft)
+        SAMPLES.put(draft, place, sample, expires)
+        state.samples += 1
+
+
+def take_in(model: Hierarchy, state: TrainerState, draft: Draft) -> None:
+    """Tell the model of the posts since its last version."""
+    tally = np.zeros(BINS)
+    tally[list(state.tally)] = list(state.tally.values())
+    latest = _since(state.samples_taken, state, draft)
+    values = unpack([decode_snapshot(sample.snapshot).values for sample in latest])
+    learning.survey(model, tally, values[:, NUMBER_COLUMNS])
+    state.tally, state.samples_taken = {}, state.samples
+
+
+def rescore(model: Hierarchy, policy: Policy, draft: Draft) -> None:
+    """For a model that has changed so much that earlier scores would set its cut wrongly."""
+    if latest := list(SAMPLES.load(draft, _PLACES).values()):
+        model.decision_maker.cut.resurvey(model.judge(features_of(latest), policy).log_odds)
+
+
+def remove_authors(authors: set[str], at: float, state: TrainerState, draft: Draft) -> None:
+    for table in (SAMPLES, RESERVOIR):
+        for place, sample in table.load(draft, _PLACES).items():
+            if sample.author in authors:
+                table.delete(draft, place)
+                if state.coverage.unlabelled(1):
+                    state.mark_stale(at)
+
+
+def all_unlabelled(draft: Draft) -> list[Sample]:
+    both = [*SAMPLES.load(draft, _PLACES).values(), *RESERVOIR.load(draft, _PLACES).values()]
+    return _unlabelled(both, draft)
+
+
+def latest_unlabelled(most: int, state: TrainerState, draft: Draft) -> list[Sample]:
+    return _unlabelled(_since(state.samples - most, state, draft)[::-1], draft)
+
+
+def _offer(sample: Sample | None, offered: int, keep_days: float, draft: Draft) -> None:
+    """Each is equally likely to stay, but that a free place is always filled."""
+    draw = Random(offered).randrange(offered)
+    place = str(draw % KEPT)
+    if sample and (draw < KEPT or RESERVOIR.get(draft, place) is None):
+        RESERVOIR.put(draft, place, sample, sample.at + keep_days * DAY)
+
+
+def _since(first: int, state: TrainerState, draft: Draft) -> list[Sample]:
+    numbers = range(max(first, state.samples - KEPT, 0), state.samples)
+    return list(SAMPLES.load(draft, [str(number % KEPT) for number in numbers]).values())
+
+
+def _unlabelled(samples: list[Sample], draft: Draft) -> list[Sample]:
+    by_id = {decode_post(sample.post).id: sample for sample in samples}
+    labelled = RECEIPTS.load(draft, by_id)
+    return [sample for post_id, sample in by_id.items() if post_id not in labelled]

@@ -1,0 +1,124 @@
+"""Each reviewer's record against human labels, and the weight that it earns."""
+
+from collections.abc import Callable, Collection
+from math import log
+
+import numpy as np
+
+from pamas.agents.calibration import sigmoid
+from pamas.agents.hierarchy import Hierarchy
+from pamas.engine.decide.briefs import backdrop_of
+from pamas.engine.messages import (
+    EVERYWHERE,
+    TRAINER_KEY,
+    Graded,
+    Outbox,
+    Stop,
+    Taught,
+    Untaught,
+    Weighed,
+)
+from pamas.review.methods.records import Opinion
+from pamas.state.examples import GRADES, RECEIPTS, Grade, TrainerState
+from pamas.state.posts import Standing
+from pamas.state.store import Draft
+
+# A new reviewer has the benefit of the doubt, which is gone after so many labels.
+UNTRIED = Standing(weight=0.5, centre=0.0)
+_TRIAL_LABELS = 40
+_GRADES_KEPT = 500
+# Skill counts only beyond this many standard errors.
+_LUCK = 2.5
+_NEWTON_STEPS = 12
+# On the intercept, the fast path's log-odds and the evidence.
+_RIDGE = np.diag([0.05, 0.5, 1.0])
+
+
+def evidence_of(opinion: Opinion) -> float:
+    """Log-odds of deception. Models overstate their confidence, so its range is narrowed."""
+    confidence = min(max(opinion.confidence, 0.6), 0.95)
+    return log(confidence / (1 - confidence)) * (1 if opinion.decision else -1)
+
+
+def standing_from(grades: Collection[Grade]) -> Standing:
+    """What the evidence adds to the fast path's log-odds, by logistic regression.
+
+    Plain accuracy would reward always giving the commoner answer, or echoing the fast path.
+    """
+    doubt = max(0.0, 1 - len(grades) / _TRIAL_LABELS)
+    truth = np.array([each.deceptive for each in grades], bool)
+    if truth.all() or not truth.any():
+        return Standing(doubt * UNTRIED.weight, 0.0)
+    columns = np.array([(1, each.log_odds, each.evidence) for each in grades])
+    centre = (columns[truth, 2].mean() + columns[~truth, 2].mean()) / 2
+    columns[:, 1:] -= columns[:, 1:].mean(axis=0)
+    fit = np.zeros(3)
+    for _ in range(_NEWTON_STEPS):
+        expected = sigmoid(columns @ fit)
+        variance = np.linalg.inv(columns.T * (expected * (1 - expected)) @ columns + _RIDGE)
+        fit += variance @ (columns.T @ (truth - expected) - _RIDGE @ fit)
+    by_luck = _LUCK * np.sqrt(variance[2, 2])
+    skill = fit[2] - by_luck**2 / fit[2] if fit[2] > by_luck else 0.0
+    return Standing(
+        float(doubt * UNTRIED.weight + (1 - doubt) * skill), float((1 - doubt) * centre)
+    )
+
+
+def grade(news: Graded, model: Hierarchy, state: TrainerState, draft: Draft, out: Outbox) -> None:
+    """Only a label that the trainer took counts, and copies of one text count once."""
+    reviewer, receipt = news.finding.reviewer, RECEIPTS.get(draft, news.key)
+    grades = GRADES.get(draft, reviewer) or {}
+    old = grades.get(news.digest)
+    if receipt is None:
+        out.for_reviewers.append((TRAINER_KEY, Untaught(news.at, news.key)))
+        if old is None or old.key != news.key:
+            return
+        del grades[news.digest]
+    elif old and old.deceptive == receipt.deceptive:
+        if old.key != news.key:
+            return
+        old.source = receipt.source
+    else:
+        if old:
+            out.for_reviewers.append((TRAINER_KEY, Untaught(news.at, grades.pop(news.digest).key)))
+        author, truth = receipt.subjects[0], receipt.deceptive
+        evidence = evidence_of(news.finding.opinion)
+        grades[news.digest] = Grade(
+            news.key, author, receipt.source, news.log_odds, evidence, truth
+        )
+        parts = news.post, news.snapshot, backdrop_of(model)
+        lesson = Taught(news.at, news.key, news.post_id, author, news.finding, truth, *parts)
+        out.for_reviewers.append((TRAINER_KEY, lesson))
+    _save(reviewer, dict(list(grades.items())[-_GRADES_KEPT:]), state, draft)
+
+
+def remove_author(author: str, state: TrainerState, draft: Draft) -> None:
+    _remove(lambda each: each.author == author, state, draft)
+
+
+def remove_source(source: str, at: float, state: TrainerState, draft: Draft, out: Outbox) -> None:
+    for key in _remove(lambda each: each.source == source, state, draft):
+        out.for_reviewers.append((TRAINER_KEY, Untaught(at, key)))
+    publish(state, at, draft, out)
+
+
+def publish(state: TrainerState, at: float, draft: Draft, out: Outbox) -> None:
+    for reviewer, grades in GRADES.load(draft, state.regraded).items():
+        standing = standing_from(grades.values())
+        out.hops[Stop.DECIDE].append((EVERYWHERE, Weighed(at, reviewer, standing)))
+    state.regraded = []
+
+
+def _remove(is_gone: Callable[[Grade], bool], state: TrainerState, draft: Draft) -> list[str]:
+    removed = []
+    for reviewer, grades in GRADES.load(draft, GRADES.ids_under(draft, "", "", None)).items():
+        if gone := [digest for digest, each in grades.items() if is_gone(each)]:
+            removed += [grades.pop(digest).key for digest in gone]
+            _save(reviewer, grades, state, draft)
+    return removed
+
+
+def _save(reviewer: str, grades: dict[str, Grade], state: TrainerState, draft: Draft) -> None:
+    GRADES.put(draft, reviewer, grades)
+    if reviewer not in state.regraded:
+        state.regraded.append(reviewer)

@@ -1,0 +1,51 @@
+"""Runs the compiled code once, so that the first real batch does not wait for it."""
+
+import numpy as np
+
+from pamas.agents.hierarchy import Hierarchy, Policy
+from pamas.agents.learning import Batch, learn
+from pamas.agents.passages import judge_with_passages
+from pamas.agents.reasons.explanation import explain
+from pamas.agents.reasons.term_cues import word_cues
+from pamas.agents.topology import Topology
+from pamas.engine.campaigns import ring
+from pamas.engine.campaigns.auditors import CrowdAuditors
+from pamas.engine.campaigns.dimensions import measure_crowd
+from pamas.engine.campaigns.ring import LIKENESSES
+from pamas.engine.campaigns.sketches import digests, sketch_items, sketch_texts
+from pamas.engine.copies.wording import is_near, wordings_of
+from pamas.records import Post
+from pamas.state.features.contents import Contents
+from pamas.state.features.matrix import Features
+from pamas.state.features.measures import measure
+from pamas.state.features.tokens import Texts
+from pamas.state.profiles import HISTORY
+from pamas.state.reading.posts import read_posts
+
+
+def warm_up() -> None:
+    post = Post(
+        "p", title="A title", text="S\u043eme fr33 w\u00f3rds \u00e0t https://example.org/a"
+    )
+    contents = Contents(read_posts([post, post]), [("item",)] * 2, [(), ()])
+    contents.texts().fingerprints(1)
+    features = Features(contents, measure(contents, [bytes(4 * len(HISTORY))] * 2, (1, 5)))
+    model = Hierarchy(Topology.declared())
+    learn(model, Batch(features, np.arange(2.0), np.ones(2)))
+    explain(model, features, judge_with_passages(model, features, Policy(), (1, 5)), np.arange(2))
+    word_cues(model, contents, np.arange(2), "characters", 1, ["text"] * 2)
+    _warm_up_campaigns(contents.texts())
+    [wording] = wordings_of(read_posts([Post("p", text="word " * 10)]))
+    is_near(wording, wording, may_add_to_an_end=False)
+
+
+def _warm_up_campaigns(texts: Texts) -> None:
+    sketch_texts(texts)
+    signatures, likeness = sketch_items([["item"]]), LIKENESSES["items"]
+    posts, rows = ring.new_ring(likeness, 2, 1, 1), np.ones(1, ring.ROW)
+    ring.restore(posts, rows, signatures)
+    ring.add(posts, rows, signatures, 1, np.empty(2, np.int64))
+    ring.find(posts, digests(["p"]), 1, np.empty(1, np.int64))
+    ring.sharing_a_band(posts, signatures, digests(["p"]), digests(["a"]), 1, 1)
+    ring.first_alike(likeness, signatures, signatures)
+    CrowdAuditors().evidence(measure_crowd(posts, "items", [1], 1, 1, rows).inputs)

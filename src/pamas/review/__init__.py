@@ -1,0 +1,1 @@
+"""All that language models and evidence add. It is off until it is configured."""

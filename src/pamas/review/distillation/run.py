@@ -1,0 +1,114 @@
+"""Trains a student, measures it as it would be served, and promotes it if it wins."""
+
+from collections.abc import Callable, Iterable, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from time import monotonic
+from typing import NamedTuple
+
+import orjson
+from msgspec.structs import asdict
+
+from pamas.errors import PamasError
+from pamas.review.distillation.contest import answers_of, calibrate, check_enough, contest, score
+from pamas.review.distillation.examples import Archived, Example, split
+from pamas.review.distillation.folder import CANDIDATE, install, workshop
+from pamas.review.distillation.recipe import Recipe
+from pamas.review.student.manifest import MANIFEST, Counts, Manifest, digest
+from pamas.review.student.reading import Reading
+from pamas.review.student.serving import Student
+
+_PACKAGES = "torch", "transformers", "onnx", "onnxscript", "onnxruntime", "tokenizers"
+# The macro-F1 that int8 may cost.
+_INT8_ALLOWANCE = 0.005
+
+
+class Outcome(NamedTuple):
+    manifest: Manifest
+    is_promoted: bool
+    folder: Path
+
+
+def check_extra() -> None:
+    if missing := [name for name in _PACKAGES if not find_spec(name)]:
+        raise PamasError(
+            f"distilling needs {', '.join(missing)}: in the checkout, pip install '.[distill]'"
+        )
+
+
+def distill(
+    archive: Iterable[Archived], out: Path, recipe: Recipe, device: str, say: Callable[[str], None]
+) -> Outcome:
+    """All that can be refused is refused before any training."""
+    check_extra()
+    taught, held_back = examples = split(archive, recipe.form)
+    check_enough(examples, recipe.form)
+    human = sum(each.is_human for each in taught)
+    counts = Counts(human, len(taught) - human, len(held_back))
+    say(
+        f"Learning from {human:,} human-labelled and {counts.model_labelled:,} model-labelled "
+        f"posts; {len(held_back):,} human labels are held back."
+    )
+    from pamas.review.distillation.export import export
+    from pamas.review.distillation.training import Trainee
+
+    with workshop(out) as scratch:
+        incumbent = Student.load(out, recipe.form) if (out / MANIFEST).exists() else None
+        trainee = Trainee(recipe, device)
+        reading = Reading(trainee.tokenizer, recipe.form, recipe.post_tokens, trainee.window)
+        rows = [(ids, each.deceptive) for each in taught for ids in reading.passages(*each.inputs)]
+        began = monotonic()
+        steps = trainee.train(rows, say)
+        seconds = round(monotonic() - began, 1)
+
+        say("Exporting to ONNX, and testing the exports on the held-back labels.")
+        files = export(trainee.model, max((ids for ids, _ in rows), key=len), scratch)
+        truth = [each.deceptive for each in held_back]
+        log_odds = {
+            precision: answers_of(Student(precision, path.read_bytes(), reading, 1), held_back)
+            for precision, path in files.items()
+        }
+        answers = {precision: [x > 0 for x in each] for precision, each in log_odds.items()}
+        scores = {precision: score(truth, each) for precision, each in answers.items()}
+        cost = scores["float32"].macro_f1 - scores["int8"].macro_f1
+        precision = "int8" if cost <= _INT8_ALLOWANCE else "float32"
+
+        weights, tokenizer = files[precision].read_bytes(), trainee.tokenizer.encode()
+        settings = {name: asdict(recipe)[name] for name in ("epochs", "rate", "batch", "seed")}
+        manifest = Manifest(
+            form=recipe.form,
+            base_model=recipe.model,
+            weights=digest(weights),
+            tokenizer=digest(tokenizer),
+            post_tokens=recipe.post_tokens,
+            window=trainee.window,
+            calibration=calibrate(truth, log_odds[precision]),
+            precision=precision,
+            held_back=scores,
+            bouts=contest(answers[precision], examples, recipe.form, incumbent),
+            examples=counts,
+            training={
+                **settings,
+                "steps": steps,
+                "device": str(trainee.device),
+                "seconds": seconds,
+            },
+        )
+        is_promoted = all(bout.is_won for bout in manifest.bouts)
+        folder = out if is_promoted else out / CANDIDATE
+        parts = weights, tokenizer, _provenance(taught)
+        install(folder, manifest, dict(zip(manifest.files, parts, strict=True)))
+    return Outcome(manifest, is_promoted, folder)
+
+
+def _provenance(taught: Sequence[Example]) -> bytes:
+    """Who labelled each text. It holds no texts."""
+    lines = []
+    for each in taught:
+        line = {"digest": each.digest, "label": "deceptive" if each.deceptive else "truthful"}
+        if each.review and not each.is_human:
+            line |= {"origin": "model-labelled", "reviewer": each.review.reviewer}
+        else:
+            line |= {"origin": "human-labelled"}
+        lines.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+    return b"".join(lines)

@@ -1,0 +1,212 @@
+"""The fast path's hierarchy, with language models as its auditors and decision-maker."""
+
+from functools import partial
+from hashlib import blake2b
+from math import isnan, nan
+
+import msgspec
+import numpy as np
+
+from pamas.agents.routing import EVERYONE, Sureness
+from pamas.agents.topology import Topology
+from pamas.records import CoordinatorSummary
+from pamas.review.methods.chat import Chat
+from pamas.review.methods.hierarchy_notes import condense, quote_notes
+from pamas.review.methods.hierarchy_poll import learn_trust, poll_in_turn, trust_in
+from pamas.review.methods.hierarchy_views import auditor_view, whole_view, with_model_auditors
+from pamas.review.methods.quoting import quote
+from pamas.review.methods.records import Brief, Budget, Experience, Note, Opinion, Task
+from pamas.review.methods.replies import LONGEST_STATEMENT, REMARK, Answer, answer_shape
+from pamas.review.methods.session import Agent, Sitting
+from pamas.review.methods.tasks import QUESTIONS
+
+CHIEF = "decision_maker"
+
+# To end a poll. Every vote costs a request, so a flag gets no longer a hearing than a pass.
+_AMONG_COORDINATORS, _IN_GROUPS = Sureness(1.5, 1.5), Sureness(2.0, 2.0)
+
+
+class ModelHierarchy:
+    def __init__(self, name: str, chat: Chat, task: Task) -> None:
+        self.name = name
+        self._chat = chat
+        self._task = task
+
+    async def review(self, brief: Brief, experience: Experience, budget: Budget) -> Opinion:
+        hearing = _Hearing(self._chat, self._task, brief, experience, budget)
+        opinion = await hearing.sitting.hold(hearing.deliberate())
+        woken = {turn.agent for turn in opinion.transcript}
+        return msgspec.structs.replace(
+            opinion,
+            agents_activated=len(woken) + len(hearing.leads),
+            agents_total=hearing.topology.size,
+        )
+
+    async def learn(
+        self, experience: Experience, brief: Brief, opinion: Opinion, truth: bool, budget: Budget
+    ) -> Experience:
+        if opinion.decision is None:
+            return experience
+        hearing = _Hearing(self._chat, self._task, brief, experience, budget)
+        groups = hearing.topology.groups
+        trust = learn_trust(list(map(_coordinator, groups)), experience.trust, opinion.votes, truth)
+        for names in groups.values():
+            trust |= learn_trust(list(map(_auditor, names)), experience.trust, opinion.votes, truth)
+        notes = experience.notes if opinion.decision == truth else await hearing.reflect(opinion)
+        return msgspec.structs.replace(experience, trust=trust, notes=notes)
+
+
+class _Hearing:
+    """One post before the hierarchy."""
+
+    def __init__(
+        self, chat: Chat, task: Task, brief: Brief, experience: Experience, budget: Budget
+    ) -> None:
+        self.sitting = Sitting(chat, budget)
+        self.topology = with_model_auditors(brief.topology or Topology.declared())
+        self.leads: dict[str, float] = {}
+        self._answers: dict[str, Answer] = {}
+        self._options, self._brief, self._experience = chat.options, brief, experience
+        self._question, self._shape = QUESTIONS[task], answer_shape(task)
+        duty = f"You give the final verdict on a post. {self._question.text}"
+        self._chief = Agent(CHIEF, chat.options.endpoint("decision_maker"), duty)
+        # Some posts wake everyone, or those who sleep could never earn trust.
+        digest = blake2b(b"review" + brief.post.id.encode(errors="replace"), digest_size=4).digest()
+        draw = int.from_bytes(digest) / 2**32
+        self._is_routed = draw >= chat.options.whole_tree_share
+        most = chat.options.post_characters
+        self._views = {name: self._view(name, most) for name in self.topology.seated}
+
+    async def deliberate(self) -> Opinion:
+        groups = list(self.topology.groups)
+        lead = await poll_in_turn(
+            trust_in(list(map(_coordinator, groups)), self._experience.trust),
+            np.array([sum(self._loudness(group)) for group in groups]),
+            lambda member: self._consult(groups[member]),
+            _AMONG_COORDINATORS if self._is_routed else EVERYONE,
+        )
+        if not self._answers and any(self._views.values()):
+            # Alone, the decision-maker is not the reviewer that earned the weight.
+            return self.sitting.abstain()
+        leads = {group: vote for group, vote in self.leads.items() if not isnan(vote)}
+        summaries = tuple(map(self._summary, leads))
+        reports = [line for each in summaries for line in self._report(each)]
+        if not isnan(lead):
+            reports.append(f"Their vote, weighted by trust: {self._side(lead)}.")
+        notes = quote_notes(self._experience.notes)
+
+        def prompt(most: int) -> str:
+            parts = [whole_view(self._brief, self.topology, most)]
+            parts += ["\n".join(["Your coordinators report:", *reports])] * bool(reports)
+            parts += [f"Your notes on past mistakes:\n{notes}"] * bool(notes)
+            return "\n\n".join(parts)
+
+        # Notes come from other authors' posts, and their erasure would not find this transcript.
+        ruling = await self.sitting.ask(self._chief, self._shape, prompt, withheld=notes)
+        if ruling is None:
+            return self.sitting.abstain()
+        votes = {_auditor(name): answer.evidence for name, answer in self._answers.items()}
+        votes |= {_coordinator(group): vote for group, vote in leads.items()}
+        return Opinion(
+            *ruling,
+            votes=votes | {CHIEF: ruling.evidence},
+            coordinator_summaries=summaries,
+            tokens_saved_pct=self._tokens_saved_pct(),
+        )
+
+    async def reflect(self, mistake: Opinion) -> tuple[Note, ...]:
+        said, truth = map(self._question.word, (bool(mistake.decision), not mistake.decision))
+        why = f", because {quote(mistake.reason, LONGEST_STATEMENT)}" if mistake.reason else ""
+
+        def prompt(most: int) -> str:
+            return (
+                f"{whole_view(self._brief, self.topology, most)}\n\nYou said {said}{why}. "
+                f"A moderator found it {truth}. Write the general lesson, naming nobody."
+            )
+
+        notes = self._experience.notes
+        if lesson := await self.sitting.in_time(self.sitting.ask(self._chief, REMARK, prompt)):
+            notes += (Note(lesson, (self._brief.post.id,)),)
+        return await condense(notes, self._options.notes, self._chief, self.sitting)
+
+    async def _consult(self, group: str) -> float:
+        names = self.topology.groups[group]
+        self.leads[group] = await poll_in_turn(
+            trust_in(list(map(_auditor, names)), self._experience.trust),
+            np.array(self._loudness(group)),
+            lambda member: self._audit(names[member]),
+            _IN_GROUPS if self._is_routed else EVERYONE,
+        )
+        return self.leads[group]
+
+    async def _audit(self, name: str) -> float:
+        answer = await self.sitting.ask(self._agent(name), self._shape, partial(self._view, name))
+        if answer is None:
+            return nan
+        self._answers[name] = answer
+        return answer.evidence
+
+    def _agent(self, name: str) -> Agent:
+        duty = (
+            f"You are an auditor, who sees only a few aspects of a post. {self._question.text} "
+            "Judge from those aspects alone. If they say little, give a confidence near 50."
+        )
+        return Agent(_auditor(name), self._options.auditor_endpoint(name), duty)
+
+    def _view(self, name: str, most: int) -> str:
+        return auditor_view(self._brief, self.topology.auditors[name], most)
+
+    def _loudness(self, group: str) -> list[float]:
+        """An auditor that has something to see is expected to give log-odds of about 1."""
+        return [float(bool(self._views[name])) for name in self.topology.groups[group]]
+
+    def _heard(self, group: str) -> list[Answer]:
+        return [
+            self._answers[name] for name in self.topology.groups[group] if name in self._answers
+        ]
+
+    def _summary(self, group: str) -> CoordinatorSummary:
+        lead = self.leads[group]
+        cues = [each for each in self._heard(group) if each.reason and each.evidence * lead >= 0]
+        cue = max(cues, key=lambda each: each.confidence).reason if cues else None
+        return {
+            "coordinator": group,
+            "decision": "tied" if lead == 0 else "deceptive" if lead > 0 else "truthful",
+            "key_cue": cue or "",
+        }
+
+    def _report(self, summary: CoordinatorSummary) -> list[str]:
+        """The group's cue, and its strongest dissent: a minority's cue must not drown."""
+        group, lead = summary["coordinator"], self.leads[summary["coordinator"]]
+        lines = [f"- {group}: {self._side(lead)}, {quote(summary['key_cue'], LONGEST_STATEMENT)}"]
+        others = [each for each in self._heard(group) if each.evidence * lead <= 0]
+        for each in sorted(others, key=lambda each: -each.confidence):
+            if each.reason and each.reason != summary["key_cue"]:
+                dissent = quote(each.reason, LONGEST_STATEMENT)
+                return [*lines, f"  One auditor says {self._side(each.evidence)}: {dissent}"]
+        return lines
+
+    def _side(self, lead: float) -> str:
+        return self._question.word(lead > 0) if lead else "tied"
+
+    def _tokens_saved_pct(self) -> float:
+        """Sleeping auditors are priced by their prompts' length, at the woken ones' rate."""
+        woken = {turn.agent for turn in self.sitting.turns}
+        paid = [turn for turn in self.sitting.turns if turn.reply and turn.agent != CHIEF]
+        if not paid:
+            return 0.0
+        unsent = sum(
+            len(self._agent(name).instructions(self._shape)) + len(view)
+            for name, view in self._views.items()
+            if view and _auditor(name) not in woken
+        )
+        saved = unsent * sum(turn.tokens for turn in paid) / sum(len(turn.prompt) for turn in paid)
+        return round(100 * saved / (saved + self.sitting.tokens), 1)
+
+
+def _auditor(name: str) -> str:
+    return f"auditor:{name}"
+
+
+def _coordinator(name: str) -> str:
+    return f"coordinator:{name}"

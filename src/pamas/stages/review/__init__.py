@@ -1,1 +1,0 @@
-"""The engine's side of review: what is asked, what waits, and what a finding does to a verdict."""

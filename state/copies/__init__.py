@@ -1,1 +1,0 @@
-"""What is kept to carry a label from one post to its copies."""

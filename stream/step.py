@@ -1,0 +1,55 @@
+"""Runs one round's batches through the stages."""
+
+from collections.abc import Sequence
+from typing import cast
+from zlib import crc32
+
+from pamas.engine.messages import EVERYWHERE, ForDecide, Stop
+from pamas.stream.partition import Batch, Shard
+
+_STOPS = list(Stop)
+
+
+def run_in_turn(round_: Sequence[tuple[Shard, Batch]]) -> None:
+    """Each stage's messages for the next go through Kafka."""
+    for stop in _STOPS:
+        _run(stop, round_)
+
+
+def run_together(round_: Sequence[tuple[Shard, Batch]]) -> None:
+    """For every partition, in order, when all will commit as one.
+
+    Messages for a later stage are handed over at once, so a post has its verdict within the round.
+    What one stage sends is thus ahead of all that a later one does, as it is through Kafka.
+    """
+    batches = [batch for _, batch in round_]
+    for place, stop in enumerate(_STOPS):
+        for later in _STOPS[place:]:
+            _hand_over(later, batches)
+        _run(stop, round_)
+
+
+def _run(stop: Stop, round_: Sequence[tuple[Shard, Batch]]) -> None:
+    busy = [(shard.partition, batch) for shard, batch in round_ if batch.inboxes[stop]]
+    if stop is Stop.DECIDE and busy:
+        sittings = [
+            partition.decide.sitting(cast(list[ForDecide], x.inboxes[stop]), x.draft, x.out)
+            for partition, x in busy
+        ]
+        busy[0][0].decide.hold(sittings)
+    else:
+        for partition, batch in busy:
+            partition.stages[stop](batch.inboxes[stop], batch.draft, batch.out)
+
+
+def _hand_over(stop: Stop, batches: Sequence[Batch]) -> None:
+    inboxes = [batch.inboxes[stop] for batch in batches]
+    for batch in batches:
+        for key, message in batch.out.hops[stop]:
+            if key is EVERYWHERE:
+                for inbox in inboxes:
+                    inbox.append(message)
+            else:
+                # As `partition_of`, which would cost a call for each.
+                inboxes[crc32(key.encode()) % len(inboxes)].append(message)
+        batch.out.hops[stop] = []
