@@ -27,7 +27,7 @@ _BLIND_SPOT = 12.0
 _TRIAL_REVIEWS = 4
 
 
-def review_if_due(model: Hierarchy) -> None:
+def adapt_if_due(model: Hierarchy) -> None:
     journal = model.journal
     wait = np.clip(journal.labels_at_review // 4, FEWEST_LABELS, MOST_LABELS_BETWEEN)
     if (

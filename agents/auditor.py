@@ -30,7 +30,7 @@ class Auditor:
         self.trail = np.full(WINDOW, np.nan, np.float32)
 
     @property
-    def loudness(self) -> float:
+    def vote_rms(self) -> float:
         """The root mean square of its recent votes."""
         return float(np.sqrt((self.squares[0] + 5 * _FIRST_LOUDNESS) / (self.squares[1] + 5)))
 

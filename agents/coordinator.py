@@ -31,7 +31,7 @@ class Coordinator:
         reach = np.empty_like(weights)
         for member, auditor in enumerate(self.auditors):
             hunch = hunches[:, [COLUMN[name] for name in auditor.scorecard.numbers]].sum(axis=1)
-            expected = np.maximum(auditor.loudness, hunch)
+            expected = np.maximum(auditor.vote_rms, hunch)
             reach[:, member] = np.where(features.has_any(auditor.dimensions), expected, np.nan)
         return Panel(weights, weights * reach)
 

@@ -46,13 +46,13 @@ class Passages(NamedTuple):
     # The field that each is in.
     places: Sequence[str]
     features: Features
-    ruling: "Ruling"
+    ruling: "Scores"
     # The posts that object to words which would be flagged as their own.
     quoting_spam: Ints
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Scores:
     """The outcome for a batch, with all that is needed to explain it."""
 
     log_odds: Floats
@@ -109,24 +109,24 @@ class Hierarchy:
     def rearrange(self, topology: Topology) -> None:
         """Change the auditors and their seats. Those that stay keep all that they have learned."""
         records = np.concatenate([each.trust.record for each in self.coordinators])
-        chief, before = self.decision_maker, self.topology
+        decision_maker, before = self.decision_maker, self.topology
         staying = dict(before.auditors.items() & topology.auditors.items())
         kept = {each.name: each for each in (*self.auditors, *self.reserve) if each.name in staying}
         seats = {name: seat for seat, name in enumerate(before.seated) if name in kept}
         if list(topology.groups) != list(before.groups):
-            known, chief.trust = chief.trust.record, Trust(len(topology.groups))
+            known, decision_maker.trust = decision_maker.trust.record, Trust(len(topology.groups))
             if list(topology.groups)[: len(known)] == list(before.groups):
-                chief.trust.record[: len(known)] = known
+                decision_maker.trust.record[: len(known)] = known
         self._build(topology, kept)
         for coordinator in self.coordinators:
             for member, auditor in enumerate(coordinator.auditors):
                 if auditor.name in seats:
                     coordinator.trust.record[member] = records[seats[auditor.name]]
         columns = [FIRST_SEAT + seats[name] if name in seats else None for name in topology.seated]
-        for gains in chief.gains:
+        for gains in decision_maker.gains:
             gains.keep([*range(FIRST_SEAT), *columns])
 
-    def judge(self, features: Features, policy: Policy) -> Ruling:
+    def judge(self, features: Features, policy: Policy) -> Scores:
         evidence: dict[str, Floats] = {}
 
         def ask(auditor: Auditor, rows: Ints) -> Floats:
@@ -136,25 +136,28 @@ class Hierarchy:
             votes: Floats = parts.sum(axis=1)
             return votes
 
-        chief = self.decision_maker
-        gains = chief.gains_for(features)
-        context = features.inputs(chief.scorecard.dimensions, np.arange(len(features)))
-        own, recall = chief.scorecard.score(context), chief.memory.recall(traits_of(features))
+        decision_maker = self.decision_maker
+        gains = decision_maker.gains_for(features)
+        context = features.inputs(decision_maker.scorecard.dimensions, np.arange(len(features)))
+        own, recall = (
+            decision_maker.scorecard.score(context),
+            decision_maker.memory.recall(traits_of(features)),
+        )
         top, groups, able = self._deliberate(features, gains, own, ask, policy.routed)
-        log_odds = chief.decide(gains, top.lead, own.sum(axis=1), recall.evidence)
+        log_odds = decision_maker.decide(gains, top.lead, own.sum(axis=1), recall.evidence)
         priors = self.fallback.assess(features.positions)
         floor = self.fallback.log_odds(priors)
         by_priors, log_odds = floor > log_odds, np.maximum(floor, log_odds)
-        cut = np.full(len(features), chief.cut.log_odds(policy.cut))
-        return Ruling(
+        cut = np.full(len(features), decision_maker.cut.log_odds(policy.cut))
+        return Scores(
             log_odds, cut, top, groups, evidence, own, gains, recall, able, by_priors, priors
         )
 
-    def votes_cast(self, ruling: Ruling) -> list[dict[str, float]]:
+    def votes_cast(self, ruling: Scores) -> list[dict[str, float]]:
         """For each post, the evidence of the decision-maker and of the auditors that were woken."""
         names = [OWN_READING, EXPERIENCE, *self.topology.seated]
-        chief = ruling.own.sum(axis=1), ruling.recall.evidence
-        votes = np.column_stack([*chief, *(group.votes for group in ruling.groups)])
+        decision_maker = ruling.own.sum(axis=1), ruling.recall.evidence
+        votes = np.column_stack([*decision_maker, *(group.votes for group in ruling.groups)])
         cast = [
             {name: vote for name, vote in zip(names, row, strict=True) if vote == vote}
             for row in votes.tolist()

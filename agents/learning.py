@@ -61,7 +61,7 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
     from those votes, so an auditor that routing leaves asleep can still earn both.
     """
     features, labels, rows = batch.features, len(batch.deceptive), _weigh(model, batch)
-    chief, journal = model.decision_maker, model.journal
+    decision_maker, journal = model.decision_maker, model.journal
     own, *cast = [_vote(each, features) for each in _scorecards(model)]
     traits, met = traits_of(features), situations(features)
     places = model.window.add(journal.labels + journal.unlabelled, rows.deceptive, met, traits)
@@ -72,29 +72,29 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
     model.fallback.learn(features.positions[:labels], batch.deceptive)
     model.term_counts.learn(features.contents, batch.deceptive, model.topology.own)
 
-    votes, gains = np.column_stack(cast[: len(model.auditors)]), chief.gains_for(features)
-    columns = _columns(model, own, chief.memory.recall(traits).evidence, votes)
-    log_odds = (chief.base_rate.log_odds + (columns * gains).sum(axis=1))[:labels]
+    votes, gains = np.column_stack(cast[: len(model.auditors)]), decision_maker.gains_for(features)
+    columns = _columns(model, own, decision_maker.memory.recall(traits).evidence, votes)
+    log_odds = (decision_maker.base_rate.log_odds + (columns * gains).sum(axis=1))[:labels]
     if remember:
-        flagged = log_odds > chief.cut.log_odds()
+        flagged = log_odds > decision_maker.cut.log_odds()
         _remember(
             model, features, traits, batch.deceptive, np.flatnonzero(flagged != batch.deceptive)
         )
     _learn_trust(model, rows, votes, gains)
-    chief.cut.learn(log_odds, batch.deceptive, batch.weight, batch.two_sided)
+    decision_maker.cut.learn(log_odds, batch.deceptive, batch.weight, batch.two_sided)
     if rows.deceptive.all() and batch.unlabelled:
         # With nothing truthful beside them, they would teach that all is deceptive.
         return
     if batch.unlabelled:
         fair = batch.weight * batch.two_sided
-        chief.correct(columns[:labels], met[:labels], batch.deceptive, fair)
-        chief.fade_correction(batch.two_sided ** (labels / _FADING_LABELS))
+        decision_maker.correct(columns[:labels], met[:labels], batch.deceptive, fair)
+        decision_maker.fade_correction(batch.two_sided ** (labels / _FADING_LABELS))
     else:
-        chief.absorb_correction()
-    chief.learn_gains(columns, met, rows.deceptive, rows.weight, rows.thinning)
-    _count_classes(chief.base_rate, batch, rows)
-    chief.current_rate.learn(rows.deceptive, rows.balanced)
-    _teach(model, features, rows, chief.current_rate.log_odds)
+        decision_maker.absorb_correction()
+    decision_maker.learn_gains(columns, met, rows.deceptive, rows.weight, rows.thinning)
+    _count_classes(decision_maker.base_rate, batch, rows)
+    decision_maker.current_rate.learn(rows.deceptive, rows.balanced)
+    _teach(model, features, rows, decision_maker.current_rate.log_odds)
 
 
 def refit(model: Hierarchy, batch: Batch, with_gains: bool) -> None:
@@ -104,12 +104,12 @@ def refit(model: Hierarchy, batch: Batch, with_gains: bool) -> None:
     the memory and the seats.
     """
     features, labels, rows = batch.features, len(batch.deceptive), _weigh(model, batch)
-    chief, met = model.decision_maker, situations(features)
+    decision_maker, met = model.decision_maker, situations(features)
     if rows.deceptive.all() and batch.unlabelled:
         # Whatever was taken for truthful has since been removed, so nothing learned holds.
         for scorecard in _scorecards(model):
             scorecard.forget(prior_curves())
-        chief.forget()
+        decision_maker.forget()
         return
     priors = prior_curves(model.norms.shares()) / (1 + batch.deceptive.sum() / _PRIOR_LABELS)
     for scorecard in _scorecards(model):
@@ -119,22 +119,26 @@ def refit(model: Hierarchy, batch: Batch, with_gains: bool) -> None:
     own, *cast = _teach(model, features, rows, rate.log_odds)
     if not with_gains:
         return
-    chief.current_rate.take_share_of(rate)
-    chief.base_rate.counts[:] = 0
-    _count_classes(chief.base_rate, batch, rows)
+    decision_maker.current_rate.take_share_of(rate)
+    decision_maker.base_rate.counts[:] = 0
+    _count_classes(decision_maker.base_rate, batch, rows)
     votes = np.column_stack(cast[: len(model.auditors)])
     for auditor in model.auditors:
         auditor.squares[:] = 0
-    for trust in (chief.trust, *(each.trust for each in model.coordinators)):
+    for trust in (decision_maker.trust, *(each.trust for each in model.coordinators)):
         trust.forget()
-    _learn_trust(model, rows, votes, chief.gains_for(features))
+    _learn_trust(model, rows, votes, decision_maker.gains_for(features))
     # The memory holds these very posts, so its gain cannot be learned from them.
     columns = _columns(model, own, np.zeros(len(own)), votes)
-    chief.refit_gains(columns, met, rows.deceptive, rows.weight, rows.thinning)
-    chief.correct(columns[:labels], met[:labels], batch.deceptive, batch.weight * batch.two_sided)
-    log_odds = chief.base_rate.log_odds + (columns * chief.gains_for(features)).sum(axis=1)
-    chief.cut.forget_labels()
-    chief.cut.learn(log_odds[:labels], batch.deceptive, batch.weight, batch.two_sided)
+    decision_maker.refit_gains(columns, met, rows.deceptive, rows.weight, rows.thinning)
+    decision_maker.correct(
+        columns[:labels], met[:labels], batch.deceptive, batch.weight * batch.two_sided
+    )
+    log_odds = decision_maker.base_rate.log_odds + (
+        columns * decision_maker.gains_for(features)
+    ).sum(axis=1)
+    decision_maker.cut.forget_labels()
+    decision_maker.cut.learn(log_odds[:labels], batch.deceptive, batch.weight, batch.two_sided)
 
 
 def survey(model: Hierarchy, tally: Floats, sample: Floats) -> None:

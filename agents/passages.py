@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pamas.agents.hierarchy import Hierarchy, Passages, Policy, Ruling
+from pamas.agents.hierarchy import Hierarchy, Passages, Policy, Scores
 from pamas.state.compiled import Floats
 from pamas.state.features.bags import strongest_windows
 from pamas.state.features.contents import Contents
@@ -26,7 +26,7 @@ _OBJECTED_TO = ""
 
 def judge_with_passages(
     model: Hierarchy, features: Features, policy: Policy, rating_scale: tuple[float, float]
-) -> Ruling:
+) -> Scores:
     """The model's ruling, in which a post has its passage's log-odds if those are higher."""
     ruling, contents = model.judge(features, policy), features.contents
     if not (chosen := _choose(model, contents, ruling)):
@@ -51,7 +51,7 @@ def judge_with_passages(
 
 
 def _choose(
-    model: Hierarchy, contents: Contents, ruling: Ruling
+    model: Hierarchy, contents: Contents, ruling: Scores
 ) -> dict[int, tuple[str, str, float]]:
     """By row: the field that the passage is in, its text, and what its log-odds are lowered by."""
     if not model.journal.labels or (weights := _word_weights(model)) is None:

@@ -41,7 +41,7 @@ class Example(Stored):
         return min(self.weight, 1) or 1
 
 
-class Receipt(Stored):
+class LearnedLabel(Stored):
     """Which label of a post was learned, so that it can be unlearned."""
 
     example: int
@@ -219,7 +219,7 @@ class TrainerState(Stored):
 TRAINER = Table("R", TrainerState, with_trainer)
 LABELLERS = Table("S", Labellers, with_trainer)
 EXAMPLES = Table("E", Example, with_trainer)
-RECEIPTS = Table("C", Receipt, with_trainer)
+RECEIPTS = Table("C", LearnedLabel, with_trainer)
 RECEIPTS_BY_AUTHOR = Table("X", bool, with_trainer)
 SAMPLES = Table("N", Sample, with_trainer)
 RESERVOIR = Table("O", Sample, with_trainer)

@@ -10,13 +10,13 @@ from pamas.state.store import Changes
 V = TypeVar("V")
 
 
-class Shelf(MutableMapping[str, V]):
+class MemoryTable(MutableMapping[str, V]):
     """What comes and goes between two saves is never written.
 
-    >>> shelf = Shelf(b"n/", int, {b"n/old": b"\\x01"})
-    >>> shelf["brief"] = shelf["new"] = 2
-    >>> del shelf["brief"], shelf["old"]
-    >>> shelf.take_changes()
+    >>> table = MemoryTable(b"n/", int, {b"n/old": b"\\x01"})
+    >>> table["brief"] = table["new"] = 2
+    >>> del table["brief"], table["old"]
+    >>> table.take_changes()
     {b'n/new': b'\\x02', b'n/old': None}
     """
 

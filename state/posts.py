@@ -4,7 +4,7 @@ import msgspec
 from msgspec import field
 
 from pamas.records import Cause, Edit, Label, Post
-from pamas.state.profiles import AuthorProfile, DomainProfile, EchoProfile, ItemProfile
+from pamas.state.profiles import AuthorProfile, DomainProfile, ItemProfile, RepeatProfile
 from pamas.state.table import Table, everywhere
 from pamas.state.windows import Stored
 
@@ -70,7 +70,7 @@ class Membership(Stored):
     is_labelled: bool = False
     posts: int = 1
     # Whether its review counts for the whole campaign.
-    speaks: bool = False
+    is_representative: bool = False
 
 
 class Copy(Stored):
@@ -151,7 +151,7 @@ class Case(Stored):
         return self.membership.verdict if self.membership and not self.deciding_copy else None
 
 
-class Entry(Stored):
+class StoredPost(Stored):
     """All that is known under one post id. Labels, an edit or a deletion may come first."""
 
     post: bytes | None = None
@@ -188,11 +188,11 @@ encode = msgspec.msgpack.Encoder().encode
 decode_post = msgspec.msgpack.Decoder(Post).decode
 decode_snapshot = msgspec.msgpack.Decoder(Snapshot).decode
 
-POSTS = Table("P", Entry)
+POSTS = Table("P", StoredPost)
 AUTHORS = Table("A", AuthorProfile)
 ITEMS = Table("I", ItemProfile)
-TEXTS = Table("T", EchoProfile)
-LINKS = Table("L", EchoProfile)
+TEXTS = Table("T", RepeatProfile)
+LINKS = Table("L", RepeatProfile)
 DOMAINS = Table("D", DomainProfile, everywhere)
 MODEL_IN_USE = Table("V", int, everywhere)
 LABELLED_BY = Table("B", bool, _post_in)

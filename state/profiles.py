@@ -139,7 +139,7 @@ class ItemProfile(Labels):
         return self.VIEW.pack(*labels, self.posts, burst, new_authors, mean, deviation)
 
 
-class EchoProfile(Stored):
+class RepeatProfile(Stored):
     """The posts that share one text, or one link."""
 
     VIEW: ClassVar = View("repeats")

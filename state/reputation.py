@@ -12,7 +12,7 @@ from pamas.state.profiles import DomainProfile
 from pamas.state.reading.links import canonical_host
 from pamas.state.reading.owners import is_site, owner_of
 from pamas.state.reading.posts import Reading
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 
 _DIGEST = "#"
 # A host that may be shared answers for its pages once so many different ones are bad.
@@ -32,14 +32,14 @@ class Reputation(NamedTuple):
 _UNKNOWN = Reputation((), DomainProfile.VIEW.pack(nan, nan))
 
 
-def reputations(readings: Sequence[Reading], draft: Draft) -> list[Reputation]:
-    records = _records(readings, draft)
+def reputations(readings: Sequence[Reading], transaction: Transaction) -> list[Reputation]:
+    records = _records(readings, transaction)
     return [_worst_of(reading, records) if records else _UNKNOWN for reading in readings]
 
 
-def reputation_after_edit(reading: Reading, earlier: Case, draft: Draft) -> Reputation:
+def reputation_after_edit(reading: Reading, earlier: Case, transaction: Transaction) -> Reputation:
     """Records that may hold the post's own label count as they stood before it."""
-    records = _records([reading], draft)
+    records = _records([reading], transaction)
     if earlier.labels or earlier.wording:
         taught = {part for key in earlier.subjects[2:] if key for part in _parts(key)}
         records = {owner: each for owner, each in records.items() if _key(owner) not in taught}
@@ -68,38 +68,38 @@ def keys_to_teach(reading: Reading, reputation: Reputation) -> list[str]:
     ]
 
 
-def count_labels(changes: Sequence[tuple[str, int, int, float]], draft: Draft) -> None:
+def count_labels(changes: Sequence[tuple[str, int, int, float]], transaction: Transaction) -> None:
     """Each is a key, how many deceptive and truthful labels to add, and when the record expires."""
-    records = DOMAINS.load(draft, [part for key, *_ in changes for part in _parts(key)])
+    records = DOMAINS.load(transaction, [part for key, *_ in changes for part in _parts(key)])
     for key, deceptive, truthful, expires in changes:
         for part in _parts(key):
             record = records.setdefault(part, DomainProfile())
             had_deceptive, had_truthful = record.deceptive > 0, record.truthful > 0
             record.add(deceptive, truthful)
             if record.deceptive or record.truthful:
-                DOMAINS.put(draft, part, record, expires)
+                DOMAINS.put(transaction, part, record, expires)
             else:
-                DOMAINS.delete(draft, part)
+                DOMAINS.delete(transaction, part)
             # The host counts each of its pages once.
             deceptive = (record.deceptive > 0) - had_deceptive
             truthful = (record.truthful > 0) - had_truthful
 
 
-def migrate(draft: Draft) -> None:
+def migrate(transaction: Transaction) -> None:
     """Format 1 kept a record for each host. That of a shared host says nothing of any tenant."""
     moved = [
         (host, record.deceptive, record.truthful, expires)
-        for host, record, expires in DOMAINS.entries(draft.store)
+        for host, record, expires in DOMAINS.entries(transaction.store)
         if _parts(host) not in ([host], [])
     ]
     for host, *_ in moved:
-        DOMAINS.delete(draft, host)
-    count_labels(sorted(moved, key=lambda each: each[-1]), draft)
+        DOMAINS.delete(transaction, host)
+    count_labels(sorted(moved, key=lambda each: each[-1]), transaction)
 
 
-def _records(readings: Sequence[Reading], draft: Draft) -> dict[str, DomainProfile]:
+def _records(readings: Sequence[Reading], transaction: Transaction) -> dict[str, DomainProfile]:
     keys = {owner: _key(owner) for reading in readings for owner in reading.every_owner}
-    stored = DOMAINS.load(draft, keys.values())
+    stored = DOMAINS.load(transaction, keys.values())
     return {owner: stored[key] for owner, key in keys.items() if key in stored}
 
 

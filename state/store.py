@@ -115,7 +115,7 @@ class Store:
             raise PamasError(f"cannot save the state in {self._db.path()}: {error}") from None
 
 
-class Draft:
+class Transaction:
     """A store as one batch sees it. Writes stay in `changes`, so a failed batch leaves none."""
 
     def __init__(self, store: Store) -> None:

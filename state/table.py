@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from pamas.state.store import Draft, Store
+from pamas.state.store import Store, Transaction
 
 # Covers the layout here and every struct that is stored in a table.
 STATE_FORMAT = 2
@@ -45,26 +45,30 @@ class Table(Generic[V]):
         self.prefix = letter.encode()
         self._decode = msgspec.msgpack.Decoder(kind).decode
 
-    def load(self, draft: Draft, ids: Iterable[str]) -> dict[str, V]:
+    def load(self, transaction: Transaction, ids: Iterable[str]) -> dict[str, V]:
         """Those of `ids` that exist, read in one call."""
         distinct = list(dict.fromkeys(ids))
         prefix, decode, start = self.prefix, self._decode, _EXPIRY.size
-        values = draft.read([prefix + key.encode() for key in distinct])
+        values = transaction.read([prefix + key.encode() for key in distinct])
         return {key: decode(x[start:]) for key, x in zip(distinct, values, strict=True) if x}
 
-    def get(self, draft: Draft, key: str) -> V | None:
-        return self.load(draft, [key]).get(key)
+    def get(self, transaction: Transaction, key: str) -> V | None:
+        return self.load(transaction, [key]).get(key)
 
-    def ids_under(self, draft: Draft, prefix: str, after: str, count: int | None) -> list[str]:
+    def ids_under(
+        self, transaction: Transaction, prefix: str, after: str, count: int | None
+    ) -> list[str]:
         """What follows `prefix` in the first `count` ids that have it, from `after` on."""
         stem = self.prefix + prefix.encode()
         start = stem + after.encode()
         stored = takewhile(
-            lambda key: key.startswith(stem), (k for k, _ in draft.store.scan(start))
+            lambda key: key.startswith(stem), (k for k, _ in transaction.store.scan(start))
         )
-        keys = set(islice((key for key in stored if key not in draft.changes), count))
+        keys = set(islice((key for key in stored if key not in transaction.changes), count))
         keys |= {
-            k for k, value in draft.changes.items() if value and k >= start and k.startswith(stem)
+            k
+            for k, value in transaction.changes.items()
+            if value and k >= start and k.startswith(stem)
         }
         return [key[len(stem) :].decode() for key in sorted(keys)[:count]]
 
@@ -82,30 +86,32 @@ class Table(Generic[V]):
             [expires] = _EXPIRY.unpack_from(value)
             yield key[len(self.prefix) :].decode(), self._decode(value[_EXPIRY.size :]), expires
 
-    def put(self, draft: Draft, key: str, value: V, expires: float = FOREVER) -> None:
-        draft.changes[self.prefix + key.encode()] = _EXPIRY.pack(expires) + _encode(value)
+    def put(self, transaction: Transaction, key: str, value: V, expires: float = FOREVER) -> None:
+        transaction.changes[self.prefix + key.encode()] = _EXPIRY.pack(expires) + _encode(value)
 
-    def put_all(self, draft: Draft, entries: Iterable[tuple[str, V, float]]) -> None:
+    def put_all(self, transaction: Transaction, entries: Iterable[tuple[str, V, float]]) -> None:
         """Each id, value and expiry."""
-        changes, prefix, pack = draft.changes, self.prefix, _EXPIRY.pack
+        changes, prefix, pack = transaction.changes, self.prefix, _EXPIRY.pack
         for key, value, expires in entries:
             changes[prefix + key.encode()] = pack(expires) + _encode(value)
 
-    def delete(self, draft: Draft, key: str) -> None:
-        draft.changes[self.prefix + key.encode()] = None
+    def delete(self, transaction: Transaction, key: str) -> None:
+        transaction.changes[self.prefix + key.encode()] = None
 
 
-def sweep(draft: Draft, now: float, cursor: bytes, budget: int) -> tuple[bytes, dict[bytes, bytes]]:
+def sweep(
+    transaction: Transaction, now: float, cursor: bytes, budget: int
+) -> tuple[bytes, dict[bytes, bytes]]:
     """Delete what has expired among the `budget` entries from `cursor` on.
 
     Returns where to go on from, and what was deleted.
     """
     deleted: dict[bytes, bytes] = {}
-    entries = draft.store.scan(max(cursor, FIRST_KEY))
+    entries = transaction.store.scan(max(cursor, FIRST_KEY))
     for key, value in islice(entries, budget):
         if key >= LAST_KEY:
             return b"", deleted
-        if _EXPIRY.unpack_from(value)[0] <= now and key not in draft.changes:
-            draft.changes[key] = None
+        if _EXPIRY.unpack_from(value)[0] <= now and key not in transaction.changes:
+            transaction.changes[key] = None
             deleted[key] = value
     return next(entries, (b"", b""))[0], deleted

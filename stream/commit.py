@@ -18,7 +18,7 @@ NO_HEADERS: list[tuple[str, bytes]] = []
 _BATCH_BYTES = 512 * 1024
 
 
-class Parcel(defaultdict[tuple[str, int], list[Entry]]):
+class OutputRecords(defaultdict[tuple[str, int], list[Entry]]):
     """Records to write, by topic and partition."""
 
     def __init__(self) -> None:
@@ -45,7 +45,7 @@ class Writer:
     async def stop(self) -> None:
         await self._producer.stop()
 
-    async def commit(self, parcel: Parcel) -> dict[tuple[str, int], int]:
+    async def commit(self, parcel: OutputRecords) -> dict[tuple[str, int], int]:
         """Write all of it or none. Returns the offset of the last record in each partition."""
         await self._producer.begin_transaction()
         offsets = await asyncio.gather(

@@ -9,7 +9,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 
 from pamas.engine.messages import EVERYWHERE, Outbox
 from pamas.settings import Topics
-from pamas.stream.commit import NO_HEADERS, Entry, Parcel
+from pamas.stream.commit import NO_HEADERS, Entry, OutputRecords
 from pamas.stream.envelopes import ENVELOPE_FORMAT, partition_of
 from pamas.stream.topics import message_limit, partition_counts, topic_config
 
@@ -39,7 +39,7 @@ class Outputs:
         letter_bytes = await message_limit(admin, topics.dead_letters)
         return cls(topics, sizes, compacted, letter_bytes, review_requests, image_requests)
 
-    def add_verdicts(self, out: Outbox, parcel: Parcel) -> None:
+    def add_verdicts(self, out: Outbox, parcel: OutputRecords) -> None:
         for _, verdict in out.verdicts:
             post_id = verdict["post_id"]
             entry: Entry = post_id.encode(), orjson.dumps(verdict), NO_HEADERS
@@ -55,14 +55,14 @@ class Outputs:
                 tombstone = post_id.encode(), None, NO_HEADERS
                 parcel[topic, partition_of(post_id, self.sizes[topic])].append(tombstone)
 
-    def add_campaigns(self, out: Outbox, parcel: Parcel) -> None:
+    def add_campaigns(self, out: Outbox, parcel: OutputRecords) -> None:
         topic = self.topics.campaigns
         for campaign in out.campaigns:
             key = campaign["campaign_id"]
             entry: Entry = key.encode(), orjson.dumps(campaign), NO_HEADERS
             parcel[topic, partition_of(key, self.sizes[topic])].append(entry)
 
-    def add_image_requests(self, out: Outbox, parcel: Parcel) -> None:
+    def add_image_requests(self, out: Outbox, parcel: OutputRecords) -> None:
         """They go by their first image, so that its copies meet one cache."""
         if count := self.sizes.get(self.image_requests):
             for request in out.image_requests:
@@ -70,7 +70,7 @@ class Outputs:
                 number = partition_of(request.image_references[0], count)
                 parcel[self.image_requests, number].append((None, value, NO_HEADERS))
 
-    def add_for_reviewers(self, out: Outbox, parcel: Parcel) -> None:
+    def add_for_reviewers(self, out: Outbox, parcel: OutputRecords) -> None:
         """Erasures still go there after review is turned off, for what reviewers have kept."""
         if count := self.sizes.get(self.review_requests):
             for key, message in out.for_reviewers:

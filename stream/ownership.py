@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 from pamas.settings import Settings
-from pamas.stream.commit import Parcel, Writer
+from pamas.stream.commit import OutputRecords, Writer
 from pamas.stream.stopping import stop_in_time
 from pamas.stream.topics import Internal
 
@@ -41,7 +41,7 @@ class Ownership:
             await stop_in_time(self._writers.pop(_ALL))
         marks = {}
         for partition in partitions:
-            parcel, place = Parcel(), (self._internal.state, partition)
+            parcel, place = OutputRecords(), (self._internal.state, partition)
             parcel[place].append((_CLAIM_KEY, b"", []))
             marks[partition] = (await self._writers[partition].commit(parcel))[place]
         return marks
@@ -50,12 +50,12 @@ class Ownership:
         writers, self._writers = self._writers, {}
         await asyncio.gather(*map(stop_in_time, writers.values()))
 
-    async def commit(self, parcels: Mapping[int, Parcel]) -> dict[tuple[str, int], int]:
+    async def commit(self, parcels: Mapping[int, OutputRecords]) -> dict[tuple[str, int], int]:
         """One partition's parcel, or a sole owner's several, as one transaction."""
         if not self.is_sole:
             [(partition, parcel)] = parcels.items()
             return await self._writers[partition].commit(parcel)
-        whole = Parcel()
+        whole = OutputRecords()
         for parcel in parcels.values():
             for place, entries in parcel.items():
                 whole[place] += entries

@@ -11,17 +11,17 @@ from pamas.agents.versions.archive import Models
 from pamas.engine.budget.accounts import Place
 from pamas.engine.campaigns.fetched import is_too_late
 from pamas.engine.intake import admit
-from pamas.engine.messages import Message, Outbox, Release, Stop, Switch
+from pamas.engine.messages import MakeVersion, Message, Outbox, Stop, UseVersion
 from pamas.engine.partition import Partition
 from pamas.errors import BadRecordError
 from pamas.feeds.reader import Reader
 from pamas.settings import Settings
 from pamas.state.examples import TRAINER
 from pamas.state.posts import MODEL_IN_USE
-from pamas.state.store import Draft, Store
+from pamas.state.store import Store, Transaction
 from pamas.state.windows import DAY
 from pamas.stream.checkpoint import CHECKPOINT_KEY, Checkpoint
-from pamas.stream.commit import NO_HEADERS, Parcel
+from pamas.stream.commit import NO_HEADERS, OutputRecords
 from pamas.stream.dead_letters import dead_letter
 from pamas.stream.envelopes import TRAINER_PARTITION, pack, unpack
 from pamas.stream.fetch import Fetched
@@ -43,21 +43,23 @@ class Batch:
 
     fetched: Fetched
     inboxes: dict[Stop, list[Message]]
-    draft: Draft
+    transaction: Transaction
     out: Outbox = field(default_factory=Outbox)
-    parcel: Parcel = field(default_factory=Parcel)
+    parcel: OutputRecords = field(default_factory=OutputRecords)
 
     @property
     def model_needed(self) -> int:
         """The latest version that this batch, or the state under it, names."""
-        switches = [m.version for m in self.inboxes[Stop.DECIDE] if type(m) is Switch]
-        trainer = TRAINER.get(self.draft, "")
+        switches = [m.version for m in self.inboxes[Stop.DECIDE] if type(m) is UseVersion]
+        trainer = TRAINER.get(self.transaction, "")
         return max(
-            MODEL_IN_USE.get(self.draft, "") or 0, trainer.version if trainer else 0, *switches
+            MODEL_IN_USE.get(self.transaction, "") or 0,
+            trainer.version if trainer else 0,
+            *switches,
         )
 
 
-class Shard:
+class KafkaPartition:
     def __init__(
         self,
         settings: Settings,
@@ -88,7 +90,7 @@ class Shard:
 
     def begin(self, fetched: Fetched) -> Batch:
         hops = fetched.get(TopicPartition(self._internal.hops, self.number), [])
-        return Batch(fetched, unpack(record.value for record in hops), self.partition.draft())
+        return Batch(fetched, unpack(record.value for record in hops), self.partition.transaction())
 
     def take_in(self, batch: Batch, now: float) -> None:
         for place, records in batch.fetched.items():
@@ -102,13 +104,13 @@ class Shard:
 
     def finish(self, batch: Batch, now: float, chores: bool) -> None:
         """Fill the batch's parcel with its outputs, its state changes and the checkpoint."""
-        self._unswept += batch.draft.growth
+        self._unswept += batch.transaction.growth
         if chores:
             self._do_chores(batch, now)
-        if batch.fetched or batch.draft.changes or any(batch.inboxes.values()):
+        if batch.fetched or batch.transaction.changes or any(batch.inboxes.values()):
             self.checkpoint.count({"/".join(k): n for k, n in batch.out.counts.items() if n})
             self.checkpoint.saved_at = now
-            batch.draft.changes[CHECKPOINT_KEY] = self.checkpoint.encode()
+            batch.transaction.changes[CHECKPOINT_KEY] = self.checkpoint.encode()
             self._wrap(batch)
 
     def _admit(self, records: list[ConsumerRecord], batch: Batch, now: float) -> None:
@@ -132,8 +134,8 @@ class Shard:
     def _do_chores(self, batch: Batch, now: float) -> None:
         if self.number == TRAINER_PARTITION and now >= self._release_at:
             self._release_at = now + _RELEASE_SECONDS
-            if self.partition.trainer.is_due(batch.draft, now):
-                self.partition.trainer([Release(now)], batch.draft, batch.out)
+            if self.partition.trainer.is_due(batch.transaction, now):
+                self.partition.trainer([MakeVersion(now)], batch.transaction, batch.out)
         if now >= self._sweep_at or self._unswept >= _LEAST_SWEPT:
             self._sweep(batch, now)
 
@@ -142,7 +144,7 @@ class Shard:
         budget = max(_LEAST_SWEPT, 2 * self._unswept)
         self._sweep_at, self._unswept = now + _SWEEP_SECONDS, 0
         early = self._haste * self._retention.passed_days * DAY
-        if self.partition.expire(batch.draft, now + early, budget, batch.out):
+        if self.partition.expire(batch.transaction, now + early, budget, batch.out):
             is_over = self.partition.store.size > self._retention.partition_gib * 2**30
             self._haste = max(
                 0, min(self._haste + (1 if is_over else -1) * _HASTE_STEP, _MOST_HASTE)
@@ -163,7 +165,7 @@ class Shard:
             parcel[self._internal.model, 0].append((key, value, NO_HEADERS))
         for token, reply in out.replies.items():
             parcel[self._internal.replies, 0].append((token.encode(), orjson.dumps(reply), []))
-        changes = batch.draft.changes
+        changes = batch.transaction.changes
         parcel[self._internal.state, self.number] = list(
             zip(changes, changes.values(), repeat(NO_HEADERS))
         )

@@ -5,18 +5,18 @@ from typing import cast
 from zlib import crc32
 
 from pamas.engine.messages import EVERYWHERE, ForDecide, Stop
-from pamas.stream.partition import Batch, Shard
+from pamas.stream.partition import Batch, KafkaPartition
 
 _STOPS = list(Stop)
 
 
-def run_in_turn(round_: Sequence[tuple[Shard, Batch]]) -> None:
+def run_in_turn(round_: Sequence[tuple[KafkaPartition, Batch]]) -> None:
     """Each stage's messages for the next go through Kafka."""
     for stop in _STOPS:
         _run(stop, round_)
 
 
-def run_together(round_: Sequence[tuple[Shard, Batch]]) -> None:
+def run_together(round_: Sequence[tuple[KafkaPartition, Batch]]) -> None:
     """For every partition, in order, when all will commit as one.
 
     Messages for a later stage are handed over at once, so a post has its verdict within the round.
@@ -29,17 +29,17 @@ def run_together(round_: Sequence[tuple[Shard, Batch]]) -> None:
         _run(stop, round_)
 
 
-def _run(stop: Stop, round_: Sequence[tuple[Shard, Batch]]) -> None:
+def _run(stop: Stop, round_: Sequence[tuple[KafkaPartition, Batch]]) -> None:
     busy = [(shard.partition, batch) for shard, batch in round_ if batch.inboxes[stop]]
     if stop is Stop.DECIDE and busy:
         sittings = [
-            partition.decide.sitting(cast(list[ForDecide], x.inboxes[stop]), x.draft, x.out)
+            partition.decide.sitting(cast(list[ForDecide], x.inboxes[stop]), x.transaction, x.out)
             for partition, x in busy
         ]
         busy[0][0].decide.hold(sittings)
     else:
         for partition, batch in busy:
-            partition.stages[stop](batch.inboxes[stop], batch.draft, batch.out)
+            partition.stages[stop](batch.inboxes[stop], batch.transaction, batch.out)
 
 
 def _hand_over(stop: Stop, batches: Sequence[Batch]) -> None:

@@ -16,7 +16,7 @@ from aiokafka.errors import KafkaError
 from pamas.errors import PamasError
 from pamas.feeds.reader import OutageError, Reader
 from pamas.settings import Settings
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.stream import topics
 from pamas.stream.faust_app import StateTable
 from pamas.stream.fetch import Fetched, Inputs, ModelFeed
@@ -24,7 +24,7 @@ from pamas.stream.health import Health
 from pamas.stream.metrics import Metrics
 from pamas.stream.outputs import Outputs
 from pamas.stream.ownership import Ownership
-from pamas.stream.partition import Batch, Shard
+from pamas.stream.partition import Batch, KafkaPartition
 from pamas.stream.step import run_in_turn, run_together
 from pamas.stream.stopping import stop_in_time
 
@@ -49,7 +49,7 @@ class Worker:
         health: Health,
         draining: bool = False,
     ) -> None:
-        self.shards: dict[int, Shard] = {}
+        self.shards: dict[int, KafkaPartition] = {}
         self._settings = settings
         self._admin = admin
         self._internal = internal
@@ -191,7 +191,9 @@ class Worker:
         committed_at = time.time()
         # 2. The same changes in RocksDB. Without them, recovery reads them from the changelog.
         for number, batch in batches.items():
-            self._table.save(number, batch.draft.changes, offsets[self._internal.state, number])
+            self._table.save(
+                number, batch.transaction.changes, offsets[self._internal.state, number]
+            )
             self._metrics.count(batch, committed_at)
         if self._backlog:
             hops = self._internal.hops
@@ -210,7 +212,7 @@ class Worker:
                 internal.image_requests,
             )
             self.shards = {
-                n: Shard(
+                n: KafkaPartition(
                     self._settings,
                     internal,
                     n,
@@ -262,7 +264,7 @@ class Worker:
             log.warning(warning)
         if self.shards:
             partition = next(iter(self.shards.values())).partition
-            self._metrics.show_model(partition.decide.model(Draft(partition.store)))
+            self._metrics.show_model(partition.decide.model(Transaction(partition.store)))
             sizes = {number: shard.partition.store.size for number, shard in self.shards.items()}
             self._metrics.show_partitions(sizes, await self._inputs.lag())
             await self._inputs.report(self._checkpoints())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pamas.agents.decision_maker import MEMORY, OWN
-from pamas.agents.hierarchy import Hierarchy, Ruling
+from pamas.agents.hierarchy import Hierarchy, Scores
 from pamas.agents.reasons.cues import RECALLED, Cues
 from pamas.agents.reasons.number_cues import SOLICITING
 from pamas.agents.reasons.quotes import passage
@@ -58,7 +58,7 @@ class _Citations(NamedTuple):
     signs: Ints
 
 
-def influence(model: Hierarchy, ruling: Ruling) -> Floats:
+def influence(model: Hierarchy, ruling: Scores) -> Floats:
     """The log-odds that each dimension added to each verdict, through all who read it.
 
     A last column, `RECALLED`, holds what the experience memory added.
@@ -66,14 +66,14 @@ def influence(model: Hierarchy, ruling: Ruling) -> Floats:
     return _influence(model, ruling, list(_by_group(model, ruling)))
 
 
-def _influence(model: Hierarchy, ruling: Ruling, by_group: _Parts) -> Floats:
-    chief = model.decision_maker
+def _influence(model: Hierarchy, ruling: Scores, by_group: _Parts) -> Floats:
+    decision_maker = model.decision_maker
     # Laid out by column, since columns are added to.
     total = np.zeros((len(ruling.log_odds), len(model.topology.dimensions) + 1), order="F")
-    groups = zip(ruling.groups, chief.trust.factors, by_group, strict=True)
+    groups = zip(ruling.groups, decision_maker.trust.factors, by_group, strict=True)
     for group, factor, (columns, parts) in groups:
         total[:, columns] += (factor * ~(ruling.top.tied | group.tied))[:, None] * parts
-    own_columns = _columns(model, chief.scorecard.dimensions)
+    own_columns = _columns(model, decision_maker.scorecard.dimensions)
     total[:, own_columns] += ruling.gains[:, OWN, None] * ruling.own
     total[:, RECALLED] = ruling.gains[:, MEMORY] * ruling.recall.evidence
     total[ruling.by_priors] = 0
@@ -81,7 +81,7 @@ def _influence(model: Hierarchy, ruling: Ruling, by_group: _Parts) -> Floats:
     return total
 
 
-def explain(model: Hierarchy, features: Features, ruling: Ruling, rows: Ints) -> list[Explanation]:
+def explain(model: Hierarchy, features: Features, ruling: Scores, rows: Ints) -> list[Explanation]:
     """An explanation for each of `rows`."""
     if not ruling.passages or ruling.passages.deciding.keys().isdisjoint(rows.tolist()):
         return _explain(model, features, ruling, rows)
@@ -100,7 +100,7 @@ def explain(model: Hierarchy, features: Features, ruling: Ruling, rows: Ints) ->
 
 
 def _explain(
-    model: Hierarchy, features: Features, ruling: Ruling, rows: Ints, fields: Sequence[str] = ()
+    model: Hierarchy, features: Features, ruling: Scores, rows: Ints, fields: Sequence[str] = ()
 ) -> list[Explanation]:
     if not len(rows):
         return []
@@ -133,7 +133,7 @@ def _columns(model: Hierarchy, dimensions: Iterable[str]) -> Ints:
     return np.array(list(map(model.topology.dimensions.index, dimensions)))
 
 
-def _by_group(model: Hierarchy, ruling: Ruling) -> Iterator[tuple[Ints, Floats]]:
+def _by_group(model: Hierarchy, ruling: Scores) -> Iterator[tuple[Ints, Floats]]:
     """The dimensions that each coordinator's group reads, and what each added to its vote."""
     weights = model.auditor_weights(ruling.gains)
     for group in model.coordinators:
@@ -146,7 +146,7 @@ def _by_group(model: Hierarchy, ruling: Ruling) -> Iterator[tuple[Ints, Floats]]
         yield _columns(model, names), parts
 
 
-def _reasons(influences: Floats, ruling: Ruling, rows: Ints, cues: Cues) -> _Citations:
+def _reasons(influences: Floats, ruling: Scores, rows: Ints, cues: Cues) -> _Citations:
     """What pushed hardest towards each verdict, strongest first; and memory, if it turned it."""
     signs = np.where(ruling.flagged[rows] | (ruling.log_odds[rows] > 0), 1, -1)
     support, is_faint = cues.by_cause(influences[rows] * signs[:, None], rows, signs)
@@ -184,7 +184,7 @@ def _key_cues(by_group: _Parts, rows: Ints, leads: Floats) -> _Citations:
     return _Citations(cited[0], cited[1], best[cited], signs[cited])
 
 
-def _anomalies(model: Hierarchy, ruling: Ruling, rows: Ints, votes: Floats) -> _Citations:
+def _anomalies(model: Hierarchy, ruling: Scores, rows: Ints, votes: Floats) -> _Citations:
     """The reason of each auditor that said deceptive."""
     best = np.zeros(votes.shape, int)
     for index, auditor in enumerate(model.auditors):
@@ -221,7 +221,7 @@ def _are_quoted(words: float | list[str], sentences: list[str]) -> bool:
     return isinstance(words, list) and bool(words) and all(x.lower() in quoted for x in words)
 
 
-def _texts(model: Hierarchy, ruling: Ruling, rows: Ints, said: list[list[str]]) -> list[str]:
+def _texts(model: Hierarchy, ruling: Scores, rows: Ints, said: list[list[str]]) -> list[str]:
     calibration = "" if model.decision_maker.cut.is_calibrated else _UNCALIBRATED_NOTE
     top = ruling.top
     tied = top.tied[rows] & (top.votes[rows] > 0).any(axis=1)

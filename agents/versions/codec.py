@@ -124,7 +124,7 @@ def _words(model: Hierarchy) -> dict[str, Words]:
 
 def _arrays(model: Hierarchy) -> migration.Arrays:
     """Every learned array. These names are the format, whatever the attributes are called."""
-    chief, cut = model.decision_maker, model.decision_maker.cut
+    decision_maker, cut = model.decision_maker, model.decision_maker.cut
     arrays: migration.Arrays = {
         "norms/histogram": model.norms.histogram,
         "norms/sums": model.norms.sums,
@@ -135,22 +135,22 @@ def _arrays(model: Hierarchy) -> migration.Arrays:
         "window/bands": model.window.bands,
         "term_counts/entries": model.term_counts.entries,
         "term_counts/posts": model.term_counts.posts,
-        "trust/record": chief.trust.record,
-        "base_rate/counts": chief.base_rate.counts,
-        "current_rate/counts": chief.current_rate.counts,
-        "memory/traits": chief.memory.traits,
-        "memory/entries": chief.memory.entries,
+        "trust/record": decision_maker.trust.record,
+        "base_rate/counts": decision_maker.base_rate.counts,
+        "current_rate/counts": decision_maker.current_rate.counts,
+        "memory/traits": decision_maker.memory.traits,
+        "memory/entries": decision_maker.memory.entries,
         "cut/labelled": cut.labelled,
         "cut/label_counts": cut.label_counts,
         "cut/recent": cut.recent,
         "cut/posts": cut.posts,
     }
-    gains = {f"gains/{situation}": each for situation, each in enumerate(chief.gains)}
-    for name, each in (gains | {"correction": chief.correction}).items():
+    gains = {f"gains/{situation}": each for situation, each in enumerate(decision_maker.gains)}
+    for name, each in (gains | {"correction": decision_maker.correction}).items():
         arrays |= {f"{name}/values": each.values, f"{name}/curvature": each.curvature}
     for coordinator in model.coordinators:
         arrays[f"coordinator/{coordinator.name}/record"] = coordinator.trust.record
-    scorecards = {"scorecard": chief.scorecard}
+    scorecards = {"scorecard": decision_maker.scorecard}
     for auditor in (*model.auditors, *model.reserve):
         arrays[f"auditor/{auditor.name}/squares"] = auditor.squares
         arrays[f"auditor/{auditor.name}/trail"] = auditor.trail

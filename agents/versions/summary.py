@@ -11,19 +11,23 @@ from pamas.agents.hierarchy import Hierarchy, Policy
 
 
 def summarise(model: Hierarchy, policy: Policy) -> dict[str, Any]:
-    chief, topology, trust = model.decision_maker, model.topology, model.trust()
-    gains = dict(zip(topology.seated, chief.gains[STRANGER].values[FIRST_SEAT:], strict=True))
+    decision_maker, topology, trust = model.decision_maker, model.topology, model.trust()
+    gains = dict(
+        zip(topology.seated, decision_maker.gains[STRANGER].values[FIRST_SEAT:], strict=True)
+    )
     group_of = {name: group for group, names in topology.groups.items() for name in names}
-    base_rate, cut = sigmoid(np.array([chief.base_rate.log_odds, chief.cut.log_odds(policy.cut)]))
+    base_rate, cut = sigmoid(
+        np.array([decision_maker.base_rate.log_odds, decision_maker.cut.log_odds(policy.cut)])
+    )
     return {
         "version": model.version,
         "cause": model.origin.cause,
         "labels": model.journal.labels,
-        "posts": chief.cut.posts_seen,
-        "calibrated": chief.cut.is_calibrated,
+        "posts": decision_maker.cut.posts_seen,
+        "calibrated": decision_maker.cut.is_calibrated,
         "base_rate": round(float(base_rate), 4),
         "flags_above": round(float(cut), 4),
-        "memory_entries": len(chief.memory),
+        "memory_entries": len(decision_maker.memory),
         "coordinators": [
             {"coordinator": name, "trust": round(weight, 3)}
             for name, weight in trust["coordinator"].items()

@@ -26,7 +26,7 @@ from pamas.review.student.method import StudentMethod
 from pamas.review.student.serving import Student
 from pamas.settings import Settings
 from pamas.state.posts import POSTS, Case
-from pamas.state.store import Draft, Store
+from pamas.state.store import Store, Transaction
 
 WORK = Path(".cache/students")
 SETS = "covid-tweets", "politifact"
@@ -141,7 +141,7 @@ def _frozen(train: list[Row], test: list[Row]) -> dict[str, Case]:
             engine.release()
             list(engine.run(post for post, _ in test))
         with closing(Store.open(Path(folder))) as store:
-            entries = POSTS.load(Draft(store), (post.id for post, _ in test))
+            entries = POSTS.load(Transaction(store), (post.id for post, _ in test))
     return {post_id: entry.case for post_id, entry in entries.items()}
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from pamas.agents import learning
 from pamas.agents.decision_maker import MEMORY
-from pamas.agents.hierarchy import Hierarchy, Policy, Ruling
+from pamas.agents.hierarchy import Hierarchy, Policy, Scores
 from pamas.agents.priors import prior_curves
 from pamas.agents.reasons.cues import FAMILIES, RECALLED, Cues
 from pamas.agents.reasons.explanation import influence
@@ -36,7 +36,7 @@ class Shadows:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        def judge(model: Hierarchy, features: Features, policy: Policy) -> Ruling:
+        def judge(model: Hierarchy, features: Features, policy: Policy) -> Scores:
             ruling = _judge(model, features, policy)
             self._on_posts(model, features, ruling)
             return ruling
@@ -60,7 +60,7 @@ class Shadows:
         ):
             yield
 
-    def _on_posts(self, model: Hierarchy, features: Features, ruling: Ruling) -> None:
+    def _on_posts(self, model: Hierarchy, features: Features, ruling: Scores) -> None:
         # The trainer judges its samples again.
         ids = [post.id for post in features.contents.posts]
         in_test = np.array([post_id in self._unseen for post_id in ids])
@@ -100,7 +100,7 @@ class Shadows:
         return np.array([self._accuracy[name] for name in names]) @ [signs[name] for name in names]
 
 
-def _is_faithful(model: Hierarchy, features: Features, ruling: Ruling, chosen: Bools) -> list[bool]:
+def _is_faithful(model: Hierarchy, features: Features, ruling: Scores, chosen: Bools) -> list[bool]:
     """Hide each dimension in turn and judge again, routing and all."""
     rows = chosen.nonzero()[0]
     drops = np.zeros((len(features), len(CATALOGUE) + 1))

@@ -24,8 +24,8 @@ from pamas.engine.messages import (
     Feedback,
     Forget,
     ListCampaigns,
+    MakeVersion,
     Outbox,
-    Release,
     Reply,
     Reviewed,
     Revoke,
@@ -35,10 +35,10 @@ from pamas.engine.messages import (
 from pamas.engine.partition import Partition
 from pamas.engine.trainer.model_imports import pieces_of
 from pamas.records import Campaign, Erase, Event, Label, Verdict
-from pamas.resume import Trail, skip_done
+from pamas.resume import InputChecksum, skip_done
 from pamas.review.service.state import REVIEW_PREFIX, ReviewState
 from pamas.settings import Settings
-from pamas.state.store import Draft, Store
+from pamas.state.store import Store, Transaction
 from pamas.state.windows import DAY
 
 # A file has no arrival times, so its events are taken to come at this steady rate.
@@ -58,7 +58,7 @@ class _Progress(msgspec.Struct):
     labels: int = 0
     events_at_release: int = 0
     labels_at_release: int = 0
-    last_run: Trail = msgspec.field(default_factory=Trail)
+    last_run: InputChecksum = msgspec.field(default_factory=InputChecksum)
     # Held for the next release, so that where a batch ends does not matter.
     lessons: list[tuple[Stop, str | None, Feedback]] = msgspec.field(default_factory=list)
 
@@ -100,7 +100,7 @@ class Replay:
     @property
     def model(self) -> Hierarchy:
         """The version that will judge the next post."""
-        return self._partition.decide.model(Draft(self._store))
+        return self._partition.decide.model(Transaction(self._store))
 
     @property
     def events(self) -> int:
@@ -126,77 +126,92 @@ class Replay:
         done = self._progress.last_run
         is_same, remaining = skip_done(blocks, done)
         self.counts["event", "already_done"] += done.events * is_same
-        self._progress.last_run = done if is_same else Trail()
+        self._progress.last_run = done if is_same else InputChecksum()
         for events in filter(None, remaining):
             trail = self._progress.last_run.extended(events if self._is_kept else ())
             self._feed(prepare(events), deliver, trail)
         if not self._is_kept:
             # No later run will deliver what the last labels say about their copies.
-            draft, out = self._partition.draft(), Outbox(lessons=list(self._progress.lessons))
-            self._send_feedback(draft, out)
-            self._finish(msgspec.structs.replace(self._progress), draft, out, deliver)
+            transaction, out = (
+                self._partition.transaction(),
+                Outbox(lessons=list(self._progress.lessons)),
+            )
+            self._send_feedback(transaction, out)
+            self._finish(msgspec.structs.replace(self._progress), transaction, out, deliver)
 
     def feed(self, events: Iterable[Event], deliver: Deliver) -> None:
         """Process one batch. Its state is saved only once `deliver` has taken its verdicts."""
-        self._feed(events, deliver, Trail())
+        self._feed(events, deliver, InputChecksum())
 
-    def _feed(self, events: Iterable[Event], deliver: Deliver, trail: Trail) -> None:
+    def _feed(self, events: Iterable[Event], deliver: Deliver, trail: InputChecksum) -> None:
         progress = msgspec.structs.replace(self._progress, last_run=trail)
-        draft, out = self._partition.draft(), Outbox(lessons=list(self._progress.lessons))
+        transaction, out = (
+            self._partition.transaction(),
+            Outbox(lessons=list(self._progress.lessons)),
+        )
         present = time.time()
-        if self._partition.trainer.is_outdated(draft):
-            self._release(progress, draft, out)
+        if self._partition.trainer.is_outdated(transaction):
+            self._release(progress, transaction, out)
         for event in events:
             if not isinstance(event, Label) and self._have_labels_waited(progress):
-                self._release(progress, draft, out)
+                self._release(progress, transaction, out)
             progress.events += 1
             progress.labels += isinstance(event, Label)
             now = progress.events / EVENTS_PER_SECOND
             # An erasure reaches into every stage at once, so nothing else may be on its way.
             if is_erasure := type(event) is Erase:
-                self._settle(draft, out)
+                self._settle(transaction, out)
             admit(event, now, now, present, out)
             if is_erasure:
-                self._settle(draft, out)
-                self._send_feedback(draft, out)
+                self._settle(transaction, out)
+                self._send_feedback(transaction, out)
             if self._is_release_due(progress):
-                self._release(progress, draft, out)
-        self._settle(draft, out)
-        self._finish(progress, draft, out, deliver)
+                self._release(progress, transaction, out)
+        self._settle(transaction, out)
+        self._finish(progress, transaction, out, deliver)
 
     def release(self, deliver: Deliver = lambda _: None) -> None:
         """Learn from the labels so far now, without waiting for the next version to fall due.
 
         `deliver` takes the verdicts that they revise, such as those of their posts' copies.
         """
-        draft, out = self._partition.draft(), Outbox(lessons=list(self._progress.lessons))
+        transaction, out = (
+            self._partition.transaction(),
+            Outbox(lessons=list(self._progress.lessons)),
+        )
         progress = msgspec.structs.replace(self._progress)
-        self._release(progress, draft, out)
-        self._finish(progress, draft, out, deliver)
+        self._release(progress, transaction, out)
+        self._finish(progress, transaction, out, deliver)
 
     def ask(self, commands: Sequence[Command], deliver: Deliver = lambda _: None) -> Reply:
         """Carry out commands that share a token. `deliver` takes any verdicts that they revise."""
-        draft, out = self._partition.draft(), Outbox(lessons=list(self._progress.lessons))
+        transaction, out = (
+            self._partition.transaction(),
+            Outbox(lessons=list(self._progress.lessons)),
+        )
         for command in commands:
             command.at = self._progress.events / EVENTS_PER_SECOND
             out.send_command(command)
-        self._settle(draft, out)
+        self._settle(transaction, out)
         if any(isinstance(command, Revoke | Forget) for command in commands):
             # A folder has no clock, so nothing may be left for later.
             out.send_lessons()
-            out.hops[Stop.TRAINER].append((TRAINER_KEY, Release(commands[0].at, urgent=True)))
-            self._settle(draft, out)
+            out.hops[Stop.TRAINER].append((TRAINER_KEY, MakeVersion(commands[0].at, urgent=True)))
+            self._settle(transaction, out)
         if any(isinstance(command, Revoke) and not command.revoked for command in commands):
-            self._progress.last_run = Trail()
-        self._finish(msgspec.structs.replace(self._progress), draft, out, deliver)
+            self._progress.last_run = InputChecksum()
+        self._finish(msgspec.structs.replace(self._progress), transaction, out, deliver)
         return check_reply(out.replies[commands[0].token])
 
     def take_reviews(self, reviews: Sequence[Reviewed], deliver: Deliver) -> None:
         """Meet reviews with their posts, and save what has changed in `review_state`."""
-        draft, out = self._partition.draft(), Outbox(lessons=list(self._progress.lessons))
+        transaction, out = (
+            self._partition.transaction(),
+            Outbox(lessons=list(self._progress.lessons)),
+        )
         out.hops[Stop.DECIDE] += [(review.post_id, review) for review in reviews]
-        self._settle(draft, out)
-        self._finish(msgspec.structs.replace(self._progress), draft, out, deliver)
+        self._settle(transaction, out)
+        self._finish(msgspec.structs.replace(self._progress), transaction, out, deliver)
 
     def campaigns(self, with_crowds: bool = False, most: int = 50) -> list[Campaign]:
         """The likeliest first. `with_crowds` adds the groups that are harmless or cleared."""
@@ -254,40 +269,42 @@ class Replay:
             learned
         ) or seconds >= learning.seconds_for_next_version(learned)
 
-    def _release(self, progress: _Progress, draft: Draft, out: Outbox) -> None:
-        self._settle(draft, out)
+    def _release(self, progress: _Progress, transaction: Transaction, out: Outbox) -> None:
+        self._settle(transaction, out)
         now = progress.events / EVENTS_PER_SECOND
         out.send_lessons()
-        out.hops[Stop.TRAINER].append((TRAINER_KEY, Release(now)))
-        self._settle(draft, out)
+        out.hops[Stop.TRAINER].append((TRAINER_KEY, MakeVersion(now)))
+        self._settle(transaction, out)
         keep = self.settings.retention
         if now > DAY * min(keep.passed_days, keep.flagged_days, keep.profile_days):
             budget = _SWEPT_PER_EVENT * (progress.events - progress.events_at_release)
-            self._partition.expire(draft, now, budget, out)
+            self._partition.expire(transaction, now, budget, out)
         progress.events_at_release, progress.labels_at_release = progress.events, progress.labels
 
-    def _send_feedback(self, draft: Draft, out: Outbox) -> None:
+    def _send_feedback(self, transaction: Transaction, out: Outbox) -> None:
         out.send_lessons()
-        self._settle(draft, out)
+        self._settle(transaction, out)
 
-    def _settle(self, draft: Draft, out: Outbox) -> None:
+    def _settle(self, transaction: Transaction, out: Outbox) -> None:
         """Deliver messages until none is left."""
         while any(out.hops.values()):
             for stop, stage in self._partition.stages.items():
                 while hops := out.hops[stop]:
                     out.hops[stop] = []
                     # Labels skip the profiles; this puts them back among their posts.
-                    stage(sorted([hop[1] for hop in hops], key=attrgetter("at")), draft, out)
+                    stage(sorted([hop[1] for hop in hops], key=attrgetter("at")), transaction, out)
             self._archive.absorb(out.model_entries)
-            draft.changes |= out.model_entries
+            transaction.changes |= out.model_entries
             out.model_entries = {}
 
-    def _finish(self, progress: _Progress, draft: Draft, out: Outbox, deliver: Deliver) -> None:
+    def _finish(
+        self, progress: _Progress, transaction: Transaction, out: Outbox, deliver: Deliver
+    ) -> None:
         deliver([verdict for _, verdict in out.verdicts])
         self.review_state.take(sorted([m for _, m in out.for_reviewers], key=attrgetter("at")))
-        draft.changes |= self.review_state.take_changes()
+        transaction.changes |= self.review_state.take_changes()
         progress.lessons = out.lessons
-        draft.changes[_PROGRESS_KEY] = msgspec.msgpack.encode(progress)
-        self._store.write(draft.changes, logged_elsewhere=not self._is_kept)
+        transaction.changes[_PROGRESS_KEY] = msgspec.msgpack.encode(progress)
+        self._store.write(transaction.changes, logged_elsewhere=not self._is_kept)
         self._progress = progress
         self.counts += out.counts

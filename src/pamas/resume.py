@@ -16,7 +16,7 @@ _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(list[Event]).decode
 
 
-class Trail(msgspec.Struct, frozen=True):
+class InputChecksum(msgspec.Struct, frozen=True):
     """A running checksum of one run's events."""
 
     events: int = 0
@@ -24,18 +24,20 @@ class Trail(msgspec.Struct, frozen=True):
     # The checksum after 1, 2, 4... events, by which another input is told apart early.
     marks: tuple[int, ...] = ()
 
-    def extended(self, events: Iterable[Event]) -> "Trail":
+    def extended(self, events: Iterable[Event]) -> "InputChecksum":
         count, checksum, marks = self.events, self.checksum, self.marks
         for event in events:
             count, checksum = count + 1, crc32(_encode(event), checksum)
             if count.bit_count() == 1:
                 marks += (checksum,)
-        return Trail(count, checksum, marks)
+        return InputChecksum(count, checksum, marks)
 
 
-def skip_done(blocks: Iterable[list[Event]], done: Trail) -> tuple[bool, Iterator[list[Event]]]:
+def skip_done(
+    blocks: Iterable[list[Event]], done: InputChecksum
+) -> tuple[bool, Iterator[list[Event]]]:
     """Whether the input begins with all of the `done` events; and then the rest, or else all."""
-    remaining, seen, after = iter(blocks), Trail(), list[Event]()
+    remaining, seen, after = iter(blocks), InputChecksum(), list[Event]()
     # Standard input cannot be read twice.
     spool = SpooledTemporaryFile(_SPOOLED_IN_MEMORY)  # noqa: SIM115
     while seen.events < done.events and seen.marks == done.marks[: len(seen.marks)]:

@@ -18,11 +18,11 @@ from pamas.settings import Settings
 from pamas.state.table import FIRST_KEY, LAST_KEY, STATE_FORMAT, route_of
 from pamas.stream import topics
 from pamas.stream.checkpoint import CHECKPOINT_KEY, Checkpoint
-from pamas.stream.commit import NO_HEADERS, Parcel, Writer
+from pamas.stream.commit import NO_HEADERS, OutputRecords, Writer
 from pamas.stream.envelopes import partition_of
 from pamas.stream.health import Health
 from pamas.stream.metrics import Metrics
-from pamas.stream.partition import Shard
+from pamas.stream.partition import KafkaPartition
 from pamas.stream.topics import Internal
 from pamas.stream.worker import Worker
 
@@ -74,7 +74,7 @@ async def _wait_for_workers_to_go(admin: AIOKafkaAdminClient, settings: Settings
 
 
 def _moved(
-    shards: Iterable[Shard], old: Internal, new: Internal
+    shards: Iterable[KafkaPartition], old: Internal, new: Internal
 ) -> Iterator[tuple[int, bytes, bytes]]:
     """Each entry with its new partition."""
     checkpoints = [Checkpoint(saved_at=time.time()) for _ in range(new.partitions)]
@@ -105,7 +105,7 @@ async def _write(
     await writer.start()
     try:
         while some := list(islice(entries, _ENTRIES_AT_ONCE)):
-            parcel = Parcel()
+            parcel = OutputRecords()
             for partition, key, value in some:
                 parcel[new.state, partition].append((key, value, NO_HEADERS))
             await writer.commit(parcel)

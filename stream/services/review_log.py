@@ -12,7 +12,7 @@ from pamas.review.service.memory import EXPERIENCE_PREFIX
 from pamas.review.service.state import ReviewState
 from pamas.settings import Settings
 from pamas.state.table import STATE_FORMAT
-from pamas.stream.commit import NO_HEADERS, Parcel, Writer
+from pamas.stream.commit import NO_HEADERS, OutputRecords, Writer
 from pamas.stream.envelopes import ENVELOPE_FORMAT
 from pamas.stream.reading import committed_reader
 from pamas.stream.stopping import stop_in_time
@@ -76,9 +76,9 @@ class ReviewLog:
         self.state.take(_decode(value[1:]) for value in values)
         self.offset = max(self.offset, records[-1].offset + 1)
 
-    def take_parcel(self) -> tuple[Parcel, int]:
+    def take_parcel(self) -> tuple[OutputRecords, int]:
         """What has changed, and the offset that goes with it."""
-        parcel, changes = Parcel(), self.state.take_changes()
+        parcel, changes = OutputRecords(), self.state.take_changes()
         if changes or self.offset != self.saved_offset:
             changes |= {_FORMAT_KEY: b"%d" % STATE_FORMAT, _OFFSET_KEY: b"%d" % self.offset}
         own = self._internal.review_state, self._number
@@ -88,7 +88,7 @@ class ReviewLog:
             parcel[place].append((key, value, NO_HEADERS))
         return parcel, self.offset
 
-    async def commit(self, parcel: Parcel, offset: int) -> None:
+    async def commit(self, parcel: OutputRecords, offset: int) -> None:
         if parcel:
             await self.writer.commit(parcel)
         self.saved_offset = offset

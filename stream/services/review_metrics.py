@@ -32,8 +32,8 @@ class ReviewMetrics(ProcessMetrics):
     def show(self, reviewer: Reviewer) -> None:
         for outcome, count in reviewer.take_counts().items():
             self._outcomes.labels(outcome).inc(count)
-        for unit, left in reviewer.purse.left._asdict().items():
-            self._spent.labels(unit).inc(reviewer.purse.spent.pop(unit, 0))
+        for unit, left in reviewer.shared_budget.left._asdict().items():
+            self._spent.labels(unit).inc(reviewer.shared_budget.spent.pop(unit, 0))
             self._left.labels(unit).set(left)
         self._queued.set(sum(len(each.queue.requests) for each in reviewer.states.values()))
         self._running.set(len(reviewer.jobs))

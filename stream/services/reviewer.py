@@ -13,7 +13,7 @@ from aiokafka.errors import CommitFailedError, IllegalStateError
 
 from pamas.engine.messages import Outbox, Stop
 from pamas.review.methods.records import Method
-from pamas.review.service.memory import Notebook
+from pamas.review.service.memory import ReviewerMemory
 from pamas.review.service.opening import open_reviewing_method
 from pamas.review.service.reviewer import Reviewer
 from pamas.settings import Settings
@@ -151,7 +151,7 @@ class ReviewService:
         """Pick up the shared experience, and tell Kafka how far the requests have been read."""
         self._report_at = time.monotonic() + _REPORT_SECONDS
         await read_to_end(self._experience, self._shared)
-        notebook = Notebook(self._shared, self.reviewer.counts)
+        notebook = ReviewerMemory(self._shared, self.reviewer.counts)
         self.reviewer.shared_experience = notebook.experience(self._name)
         places = {TopicPartition(self._internal.review_requests, n): n for n in self._logs}
         done = {place: self._logs[number].saved_offset for place, number in places.items()}

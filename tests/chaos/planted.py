@@ -14,5 +14,5 @@ if __name__ == "__main__":
         return checkpoint
 
     Checkpoint.of = a_little_behind
-    resume.Trail.extended = lambda trail, events: trail
+    resume.InputChecksum.extended = lambda trail, events: trail
     main()

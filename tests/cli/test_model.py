@@ -70,11 +70,11 @@ def test_explain_shows_features_votes_revisions_and_labels(pamas):
         {"post_id": "p", "label": "deceptive", "source": "queue"},
     ]
     first, _ = pamas("score", write_lines(Path("feed.jsonl"), events), *STATE).records
-    [dossier] = pamas("explain", "p", "--json", *STATE).records
-    assert (dossier["features"]["rating"], dossier["label"]) == (5, "deceptive")
-    assert dossier["votes"]["reputation"] == pytest.approx(0.3)
-    assert dossier["revisions"][0]["probability"] == first["probability"]
-    assert dossier["revisions"][1] == {
+    [post_report] = pamas("explain", "p", "--json", *STATE).records
+    assert (post_report["features"]["rating"], post_report["label"]) == (5, "deceptive")
+    assert post_report["votes"]["reputation"] == pytest.approx(0.3)
+    assert post_report["revisions"][0]["probability"] == first["probability"]
+    assert post_report["revisions"][1] == {
         "revision": 1,
         "action": "flag",
         "cause": "label",

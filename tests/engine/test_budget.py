@@ -9,7 +9,7 @@ from pamas.engine.budget.accounts import IN_A_FILE, Place
 from pamas.engine.budget.controller import Budget
 from pamas.settings import Cut
 from pamas.state.posts import MODEL_IN_USE
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.windows import DAY, HOUR
 from tests.support.scored_feeds import (
     SHAPES,
@@ -98,11 +98,11 @@ def test_batch_size_never_changes_a_choice():
 def test_a_day_is_kept_to_when_its_state_is_copied_to_more_partitions():
     posts = feed(days=3)
     every, moment = candidates(posts), int(posts.dates.searchsorted(START + 1.6 * DAY))
-    old = [Draft(EmptyStore()) for _ in range(2)]
+    old = [Transaction(EmptyStore()) for _ in range(2)]
     before = spend(every[:moment], 2, drafts=old).shown
-    new = [Draft(EmptyStore()) for _ in range(6)]
-    for draft in new:
-        draft.changes |= old[0].changes
+    new = [Transaction(EmptyStore()) for _ in range(6)]
+    for transaction in new:
+        transaction.changes |= old[0].changes
     after = spend(every[moment:], 6, drafts=new).shown
     assert daily(posts, np.append(before, after)) == about(200, 3)
 
@@ -174,17 +174,17 @@ def test_a_backfill_beside_a_live_feed_shares_the_days_budget():
 @pytest.mark.parametrize("place", [IN_A_FILE, Place(has_arrival_times=True)], ids=["file", "kafka"])
 def test_extras_are_limited_and_taken_from_the_days_budget(place):
     posts = candidates(feed("steady", days=1))
-    budget, draft = Budget(Cut(decisions_per_day=200), place), Draft(EmptyStore())
-    choices = budget.choose(posts[:2500], draft, Counter())
+    budget, transaction = Budget(Cut(decisions_per_day=200), place), Transaction(EmptyStore())
+    choices = budget.choose(posts[:2500], transaction, Counter())
     noon = START + DAY / 2
-    assert sum(budget.allow_extra(draft, noon, noon) for _ in range(50)) == 20
-    MODEL_IN_USE.put(draft, "", 1)
-    choices += budget.choose(posts[2500:], draft, Counter())
+    assert sum(budget.allow_extra(transaction, noon, noon) for _ in range(50)) == 20
+    MODEL_IN_USE.put(transaction, "", 1)
+    choices += budget.choose(posts[2500:], transaction, Counter())
     shown = sum(x.is_audited or p.log_odds > x.cut for p, x in zip(posts, choices, strict=True))
     assert shown == pytest.approx(180, abs=5)
 
 
 def test_without_a_budget_extras_are_allowed_and_nothing_is_stored():
-    draft = Draft(EmptyStore())
-    assert Budget(Cut(), IN_A_FILE).allow_extra(draft, START, START)
-    assert not draft.changes
+    transaction = Transaction(EmptyStore())
+    assert Budget(Cut(), IN_A_FILE).allow_extra(transaction, START, START)
+    assert not transaction.changes

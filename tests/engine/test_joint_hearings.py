@@ -7,7 +7,7 @@ import pytest
 from pamas import Replay, Settings
 from pamas.engine.decide import stage
 from pamas.engine.intake import admit
-from pamas.engine.messages import Outbox, Stop, Switch
+from pamas.engine.messages import Outbox, Stop, UseVersion
 from pamas.engine.partition import Partition
 from pamas.state.store import Store
 from tests.support.feeds import labelled, posts_of, shop
@@ -31,20 +31,20 @@ def decide(folder, archive, shares, together):
         for number, (count, switch_at) in enumerate(shares):
             store = stack.enter_context(closing(Store.open(folder / str(number))))
             partition = Partition(Settings(), store, archive, explain_passes=True)
-            draft, out = partition.draft(), Outbox()
+            transaction, out = partition.transaction(), Outbox()
             for _ in range(count):
                 admit(next(posts), 1.0, 1.0, 2e9, out)
             for stop in BEFORE_DECIDE:
-                partition.stages[stop]([message for _, message in out.hops[stop]], draft, out)
+                partition.stages[stop]([message for _, message in out.hops[stop]], transaction, out)
             inbox = [message for _, message in out.hops[Stop.DECIDE]]
-            inbox.insert(switch_at, Switch(1.0, archive.latest))
-            batches.append((partition.decide, inbox, draft, Outbox()))
+            inbox.insert(switch_at, UseVersion(1.0, archive.latest))
+            batches.append((partition.decide, inbox, transaction, Outbox()))
         if together:
             batches[0][0].hold([each.sitting(*batch) for each, *batch in batches])
         else:
             for each, *batch in batches:
                 each(*batch)
-    return [(draft.changes, out) for _, _, draft, out in batches]
+    return [(transaction.changes, out) for _, _, transaction, out in batches]
 
 
 @pytest.mark.parametrize(

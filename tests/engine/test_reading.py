@@ -8,7 +8,7 @@ import pytest
 from pamas import Account, Edit, Erase, Label, Post, Replay, Settings
 from pamas.state.posts import DOMAINS
 from pamas.state.profiles import DomainProfile
-from pamas.state.store import Draft, Store
+from pamas.state.store import Store, Transaction
 from tests.formats.recordings import explain
 from tests.support.disguises import BLANKS, FONTS, TRICKS
 
@@ -260,10 +260,10 @@ def test_an_edit_is_not_judged_by_the_label_on_the_post_itself():
 
 def test_the_records_that_format_1_kept_by_host_go_to_their_owners(tmp_path):
     store = Store.open(tmp_path)
-    draft = Draft(store)
+    transaction = Transaction(store)
     for host in ("lottoking.net", "a.lottoking.net", "b.lottoking.net", "ann.github.io", "t.me"):
-        DOMAINS.put(draft, host, DomainProfile(2, 1))
-    store.write(draft.changes | {b"#format": b"1"})
+        DOMAINS.put(transaction, host, DomainProfile(2, 1))
+    store.write(transaction.changes | {b"#format": b"1"})
     store.close()
     with new_engine(tmp_path) as engine:
         posts = [post(f"https://{x}/page") for x in ("c.lottoking.net", "ann.github.io", "t.me")]

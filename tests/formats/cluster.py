@@ -39,7 +39,7 @@ class Cluster:
             self._stores.callback(store.close)
             store.write(self.compacted(internal.state, number))
             parts = store, self._archive, outputs, internals.Reader(self.settings)
-            self.shards.append(internals.Shard(self.settings, internal, number, *parts))
+            self.shards.append(internals.KafkaPartition(self.settings, internal, number, *parts))
 
     def __enter__(self):
         return self
@@ -102,7 +102,7 @@ class Cluster:
         internals.run_in_turn(batches)
         for shard, batch in batches:
             shard.finish(batch, self.now, chores)
-            shard.partition.store.write(batch.draft.changes)
+            shard.partition.store.write(batch.transaction.changes)
             self._archive.absorb(batch.out.model_entries)
             for (topic, number), entries in batch.parcel.items():
                 self.topics[topic][number] += [(key, value, self.now) for key, value, _ in entries]

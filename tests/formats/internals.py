@@ -16,18 +16,18 @@ from pamas.engine.campaigns.tables import CAMPAIGN_KEY
 from pamas.engine.decide.briefs import brief_of
 from pamas.engine.messages import (
     TRAINER_KEY,
+    AliasUpdate,
     Explain,
     Finding,
     Forget,
     ForReviewer,
     ListCampaigns,
     ListSources,
+    MakeVersion,
     Message,
     ModelPiece,
-    Named,
+    NotifyMembers,
     Outbox,
-    Release,
-    Retell,
     Reviewed,
     Revoke,
     Stop,
@@ -52,7 +52,7 @@ from pamas.state.store import Store
 from pamas.state.table import STATE_FORMAT, Table, route_of
 from pamas.stream.envelopes import pack, partition_of, unpack
 from pamas.stream.outputs import Outputs
-from pamas.stream.partition import Shard
+from pamas.stream.partition import KafkaPartition
 from pamas.stream.services.review_log import ReviewLog
 from pamas.stream.step import run_in_turn
 from pamas.stream.topics import Internal, create_internal_topics, create_public_topics

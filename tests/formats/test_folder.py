@@ -64,9 +64,9 @@ def test_every_post_is_explained_as_it_was(recorded, site, is_used):
 
 
 def test_the_explain_command_gives_a_reviews_transcript(recorded, site):
-    [dossier] = site.pamas("explain", "reviewed-0", "--json")
-    assert dossier["review"]["transcript"]
-    assert_kept(recorded["posts"]["reviewed-0"], dossier)
+    [post_report] = site.pamas("explain", "reviewed-0", "--json")
+    assert post_report["review"]["transcript"]
+    assert_kept(recorded["posts"]["reviewed-0"], post_report)
 
 
 def test_new_posts_meet_the_same_profiles_and_model(recorded, site):
@@ -134,8 +134,8 @@ def test_a_revoked_source_stays_revoked_until_it_is_allowed(site):
 def test_a_source_can_be_revoked(recorded, site, source):
     site.pamas("labels", "revoke", source)
     expected = {
-        post_id: {"labels": [each for each in dossier["labels"] if each["source"] != source]}
-        for post_id, dossier in recorded["posts"].items()
+        post_id: {"labels": [each for each in post_report["labels"] if each["source"] != source]}
+        for post_id, post_report in recorded["posts"].items()
     }
     assert_kept(expected, site.explain(expected))
     assert_kept({"learned": 0, "revoked": True}, sources_of(site)[source])

@@ -77,10 +77,12 @@ def script(**changes):
     return play
 
 
-def hear(url, library=None, post=POST, images=(), purse=None, **changes):
+def hear(url, library=None, post=POST, images=(), shared_budget=None, **changes):
     async def run():
         options = options_for(url, **{"agents": OWN_MODELS} | changes)
         async with aclosing(Chat(options)) as chat:
-            return await Panel(chat, library or Shelf()).review(post, images, purse or Purse())
+            return await Panel(chat, library or Shelf()).review(
+                post, images, shared_budget or Purse()
+            )
 
     return asyncio.run(run())

@@ -36,11 +36,17 @@ def options_for(url, **changes):
 
 
 def review(
-    url, method, brief=BRIEF, experience=NOVICE, purse=None, task="disinformation", **changes
+    url,
+    method,
+    brief=BRIEF,
+    experience=NOVICE,
+    shared_budget=None,
+    task="disinformation",
+    **changes,
 ):
     async def run():
         async with open_method(options_for(url, **changes), method, task) as opened:
-            return await opened.review(brief, experience, purse or Purse())
+            return await opened.review(brief, experience, shared_budget or Purse())
 
     return asyncio.run(run())
 

@@ -90,11 +90,11 @@ def test_a_request_gives_its_schema_both_strictly_and_in_words(server):
     ],
 )
 def test_a_failure_that_lasts_ends_in_an_abstention(server, reply, failure, requests):
-    purse = Purse()
-    opinion = ask(server, reply, purse=purse)
+    shared_budget = Purse()
+    opinion = ask(server, reply, shared_budget=shared_budget)
     assert (opinion.decision, opinion.failure, opinion.votes) == (None, failure, {})
     assert len(server.requests) == opinion.requests == requests
-    assert [reserved for reserved, _ in purse.settled] == purse.reserved
+    assert [reserved for reserved, _ in shared_budget.settled] == shared_budget.reserved
     assert [(turn.reply, turn.failure) for turn in opinion.transcript] == [
         (None, failure)
     ] * requests
@@ -114,18 +114,20 @@ def test_thoughts_and_fences_are_taken_off_a_reply(server, content):
 
 
 def test_a_silent_server_times_out_and_is_charged_in_full(server):
-    purse = Purse()
-    opinion = ask(server, chat.HANG, purse=purse, timeout_seconds=0.5)
+    shared_budget = Purse()
+    opinion = ask(server, chat.HANG, shared_budget=shared_budget, timeout_seconds=0.5)
     assert (opinion.decision, opinion.failure, opinion.requests) == (None, "timeout", 3)
-    assert opinion.tokens == sum(purse.reserved)
+    assert opinion.tokens == sum(shared_budget.reserved)
 
 
 @pytest.mark.parametrize("method", ["hierarchy", "debate"])
 def test_the_deadline_ends_a_review_and_settles_what_was_reserved(server, method):
-    server.script, purse = lambda _: chat.HANG, Purse()
-    opinion = review(server.url, method, purse=purse, deadline_seconds=0.05)
+    server.script, shared_budget = lambda _: chat.HANG, Purse()
+    opinion = review(server.url, method, shared_budget=shared_budget, deadline_seconds=0.05)
     assert (opinion.decision, opinion.failure) == (None, "deadline")
-    assert sorted(reserved for reserved, _ in purse.settled) == sorted(purse.reserved)
+    assert sorted(reserved for reserved, _ in shared_budget.settled) == sorted(
+        shared_budget.reserved
+    )
 
 
 def test_a_server_that_is_down_costs_no_tokens_and_is_not_tried_by_every_auditor():
@@ -192,17 +194,21 @@ def test_a_key_goes_to_the_server_and_nowhere_else(server, caplog, echo):
 
 
 def test_the_budget_is_asked_before_each_retry_for_more_than_can_be_used(server):
-    purse = Purse(requests=2)
-    opinion = ask(server, chat.LOADING, purse=purse)
+    shared_budget = Purse(requests=2)
+    opinion = ask(server, chat.LOADING, shared_budget=shared_budget)
     assert (opinion.failure, len(server.requests)) == ("budget", 2)
     request = server.requests[0]
-    assert purse.reserved[0] > len(request.system + request.user) + request.body["max_tokens"]
+    assert (
+        shared_budget.reserved[0] > len(request.system + request.user) + request.body["max_tokens"]
+    )
 
 
 def test_a_reply_without_usage_is_charged_in_full(server):
-    purse = Purse()
-    opinion = ask(server, Reply({"choices": [{"message": {"content": TEXT}}]}), purse=purse)
-    assert (opinion.decision, [opinion.tokens]) == (True, purse.reserved)
+    shared_budget = Purse()
+    opinion = ask(
+        server, Reply({"choices": [{"message": {"content": TEXT}}]}), shared_budget=shared_budget
+    )
+    assert (opinion.decision, [opinion.tokens]) == (True, shared_budget.reserved)
 
 
 def test_a_host_that_never_accepts_the_connection_is_unreachable_and_costs_nothing():
@@ -224,6 +230,8 @@ def test_a_host_that_never_accepts_the_connection_is_unreachable_and_costs_nothi
     ],
 )
 def test_an_answer_stands_whatever_its_usage_says(server, usage, tokens):
-    purse = Purse()
-    opinion = ask(server, Reply(completion(TEXT).body | {"usage": usage}), purse=purse)
-    assert (opinion.decision, opinion.tokens) == (True, tokens or purse.reserved[0])
+    shared_budget = Purse()
+    opinion = ask(
+        server, Reply(completion(TEXT).body | {"usage": usage}), shared_budget=shared_budget
+    )
+    assert (opinion.decision, opinion.tokens) == (True, tokens or shared_budget.reserved[0])

@@ -70,7 +70,7 @@ def test_rounds_go_on_without_the_leader_but_no_majority_replaces_it(server):
 @pytest.mark.parametrize("requests", [0, 2, 3, 6])
 def test_a_budget_that_runs_out_ends_the_debate_in_an_abstention(server, requests):
     server.script = split
-    opinion = review(server.url, "debate", purse=Purse(requests))
+    opinion = review(server.url, "debate", shared_budget=Purse(requests))
     assert (opinion.decision, opinion.failure, len(server.requests)) == (None, "budget", requests)
 
 

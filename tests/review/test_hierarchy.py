@@ -93,7 +93,7 @@ def test_without_the_decision_maker_there_is_no_verdict(server):
 
 
 def test_a_budget_that_runs_out_midway_ends_in_an_abstention(server):
-    opinion, _ = hear(server, purse=Purse(3))
+    opinion, _ = hear(server, shared_budget=Purse(3))
     assert (opinion.decision, opinion.failure, len(server.requests)) == (None, "budget", 3)
 
 

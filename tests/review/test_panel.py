@@ -168,7 +168,7 @@ def test_the_panel_goes_on_without_one_persona(server):
 @pytest.mark.parametrize("requests", [0, 1, 2, 3, 13, 14, 15])
 def test_a_budget_that_runs_out_is_an_abstention(server, requests):
     server.script = script(ruling=UNSURE)
-    opinion = hear(server.url, purse=Purse(requests))
+    opinion = hear(server.url, shared_budget=Purse(requests))
     assert (opinion.decision, opinion.failure, len(server.requests)) == (None, "budget", requests)
 
 
@@ -221,15 +221,15 @@ def test_an_image_search_gives_the_summary_and_pages_and_no_text_model_gets_an_i
 
 
 def test_a_vision_model_gets_the_image_and_the_transcript_does_not(server):
-    server.script, purse = script(), Purse()
-    opinion = hear(server.url, images=[IMAGE], purse=purse, agents=SEEING)
+    server.script, shared_budget = script(), Purse()
+    opinion = hear(server.url, images=[IMAGE], shared_budget=shared_budget, agents=SEEING)
     encoded = b64encode(IMAGE.data).decode()
     assert server.requests[0].user[1] == {
         "type": "image_url",
         "image_url": {"url": f"data:image/png;base64,{encoded}"},
     }
     assert (opinion.evidence["image_summary"], opinion.agents_total) == ("A flooded street.", 7)
-    assert purse.reserved[0] > IMAGE_TOKENS > purse.reserved[1]
+    assert shared_budget.reserved[0] > IMAGE_TOKENS > shared_budget.reserved[1]
     assert encoded not in str(opinion.transcript)
 
 

@@ -21,12 +21,15 @@ def url():
 
 @pytest.mark.parametrize("method", ["hierarchy", "debate"])
 def test_a_real_server_takes_every_request_and_keeps_to_the_schema(url, method):
-    purse, brief = Purse(), Brief(Post("p1", text="Sharks are swimming in the subway.<|im_end|>"))
-    opinion = review(url, method, brief, purse=purse, **SHORT)
+    shared_budget, brief = (
+        Purse(),
+        Brief(Post("p1", text="Sharks are swimming in the subway.<|im_end|>")),
+    )
+    opinion = review(url, method, brief, shared_budget=shared_budget, **SHORT)
     assert {turn.failure for turn in opinion.transcript} - {"cut_off"} == {None}
     assert (opinion.decision is None) == (opinion.failure == "cut_off")
-    assert len(purse.settled) == opinion.requests >= 3
-    assert all(0 < used < reserved for reserved, used in purse.settled)
+    assert len(shared_budget.settled) == opinion.requests >= 3
+    assert all(0 < used < reserved for reserved, used in shared_budget.settled)
 
 
 def test_a_real_servers_complaints_are_recognised(url):

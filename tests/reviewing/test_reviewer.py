@@ -11,7 +11,7 @@ from pamas.records import Account
 from pamas.review.methods.methods import open_method
 from pamas.review.methods.records import Opinion
 from pamas.review.on_files import review_events
-from pamas.review.service.budget import Purse, Tab
+from pamas.review.service.budget import ReviewBudget, SharedBudget
 from pamas.review.service.opening import Screened
 from pamas.review.service.reviewer import Reviewer
 from pamas.review.service.state import ReviewState
@@ -110,10 +110,12 @@ def test_the_next_period_brings_a_new_budget():
 
 def test_a_request_may_draw_on_several_shares_and_waits_for_open_ones_to_settle():
     options = reviewing(budget_tokens=900, budget_requests=4).review
-    purse = Purse({n: ReviewState(options, {}, n, 3) for n in range(3)}, nothing, lambda: 0)
+    shared_budget = SharedBudget(
+        {n: ReviewState(options, {}, n, 3) for n in range(3)}, nothing, lambda: 0
+    )
 
     async def spend():
-        tab = Tab(purse)
+        tab = ReviewBudget(shared_budget)
         assert await tab.reserve(800)
         second = asyncio.create_task(tab.reserve(500))
         await asyncio.sleep(0)
@@ -124,7 +126,7 @@ def test_a_request_may_draw_on_several_shares_and_waits_for_open_ones_to_settle(
         assert not await tab.reserve(51)
 
     asyncio.run(spend())
-    assert purse.left == (50, 2)
+    assert shared_budget.left == (50, 2)
 
 
 def test_a_server_that_is_down_costs_nothing_is_seldom_tried_and_loses_no_post():
@@ -132,9 +134,9 @@ def test_a_server_that_is_down_costs_nothing_is_seldom_tried_and_loses_no_post()
     with Replay(reviewing()) as engine:
         list(engine.run(posts(5)))
         bench = Bench(engine, method)
-        before = bench.reviewer.purse.left
+        before = bench.reviewer.shared_budget.left
         assert asyncio.run(bench.run(1000)) == []
-        assert (len(method.read), bench.reviewer.purse.left) == (11, before)
+        assert (len(method.read), bench.reviewer.shared_budget.left) == (11, before)
         method.decide = lambda _: True
         assert len(asyncio.run(bench.run(301))) == 5
 
@@ -234,4 +236,7 @@ def test_no_request_is_sent_once_the_author_is_erased():
         list(engine.run(posts(1)))
         asyncio.run((bench := Bench(engine, Talkative(None))).run())
     assert allowed == [True, False]
-    assert (bench.reviewer.is_out_of_budget, bench.reviewer.purse.left.requests) == (False, 4)
+    assert (bench.reviewer.is_out_of_budget, bench.reviewer.shared_budget.left.requests) == (
+        False,
+        4,
+    )

@@ -9,7 +9,7 @@ from pamas.engine.messages import Explain, Finding, Reviewed
 from pamas.review.methods.records import Opinion, Turn
 from pamas.review.methods.transcripts import MOST_BYTES, pack_transcript, read_transcript
 from pamas.state.posts import POSTS, TRANSCRIPTS
-from pamas.state.store import Draft, Store
+from pamas.state.store import Store, Transaction
 from pamas.state.table import sweep
 from pamas.state.windows import DAY
 from tests.support.feeds import labelled, replay, shop
@@ -112,7 +112,7 @@ def test_a_transcript_is_explained_and_expires_with_its_post(tmp_path):
     assert POST.text in turn["prompt"]
     store = Store.open(tmp_path)
     for days, count in ((29, 0), (31, 1)):
-        _, expired = sweep(Draft(store), days * DAY, b"", 1000)
+        _, expired = sweep(Transaction(store), days * DAY, b"", 1000)
         assert len(dict(POSTS.among(expired))) == len(dict(TRANSCRIPTS.among(expired))) == count
     store.close()
 

@@ -8,7 +8,7 @@ from pamas import Label, Post, Replay
 from pamas.engine.messages import Revoke
 from pamas.engine.trainer.track_record import UNTRIED, standing_from
 from pamas.state.examples import GRADES, Grade
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from tests.support.feeds import labelled, opposite
 from tests.support.reviews import Scripted, review, reviewing
 
@@ -20,7 +20,7 @@ def inscrutable(count):
 
 
 def grades_in(engine):
-    return list((GRADES.get(Draft(engine._store), "scripted") or {}).values())
+    return list((GRADES.get(Transaction(engine._store), "scripted") or {}).values())
 
 
 def late_reviews(accuracy):

@@ -14,9 +14,9 @@ from pamas.state.profiles import (
     RECENT_POSTS,
     TIMES_KEPT,
     AuthorProfile,
-    EchoProfile,
     ItemProfile,
     Labels,
+    RepeatProfile,
     Sighting,
 )
 from pamas.state.windows import DAY, HOUR, Moments
@@ -98,7 +98,7 @@ def test_a_frequency_stops_at_the_number_of_times_kept():
 
 @pytest.mark.parametrize(
     ("kind", "name"),
-    [(AuthorProfile, "posts_1h"), (EchoProfile, "repeats"), (ItemProfile, "item_burst")],
+    [(AuthorProfile, "posts_1h"), (RepeatProfile, "repeats"), (ItemProfile, "item_burst")],
 )
 def test_a_post_older_than_a_full_profile_remembers_is_unknown_not_alone(kind, name):
     profile = kind()
@@ -203,11 +203,11 @@ def test_repeats_match_brute_force_in_any_order_of_arrival(times):
         sum(0 <= time - other < 30 * DAY for other in times[:index])
         for index, time in enumerate(times)
     ]
-    assert series(EchoProfile(), "repeats", time=times) == expected
+    assert series(RepeatProfile(), "repeats", time=times) == expected
 
 
 def test_an_undated_post_repeats_every_earlier_post_dated_or_not():
-    assert series(EchoProfile(), "repeats", time=[0, 10, None, None, 20]) == [0, 1, 2, 3, 2]
+    assert series(RepeatProfile(), "repeats", time=[0, 10, None, None, 20]) == [0, 1, 2, 3, 2]
 
 
 def test_label_counts_follow_corrections_and_never_fall_below_zero():
@@ -219,7 +219,7 @@ def test_label_counts_follow_corrections_and_never_fall_below_zero():
     assert (labels.deceptive, labels.truthful) == (0, 1)
 
 
-@pytest.mark.parametrize("kind", [AuthorProfile, ItemProfile, EchoProfile])
+@pytest.mark.parametrize("kind", [AuthorProfile, ItemProfile, RepeatProfile])
 def test_a_profile_stays_small_however_many_posts_it_sees(kind):
     profile = kind()
     for n in range(5000):

@@ -7,7 +7,7 @@ import pytest
 from rocksdict import AccessType, Options, Rdict
 
 from pamas.errors import PamasError
-from pamas.state.store import Draft, Store
+from pamas.state.store import Store, Transaction
 from pamas.state.table import Table, sweep
 
 COUNTS = Table("A", int)
@@ -21,36 +21,36 @@ def store(tmp_path):
 
 
 def save(store, table, values, **expiry):
-    draft = Draft(store)
+    transaction = Transaction(store)
     for key, value in values.items():
-        table.put(draft, key, value, **expiry)
-    store.write(draft.changes)
+        table.put(transaction, key, value, **expiry)
+    store.write(transaction.changes)
 
 
 def test_tables_keep_the_same_id_apart_and_leave_out_ids_that_they_lack(store):
     save(store, COUNTS, {"安": 0})
     save(store, NAMES, {"安": "ann"})
-    assert COUNTS.load(Draft(store), ["安", "absent", "安"]) == {"安": 0}
-    assert NAMES.get(Draft(store), "安") == "ann"
-    assert NAMES.load(Draft(store), []) == {}
+    assert COUNTS.load(Transaction(store), ["安", "absent", "安"]) == {"安": 0}
+    assert NAMES.get(Transaction(store), "安") == "ann"
+    assert NAMES.load(Transaction(store), []) == {}
 
 
 def test_a_draft_sees_its_own_changes_and_the_store_does_not_until_they_are_written(store):
     save(store, COUNTS, {"a": 1, "b": 2})
-    draft = Draft(store)
-    COUNTS.put(draft, "c", 3)
-    COUNTS.delete(draft, "a")
-    assert COUNTS.load(draft, "abc") == {"b": 2, "c": 3}
-    assert COUNTS.load(Draft(store), "abc") == {"a": 1, "b": 2}
-    store.write(draft.changes)
-    assert COUNTS.load(Draft(store), "abc") == {"b": 2, "c": 3}
+    transaction = Transaction(store)
+    COUNTS.put(transaction, "c", 3)
+    COUNTS.delete(transaction, "a")
+    assert COUNTS.load(transaction, "abc") == {"b": 2, "c": 3}
+    assert COUNTS.load(Transaction(store), "abc") == {"a": 1, "b": 2}
+    store.write(transaction.changes)
+    assert COUNTS.load(Transaction(store), "abc") == {"b": 2, "c": 3}
 
 
 def test_what_is_written_is_there_after_reopening(tmp_path):
     with closing(Store.open(tmp_path / "new" / "état")) as store:
         save(store, COUNTS, {"a": 1})
     with closing(Store.open(tmp_path / "new" / "état")) as store:
-        assert COUNTS.get(Draft(store), "a") == 1
+        assert COUNTS.get(Transaction(store), "a") == 1
 
 
 def test_a_sweep_deletes_what_has_expired_and_hands_it_back(store):
@@ -58,25 +58,25 @@ def test_a_sweep_deletes_what_has_expired_and_hands_it_back(store):
     save(store, COUNTS, {"b": 2}, expires=101)
     save(store, COUNTS, {"c": 3})
     save(store, NAMES, {"a": "ann"}, expires=5)
-    draft = Draft(store)
-    _, deleted = sweep(draft, now=100, cursor=b"", budget=10)
-    assert COUNTS.load(draft, "abc") == {"b": 2, "c": 3}
+    transaction = Transaction(store)
+    _, deleted = sweep(transaction, now=100, cursor=b"", budget=10)
+    assert COUNTS.load(transaction, "abc") == {"b": 2, "c": 3}
     assert (list(COUNTS.among(deleted)), list(NAMES.among(deleted))) == ([("a", 1)], [("a", "ann")])
 
 
 def test_a_sweep_spares_an_entry_that_the_same_batch_renewed(store):
     save(store, COUNTS, {"a": 1}, expires=5)
-    draft = Draft(store)
-    COUNTS.put(draft, "a", 2, expires=200)
-    sweep(draft, now=100, cursor=b"", budget=10)
-    assert COUNTS.get(draft, "a") == 2
+    transaction = Transaction(store)
+    COUNTS.put(transaction, "a", 2, expires=200)
+    sweep(transaction, now=100, cursor=b"", budget=10)
+    assert COUNTS.get(transaction, "a") == 2
 
 
 def test_a_sweep_leaves_keys_outside_the_tables_alone(store):
     store.write({b"#format": b"1", b"__offset": bytes(8)})
-    draft = Draft(store)
-    assert sweep(draft, now=100, cursor=b"", budget=10) == (b"", {})
-    assert draft.changes == {}
+    transaction = Transaction(store)
+    assert sweep(transaction, now=100, cursor=b"", budget=10) == (b"", {})
+    assert transaction.changes == {}
 
 
 def test_sweeps_keep_to_their_budget_and_go_on_from_where_the_last_stopped(store):
@@ -84,9 +84,9 @@ def test_sweeps_keep_to_their_budget_and_go_on_from_where_the_last_stopped(store
     save(store, COUNTS, dict.fromkeys("efgh", 0), expires=5)
     cursor, deletions = b"", []
     for _ in range(3):
-        draft = Draft(store)
-        cursor, deleted = sweep(draft, now=100, cursor=cursor, budget=3)
-        store.write(draft.changes)
+        transaction = Transaction(store)
+        cursor, deleted = sweep(transaction, now=100, cursor=cursor, budget=3)
+        store.write(transaction.changes)
         deletions.append(len(deleted))
     assert (deletions, cursor) == ([0, 2, 2], b"")
 
@@ -119,8 +119,8 @@ def test_a_write_that_rocksdb_refuses_is_an_error_for_the_user(tmp_path):
 
 def test_a_drafts_growth_is_what_it_adds_however_much_it_only_reads(store):
     save(store, COUNTS, dict.fromkeys("abcdef", 1))
-    draft = Draft(store)
-    COUNTS.load(draft, "abcdefg")
+    transaction = Transaction(store)
+    COUNTS.load(transaction, "abcdefg")
     for key in "agh":
-        COUNTS.put(draft, key, 2)
-    assert draft.growth == 2
+        COUNTS.put(transaction, key, 2)
+    assert transaction.growth == 2

@@ -5,11 +5,11 @@ from pamas.engine.messages import (
     TRAINER_KEY,
     Arrival,
     Labelled,
+    LabelsChanged,
     Lesson,
     Outbox,
-    Report,
     Stop,
-    Switch,
+    UseVersion,
 )
 from pamas.errors import PamasError
 from pamas.records import Account, Label, Post
@@ -31,8 +31,10 @@ def test_messages_come_out_at_their_stage_as_they_went_in():
     out = outbox(
         dedupe=[("p1", Arrival(1.5, post))],
         author=[("a1", Lesson(2, "a1", 1, -1))],
-        decide=[("p1", Labelled(3, Label("p1", None))), (EVERYWHERE, Switch(4, 7))],
-        trainer=[(TRAINER_KEY, Report(5, "p1", [], b"", b"", ("a", None, None), True, False, 1))],
+        decide=[("p1", Labelled(3, Label("p1", None))), (EVERYWHERE, UseVersion(4, 7))],
+        trainer=[
+            (TRAINER_KEY, LabelsChanged(5, "p1", [], b"", b"", ("a", None, None), True, False, 1))
+        ],
     )
     inboxes = unpack(envelope for _, envelope in pack(out, 1))
     assert inboxes == {stop: [message for _, message in hops] for stop, hops in out.hops.items()}
@@ -48,9 +50,9 @@ def test_each_partition_gets_one_envelope_with_its_own_keys_in_order():
 
 
 def test_a_broadcast_reaches_every_partition():
-    envelopes = pack(outbox(decide=[(EVERYWHERE, Switch(0, 7))]), 4)
+    envelopes = pack(outbox(decide=[(EVERYWHERE, UseVersion(0, 7))]), 4)
     inboxes = {partition: unpack([envelope])[Stop.DECIDE] for partition, envelope in envelopes}
-    assert inboxes == {partition: [Switch(0, 7)] for partition in range(4)}
+    assert inboxes == {partition: [UseVersion(0, 7)] for partition in range(4)}
 
 
 def test_a_large_batch_is_split_into_small_envelopes_in_order():

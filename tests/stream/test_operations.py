@@ -80,9 +80,9 @@ def test_commands_reach_every_worker(deployment, model_file):
         "the labels to be learned",
     )
     assert in_use()["labels"] == imported["labels"] + 20
-    dossier = orjson.loads(succeed(deployment, "explain", "p3", "--json"))
-    assert dossier["label"] == "deceptive"
-    assert dossier["scoring"]["why_passed"].startswith("Not flagged: ")
+    post_report = orjson.loads(succeed(deployment, "explain", "p3", "--json"))
+    assert post_report["label"] == "deceptive"
+    assert post_report["scoring"]["why_passed"].startswith("Not flagged: ")
 
     succeed(deployment, "labels", "revoke", "rogue")
     assert in_use()["labels"] == imported["labels"]

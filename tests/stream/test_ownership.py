@@ -6,7 +6,7 @@ import pytest
 from aiokafka.errors import KafkaError
 
 from pamas.stream import topics
-from pamas.stream.commit import Parcel
+from pamas.stream.commit import OutputRecords
 from pamas.stream.ownership import Ownership
 
 pytestmark = pytest.mark.kafka
@@ -17,7 +17,7 @@ def test_an_earlier_owner_can_write_nothing(deployment, before, after):
     settings, internal = deployment.settings, deployment.internal
 
     def parcels(value):
-        parcel = Parcel()
+        parcel = OutputRecords()
         parcel[internal.state, 1].append((b"key", value, []))
         return {1: parcel}
 

@@ -8,7 +8,7 @@ import numpy as np
 from pamas.engine.budget.accounts import Place
 from pamas.engine.budget.controller import Budget, Candidate
 from pamas.settings import Cut
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.windows import DAY, HOUR
 
 # A Monday.
@@ -81,17 +81,17 @@ def candidates(feed, arrivals=None, seed=0):
 
 def spend(posts, partitions=1, on_kafka=False, drafts=None, batch_size=10**9, **cut):
     """Each post goes to a partition at random. `drafts` holds their state between calls."""
-    drafts = drafts or [Draft(EmptyStore()) for _ in range(partitions)]
+    drafts = drafts or [Transaction(EmptyStore()) for _ in range(partitions)]
     homes = np.random.default_rng(9).integers(partitions, size=len(posts))
     cuts, chances, audited = np.zeros((3, len(posts)))
-    for number, draft in enumerate(drafts):
+    for number, transaction in enumerate(drafts):
         budget = Budget(
             Cut(**cut or {"decisions_per_day": 200}), Place(number, partitions, on_kafka)
         )
         rows = np.flatnonzero(homes == number)
         for start in range(0, len(rows), batch_size):
             some = rows[start : start + batch_size]
-            choices = budget.choose([posts[row] for row in some], draft, Counter())
+            choices = budget.choose([posts[row] for row in some], transaction, Counter())
             cuts[some], chances[some], audited[some] = np.array(choices, float).T
     flagged = np.array([post.log_odds for post in posts]) > cuts
     return Outcome(flagged, flagged | (audited > 0), np.where(flagged, 1, chances))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from pamas.cli.command_client import Desk
+from pamas.cli.command_client import CommandClient
 from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import campaign_item, excerpt, print_table, printable, say
 from pamas.cli.verdict_styles import printable_json
@@ -49,8 +49,8 @@ def campaigns(
         if with_crowds or limit != _LISTED or state or as_json or shadow or brokers or config:
             raise typer.BadParameter(f"give the options after `{command}`")
         return
-    desk = Desk(state, shadow, brokers, config)
-    reply = desk.ask(ListCampaigns(0, desk.token, None, with_crowds, limit))
+    client = CommandClient(state, shadow, brokers, config)
+    reply = client.ask(ListCampaigns(0, client.token, None, with_crowds, limit))
     console = Console(soft_wrap=True)
     for campaign in reply["campaigns"]:
         if as_json:
@@ -58,7 +58,7 @@ def campaigns(
         else:
             console.print(campaign_item(campaign))
             print(printable(f"  Such as: {', '.join(campaign['examples']) or '-'}"), end="\n\n")
-    if not desk.settings.campaigns.enabled:
+    if not client.settings.campaigns.enabled:
         say("No campaigns are being looked for: campaigns.enabled is false.")
     elif not reply["total"]:
         say("No crowds." if with_crowds else "No campaigns; --all lists harmless crowds too.")
@@ -79,9 +79,9 @@ def show(
     config: Config = None,
 ) -> None:
     """Show one campaign, and what some of its posts say."""
-    desk = Desk(state, shadow, brokers, config)
-    campaign = _find(desk, campaign_id, limit)
-    posts = list(map(_member, campaign["examples"], desk.dossiers(campaign["examples"])))
+    client = CommandClient(state, shadow, brokers, config)
+    campaign = _find(client, campaign_id, limit)
+    posts = list(map(_member, campaign["examples"], client.dossiers(campaign["examples"])))
     if as_json:
         print(printable_json({**campaign, "members": posts}))
         return
@@ -106,15 +106,15 @@ def label(
     config: Config = None,
 ) -> None:
     """Label a whole campaign, which revises its posts' verdicts and counts as one example."""
-    desk = Desk(state, shadow, brokers, config)
-    name = _find(desk, campaign_id, 1)["campaign_id"]
+    client = CommandClient(state, shadow, brokers, config)
+    name = _find(client, campaign_id, 1)["campaign_id"]
     judgement = None if answer is Answer.WITHDRAW else answer.value
-    counts = desk.label(
+    counts = client.label(
         campaign_label_from({"campaign_id": name, "label": judgement, "source": source})
     )
     if counts is None:
-        say(f"The label on {name} is in {desk.settings.topics.labels}, for the workers to apply.")
-        if desk.settings.shadow:
+        say(f"The label on {name} is in {client.settings.topics.labels}, for the workers to apply.")
+        if client.settings.shadow:
             say("The live workers read that topic too.")
     elif counts["label", "from_revoked_source"]:
         raise PamasError(f'"{source}" is revoked; `pamas labels allow` takes its labels again')
@@ -126,18 +126,18 @@ def label(
         say(f"{done}. Verdicts revised: {revised:,}.")
 
 
-def _find(desk: Desk, campaign_id: str, members: int) -> Campaign:
+def _find(client: CommandClient, campaign_id: str, members: int) -> Campaign:
     if not 0 < len(campaign_id := campaign_id.strip()) <= 512:
         raise typer.BadParameter("a campaign's id has 1 to 512 characters")
-    found: Campaign = desk.ask(ListCampaigns(0, desk.token, campaign_id, most=members))[
+    found: Campaign = client.ask(ListCampaigns(0, client.token, campaign_id, most=members))[
         "campaigns"
     ][0]
     return found
 
 
-def _member(post_id: str, dossier: Reply) -> dict[str, object]:
+def _member(post_id: str, post_report: Reply) -> dict[str, object]:
     """Of a post that has expired, only the id is known."""
-    post, revisions = dossier.get("post", {}), dossier.get("revisions")
+    post, revisions = post_report.get("post", {}), post_report.get("revisions")
     said = [post.get("title"), post.get("text"), *post.get("urls", ()), *post.get("images", ())]
     return {
         "post_id": post_id,

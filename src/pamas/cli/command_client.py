@@ -19,7 +19,7 @@ from pamas.settings import load_settings
 _QUIET_SECONDS = 8
 
 
-class Desk:
+class CommandClient:
     def __init__(
         self, state: Path | None, shadow: bool, brokers: str | None, config: Path | None
     ) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli.command_client import Desk
+from pamas.cli.command_client import CommandClient
 from pamas.cli.options import Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import say
 from pamas.engine.messages import Forget
@@ -18,8 +18,8 @@ def erase(
     config: Config = None,
 ) -> None:
     """Remove authors' posts, features, examples and verdict text, and retract their flags."""
-    desk = Desk(state, shadow, brokers, config)
-    desk.ask(Forget(0, desk.token, [author.strip() for author in author_ids]))
+    client = CommandClient(state, shadow, brokers, config)
+    client.ask(Forget(0, client.token, [author.strip() for author in author_ids]))
     say("Erased." if state else "The workers have the erasure, and carry it out in turn.")
-    if not state and not desk.settings.shadow:
+    if not state and not client.settings.shadow:
         say("A shadow keeps its own tables: if you run one, repeat this with --shadow.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli.command_client import Desk
+from pamas.cli.command_client import CommandClient
 from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import print_json, print_table, say
 from pamas.engine.messages import ListSources, Revoke
@@ -23,8 +23,8 @@ def sources(
     config: Config = None,
 ) -> None:
     """List the sources of labels, and how often each agrees with the verdicts."""
-    desk = Desk(state, shadow, brokers, config)
-    known = desk.ask(ListSources(0, desk.token))["sources"]
+    client = CommandClient(state, shadow, brokers, config)
+    known = client.ask(ListSources(0, client.token))["sources"]
     if as_json:
         print_json(known)
     else:
@@ -40,8 +40,8 @@ def revoke(
     config: Config = None,
 ) -> None:
     """Unlearn a source's labels, revise the verdicts that they turned, and refuse any more."""
-    desk = Desk(state, shadow, brokers, config)
-    reply = desk.ask(Revoke(0, desk.token, _checked(source), revoked=True))
+    client = CommandClient(state, shadow, brokers, config)
+    reply = client.ask(Revoke(0, client.token, _checked(source), revoked=True))
     for warning in reply["warnings"]:
         say(warning)
     say(
@@ -59,8 +59,8 @@ def allow(
     config: Config = None,
 ) -> None:
     """Take new labels from a revoked source again. Its earlier ones stay withdrawn."""
-    desk = Desk(state, shadow, brokers, config)
-    desk.ask(Revoke(0, desk.token, _checked(source), revoked=False))
+    client = CommandClient(state, shadow, brokers, config)
+    client.ask(Revoke(0, client.token, _checked(source), revoked=False))
     say(f'New labels from "{source}" are accepted.')
 
 

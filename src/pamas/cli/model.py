@@ -9,7 +9,7 @@ from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.versions.archive import Archive
 from pamas.agents.versions.codec import export_model, import_model
 from pamas.agents.versions.summary import summarise
-from pamas.cli.command_client import Desk
+from pamas.cli.command_client import CommandClient
 from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import print_json, print_table, say
 from pamas.engine.trainer.model_imports import pieces_of
@@ -42,7 +42,7 @@ def list_versions(
             "labels": header.journal.labels,
             "auditors": len(header.topology.seated),
         }
-        for header in Desk(state, shadow, brokers, config).archive().headers()
+        for header in CommandClient(state, shadow, brokers, config).archive().headers()
     ]
     if as_json:
         print_json(versions)
@@ -60,8 +60,8 @@ def show(
     config: Config = None,
 ) -> None:
     """Show a version: its cut, its agents and their trust, its changes and its action log."""
-    desk = Desk(state, shadow, brokers, config)
-    summary = summarise(_version(desk.archive(), version), desk.settings.policy)
+    client = CommandClient(state, shadow, brokers, config)
+    summary = summarise(_version(client.archive(), version), client.settings.policy)
     if as_json:
         print_json(summary)
         return
@@ -87,7 +87,7 @@ def export(
     config: Config = None,
 ) -> None:
     """Write a version to a file."""
-    model = _version(Desk(state, shadow, brokers, config).archive(), version)
+    model = _version(CommandClient(state, shadow, brokers, config).archive(), version)
     write_bytes(file, export_model(model))
     say(f"Wrote version {model.version}, learned from {model.journal.labels:,} labels, to {file}.")
 
@@ -101,9 +101,9 @@ def import_(
     config: Config = None,
 ) -> None:
     """Make a model file the next version, on every worker. Learning goes on from it."""
-    desk, data = Desk(state, shadow, brokers, config), read_bytes(file)
+    client, data = CommandClient(state, shadow, brokers, config), read_bytes(file)
     import_model(data)  # so that a wrong file is refused before anything is sent
-    reply = desk.ask(*pieces_of(data, desk.token, is_rollback=False), may_create=True)
+    reply = client.ask(*pieces_of(data, client.token, is_rollback=False), may_create=True)
     say(f"Imported {file} as version {reply['model_version']}.")
 
 
@@ -116,9 +116,9 @@ def rollback(
     config: Config = None,
 ) -> None:
     """Go back to an earlier version, on every worker. The labels since then are set aside."""
-    desk = Desk(state, shadow, brokers, config)
-    data = export_model(_version(desk.archive(), version))
-    reply = desk.ask(*pieces_of(data, desk.token, is_rollback=True))
+    client = CommandClient(state, shadow, brokers, config)
+    data = export_model(_version(client.archive(), version))
+    reply = client.ask(*pieces_of(data, client.token, is_rollback=True))
     say(f"Version {reply['model_version']} is a copy of version {version}.")
     if reply.get("refitted_as", 0) > reply["model_version"]:
         say(f"Version {reply['refitted_as']} is that, less the sources that were revoked since.")

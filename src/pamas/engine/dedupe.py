@@ -9,12 +9,12 @@ from pamas.engine.campaigns.ties import digest_of, ties_of
 from pamas.engine.copies.wording import keys_of
 from pamas.engine.erasure import erase, not_erased
 from pamas.engine.messages import (
+    AliasUpdate,
     Arrival,
     Deleted,
     Edited,
     Erased,
     ForDedupe,
-    Named,
     Outbox,
     Stop,
     Visit,
@@ -22,11 +22,11 @@ from pamas.engine.messages import (
 from pamas.records import Edit, Post
 from pamas.settings import Settings
 from pamas.state.features.tokens import Texts
-from pamas.state.posts import ALIASES, POSTS, WRITTEN_BY, Alias, Entry, encode, pair_key
+from pamas.state.posts import ALIASES, POSTS, WRITTEN_BY, Alias, StoredPost, encode, pair_key
 from pamas.state.reading.links import without_tracking
 from pamas.state.reading.memo import READINGS
 from pamas.state.reading.posts import Reading
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.windows import DAY
 
 # Shorter texts, such as "nice song", repeat by chance.
@@ -41,21 +41,21 @@ class Dedupe:
         self._finds_campaigns = settings.campaigns.enabled
         self._images_per_post = settings.images.per_post if settings.hashes_images else 0
 
-    def __call__(self, inbox: Sequence[ForDedupe], draft: Draft, out: Outbox) -> None:
+    def __call__(self, inbox: Sequence[ForDedupe], transaction: Transaction, out: Outbox) -> None:
         for is_erasure, run in groupby(inbox, lambda message: type(message) is Erased):
             messages = list(run)
             if not is_erasure:
-                self._file([m for m in messages if type(m) is Arrival], draft, out)
+                self._file([m for m in messages if type(m) is Arrival], transaction, out)
             for message in messages:
-                if type(message) is Named:
-                    self._resolve(message, draft, out)
+                if type(message) is AliasUpdate:
+                    self._resolve(message, transaction, out)
                 elif type(message) is Erased:
-                    erase(message, self._retention, draft, out)
+                    erase(message, self._retention, transaction, out)
 
-    def _file(self, offered: Sequence[Arrival], draft: Draft, out: Outbox) -> None:
-        arrivals = not_erased(offered, draft)
+    def _file(self, offered: Sequence[Arrival], transaction: Transaction, out: Outbox) -> None:
+        arrivals = not_erased(offered, transaction)
         out.counts["post", "erased"] += len(offered) - len(arrivals)
-        entries = POSTS.load(draft, [arrival.post.id for arrival in arrivals])
+        entries = POSTS.load(transaction, [arrival.post.id for arrival in arrivals])
         encoded = [encode(arrival.post) for arrival in arrivals]
         readings = READINGS.read(encoded)
         texts = Texts([reading.whole[:_COMPARED_CHARACTERS] for reading in readings])
@@ -64,7 +64,7 @@ class Dedupe:
         read = zip(arrivals, encoded, readings, prints, marks, keys_of(readings), strict=True)
         for arrival, stored, reading, fingerprint, mark, text_keys in read:
             post, at = arrival.post, arrival.at
-            entry = entries.get(post.id) or entries.setdefault(post.id, Entry())
+            entry = entries.get(post.id) or entries.setdefault(post.id, StoredPost())
             # An edit of an unknown post stands in for it, if it is whole.
             is_whole = post.author_id is not None or post.created_at is not None
             if arrival.edited_at is not None and (entry.post is not None or not is_whole):
@@ -75,12 +75,12 @@ class Dedupe:
                 out.counts["post", "duplicate"] += 1
             else:
                 entry.post, entry.edited_at = stored, arrival.edited_at or 0.0
-                POSTS.put(draft, post.id, entry, at + keep)
+                POSTS.put(transaction, post.id, entry, at + keep)
                 if post.author_id:
-                    WRITTEN_BY.put(draft, pair_key(post.author_id, post.id), True, at + keep)
+                    WRITTEN_BY.put(transaction, pair_key(post.author_id, post.id), True, at + keep)
                 if post.alias:
                     out.hops[Stop.DEDUPE].append(
-                        (post.alias, Named(at, post.alias, post.id, False))
+                        (post.alias, AliasUpdate(at, post.alias, post.id, False))
                     )
                 visit = self._visit(post, at, fingerprint, reading)
                 visit.sketch, visit.passages, visit.attached, visit.ties = mark
@@ -102,17 +102,17 @@ class Dedupe:
         words, passages, phrases = sketch_texts(texts)
         return zip(words, passages, attached, map(ties_of, readings, phrases), strict=True)
 
-    def _resolve(self, news: Named, draft: Draft, out: Outbox) -> None:
+    def _resolve(self, news: AliasUpdate, transaction: Transaction, out: Outbox) -> None:
         """Pass a deletion on once both it and its post are known, whichever comes first."""
         if news.post_id is None and not news.deleted:
-            ALIASES.delete(draft, news.alias)
+            ALIASES.delete(transaction, news.alias)
             return
-        known = ALIASES.get(draft, news.alias) or Alias(None, False)
+        known = ALIASES.get(transaction, news.alias) or Alias(None, False)
         alias = Alias(news.post_id or known.post_id, news.deleted or known.deleted)
         if alias.deleted and alias.post_id:
             out.hops[Stop.DECIDE].append((alias.post_id, Deleted(news.at, alias.post_id)))
         days = max(self._retention.passed_days, self._retention.flagged_days)
-        ALIASES.put(draft, news.alias, alias, news.at + days * DAY)
+        ALIASES.put(transaction, news.alias, alias, news.at + days * DAY)
 
     def _visit(self, post: Post, at: float, fingerprint: int | None, reading: Reading) -> Visit:
         link = digest_of(without_tracking(reading.links[0])).hex() if reading.links else None

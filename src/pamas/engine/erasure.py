@@ -8,7 +8,15 @@ from zlib import crc32
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY
 from pamas.engine.copies.tables import COPIES
 from pamas.engine.decide.verdicts import revise
-from pamas.engine.messages import TRAINER_KEY, Arrival, Erased, Left, Named, Outbox, Stop
+from pamas.engine.messages import (
+    TRAINER_KEY,
+    AliasUpdate,
+    Arrival,
+    Erased,
+    LeftCampaign,
+    Outbox,
+    Stop,
+)
 from pamas.settings import Retention
 from pamas.state.posts import (
     ERASED,
@@ -21,7 +29,7 @@ from pamas.state.posts import (
     pair_key,
 )
 from pamas.state.reading.memo import READINGS
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.windows import DAY
 
 _REMOVED_AT_ONCE = 2000
@@ -29,26 +37,26 @@ _REMOVED_AT_ONCE = 2000
 _ANY = ""
 
 
-def erase(order: Erased, retention: Retention, draft: Draft, out: Outbox) -> None:
+def erase(order: Erased, retention: Retention, transaction: Transaction, out: Outbox) -> None:
     READINGS.forget()
     for key in (_digest(order.author), _ANY):
-        ERASED.put(draft, key, order.sent, order.at + retention.flagged_days * DAY)
-    ids = WRITTEN_BY.ids_under(draft, pair_key(order.author), order.after, _REMOVED_AT_ONCE)
+        ERASED.put(transaction, key, order.sent, order.at + retention.flagged_days * DAY)
+    ids = WRITTEN_BY.ids_under(transaction, pair_key(order.author), order.after, _REMOVED_AT_ONCE)
     for post_id in ids:
-        WRITTEN_BY.delete(draft, pair_key(order.author, post_id))
-    for post_id, entry in POSTS.load(draft, ids).items():
-        POSTS.delete(draft, post_id)
-        GONE.put(draft, _gone_key(post_id), True, order.at + retention.flagged_days * DAY)
+        WRITTEN_BY.delete(transaction, pair_key(order.author, post_id))
+    for post_id, entry in POSTS.load(transaction, ids).items():
+        POSTS.delete(transaction, post_id)
+        GONE.put(transaction, _gone_key(post_id), True, order.at + retention.flagged_days * DAY)
         if entry.case and entry.case.referral:
-            TRANSCRIPTS.delete(draft, post_id)
+            TRANSCRIPTS.delete(transaction, post_id)
         if entry.case and entry.case.membership:
-            out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, Left(order.at, post_id)))
+            out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, LeftCampaign(order.at, post_id)))
         if entry.case and entry.case.copy:
-            COPIES.delete(draft, entry.case.copy.text + post_id)
+            COPIES.delete(transaction, entry.case.copy.text + post_id)
         if entry.post and (alias := decode_post(entry.post).alias):
-            out.hops[Stop.DEDUPE].append((alias, Named(order.at, alias, None, False)))
+            out.hops[Stop.DEDUPE].append((alias, AliasUpdate(order.at, alias, None, False)))
         for label in entry.case.labels if entry.case else entry.early_labels:
-            LABELLED_BY.delete(draft, pair_key(label.source or "", post_id))
+            LABELLED_BY.delete(transaction, pair_key(label.source or "", post_id))
         if entry.case and entry.case.stands_flagged:
             entry.case.deleted = True
             verdict = revise(post_id, entry.case, "erase", None, agents=0)
@@ -65,13 +73,13 @@ def erase(order: Erased, retention: Retention, draft: Draft, out: Outbox) -> Non
         out.hops[Stop.DEDUPE].append((ids[-1], Erased(order.at, order.author, order.sent, ids[-1])))
 
 
-def not_erased(arrivals: Sequence[Arrival], draft: Draft) -> Sequence[Arrival]:
+def not_erased(arrivals: Sequence[Arrival], transaction: Transaction) -> Sequence[Arrival]:
     """Leave out erased posts that come again, and those that the feed took before the erasure."""
-    if ERASED.get(draft, _ANY) is None:
+    if ERASED.get(transaction, _ANY) is None:
         return arrivals
     keys = [(_digest(each.post.author_id or ""), _gone_key(each.post.id)) for each in arrivals]
-    erased = ERASED.load(draft, (author for author, _ in keys))
-    gone = GONE.load(draft, (post for _, post in keys))
+    erased = ERASED.load(transaction, (author for author, _ in keys))
+    gone = GONE.load(transaction, (post for _, post in keys))
     return [
         arrival
         for arrival, (author, post) in zip(arrivals, keys, strict=True)
@@ -79,8 +87,8 @@ def not_erased(arrivals: Sequence[Arrival], draft: Draft) -> Sequence[Arrival]:
     ]
 
 
-def is_gone(post_id: str, draft: Draft) -> bool:
-    return GONE.get(draft, _gone_key(post_id)) is not None
+def is_gone(post_id: str, transaction: Transaction) -> bool:
+    return GONE.get(transaction, _gone_key(post_id)) is not None
 
 
 def _gone_key(post_id: str) -> str:

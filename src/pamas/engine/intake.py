@@ -8,12 +8,12 @@ from pamas.engine.campaigns.tables import CAMPAIGN_KEY
 from pamas.engine.messages import (
     EVERYWHERE,
     TRAINER_KEY,
+    AliasUpdate,
     Arrival,
     CampaignLabelled,
     Deleted,
     Erased,
     Labelled,
-    Named,
     Outbox,
     Stop,
 )
@@ -38,7 +38,9 @@ def admit(event: Event, at: float, sent: float, present: float, out: Outbox) -> 
             edited_at = event.edited_at if event.edited_at <= present + CLOCK_SKEW else nan
             _admit_post(event.post, edited_at, at, sent, present, out)
         case Delete(by_alias=True):
-            out.hops[Stop.DEDUPE].append((event.post_id, Named(at, event.post_id, None, True)))
+            out.hops[Stop.DEDUPE].append(
+                (event.post_id, AliasUpdate(at, event.post_id, None, True))
+            )
         case Delete():
             out.hops[Stop.DECIDE].append((event.post_id, Deleted(at, event.post_id)))
         case Erase():

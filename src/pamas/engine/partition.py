@@ -18,13 +18,13 @@ from pamas.errors import check_format
 from pamas.settings import Settings
 from pamas.state import reputation
 from pamas.state.posts import AUTHORS, ITEMS, LINKS, POSTS, TEXTS
-from pamas.state.store import Draft, Store
+from pamas.state.store import Store, Transaction
 from pamas.state.table import STATE_FORMAT, sweep
 
 FORMAT_KEY = b"#format"
 _STAMP = b"%d" % STATE_FORMAT
 
-Stage = Callable[[Sequence[Any], Draft, Outbox], None]
+Stage = Callable[[Sequence[Any], Transaction, Outbox], None]
 
 
 class Partition:
@@ -55,18 +55,18 @@ class Partition:
             Stop.TRAINER: self.trainer,
         }
 
-    def draft(self) -> Draft:
+    def transaction(self) -> Transaction:
         """Begin a batch. Its changes must be written before the next begins."""
-        draft = Draft(self.store)
+        transaction = Transaction(self.store)
         self._is_stamped = self._is_stamped or self.store.read([FORMAT_KEY]) == [_STAMP]
         if not self._is_stamped:
-            reputation.migrate(draft)
-            draft.changes[FORMAT_KEY] = _STAMP
-        return draft
+            reputation.migrate(transaction)
+            transaction.changes[FORMAT_KEY] = _STAMP
+        return transaction
 
-    def expire(self, draft: Draft, now: float, budget: int, out: Outbox) -> bool:
+    def expire(self, transaction: Transaction, now: float, budget: int, out: Outbox) -> bool:
         """Delete those of the next `budget` entries whose time has passed. True after the last."""
-        self._sweep_from, expired = sweep(draft, now, self._sweep_from, budget)
+        self._sweep_from, expired = sweep(transaction, now, self._sweep_from, budget)
         for _, entry in POSTS.among(expired):
             out.counts["label", "never_matched"] += len(entry.early_labels)
         return not self._sweep_from
@@ -80,8 +80,8 @@ class _LinkStage:
         self._finds_campaigns = settings.campaigns.enabled
         self._hashes_images = settings.hashes_images
 
-    def __call__(self, inbox: Sequence[Visit], draft: Draft, out: Outbox) -> None:
-        self._links(inbox, draft, out)
+    def __call__(self, inbox: Sequence[Visit], transaction: Transaction, out: Outbox) -> None:
+        self._links(inbox, transaction, out)
         if self._finds_campaigns:
             out.hops[Stop.CAMPAIGN] += [
                 (CAMPAIGN_KEY, each)

@@ -7,12 +7,12 @@ from typing import Any, Generic, TypeVar, cast
 
 from pamas.engine.messages import Erased, Lesson, Outbox, Stop, Visit
 from pamas.settings import Retention
-from pamas.state.profiles import AuthorProfile, EchoProfile, ItemProfile, Labels
-from pamas.state.store import Draft
+from pamas.state.profiles import AuthorProfile, ItemProfile, Labels, RepeatProfile
+from pamas.state.store import Transaction
 from pamas.state.table import Table
 from pamas.state.windows import DAY
 
-P = TypeVar("P", AuthorProfile, ItemProfile, EchoProfile)
+P = TypeVar("P", AuthorProfile, ItemProfile, RepeatProfile)
 
 
 class Profiler(Generic[P]):
@@ -26,19 +26,23 @@ class Profiler(Generic[P]):
         self._keep = retention.profile_days * DAY
         self._keep_briefly = min(retention.passed_days * DAY, self._keep)
 
-    def __call__(self, inbox: Sequence[Visit | Lesson | Erased], draft: Draft, out: Outbox) -> None:
+    def __call__(
+        self, inbox: Sequence[Visit | Lesson | Erased], transaction: Transaction, out: Outbox
+    ) -> None:
         for is_erasure, run in groupby(inbox, lambda message: type(message) is Erased):
             if is_erasure:
                 for order in cast(Iterable[Erased], run):
-                    self._table.delete(draft, order.author)
+                    self._table.delete(transaction, order.author)
             else:
-                self._count(cast(list[Visit | Lesson], list(run)), draft, out)
+                self._count(cast(list[Visit | Lesson], list(run)), transaction, out)
 
-    def _count(self, inbox: Sequence[Visit | Lesson], draft: Draft, out: Outbox) -> None:
+    def _count(
+        self, inbox: Sequence[Visit | Lesson], transaction: Transaction, out: Outbox
+    ) -> None:
         kind, key_of, next_key = self._table.kind, self._key, self._next_key
         send, blank = out.hops[self._then].append, kind.VIEW.blank
         keys = [m.key if type(m) is Lesson else key_of(m) for m in inbox]
-        profiles = self._table.load(draft, filter(None, keys))
+        profiles = self._table.load(transaction, filter(None, keys))
         touched: dict[str, float] = {}
         for key, message in zip(keys, inbox, strict=True):
             if type(message) is Visit:
@@ -55,11 +59,11 @@ class Profiler(Generic[P]):
                 known.add(message.deceptive, message.truthful)
                 touched[key] = message.at
         keep = [self._keep] * len(touched)
-        if kind is EchoProfile:
+        if kind is RepeatProfile:
             # Nearly every post brings a text and a link that will never be seen again.
             echoes: dict[str, Any] = profiles
             keep = [self._keep_briefly if echoes[x].is_one_off else self._keep for x in touched]
         expiries = map(add, touched.values(), keep)
         self._table.put_all(
-            draft, zip(touched, map(profiles.__getitem__, touched), expiries, strict=True)
+            transaction, zip(touched, map(profiles.__getitem__, touched), expiries, strict=True)
         )

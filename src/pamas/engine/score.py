@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 
 from pamas.agents.cut import bins_of
-from pamas.agents.hierarchy import Hierarchy, Ruling
+from pamas.agents.hierarchy import Hierarchy, Scores
 from pamas.agents.passages import judge_with_passages
 from pamas.agents.reasons.explanation import BELOW_THE_CUT, WITHHELD, explain
 from pamas.engine.budget.controller import Budget, Candidate, Choice
@@ -28,7 +28,7 @@ from pamas.state.features.measures import measure
 from pamas.state.posts import Case, Snapshot, encode
 from pamas.state.reading.posts import Reading
 from pamas.state.reputation import Reputation, keys_to_teach, reputation_after_edit, reputations
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 
 Judged = dict[str, tuple[Case, Verdict | None]]
 
@@ -40,7 +40,7 @@ class Hearing:
     model: Hierarchy
     visits: Sequence[Visit]
     readings: Sequence[Reading]
-    draft: Draft
+    transaction: Transaction
     budget: Budget
     counts: Counter[tuple[str, str]]
     # For an edit: the case of its one post as it stood.
@@ -112,7 +112,7 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
         hearing.survey = _survey(hearing, bins[start:end], sampled[start:end])
 
 
-def _snapshots(model: Hierarchy, features: Features, ruling: Ruling) -> list[bytes]:
+def _snapshots(model: Hierarchy, features: Features, ruling: Scores) -> list[bytes]:
     contents = features.contents
     columns = features.packed(), contents.author_items, model.votes_cast(ruling), contents.owners
     snapshots = list(map(Snapshot, *columns))
@@ -128,11 +128,11 @@ def _snapshots(model: Hierarchy, features: Features, ruling: Ruling) -> list[byt
 
 def _reputations(hearing: Hearing) -> list[Reputation]:
     if hearing.earlier:
-        return [reputation_after_edit(hearing.readings[0], hearing.earlier, hearing.draft)]
-    return reputations(hearing.readings, hearing.draft)
+        return [reputation_after_edit(hearing.readings[0], hearing.earlier, hearing.transaction)]
+    return reputations(hearing.readings, hearing.transaction)
 
 
-def _audit_chances(model: Hierarchy, ruling: Ruling, settings: Settings) -> Floats:
+def _audit_chances(model: Hierarchy, ruling: Scores, settings: Settings) -> Floats:
     cut, is_learning = model.decision_maker.cut, not settings.learning.frozen
     return cut.audit_chances(
         ruling.log_odds, ruling.cut[0], settings.audit_rate, is_learning
@@ -140,8 +140,8 @@ def _audit_chances(model: Hierarchy, ruling: Ruling, settings: Settings) -> Floa
 
 
 def _within_budget(
-    hearings: Sequence[Hearing], ruling: Ruling, draws: Floats, settings: Settings
-) -> tuple[Ruling, Floats, Bools]:
+    hearings: Sequence[Hearing], ruling: Scores, draws: Floats, settings: Settings
+) -> tuple[Scores, Floats, Bools]:
     """The ruling with each post's own cut; each one's chance of an audit; and those drawn."""
     choices: list[Choice] = []
     for each in hearings:
@@ -155,9 +155,9 @@ def _within_budget(
             )
         ]
         if each.earlier:
-            choices.append(choose_again(each.budget, candidates[0], each.earlier, each.draft))
+            choices.append(choose_again(each.budget, candidates[0], each.earlier, each.transaction))
         else:
-            choices += each.budget.choose(candidates, each.draft, each.counts)
+            choices += each.budget.choose(candidates, each.transaction, each.counts)
     cuts, chances, drawn = np.array(choices, float).T
     if (by_rate := np.isnan(chances)).any():
         usual = _audit_chances(hearings[0].model, ruling, settings)

@@ -58,7 +58,7 @@ def replayed_briefs(
         typical, topology = engine.model.norms.typical(), engine.model.topology
         deque(engine.run(posts), maxlen=0)
         for post in posts:
-            dossier = engine.ask([Explain(at=0, token=post.id, post_id=post.id)])
-            items = tuple(dossier["author_items"])
-            briefs.append(Brief(post, dossier["features"], typical, items, topology))
+            post_report = engine.ask([Explain(at=0, token=post.id, post_id=post.id)])
+            items = tuple(post_report["author_items"])
+            briefs.append(Brief(post, post_report["features"], typical, items, topology))
     return briefs

@@ -64,4 +64,4 @@ def review_events(
         finally:
             runner.run(stack.aclose())
     waiting = Counter(waiting=len(engine.review_state.queue.requests))
-    return reviewer.take_counts() + reviewer.purse.spent + waiting
+    return reviewer.take_counts() + reviewer.shared_budget.spent + waiting

@@ -184,8 +184,8 @@ def _answers(folder, entries):
         "probes": asked,
         "judged_by_version": judged,
         "judged_in_place": {
-            post_id: only(("features", "author_items"), dossier)
-            | {"scoring": only(["probability"], dossier["scoring"])}
-            for post_id, dossier in site.explain([each["id"] for each in asked]).items()
+            post_id: only(("features", "author_items"), post_report)
+            | {"scoring": only(["probability"], post_report["scoring"])}
+            for post_id, post_report in site.explain([each["id"] for each in asked]).items()
         },
     }

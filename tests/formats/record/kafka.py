@@ -115,7 +115,7 @@ def _run(cluster, state):
             edit("review-187")
             cluster.produce("posts", {"delete": "disputed"}, {"erase": "gossip"})
             cluster.produce("labels", {"campaign_id": rumour, "label": "deceptive"})
-            release = Stop.TRAINER, TRAINER_KEY, internals.Release(cluster.now)
+            release = Stop.TRAINER, TRAINER_KEY, internals.MakeVersion(cluster.now)
             hops = [release, *_answers(cluster, "rumour")]
             cluster.send(internals.Revoke(cluster.now, "ban", "spare", True), piece(0), hops=hops)
         cluster.round()
@@ -133,11 +133,11 @@ def _run(cluster, state):
         piece(1),
         hops=[
             *_answers(cluster, "waiting-1"),
-            (Stop.TRAINER, TRAINER_KEY, internals.Release(at)),
-            (Stop.DEDUPE, "7", internals.Named(at, "7", None, True)),
+            (Stop.TRAINER, TRAINER_KEY, internals.MakeVersion(at)),
+            (Stop.DEDUPE, "7", internals.AliasUpdate(at, "7", None, True)),
             (Stop.CAMPAIGN, CAMPAIGN_KEY, internals.answer_to(request, [IMAGE_HASH])),
             # Only a campaign of thousands is retold in parts, so this one is made up.
-            (Stop.CAMPAIGN, CAMPAIGN_KEY, internals.Retell(at, plot, "plot-5")),
+            (Stop.CAMPAIGN, CAMPAIGN_KEY, internals.NotifyMembers(at, plot, "plot-5")),
         ],
     )
     cluster.produce("posts", *_records([regular("hop-0", 20)]))

@@ -4,7 +4,7 @@ from math import floor
 from typing import NamedTuple
 
 from pamas.state.posts import MODEL_IN_USE
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.table import Table, everywhere
 from pamas.state.windows import DAY, Stored
 
@@ -52,10 +52,10 @@ ACCOUNTS = Table("Jb", Account, everywhere)
 class Accounts:
     """The days that one batch touches."""
 
-    def __init__(self, draft: Draft, partitions: int) -> None:
-        self._draft = draft
+    def __init__(self, transaction: Transaction, partitions: int) -> None:
+        self._transaction = transaction
         self._partitions = partitions
-        self._version = MODEL_IN_USE.get(draft, "") or 0
+        self._version = MODEL_IN_USE.get(transaction, "") or 0
         self._days: dict[int, tuple[Account, float]] = {}
 
     def of(self, day: int, at: float) -> Account:
@@ -65,10 +65,10 @@ class Accounts:
 
     def save(self) -> None:
         for day, (account, at) in self._days.items():
-            ACCOUNTS.put(self._draft, str(day), account, at + _KEPT_DAYS * DAY)
+            ACCOUNTS.put(self._transaction, str(day), account, at + _KEPT_DAYS * DAY)
 
     def _load(self, day: int) -> Account:
-        old = ACCOUNTS.get(self._draft, str(day)) or Account(self._partitions, self._version)
+        old = ACCOUNTS.get(self._transaction, str(day)) or Account(self._partitions, self._version)
         if old.model_version != self._version:
             old.shown += old.extras - old.extras_in_shown
             old.extras_in_shown = old.extras

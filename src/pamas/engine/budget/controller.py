@@ -11,7 +11,7 @@ from pamas.engine.budget.accounts import Account, Accounts, Place
 from pamas.engine.budget.scores import RecentScores, StoredScores
 from pamas.engine.budget.traffic import Traffic
 from pamas.settings import Cut
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.table import Table, everywhere
 from pamas.state.windows import DAY, HOUR, Stored
 
@@ -69,15 +69,15 @@ class Budget:
         self.per_day = settings.decisions_per_day or 24 * min(settings.flags_per_hour or 0, 1e9)
 
     def choose(
-        self, posts: Sequence[Candidate], draft: Draft, counts: Counter[tuple[str, str]]
+        self, posts: Sequence[Candidate], transaction: Transaction, counts: Counter[tuple[str, str]]
     ) -> list[Choice]:
         """For new posts, in order. Each choice rests only on the posts before it."""
-        batch = _Batch(self, draft, counts)
+        batch = _Batch(self, transaction, counts)
         choices = list(map(batch.choose, posts))
         batch.save()
         return choices
 
-    def allow_extra(self, draft: Draft, created_at: float | None, at: float) -> bool:
+    def allow_extra(self, transaction: Transaction, created_at: float | None, at: float) -> bool:
         """Whether a post that has had its first verdict may still be shown. If so, it is counted.
 
         Such extras get a tenth of a day's budget at most. Without a budget, all are allowed.
@@ -86,11 +86,11 @@ class Budget:
             return True
         date = created_at
         if self.place.has_arrival_times:
-            forecasts = FORECASTS.get(draft, "")
+            forecasts = FORECASTS.get(transaction, "")
             date = (forecasts and forecasts.traffic.now) or at
         if date is None:
             return True
-        accounts, day = Accounts(draft, self.place.partitions), int(date // DAY)
+        accounts, day = Accounts(transaction, self.place.partitions), int(date // DAY)
         account = accounts.of(day, at)
         if account.extras >= self.place.share(int(_EXTRAS * self.per_day), day):
             return False
@@ -100,21 +100,23 @@ class Budget:
 
 
 class _Batch:
-    def __init__(self, budget: Budget, draft: Draft, counts: Counter[tuple[str, str]]) -> None:
+    def __init__(
+        self, budget: Budget, transaction: Transaction, counts: Counter[tuple[str, str]]
+    ) -> None:
         self._per_day, self._place = budget.per_day, budget.place
         self._has_audits, self._may_lower_cut = budget.has_audits, budget.may_lower_cut
-        self._draft, self._counts = draft, counts
+        self._transaction, self._counts = transaction, counts
         partitions = budget.place.partitions
-        self._state = state = FORECASTS.get(draft, "") or Forecasts(partitions)
+        self._state = state = FORECASTS.get(transaction, "") or Forecasts(partitions)
         if state.partitions != partitions:
             state.traffic.scale(state.partitions / partitions)
             state.partitions = partitions
         self._flags, self._passes = RecentScores(state.flags), RecentScores(state.passes)
-        self._accounts = Accounts(draft, partitions)
+        self._accounts = Accounts(transaction, partitions)
 
     def save(self) -> None:
         self._state.flags, self._state.passes = self._flags.stored(), self._passes.stored()
-        FORECASTS.put(self._draft, "", self._state)
+        FORECASTS.put(self._transaction, "", self._state)
         self._accounts.save()
 
     def choose(self, post: Candidate) -> Choice:

@@ -30,7 +30,7 @@ from pamas.engine.precedence import with_answer
 from pamas.records import CampaignLabel
 from pamas.settings import Settings
 from pamas.state.posts import pair_key
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.windows import DAY
 
 _PROVEN_POSTS = 15
@@ -56,16 +56,16 @@ class Crowds:
         settings: Settings,
         members: Members,
         precedents: Precedents,
-        draft: Draft,
+        transaction: Transaction,
         out: Outbox,
     ) -> None:
-        self.touched = Touched(settings.retention, draft)
-        self.roster = Roster(settings, precedents, self.touched, draft, out)
+        self.touched = Touched(settings.retention, transaction)
+        self.roster = Roster(settings, precedents, self.touched, transaction, out)
         self._retention = settings.retention
         self._trusted = settings.learning.trusted_sources
         self._members = members
         self._precedents = precedents
-        self._draft = draft
+        self._transaction = transaction
         self._audits = settings.audit_rate > 0
         self._out = out
         self._counts = out.counts
@@ -136,9 +136,12 @@ class Crowds:
         crowd.signatures = crowd.signatures or self._members.signatures(crowd)
         if label.label and label.source:
             LABELLED_CROWDS.put(
-                self._draft, pair_key(label.source, name), True, self.touched.expiry(crowd, at)
+                self._transaction,
+                pair_key(label.source, name),
+                True,
+                self.touched.expiry(crowd, at),
             )
-        self._precedents.note(name, crowd, self._draft)
+        self._precedents.note(name, crowd, self._transaction)
         self.reconsider(at)
         if crowd.label != before:
             self._score(crowd)
@@ -151,7 +154,7 @@ class Crowds:
             crowd.deceptive = max(0, crowd.deceptive + deceptive)
             crowd.truthful = max(0, crowd.truthful + truthful)
             self._weigh(name, crowd, at)
-            self._precedents.note(name, crowd, self._draft)
+            self._precedents.note(name, crowd, self._transaction)
 
     def take_review(self, name: str, log_odds: float, at: float) -> None:
         if found := self.touched.get(name, at):
@@ -167,8 +170,8 @@ class Crowds:
 
     def reconsider(self, at: float) -> None:
         """Learn from the labels just given. A suspicion must not outlast those that taught it."""
-        if self._precedents.refit(self._draft):
-            names = SUSPECTED.ids_under(self._draft, "", "", _MOST_RECONSIDERED)
+        if self._precedents.refit(self._transaction):
+            names = SUSPECTED.ids_under(self._transaction, "", "", _MOST_RECONSIDERED)
             self.touched.load(names)
             for name in filter(self._crowds.__contains__, names):
                 self.touched.at[name] = at
@@ -237,9 +240,9 @@ class Crowds:
         self, name: str, crowd: Crowd, at: float, enlists: bool, now: int | None = None
     ) -> None:
         if crowd.level and not crowd.labels:
-            SUSPECTED.put(self._draft, name, True, at + self._retention.flagged_days * DAY)
+            SUSPECTED.put(self._transaction, name, True, at + self._retention.flagged_days * DAY)
         else:
-            SUSPECTED.delete(self._draft, name)
+            SUSPECTED.delete(self._transaction, name)
         crowd.signatures = crowd.signatures or self._members.signatures(crowd)
         self.roster.retell(name, crowd, at)
         if enlists:

@@ -12,7 +12,7 @@ from pamas.engine.campaigns.sketches import digests
 from pamas.engine.campaigns.tables import CHUNKS, Chunk, Head, RingKind
 from pamas.settings import Settings
 from pamas.state.compiled import Bools, Ints
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.windows import DAY, HOUR
 
 # Numbers begin beyond any ring's span, so that an empty pointer leads nowhere.
@@ -24,7 +24,9 @@ _SMALLEST_SCALED = 10_000
 
 
 class Lane:
-    def __init__(self, kind: RingKind, settings: Settings, head: Head, draft: Draft) -> None:
+    def __init__(
+        self, kind: RingKind, settings: Settings, head: Head, transaction: Transaction
+    ) -> None:
         self.kind = kind
         window, keep = settings.campaigns.window_hours * HOUR, settings.retention.passed_days * DAY
         likeness, posts = LIKENESSES[kind], settings.campaigns.posts
@@ -37,7 +39,7 @@ class Lane:
         self._new: list[tuple[bytes, bytes]] = []
         self._new_ids: list[str] = []
         self._amended: list[bytes] = []
-        self._load(draft)
+        self._load(transaction)
 
     def add(self, rows: np.ndarray, signatures: Ints, post_ids: Sequence[str]) -> Ints:
         """At most `SLICE` posts. Returns the places of all that have thereby joined a crowd."""
@@ -77,12 +79,12 @@ class Lane:
             places.append(place)
         return places
 
-    def ids_at(self, places: Ints, draft: Draft) -> list[str]:
+    def ids_at(self, places: Ints, transaction: Transaction) -> list[str]:
         """Few posts' ids are ever wanted, so they are read from the log."""
         numbers, saved = self.ring.rows["number"][places].tolist(), self.last - len(self._new_ids)
         ids = {n: self._new_ids[n - saved - 1] for n in numbers if n > saved}
         for key, some in groupby(sorted(n for n in numbers if n <= saved), self._chunk_of):
-            if chunk := CHUNKS.get(draft, key):
+            if chunk := CHUNKS.get(transaction, key):
                 first = chunk.last - len(chunk.post_ids) + 1
                 ids |= {n: chunk.post_ids[n - first] for n in some}
         return [ids[number] for number in numbers if number in ids]
@@ -115,7 +117,7 @@ class Lane:
             amendments[name] = changed[name]
         self._amended.append(amendments.tobytes())
 
-    def save(self, head: Head, at: float, draft: Draft) -> None:
+    def save(self, head: Head, at: float, transaction: Transaction) -> None:
         amendments = b"".join(self._amended)
         if self._new or amendments:
             rows, signatures = (b"".join(each[part] for each in self._new) for part in (0, 1))
@@ -123,14 +125,14 @@ class Lane:
             head.chunks[self.kind] = count = head.chunks.get(self.kind, 0) + 1
             self._chunks.append((self.last, key := f"{self.kind}{count:015}"))
             chunk = Chunk(self.last, rows, signatures, self._new_ids, amendments)
-            CHUNKS.put(draft, key, chunk, at + self.ring.keep)
+            CHUNKS.put(transaction, key, chunk, at + self.ring.keep)
         self._new, self._new_ids, self._amended = [], [], []
         outgrown = bisect_left(self._chunks, (self.last - self.ring.span, ""))
         for _, key in self._chunks[:outgrown]:
-            CHUNKS.delete(draft, key)
+            CHUNKS.delete(transaction, key)
         del self._chunks[:outgrown]
 
-    def erase(self, authors: Ints, draft: Draft) -> None:
+    def erase(self, authors: Ints, transaction: Transaction) -> None:
         """Blank these authors' posts, here and in the log. All must have been saved."""
         rows = self.ring.rows
         places = np.flatnonzero(np.isin(rows["author"], authors))
@@ -139,7 +141,7 @@ class Lane:
         # The oldest chunk may hold posts that the ring has already let go.
         keys |= {key for _, key in self._chunks[:1]}
         rows[places], self.ring.signatures[places] = np.zeros(1, ROW), 0
-        for key, chunk in CHUNKS.load(draft, sorted(keys)).items():
+        for key, chunk in CHUNKS.load(transaction, sorted(keys)).items():
             saved, signatures = self._unpack(chunk)
             if len(gone := np.flatnonzero(np.isin(saved["author"], authors))):
                 expires = saved["at"].max() + self.ring.keep
@@ -147,7 +149,7 @@ class Lane:
                 for row in gone.tolist():
                     chunk.post_ids[row] = ""
                 chunk.rows, chunk.signatures = saved.tobytes(), signatures.tobytes()
-                CHUNKS.put(draft, key, chunk, float(expires))
+                CHUNKS.put(transaction, key, chunk, float(expires))
 
     def _number(self, rows: np.ndarray, post_ids: Sequence[str]) -> None:
         rows["number"] = np.arange(1, len(rows) + 1) + self.last
@@ -162,10 +164,10 @@ class Lane:
         rows = np.frombuffer(bytearray(chunk.rows), ROW)
         return rows, signatures.reshape(len(rows), self.ring.likeness.width)
 
-    def _load(self, draft: Draft) -> None:
-        keys = [self.kind + each for each in CHUNKS.ids_under(draft, self.kind, "", None)]
+    def _load(self, transaction: Transaction) -> None:
+        keys = [self.kind + each for each in CHUNKS.ids_under(transaction, self.kind, "", None)]
         for start in range(0, len(keys), _READ_AT_ONCE):
-            for key, chunk in CHUNKS.load(draft, keys[start : start + _READ_AT_ONCE]).items():
+            for key, chunk in CHUNKS.load(transaction, keys[start : start + _READ_AT_ONCE]).items():
                 self._chunks.append((chunk.last, key))
                 rows, signatures = self._unpack(chunk)
                 ring.restore(self.ring, rows, signatures)

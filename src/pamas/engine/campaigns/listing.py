@@ -8,12 +8,14 @@ from pamas.engine.campaigns.members import Members
 from pamas.engine.campaigns.roster import EXAMPLES
 from pamas.engine.campaigns.tables import CROWDS, IMPLIED_BY, Crowd
 from pamas.engine.messages import ListCampaigns, Reply
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 
 _MOST_LISTED = 1000
 
 
-def list_campaigns(request: ListCampaigns, crowds: Crowds, members: Members, draft: Draft) -> Reply:
+def list_campaigns(
+    request: ListCampaigns, crowds: Crowds, members: Members, transaction: Transaction
+) -> Reply:
     """One by its id, with more of its posts; or the likeliest, those that await a label first."""
     most = min(request.most, _MOST_LISTED)
 
@@ -32,8 +34,10 @@ def list_campaigns(request: ListCampaigns, crowds: Crowds, members: Members, dra
         is_telling = crowd.kind not in IMPLIED_BY or crowd.is_audited or crowd.revision >= 0
         return not crowd.part_of and (crowd.is_campaign or (request.with_crowds and is_telling))
 
-    stored = takewhile(lambda x: x[0].startswith(CROWDS.prefix), draft.store.scan(CROWDS.prefix))
-    entries = dict(stored) | {key: value for key, value in draft.changes.items() if value}
+    stored = takewhile(
+        lambda x: x[0].startswith(CROWDS.prefix), transaction.store.scan(CROWDS.prefix)
+    )
+    entries = dict(stored) | {key: value for key, value in transaction.changes.items() if value}
     wanted = [pair for pair in CROWDS.among(entries) if is_wanted(pair[1])]
     best = nlargest(most, wanted, key=lambda x: (x[1].is_campaign, not x[1].labels, x[1].log_odds))
     return {"campaigns": [item(*pair, EXAMPLES) for pair in best], "total": len(wanted)}

@@ -9,7 +9,7 @@ from pamas.engine.campaigns.dimensions import BACKGROUND, SAMPLE
 from pamas.engine.campaigns.lane import Lane
 from pamas.engine.campaigns.tables import Crowd, RingKind
 from pamas.state.compiled import Ints
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 
 # When labels turn a crowd, so many of its latest posts are told.
 MOST_RECALLED = 5000
@@ -17,8 +17,8 @@ _SIGNATURES = 4
 
 
 class Members:
-    def __init__(self, lane_of: Callable[[RingKind], Lane], draft: Draft) -> None:
-        self._draft = draft
+    def __init__(self, lane_of: Callable[[RingKind], Lane], transaction: Transaction) -> None:
+        self._transaction = transaction
         self._lane_of = lane_of
 
     def of(self, name: str, crowd: Crowd, now: int | None, at: float) -> list[str]:
@@ -53,7 +53,7 @@ class Members:
         chosen: Ints = np.array(places, np.int64)
         if lane.kind == "items" and len(chosen):
             chosen = _with_earlier_ratings(lane, crowd, chosen, now, at)
-        return lane.ids_at(without_bystanders(lane, crowd, chosen, now, at), self._draft)
+        return lane.ids_at(without_bystanders(lane, crowd, chosen, now, at), self._transaction)
 
 
 def _with_earlier_ratings(lane: Lane, crowd: Crowd, places: Ints, now: int, at: float) -> Ints:

@@ -9,11 +9,11 @@ from pamas.engine.campaigns.reasons import reasons_for
 from pamas.engine.campaigns.sketches import post_keys
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY, CAMPAIGN_OF, MEMBERS, Crowd
 from pamas.engine.campaigns.touched import Touched
-from pamas.engine.messages import Enlisted, Notice, Outbox, Retell, Stop
+from pamas.engine.messages import JoinedCampaign, Notice, NotifyMembers, Outbox, Stop
 from pamas.records import Campaign
 from pamas.settings import Settings
 from pamas.spelling import iso_time
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.windows import DAY
 
 EXAMPLES = 5
@@ -26,14 +26,14 @@ class Roster:
         settings: Settings,
         precedents: Precedents,
         touched: Touched,
-        draft: Draft,
+        transaction: Transaction,
         out: Outbox,
     ) -> None:
         self._keep = max(settings.retention.flagged_days, settings.retention.passed_days) * DAY
         self._wants_review = settings.review.is_configured
         self._precedents = precedents
         self._touched = touched
-        self._draft = draft
+        self._transaction = transaction
         self._out = out
 
     def campaign_of_most(self, keys: Sequence[str]) -> str | None:
@@ -41,7 +41,7 @@ class Roster:
         return next((name for name, count in counts.items() if 2 * count > len(keys)), None)
 
     def campaigns_of(self, keys: Iterable[str]) -> dict[str, str]:
-        return CAMPAIGN_OF.load(self._draft, keys)
+        return CAMPAIGN_OF.load(self._transaction, keys)
 
     def enlist(self, name: str, crowd: Crowd, post_ids: Sequence[str], at: float) -> None:
         """Tell those that are in no campaign yet, or in one that this one outranks."""
@@ -52,26 +52,26 @@ class Roster:
         fresh = [x for x, key in keys.items() if key not in known or known[key] in left]
         for post_id in fresh:
             if earlier := known.get(keys[post_id]):
-                MEMBERS.delete(self._draft, earlier + post_id)
-            MEMBERS.put(self._draft, name + post_id, True, at + self._keep)
-            CAMPAIGN_OF.put(self._draft, keys[post_id], name, at + self._keep)
+                MEMBERS.delete(self._transaction, earlier + post_id)
+            MEMBERS.put(self._transaction, name + post_id, True, at + self._keep)
+            CAMPAIGN_OF.put(self._transaction, keys[post_id], name, at + self._keep)
         self._tell(name, crowd, fresh, at)
 
     def retell(self, name: str, crowd: Crowd, at: float, after: str = "") -> None:
         """Tell every member how it now stands, a few thousand at a time."""
-        post_ids = MEMBERS.ids_under(self._draft, name, after, _TOLD_AT_ONCE)
+        post_ids = MEMBERS.ids_under(self._transaction, name, after, _TOLD_AT_ONCE)
         self._tell(name, crowd, post_ids, at)
         if len(post_ids) == _TOLD_AT_ONCE:
             self._out.hops[Stop.CAMPAIGN].append(
-                (CAMPAIGN_KEY, Retell(at, name, post_ids[-1] + "\0"))
+                (CAMPAIGN_KEY, NotifyMembers(at, name, post_ids[-1] + "\0"))
             )
 
     def remove(self, post_id: str) -> str | None:
         """The campaign that it was in."""
         [key] = post_keys([post_id])
-        if name := CAMPAIGN_OF.get(self._draft, key):
-            CAMPAIGN_OF.delete(self._draft, key)
-            MEMBERS.delete(self._draft, name + post_id)
+        if name := CAMPAIGN_OF.get(self._transaction, key):
+            CAMPAIGN_OF.delete(self._transaction, key)
+            MEMBERS.delete(self._transaction, name + post_id)
         return name
 
     def replace_speaker(self, name: str, crowd: Crowd, post_ids: Sequence[str], at: float) -> None:
@@ -83,7 +83,7 @@ class Roster:
         self._tell(name, crowd, still[:1] or self.members(name, 1), at)
 
     def members(self, name: str, most: int) -> list[str]:
-        return MEMBERS.ids_under(self._draft, name, "", most)
+        return MEMBERS.ids_under(self._transaction, name, "", most)
 
     def publish(self, name: str, crowd: Crowd) -> None:
         crowd.revision, crowd.published_at = crowd.revision + 1, crowd.posts
@@ -111,9 +111,15 @@ class Roster:
         reasons = reasons_for(crowd, self._precedents.auditors)
         notice = Notice(name, crowd.posts, crowd.level > 0, crowd.label, crowd.log_odds, *reasons)
         for post_id in post_ids:
-            if speaks := self._wants_review and crowd.speaker is None and not crowd.labels:
+            if (
+                is_representative := self._wants_review
+                and crowd.speaker is None
+                and not crowd.labels
+            ):
                 [crowd.speaker] = post_keys([post_id])
-            self._out.hops[Stop.DECIDE].append((post_id, Enlisted(at, post_id, notice, speaks)))
+            self._out.hops[Stop.DECIDE].append(
+                (post_id, JoinedCampaign(at, post_id, notice, is_representative))
+            )
 
 
 def _rank(crowd: Crowd) -> int:

@@ -22,23 +22,23 @@ from pamas.engine.copies.earlier import Stragglers, find_earlier, pay_for_rechec
 from pamas.engine.copies.register import register
 from pamas.engine.messages import (
     Accepted,
-    Ban,
     CampaignLabelled,
+    CampaignReviewed,
     CrowdGrew,
     Erased,
     ForCampaigns,
-    Left,
+    LeftCampaign,
     Lesson,
     ListCampaigns,
-    Opined,
+    NotifyMembers,
     Outbox,
-    Retell,
+    RevokeSource,
     Visit,
 )
 from pamas.records import CampaignLabel
 from pamas.settings import Settings
 from pamas.state.posts import REVOKED, pair_key
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.windows import DAY, HOUR
 
 # A post may be this far behind its author's erasure, having come by the longer road.
@@ -56,27 +56,32 @@ class Campaigns:
         self._batches = -1
         self._stragglers = Stragglers()
 
-    def __call__(self, inbox: Sequence[ForCampaigns], draft: Draft, out: Outbox) -> None:
-        head = HEAD.get(draft, "") or Head()
+    def __call__(
+        self, inbox: Sequence[ForCampaigns], transaction: Transaction, out: Outbox
+    ) -> None:
+        head = HEAD.get(transaction, "") or Head()
         if head.batches != self._batches or self._precedents is None:
-            self._lanes, self._precedents = {}, Precedents(draft, self._settings.learning.frozen)
+            self._lanes, self._precedents = (
+                {},
+                Precedents(transaction, self._settings.learning.frozen),
+            )
         # Until the end of this call, what is in memory matches nothing that is stored.
         self._batches, precedents = -1, self._precedents
 
         def lane_of(kind: RingKind) -> Lane:
             if kind not in self._lanes:
-                self._lanes[kind] = Lane(kind, self._settings, head, draft)
+                self._lanes[kind] = Lane(kind, self._settings, head, transaction)
             return self._lanes[kind]
 
-        members = Members(lane_of, draft)
-        crowds = Crowds(self._settings, members, precedents, draft, out)
+        members = Members(lane_of, transaction)
+        crowds = Crowds(self._settings, members, precedents, transaction, out)
         # These two wait for the end, or they would break the runs of lessons into single ones.
         accepted = [each for each in inbox if type(each) is Accepted]
         grown = [each for each in inbox if type(each) is CrowdGrew]
         for kind, run in groupby((x for x in inbox if type(x) not in (Accepted, CrowdGrew)), type):
             messages = list(run)
             if kind is Visit:
-                visits = _not_erased(cast(list[Visit], messages), head, draft)
+                visits = _not_erased(cast(list[Visit], messages), head, transaction)
                 visits = without_repeats(visits, lane_of)
                 self._stragglers.recheck(visits, out)
                 pay_for_rechecks(head, len(visits))
@@ -91,39 +96,43 @@ class Campaigns:
                     cast(list[Lesson], messages), [x for x in lanes if x.kind != "copy"], crowds
                 )
             elif kind is Erased:
-                _erase(cast(list[Erased], messages), lanes, head, draft)
+                _erase(cast(list[Erased], messages), lanes, head, transaction)
             for message in messages:
                 match message:
                     case CampaignLabelled(label=label):
-                        if label.label and label.source and REVOKED.get(draft, label.source):
+                        if label.label and label.source and REVOKED.get(transaction, label.source):
                             out.counts["label", "from_revoked_source"] += 1
                         else:
                             crowds.label(label, message.at)
-                    case Ban(revoked=True):
-                        _revoke(message, crowds, draft)
-                    case Opined():
+                    case RevokeSource(revoked=True):
+                        _revoke(message, crowds, transaction)
+                    case CampaignReviewed():
                         crowds.take_review(message.campaign_id, message.log_odds, message.at)
-                    case Retell() if found := crowds.touched.get(message.campaign_id, message.at):
+                    case NotifyMembers() if found := crowds.touched.get(
+                        message.campaign_id, message.at
+                    ):
                         crowds.roster.retell(*found, message.at, message.after)
-                    case Left():
+                    case LeftCampaign():
                         crowds.leave(message.post_id, message.at)
                     case ListCampaigns():
                         crowds.touched.save()
-                        out.replies[message.token] = list_campaigns(message, crowds, members, draft)
+                        out.replies[message.token] = list_campaigns(
+                            message, crowds, members, transaction
+                        )
         if accepted:
             at, keep = max(x.at for x in accepted), self._settings.retention.flagged_days * DAY
             if (
-                searches := register(accepted, keep, draft, out)
+                searches := register(accepted, keep, transaction, out)
             ) and self._settings.campaigns.enabled:
-                find_earlier(searches, lane_of("copy"), head, at, draft, out)
+                find_earlier(searches, lane_of("copy"), head, at, transaction, out)
                 self._stragglers.watch(searches, at)
         if grown:
             audit_crowds(grown, crowds.roster, crowds.touched, members, lane_of("copy"), head, out)
         crowds.touched.save()
         for lane in self._lanes.values():
-            lane.save(head, inbox[-1].at, draft)
+            lane.save(head, inbox[-1].at, transaction)
         self._batches = head.batches = head.batches + 1
-        HEAD.put(draft, "", head)
+        HEAD.put(transaction, "", head)
 
 
 def _gather(visits: Sequence[Visit], entrants: list[tuple[Lane, Entrants]], crowds: Crowds) -> None:
@@ -171,27 +180,29 @@ def _count_labels(lessons: Sequence[Lesson], lanes: Sequence[Lane], crowds: Crow
     crowds.reconsider(lessons[-1].at)
 
 
-def _revoke(ban: Ban, crowds: Crowds, draft: Draft) -> None:
-    for name in LABELLED_CROWDS.ids_under(draft, pair_key(ban.source), "", None):
-        LABELLED_CROWDS.delete(draft, pair_key(ban.source, name))
+def _revoke(ban: RevokeSource, crowds: Crowds, transaction: Transaction) -> None:
+    for name in LABELLED_CROWDS.ids_under(transaction, pair_key(ban.source), "", None):
+        LABELLED_CROWDS.delete(transaction, pair_key(ban.source, name))
         crowds.label(CampaignLabel(name, None, ban.source), ban.at)
 
 
-def _erase(orders: Sequence[Erased], lanes: Sequence[Lane], head: Head, draft: Draft) -> None:
+def _erase(
+    orders: Sequence[Erased], lanes: Sequence[Lane], head: Head, transaction: Transaction
+) -> None:
     authors, at = digests([each.author for each in orders]), max(each.at for each in orders)
     for lane in lanes:
-        lane.save(head, at, draft)
-        lane.erase(authors, draft)
+        lane.save(head, at, transaction)
+        lane.erase(authors, transaction)
     for author, order in zip(authors.tolist(), orders, strict=True):
-        JUST_ERASED.put(draft, str(author), order.at, order.at + HOUR)
+        JUST_ERASED.put(transaction, str(author), order.at, order.at + HOUR)
     head.erased_at = max(head.erased_at, at)
 
 
-def _not_erased(visits: list[Visit], head: Head, draft: Draft) -> list[Visit]:
+def _not_erased(visits: list[Visit], head: Head, transaction: Transaction) -> list[Visit]:
     if min(each.at for each in visits) > head.erased_at + _OVERTAKEN_SECONDS:
         return visits
     keys = list(map(str, digests([each.author or "" for each in visits]).tolist()))
-    erased = JUST_ERASED.load(draft, keys)
+    erased = JUST_ERASED.load(transaction, keys)
     return [
         visit
         for visit, key in zip(visits, keys, strict=True)

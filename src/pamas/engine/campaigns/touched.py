@@ -4,19 +4,19 @@ from collections.abc import Iterable
 
 from pamas.engine.campaigns.tables import CROWDS, Crowd
 from pamas.settings import Retention
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.windows import DAY
 
 
 class Touched:
-    def __init__(self, retention: Retention, draft: Draft) -> None:
+    def __init__(self, retention: Retention, transaction: Transaction) -> None:
         self.crowds: dict[str, Crowd] = {}
         self.at: dict[str, float] = {}
         self._retention = retention
-        self._draft = draft
+        self._transaction = transaction
 
     def load(self, names: Iterable[str]) -> None:
-        self.crowds |= CROWDS.load(self._draft, (x for x in names if x not in self.crowds))
+        self.crowds |= CROWDS.load(self._transaction, (x for x in names if x not in self.crowds))
 
     def get(self, name: str, at: float) -> tuple[str, Crowd] | None:
         """The crowd of that name, or the campaign that it is part of."""
@@ -29,7 +29,9 @@ class Touched:
 
     def save(self) -> None:
         for name, at in self.at.items():
-            CROWDS.put(self._draft, name, self.crowds[name], self.expiry(self.crowds[name], at))
+            CROWDS.put(
+                self._transaction, name, self.crowds[name], self.expiry(self.crowds[name], at)
+            )
 
     def expiry(self, crowd: Crowd, at: float) -> float:
         keep = self._retention

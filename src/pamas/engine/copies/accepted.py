@@ -11,9 +11,9 @@ from pamas.engine.copies.particulars import (
 )
 from pamas.engine.copies.tables import LabelledText, TextLabel
 from pamas.engine.copies.wording import wordings_of
-from pamas.engine.messages import Accepted, Outbox, Report, Stop
+from pamas.engine.messages import Accepted, LabelsChanged, Outbox, Stop
 from pamas.engine.precedence import is_trusted
-from pamas.state.examples import Receipt
+from pamas.state.examples import LearnedLabel
 from pamas.state.reading.memo import READINGS
 
 
@@ -23,9 +23,9 @@ class AcceptedLabels:
     def __init__(self, trusted: Collection[str], out: Outbox) -> None:
         self._trusted = trusted
         self._out = out
-        self._added: list[tuple[Accepted, Report, Receipt]] = []
+        self._added: list[tuple[Accepted, LabelsChanged, LearnedLabel]] = []
 
-    def add(self, report: Report, receipt: Receipt) -> None:
+    def add(self, report: LabelsChanged, receipt: LearnedLabel) -> None:
         self._added.append((self._queue(report.key, report.at), report, receipt))
 
     def remove(self, key: str, at: float) -> None:

@@ -11,7 +11,7 @@ from pamas.engine.campaigns.tables import Head
 from pamas.engine.copies.register import Search
 from pamas.engine.copies.wording import KEYS
 from pamas.engine.messages import Outbox, Recheck, Stop, Visit
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 
 # Each new post pays for one recheck, and searches shrink as the debt nears this. So labels on a
 # whole flood of variants do not each go through the whole flood.
@@ -24,7 +24,12 @@ def pay_for_rechecks(head: Head, posts: int) -> None:
 
 
 def find_earlier(
-    searches: Sequence[Search], lane: Lane, head: Head, at: float, draft: Draft, out: Outbox
+    searches: Sequence[Search],
+    lane: Lane,
+    head: Head,
+    at: float,
+    transaction: Transaction,
+    out: Outbox,
 ) -> None:
     keys = np.frombuffer(bytearray().join(x.keys for x in searches), np.uint8)
     places = ring.sharing_a_band(
@@ -39,7 +44,7 @@ def find_earlier(
         return
     places = places[lane.is_current(places, lane.last, at)]
     head.rechecks_owed = min(head.rechecks_owed + len(places), _MOST_OWED)
-    for post_id in lane.ids_at(places, draft):
+    for post_id in lane.ids_at(places, transaction):
         out.hops[Stop.DECIDE].append((post_id, Recheck(at, post_id)))
 
 

@@ -10,39 +10,39 @@ from pamas.engine.messages import TextChanged
 from pamas.state.posts import Copy
 from pamas.state.reading.memo import READINGS
 from pamas.state.reading.posts import Reading
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 
 # Of the texts that start or end alike, a post is compared with so many.
 _MOST_ALIKE = 8
 
 
-def store_texts(changes: Sequence[TextChanged], keep: float, draft: Draft) -> None:
-    before = LABELLED_TEXTS.load(draft, [change.key for change in changes])
-    ANY_LABELLED.put(draft, "", True)
+def store_texts(changes: Sequence[TextChanged], keep: float, transaction: Transaction) -> None:
+    before = LABELLED_TEXTS.load(transaction, [change.key for change in changes])
+    ANY_LABELLED.put(transaction, "", True)
     for change in changes:
         key, text, expires = change.key, change.text, change.at + keep
         if text.labels:
-            LABELLED_TEXTS.put(draft, key, text, expires)
+            LABELLED_TEXTS.put(transaction, key, text, expires)
         else:
-            LABELLED_TEXTS.delete(draft, key)
+            LABELLED_TEXTS.delete(transaction, key)
         is_listed = text.has_deceptive
         if text.wording.changes and (is_listed or (key in before and before[key].has_deceptive)):
             for end in split_keys(text.wording.keys)[1:]:
-                others = [each for each in TEXTS_BY_END.get(draft, end) or () if each != key]
+                others = [each for each in TEXTS_BY_END.get(transaction, end) or () if each != key]
                 if alike := [*others, *[key] * is_listed][-_MOST_ALIKE:]:
-                    TEXTS_BY_END.put(draft, end, alike, expires)
+                    TEXTS_BY_END.put(transaction, end, alike, expires)
                 else:
-                    TEXTS_BY_END.delete(draft, end)
+                    TEXTS_BY_END.delete(transaction, end)
         before[key] = text
 
 
 class Matcher:
     """It remembers what it has read, so it must not outlive a change to the labelled texts."""
 
-    def __init__(self, keep: float, draft: Draft) -> None:
+    def __init__(self, keep: float, transaction: Transaction) -> None:
         self._keep = keep
-        self._draft = draft
-        self._has_any = bool(ANY_LABELLED.get(draft, ""))
+        self._transaction = transaction
+        self._has_any = bool(ANY_LABELLED.get(transaction, ""))
         self._texts: dict[str, LabelledText] = {}
         # By a post's keys, the texts that it may be a copy of.
         self._candidates: dict[bytes, list[str]] = {}
@@ -55,10 +55,10 @@ class Matcher:
         if not split:
             return
         ends = [end for whole, *both in split.values() if both[0] != whole for end in both]
-        alike, texts = TEXTS_BY_END.load(self._draft, ends).get, self._texts
+        alike, texts = TEXTS_BY_END.load(self._transaction, ends).get, self._texts
         wanted = {x: [a, *alike(b, ()), *alike(c, ())] for x, (a, b, c) in split.items()}
         names = [name for names in wanted.values() for name in names if name not in texts]
-        texts |= LABELLED_TEXTS.load(self._draft, names)
+        texts |= LABELLED_TEXTS.load(self._transaction, names)
         for keys, names in wanted.items():
             self._candidates[keys] = [name for name in names if name in texts]
 
@@ -78,7 +78,7 @@ class Matcher:
         names = self._candidates.get(keys, [])
         # Eight later texts may have taken the cited one's place among those that start alike.
         if before and before.text not in names:
-            self._texts |= LABELLED_TEXTS.load(self._draft, [before.text])
+            self._texts |= LABELLED_TEXTS.load(self._transaction, [before.text])
             names = [*names, before.text] if before.text in self._texts else names
         if not (keys and names):
             return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pamas.engine.copies.tables import REGISTER, TEXTS_OF_LABEL, LabelledText, TextLabel
 from pamas.engine.copies.wording import split_keys
 from pamas.engine.messages import EVERYWHERE, Accepted, Outbox, Stop, TextChanged
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 
 _MOST_LABELS = 30
 
@@ -22,13 +22,17 @@ class Search(NamedTuple):
     author: int
 
 
-def register(news: Sequence[Accepted], keep: float, draft: Draft, out: Outbox) -> list[Search]:
+def register(
+    news: Sequence[Accepted], keep: float, transaction: Transaction, out: Outbox
+) -> list[Search]:
     """File the labels, and tell every partition. Returns the searches that they call for."""
     latest = {each.key: each for each in news}
     at = max(each.at for each in news)
-    filed = TEXTS_OF_LABEL.load(draft, latest)
+    filed = TEXTS_OF_LABEL.load(transaction, latest)
     wanted = {key: _texts_of(each) for key, each in latest.items()}
-    texts = REGISTER.load(draft, [x for keys in (*filed.values(), *wanted.values()) for x in keys])
+    texts = REGISTER.load(
+        transaction, [x for keys in (*filed.values(), *wanted.values()) for x in keys]
+    )
     changed: dict[str, bool] = {}
     searches: list[Search] = []
     for key, accepted in latest.items():
@@ -38,10 +42,10 @@ def register(news: Sequence[Accepted], keep: float, draft: Draft, out: Outbox) -
                 changed[name] = True
         if not (new := accepted.text):
             if key in filed:
-                TEXTS_OF_LABEL.delete(draft, key)
+                TEXTS_OF_LABEL.delete(transaction, key)
             continue
         # Its text's record is kept alive by later labels, and holds it for at most so long.
-        TEXTS_OF_LABEL.put(draft, key, wanted[key], at + 2 * keep)
+        TEXTS_OF_LABEL.put(transaction, key, wanted[key], at + 2 * keep)
         [label], own = new.labels, wanted[key][0]
         if own not in texts or label.deceptive:
             texts[own] = LabelledText(new.wording, texts[own].labels if own in texts else [])
@@ -54,9 +58,9 @@ def register(news: Sequence[Accepted], keep: float, draft: Draft, out: Outbox) -
     for name, affects_copies in changed.items():
         text = texts[name]
         if text.labels:
-            REGISTER.put(draft, name, text, at + keep)
+            REGISTER.put(transaction, name, text, at + keep)
         else:
-            REGISTER.delete(draft, name)
+            REGISTER.delete(transaction, name)
         out.hops[Stop.DECIDE].append((EVERYWHERE, TextChanged(at, name, text, affects_copies)))
     return searches
 

@@ -6,7 +6,7 @@ import msgspec
 
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.topology import Topology
-from pamas.engine.messages import Referred, Taught
+from pamas.engine.messages import ReviewExample, ReviewRequest
 from pamas.review.methods.records import Brief
 from pamas.state.features.matrix import unpack
 from pamas.state.features.measures import MEASURES
@@ -20,13 +20,13 @@ def backdrop_of(model: Hierarchy) -> bytes:
     return encode((model.norms.typical(), model.topology))
 
 
-def brief_to_check(request: Referred) -> Brief:
+def brief_to_check(request: ReviewRequest) -> Brief:
     return Brief(decode_post(request.post), is_uncertain=False)
 
 
-def brief_of(message: Referred | Taught) -> Brief:
+def brief_of(message: ReviewRequest | ReviewExample) -> Brief:
     snapshot = decode_snapshot(message.snapshot)
     measures = zip(MEASURES, unpack([snapshot.values])[0].tolist(), strict=True)
     features = {name: value for name, value in measures if not isnan(value)}
-    typical, topology = _decode_backdrop(message.backdrop)
+    typical, topology = _decode_backdrop(message.model_context)
     return Brief(decode_post(message.post), features, typical, snapshot.author_items, topology)

@@ -3,16 +3,16 @@
 from msgspec.structs import replace
 
 from pamas.agents.reasons.explanation import Explanation
-from pamas.engine.decide.updates import Docket
+from pamas.engine.decide.updates import PostUpdates
 from pamas.engine.decide.verdicts import first_verdict, record
 from pamas.engine.messages import AuditCrowd, Stop
-from pamas.state.posts import Case, Entry, decode_post
+from pamas.state.posts import Case, StoredPost, decode_post
 
 
-def apply_crowd_audit(docket: Docket, request: AuditCrowd) -> None:
+def apply_crowd_audit(updates: PostUpdates, request: AuditCrowd) -> None:
     """The request goes from partition to partition, and each strikes off the posts that it has."""
     first, *others = request.post_ids
-    cases = {x: (docket.entries.get(x) or Entry()).case for x in request.post_ids}
+    cases = {x: (updates.entries.get(x) or StoredPost()).case for x in request.post_ids}
     here = {post_id: case for post_id, case in cases.items() if case}
     if any(map(_has_been_shown, here.values())):
         return
@@ -21,30 +21,32 @@ def apply_crowd_audit(docket: Docket, request: AuditCrowd) -> None:
     example = request.example or next(fit, None)
     remaining = [x for x in others if x not in here]
     if not remaining and example and example in here:
-        audit(docket, example, here[example], request)
+        audit(updates, example, here[example], request)
     elif remaining or (example and example != first):
         remaining = remaining or [example or ""]
         onward = replace(request, post_ids=remaining, example=example)
-        docket.out.hops[Stop.DECIDE].append((remaining[0], onward))
+        updates.out.hops[Stop.DECIDE].append((remaining[0], onward))
 
 
-def audit(docket: Docket, post_id: str, case: Case, request: AuditCrowd) -> None:
-    post = docket.entries[post_id].post
+def audit(updates: PostUpdates, post_id: str, case: Case, request: AuditCrowd) -> None:
+    post = updates.entries[post_id].post
     if case.deleted or not post:
         return
-    if not docket.budget.allow_extra(docket.draft, decode_post(post).created_at, request.at):
+    if not updates.budget.allow_extra(
+        updates.transaction, decode_post(post).created_at, request.at
+    ):
         return
-    docket.touch(post_id, request.at)
+    updates.touch(post_id, request.at)
     case.revisions, case.audited, case.shown_chance = case.history, True, 1.0
     text = (
         f"Not flagged, but shown as an example of crowd {request.campaign_id}: {request.text}. "
         "None of them has been before a moderator, and a label on the crowd settles them all."
     )
-    verdict = first_verdict(post_id, case, False, Explanation(text, [], [], 0, 0), docket.agents)
+    verdict = first_verdict(post_id, case, False, Explanation(text, [], [], 0, 0), updates.agents)
     verdict["probability"] = case.history[-1].probability
     record(verdict, case, "campaign", None)["campaign_id"] = request.campaign_id
-    docket.publish(verdict, request.at)
-    docket.out.counts["crowd", "audited"] += 1
+    updates.publish(verdict, request.at)
+    updates.out.counts["crowd", "audited"] += 1
 
 
 def _has_been_shown(case: Case) -> bool:

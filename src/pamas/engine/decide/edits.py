@@ -3,15 +3,15 @@
 from pamas.engine.decide.copies import set_copy
 from pamas.engine.decide.edited_posts import edited, revisit, says_the_same
 from pamas.engine.decide.labels import apply_label, report_labels
-from pamas.engine.decide.updates import Docket
+from pamas.engine.decide.updates import PostUpdates
 from pamas.engine.decide.verdicts import record, revise
 from pamas.records import Edit
 from pamas.state.posts import (
     LABELLED_BY,
     TRANSCRIPTS,
     Case,
-    Entry,
     Membership,
+    StoredPost,
     decode_post,
     encode,
     pair_key,
@@ -19,10 +19,10 @@ from pamas.state.posts import (
 from pamas.state.reading.memo import READINGS
 
 
-def apply_edit(docket: Docket, edit: Edit, at: float, sent: float) -> None:
-    if docket.is_erased(edit.post.id, "edit"):
+def apply_edit(updates: PostUpdates, edit: Edit, at: float, sent: float) -> None:
+    if updates.is_erased(edit.post.id, "edit"):
         return
-    entry, counts = docket.touch(edit.post.id, at), docket.out.counts
+    entry, counts = updates.touch(edit.post.id, at), updates.out.counts
     if (old := entry.case) is None or entry.post is None:
         both = [each for each in (entry.early_edit, edit) if each]
         first, *_, last = sorted(both * 2, key=lambda each: each.edited_at)
@@ -41,9 +41,9 @@ def apply_edit(docket: Docket, edit: Edit, at: float, sent: float) -> None:
     early = [x for x in old.labels if is_reworded and entry.labels_sent[x.source or ""] > sent]
     if early:  # these overtook the edit, and are about its wording
         rest = [label for label in old.labels if label not in early]
-        report_labels(docket, after.id, entry.post, old, rest, at)
+        report_labels(updates, after.id, entry.post, old, rest, at)
     [reading] = READINGS.read([encode(after)])
-    case, verdict = docket.judge(revisit(old, before, reading, at), reading, old)
+    case, verdict = updates.judge(revisit(old, before, reading, at), reading, old)
     entry.post, entry.case, case.revisions = encode(after), case, old.history
     # Rewording does not take a post out of a campaign, but does end its being cleared with one.
     case.membership = old.membership
@@ -51,37 +51,39 @@ def apply_edit(docket: Docket, edit: Edit, at: float, sent: float) -> None:
         case.membership = Membership(old.membership.campaign_id)
     case.copy, case.cites = old.copy, old.cites
     if is_reworded:
-        set_copy(docket, after.id, case, docket.matcher.copy_for(entry.post, at, old.copy))
+        set_copy(updates, after.id, case, updates.matcher.copy_for(entry.post, at, old.copy))
     if old.referral:
-        docket.referrer.recall(after.id, old.referral, at)
+        updates.referrer.recall(after.id, old.referral, at)
         if is_reworded or not case.referral:
-            TRANSCRIPTS.delete(docket.draft, after.id)
-    _refer_edited(docket, entry, case, old, at)
+            TRANSCRIPTS.delete(updates.transaction, after.id)
+    _refer_edited(updates, entry, case, old, at)
     if not is_reworded:
         case.labels, case.wording = old.labels, old.wording
     else:
         case.wording, entry.reworded_sent = old.wording + 1, sent
         for label in old.labels:
-            LABELLED_BY.delete(docket.draft, pair_key(label.source or "", after.id))
+            LABELLED_BY.delete(updates.transaction, pair_key(label.source or "", after.id))
     if (case.campaign_verdict or case.deciding_copy) and not case.labels:
         if case.stands_flagged or old.stands_flagged:
-            docket.publish(revise(after.id, case, "edit", None, docket.agents), at)
+            updates.publish(revise(after.id, case, "edit", None, updates.agents), at)
     elif not case.labels:
         if old.stands_flagged and not case.flag:
             verdict["action"] = "retract"
-        docket.publish(record(verdict, case, "edit", None), at)
+        updates.publish(record(verdict, case, "edit", None), at)
     for label in early:
-        apply_label(docket, label, at, entry.labels_sent[label.source or ""])
+        apply_label(updates, label, at, entry.labels_sent[label.source or ""])
 
 
-def _refer_edited(docket: Docket, entry: Entry, case: Case, old: Case, at: float) -> None:
+def _refer_edited(
+    updates: PostUpdates, entry: StoredPost, case: Case, old: Case, at: float
+) -> None:
     """An edit neither loses a campaign its review, nor gets it another."""
     if (membership := case.membership) and old.referral and old.referral.finding:
-        membership.speaks = False
-    if membership and membership.speaks:
+        membership.is_representative = False
+    if membership and membership.is_representative:
         case.referral = None
-        docket.referrer.refer_at_once(entry, case, docket.cut, at)
+        updates.referrer.refer_at_once(entry, case, updates.cut, at)
     elif not (
         (case.campaign_verdict or case.copy) and case.referral and case.referral.is_uncertain
     ):
-        docket.referrer.refer(entry, at)
+        updates.referrer.refer(entry, at)

@@ -7,19 +7,19 @@ from math import log, log10
 
 import numpy as np
 
-from pamas.agents.hierarchy import Hierarchy, Ruling
+from pamas.agents.hierarchy import Hierarchy, Scores
 from pamas.engine.decide.briefs import backdrop_of
-from pamas.engine.messages import Outbox, Recalled, Referred
+from pamas.engine.messages import Outbox, ReviewCancelled, ReviewRequest
 from pamas.records import Post
 from pamas.review.methods.quoting import other_parts, own_parts
 from pamas.settings.review import Review
-from pamas.state.posts import Case, Entry, Referral, decode_post, encode
+from pamas.state.posts import Case, Referral, StoredPost, decode_post, encode
 
 _LEAST_VALUE = 1e-9
 
 
 def mark_for_review(
-    cases: Sequence[Case], posts: Sequence[Post], ruling: Ruling, options: Review
+    cases: Sequence[Case], posts: Sequence[Post], ruling: Scores, options: Review
 ) -> None:
     uncertain = abs(ruling.log_odds - ruling.cut) < options.margin
     for row in np.flatnonzero(uncertain | options.checks_every_post).tolist():
@@ -60,7 +60,7 @@ class Referrer:
         self._margin = margin
         self._out = out
 
-    def refer(self, entry: Entry, at: float) -> None:
+    def refer(self, entry: StoredPost, at: float) -> None:
         """Ask for a review of a post that has just been judged, if it was marked for one."""
         if entry.post and (case := entry.case) and (referral := case.referral):
             post = decode_post(entry.post)
@@ -72,7 +72,7 @@ class Referrer:
                 value = -1 / value_of(post, 0)
             self._request(post, entry.post, case.snapshot, referral, value, at)
 
-    def refer_at_once(self, entry: Entry, case: Case, cut: float, at: float) -> None:
+    def refer_at_once(self, entry: StoredPost, case: Case, cut: float, at: float) -> None:
         """As if the post were on the cut, unless it is already waiting as an uncertain one."""
         waiting = case.referral and case.referral.is_uncertain and not case.referral.finding
         if entry.post and not waiting:
@@ -83,7 +83,7 @@ class Referrer:
 
     def recall(self, post_id: str, referral: Referral, at: float) -> None:
         if referral.finding is None:
-            recall = Recalled(at, post_id, referral.digest)
+            recall = ReviewCancelled(at, post_id, referral.digest)
             self._out.for_reviewers.append((referral.digest, recall))
 
     def _request(
@@ -96,7 +96,9 @@ class Referrer:
         at: float,
     ) -> None:
         context = (snapshot, self._backdrop) if referral.is_uncertain else (b"", b"")
-        request = Referred(at, post.id, post.author_id, referral.digest, value, encoded, *context)
+        request = ReviewRequest(
+            at, post.id, post.author_id, referral.digest, value, encoded, *context
+        )
         self._out.for_reviewers.append((referral.digest, request))
         self._out.counts["review", "requested" if referral.is_uncertain else "to_check"] += 1
 

@@ -15,11 +15,13 @@ from pamas.state.features.measures import MEASURES
 from pamas.state.posts import POSTS, TRANSCRIPTS, Case, Referral, decode_post, decode_snapshot
 from pamas.state.reading.memo import READINGS
 from pamas.state.reading.posts import Reading
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 
 
-def dossier(post_id: str, draft: Draft, why_passed: Callable[[bytes, Case], str]) -> Reply:
-    entry = POSTS.get(draft, post_id)
+def post_report(
+    post_id: str, transaction: Transaction, why_passed: Callable[[bytes, Case], str]
+) -> Reply:
+    entry = POSTS.get(transaction, post_id)
     if entry is None or entry.case is None or entry.post is None:
         waiting = "; a label for it is waiting" if entry and entry.early_labels else ""
         return {
@@ -63,7 +65,7 @@ def dossier(post_id: str, draft: Draft, why_passed: Callable[[bytes, Case], str]
         "label": case.labels[-1].label if case.labels else None,
         "campaign_id": case.membership and case.membership.campaign_id,
         "copy_of": case.copy and case.copy.post_id,
-        "review": case.referral and _review(post_id, case.referral, draft),
+        "review": case.referral and _review(post_id, case.referral, transaction),
     }
 
 
@@ -90,10 +92,10 @@ def _as_read(reading: Reading) -> Reply:
     return changed | {name: each for name, each in found.items() if each}
 
 
-def _review(post_id: str, referral: Referral, draft: Draft) -> Reply:
+def _review(post_id: str, referral: Referral, transaction: Transaction) -> Reply:
     if referral.finding is None:
         return {"status": "requested", "transcript": []}
-    finding, transcript = decode_finding(referral.finding), TRANSCRIPTS.get(draft, post_id)
+    finding, transcript = decode_finding(referral.finding), TRANSCRIPTS.get(transaction, post_id)
     return {
         "status": "reviewed" if referral.verdict else "abstained",
         **describe(post_id, finding, referral.weight),

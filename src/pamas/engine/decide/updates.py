@@ -18,21 +18,21 @@ from pamas.state.posts import (
     TRANSCRIPTS,
     WRITTEN_BY,
     Case,
-    Entry,
+    StoredPost,
     pair_key,
 )
 from pamas.state.reading.posts import Reading
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.windows import DAY
 
 Judge = Callable[[Visit, Reading, Case], tuple[Case, Verdict]]
 
 
-class Docket:
+class PostUpdates:
     def __init__(
         self,
         ids: Sequence[str],
-        draft: Draft,
+        transaction: Transaction,
         out: Outbox,
         model: Hierarchy,
         settings: Settings,
@@ -40,11 +40,11 @@ class Docket:
         judge: Judge,
         matcher: Matcher,
     ) -> None:
-        self.entries = POSTS.load(draft, ids)
+        self.entries = POSTS.load(transaction, ids)
         self._touched: dict[str, float] = {}
         self.opened: dict[str, float] = {}
         self._revoked: dict[str, bool] = {}
-        self.draft = draft
+        self.transaction = transaction
         self.out = out
         self.model = model
         self.agents = model.topology.size
@@ -55,19 +55,19 @@ class Docket:
         self.matcher = matcher
         self.trusted = settings.learning.trusted_sources
 
-    def touch(self, post_id: str, at: float) -> Entry:
+    def touch(self, post_id: str, at: float) -> StoredPost:
         self._touched[post_id] = at
-        return self.entries.get(post_id) or self.entries.setdefault(post_id, Entry())
+        return self.entries.get(post_id) or self.entries.setdefault(post_id, StoredPost())
 
     def is_erased(self, post_id: str, kind: str) -> bool:
-        if post_id in self.entries or not is_gone(post_id, self.draft):
+        if post_id in self.entries or not is_gone(post_id, self.transaction):
             return False
         self.out.counts[kind, "erased"] += 1
         return True
 
     def is_revoked(self, source: str) -> bool:
         if source not in self._revoked:
-            self._revoked[source] = bool(REVOKED.get(self.draft, source))
+            self._revoked[source] = bool(REVOKED.get(self.transaction, source))
         return self._revoked[source]
 
     def publish(self, verdict: Verdict, at: float) -> None:
@@ -86,18 +86,20 @@ class Docket:
                 sources = [label.source or "" for label in labels]
                 entry.labels_sent = {source: entry.labels_sent[source] for source in sources}
             expires = at + (longer if matters else briefly)
-            POSTS.put(self.draft, post_id, entry, expires)
+            POSTS.put(self.transaction, post_id, entry, expires)
             is_reviewed = case and case.referral and case.referral.finding
-            if is_reviewed and (transcript := TRANSCRIPTS.get(self.draft, post_id)):
-                TRANSCRIPTS.put(self.draft, post_id, transcript, expires)
+            if is_reviewed and (transcript := TRANSCRIPTS.get(self.transaction, post_id)):
+                TRANSCRIPTS.put(self.transaction, post_id, transcript, expires)
             # Dedupe has indexed a new post for just as long.
             if case and case.subjects[0] and (matters or self.opened.get(post_id) != at):
-                WRITTEN_BY.put(self.draft, pair_key(case.subjects[0], post_id), True, expires)
+                WRITTEN_BY.put(self.transaction, pair_key(case.subjects[0], post_id), True, expires)
             if case and case.copy:
-                COPIES.put(self.draft, case.copy.text + post_id, True, expires)
+                COPIES.put(self.transaction, case.copy.text + post_id, True, expires)
             for label in labels:
                 if label.source:
-                    LABELLED_BY.put(self.draft, pair_key(label.source, post_id), True, expires)
+                    LABELLED_BY.put(
+                        self.transaction, pair_key(label.source, post_id), True, expires
+                    )
 
 
 def _matters(case: Case) -> bool:

@@ -21,27 +21,27 @@ class Notice(Stored):
     auditor_flags: list[AuditorFlag]
 
 
-class Enlisted(Timed, tag=41):
+class JoinedCampaign(Timed, tag=41):
     post_id: str
     notice: Notice
     # Whether this is the one post of the campaign that goes for review.
-    speaks: bool
+    is_representative: bool
 
 
-class Retell(Timed, tag=42):
+class NotifyMembers(Timed, tag=42):
     campaign_id: str
     # The post that the telling has got to.
     after: str
 
 
-class Opined(Timed, tag=43):
+class CampaignReviewed(Timed, tag=43):
     """What the review of one of its posts adds to a campaign."""
 
     campaign_id: str
     log_odds: float
 
 
-class Left(Timed, tag=44):
+class LeftCampaign(Timed, tag=44):
     """A campaign's member has been erased, or deleted while it awaited the campaign's review."""
 
     post_id: str

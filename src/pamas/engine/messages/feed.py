@@ -55,7 +55,7 @@ class Deleted(Timed, tag=15):
     post_id: str
 
 
-class Named(Timed, tag=16):
+class AliasUpdate(Timed, tag=16):
     """News of an alias: its post, that its post is deleted, or with neither, that it is erased."""
 
     alias: str

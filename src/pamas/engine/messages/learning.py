@@ -6,7 +6,7 @@ from pamas.state.examples import Sample
 from pamas.state.posts import Subjects
 
 
-class Report(Timed, tag=4):
+class LabelsChanged(Timed, tag=4):
     """A post's labels changed. These are all that it has now; the last one stands."""
 
     # The post's id, and which wording of it if it has been edited.
@@ -24,7 +24,7 @@ class Report(Timed, tag=4):
     copied: str | None = None
 
 
-class Release(Timed, tag=5):
+class MakeVersion(Timed, tag=5):
     """Tells the trainer to make a version from what it has."""
 
     # Refit now if anything has been removed.
@@ -39,7 +39,7 @@ class Lesson(Timed, tag=6):
     truthful: int
 
 
-class Switch(Timed, tag=7):
+class UseVersion(Timed, tag=7):
     version: int
 
 
@@ -50,7 +50,7 @@ class Survey(Timed, tag=8):
     samples: list[Sample]
 
 
-class Ban(Timed, tag=9):
+class RevokeSource(Timed, tag=9):
     """Tells a partition to withdraw a source's labels and refuse more, or to take them again."""
 
     source: str

@@ -15,7 +15,7 @@ class Finding(Stored):
     post_id: str
 
 
-class Referred(Timed, tag=30):
+class ReviewRequest(Timed, tag=30):
     """Asks for a review. `briefs.brief_of` reads the encoded parts."""
 
     post_id: str
@@ -24,7 +24,7 @@ class Referred(Timed, tag=30):
     value: float
     post: bytes
     snapshot: bytes
-    backdrop: bytes
+    model_context: bytes
 
     @property
     def is_uncertain(self) -> bool:
@@ -32,7 +32,7 @@ class Referred(Timed, tag=30):
         return self.value > 0
 
 
-class Recalled(Timed, tag=31):
+class ReviewCancelled(Timed, tag=31):
     """The post no longer needs the review that was asked for."""
 
     post_id: str
@@ -46,7 +46,7 @@ class Reviewed(Timed, tag=32):
     transcript: bytes | None
 
 
-class Graded(Timed, tag=33):
+class ReviewLabelled(Timed, tag=33):
     """A reviewed post's labels changed, or a labelled post was reviewed."""
 
     # As in `Report`.
@@ -59,12 +59,12 @@ class Graded(Timed, tag=33):
     snapshot: bytes
 
 
-class Weighed(Timed, tag=34):
+class ReviewerWeight(Timed, tag=34):
     reviewer: str
     standing: Standing
 
 
-class Taught(Timed, tag=35):
+class ReviewExample(Timed, tag=35):
     """A human label for the review method to learn from."""
 
     key: str
@@ -74,10 +74,10 @@ class Taught(Timed, tag=35):
     deceptive: bool
     post: bytes
     snapshot: bytes
-    backdrop: bytes
+    model_context: bytes
 
 
-class Untaught(Timed, tag=36):
+class ReviewExampleRemoved(Timed, tag=36):
     """That label no longer stands."""
 
     key: str

@@ -5,11 +5,11 @@ from enum import StrEnum
 from pamas.engine.messages.campaigns import (
     AuditCrowd,
     CampaignLabelled,
+    CampaignReviewed,
     CrowdGrew,
-    Enlisted,
-    Left,
-    Opined,
-    Retell,
+    JoinedCampaign,
+    LeftCampaign,
+    NotifyMembers,
 )
 from pamas.engine.messages.commands import (
     Explain,
@@ -20,16 +20,31 @@ from pamas.engine.messages.commands import (
     Revoke,
 )
 from pamas.engine.messages.copies import Accepted, Recheck, RecheckCopies, TextChanged
-from pamas.engine.messages.feed import Arrival, Deleted, Edited, Erased, Labelled, Named, Visit
-from pamas.engine.messages.learning import Ban, Lesson, Release, Report, Survey, Switch
+from pamas.engine.messages.feed import (
+    AliasUpdate,
+    Arrival,
+    Deleted,
+    Edited,
+    Erased,
+    Labelled,
+    Visit,
+)
+from pamas.engine.messages.learning import (
+    LabelsChanged,
+    Lesson,
+    MakeVersion,
+    RevokeSource,
+    Survey,
+    UseVersion,
+)
 from pamas.engine.messages.review import (
-    Graded,
-    Recalled,
-    Referred,
+    ReviewCancelled,
     Reviewed,
-    Taught,
-    Untaught,
-    Weighed,
+    ReviewerWeight,
+    ReviewExample,
+    ReviewExampleRemoved,
+    ReviewLabelled,
+    ReviewRequest,
 )
 
 
@@ -46,26 +61,43 @@ class Stop(StrEnum):
     TRAINER = "trainer"
 
 
-ForDedupe = Arrival | Named | Erased
-AboutAPost = Visit | Labelled | Edited | Deleted | Reviewed | Enlisted | Recheck | AuditCrowd
-ForDecide = AboutAPost | Lesson | Switch | Ban | Explain | Weighed | TextChanged | RecheckCopies
+ForDedupe = Arrival | AliasUpdate | Erased
+AboutAPost = Visit | Labelled | Edited | Deleted | Reviewed | JoinedCampaign | Recheck | AuditCrowd
+ForDecide = (
+    AboutAPost
+    | Lesson
+    | UseVersion
+    | RevokeSource
+    | Explain
+    | ReviewerWeight
+    | TextChanged
+    | RecheckCopies
+)
 ForTrainer = (
-    Report | Survey | Release | Erased | Graded | ListSources | Revoke | ModelPiece | Forget
+    LabelsChanged
+    | Survey
+    | MakeVersion
+    | Erased
+    | ReviewLabelled
+    | ListSources
+    | Revoke
+    | ModelPiece
+    | Forget
 )
 ForCampaigns = (
     Visit
     | Lesson
     | CampaignLabelled
-    | Retell
-    | Opined
-    | Left
+    | NotifyMembers
+    | CampaignReviewed
+    | LeftCampaign
     | Erased
-    | Ban
+    | RevokeSource
     | ListCampaigns
     | Accepted
     | CrowdGrew
 )
-ForReviewer = Referred | Recalled | Taught | Untaught | Erased
+ForReviewer = ReviewRequest | ReviewCancelled | ReviewExample | ReviewExampleRemoved | Erased
 Message = ForDedupe | ForCampaigns | ForDecide | ForTrainer
 # What flows against the feed.
 Feedback = Lesson | Accepted | CrowdGrew

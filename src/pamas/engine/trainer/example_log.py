@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pamas.engine.campaigns.sketches import post_keys
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY
 from pamas.engine.copies.accepted import AcceptedLabels
-from pamas.engine.messages import EVERYWHERE, Lesson, Outbox, Report, Stop
+from pamas.engine.messages import EVERYWHERE, LabelsChanged, Lesson, Outbox, Stop
 from pamas.engine.trainer import labellers
 from pamas.settings import Settings
 from pamas.state.examples import (
@@ -15,11 +15,11 @@ from pamas.state.examples import (
     RECEIPTS_BY_AUTHOR,
     Example,
     Labellers,
-    Receipt,
+    LearnedLabel,
     TrainerState,
 )
 from pamas.state.posts import pair_key
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.table import FOREVER
 from pamas.state.windows import DAY
 
@@ -31,16 +31,18 @@ _READ_AT_ONCE = 1000
 class ExampleLog:
     """Also tells authors, items, domains, crowds and copies what the labels say about them."""
 
-    def __init__(self, settings: Settings, state: TrainerState, draft: Draft, out: Outbox) -> None:
+    def __init__(
+        self, settings: Settings, state: TrainerState, transaction: Transaction, out: Outbox
+    ) -> None:
         self._settings = settings
         self._state = state
-        self._draft = draft
+        self._transaction = transaction
         self._out = out
         self._accepted = AcceptedLabels(settings.learning.trusted_sources, out)
 
-    def take(self, reports: Sequence[Report]) -> None:
-        known = LABELLERS.get(self._draft, "") or Labellers()
-        receipts = RECEIPTS.load(self._draft, [report.key for report in reports])
+    def take(self, reports: Sequence[LabelsChanged]) -> None:
+        known = LABELLERS.get(self._transaction, "") or Labellers()
+        receipts = RECEIPTS.load(self._transaction, [report.key for report in reports])
         lessons: dict[tuple[Stop, str], Lesson] = {}
         for report in reports:
             old = receipts.pop(report.key, None)
@@ -56,7 +58,7 @@ class ExampleLog:
                 self._remove(report.key, old, report.at, lessons)
             if new and not (old and new.example == old.example):
                 self._add(report, new, lessons)
-        LABELLERS.put(self._draft, "", known)
+        LABELLERS.put(self._transaction, "", known)
         self._send(lessons)
 
     def remove_source(self, source: str, at: float) -> int:
@@ -64,9 +66,11 @@ class ExampleLog:
         lessons: dict[tuple[Stop, str], Lesson] = {}
         removed = 0
         for start in range(self._state.oldest, self._state.logged, _READ_AT_ONCE):
-            examples = EXAMPLES.load(self._draft, map(str, range(start, start + _READ_AT_ONCE)))
+            examples = EXAMPLES.load(
+                self._transaction, map(str, range(start, start + _READ_AT_ONCE))
+            )
             ids = [example.key for example in examples.values()]
-            for key, receipt in RECEIPTS.load(self._draft, ids).items():
+            for key, receipt in RECEIPTS.load(self._transaction, ids).items():
                 if receipt.source == source:
                     self._unfile(key, receipt, at)
                     self._remove(key, receipt, at, lessons)
@@ -76,8 +80,8 @@ class ExampleLog:
 
     def remove_author(self, author: str, at: float) -> None:
         lessons: dict[tuple[Stop, str], Lesson] = {}
-        keys = RECEIPTS_BY_AUTHOR.ids_under(self._draft, pair_key(author), "", count=None)
-        for key, receipt in RECEIPTS.load(self._draft, keys).items():
+        keys = RECEIPTS_BY_AUTHOR.ids_under(self._transaction, pair_key(author), "", count=None)
+        for key, receipt in RECEIPTS.load(self._transaction, keys).items():
             self._unfile(key, receipt, at)
             self._remove(key, receipt, at, lessons)
         self._send(lessons)
@@ -90,26 +94,28 @@ class ExampleLog:
         """Drop the oldest examples. Their receipts stay while their posts may get other labels."""
         state, keep = self._state, self._settings.retention.flagged_days * DAY
         numbers = range(state.oldest, state.logged - self._settings.learning.examples)
-        examples = EXAMPLES.load(self._draft, map(str, numbers))
+        examples = EXAMPLES.load(self._transaction, map(str, numbers))
         for number in examples:
-            EXAMPLES.delete(self._draft, number)
+            EXAMPLES.delete(self._transaction, number)
         ids = [example.key for example in examples.values()]
-        for key, receipt in RECEIPTS.load(self._draft, ids).items():
+        for key, receipt in RECEIPTS.load(self._transaction, ids).items():
             self._file(key, receipt, at + keep)
         state.oldest += len(numbers)
 
-    def _file(self, key: str, receipt: Receipt, expires: float = FOREVER) -> None:
-        RECEIPTS.put(self._draft, key, receipt, expires)
+    def _file(self, key: str, receipt: LearnedLabel, expires: float = FOREVER) -> None:
+        RECEIPTS.put(self._transaction, key, receipt, expires)
         if author := receipt.subjects[0]:
-            RECEIPTS_BY_AUTHOR.put(self._draft, pair_key(author, key), True, expires)
+            RECEIPTS_BY_AUTHOR.put(self._transaction, pair_key(author, key), True, expires)
 
-    def _unfile(self, key: str, receipt: Receipt, at: float) -> None:
-        RECEIPTS.delete(self._draft, key)
+    def _unfile(self, key: str, receipt: LearnedLabel, at: float) -> None:
+        RECEIPTS.delete(self._transaction, key)
         self._accepted.remove(key, at)
         if author := receipt.subjects[0]:
-            RECEIPTS_BY_AUTHOR.delete(self._draft, pair_key(author, key))
+            RECEIPTS_BY_AUTHOR.delete(self._transaction, pair_key(author, key))
 
-    def _choose(self, report: Report, old: Receipt | None, known: Labellers) -> Receipt | None:
+    def _choose(
+        self, report: LabelsChanged, old: LearnedLabel | None, known: Labellers
+    ) -> LearnedLabel | None:
         """The label of this post that is to count from now on."""
         if not report.labels:
             return None
@@ -117,27 +123,29 @@ class ExampleLog:
         old_stands = old is not None and (old.deceptive, old.source) in given
         deceptive, source = given[-1]
         if old and old.deceptive == deceptive:
-            return old if old_stands else Receipt(old.example, deceptive, source, old.subjects)
+            return old if old_stands else LearnedLabel(old.example, deceptive, source, old.subjects)
         if labellers.admit(known, report, self._settings.learning.trusted_sources):
-            return Receipt(self._state.logged, deceptive, source, report.subjects)
+            return LearnedLabel(self._state.logged, deceptive, source, report.subjects)
         self._out.counts["example", "held_back"] += 1
         return old if old_stands else None
 
-    def _add(self, report: Report, new: Receipt, lessons: dict[tuple[Stop, str], Lesson]) -> None:
+    def _add(
+        self, report: LabelsChanged, new: LearnedLabel, lessons: dict[tuple[Stop, str], Lesson]
+    ) -> None:
         state = self._state
         if state.logged == state.learned:
             state.waiting_since = report.at
         seen = report.key, report.post, report.snapshot
         example = Example(*seen, new.deceptive, report.share, state.coverage.posts)
-        EXAMPLES.put(self._draft, str(state.logged), example)
+        EXAMPLES.put(self._transaction, str(state.logged), example)
         state.logged += 1
         _teach(report.key, new, 1, report.at, lessons)
 
     def _remove(
-        self, key: str, old: Receipt, at: float, lessons: dict[tuple[Stop, str], Lesson]
+        self, key: str, old: LearnedLabel, at: float, lessons: dict[tuple[Stop, str], Lesson]
     ) -> None:
         state = self._state
-        EXAMPLES.delete(self._draft, str(old.example))
+        EXAMPLES.delete(self._transaction, str(old.example))
         if old.example < state.learned:
             state.mark_stale(at)
         self._out.counts["example", "removed"] += 1
@@ -151,7 +159,7 @@ class ExampleLog:
 
 
 def _teach(
-    example: str, label: Receipt, sign: int, at: float, lessons: dict[tuple[Stop, str], Lesson]
+    example: str, label: LearnedLabel, sign: int, at: float, lessons: dict[tuple[Stop, str], Lesson]
 ) -> None:
     [post] = post_keys([example.partition("\0")[0]])
     author, item, *owners = label.subjects

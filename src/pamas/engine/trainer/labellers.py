@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from math import sqrt
 
-from pamas.engine.messages import Reply, Report
+from pamas.engine.messages import LabelsChanged, Reply
 from pamas.state.examples import Labellers, Source
 from pamas.state.windows import DAY
 
@@ -29,7 +29,7 @@ def record_of(labellers: Labellers, name: str, at: float) -> Source:
     return sources.get(name) or sources.setdefault(name, Source())
 
 
-def admit(labellers: Labellers, report: Report, trusted: Collection[str]) -> bool:
+def admit(labellers: Labellers, report: LabelsChanged, trusted: Collection[str]) -> bool:
     """Note the standing label against its source, and say whether it may be learned."""
     label, side = report.labels[-1], report.flagged
     name = label.source or UNNAMED

@@ -11,7 +11,7 @@ from pamas.agents.versions.migration import is_as_declared
 from pamas.engine.messages import ModelPiece
 from pamas.errors import PamasError
 from pamas.state.examples import MODEL_PIECES, TrainerState
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.table import FOREVER
 from pamas.state.windows import DAY
 
@@ -25,14 +25,18 @@ def pieces_of(data: bytes, token: str, is_rollback: bool) -> list[ModelPiece]:
 
 
 def receive(
-    piece: ModelPiece, current: Hierarchy, declared: Topology, log: TrainerState, draft: Draft
+    piece: ModelPiece,
+    current: Hierarchy,
+    declared: Topology,
+    log: TrainerState,
+    transaction: Transaction,
 ) -> Hierarchy | None:
     """Store a piece. With the last one, return the model that is to replace `current`."""
-    MODEL_PIECES.put(draft, f"{piece.token}/{piece.index}", piece.data, piece.at + DAY)
+    MODEL_PIECES.put(transaction, f"{piece.token}/{piece.index}", piece.data, piece.at + DAY)
     if piece.index + 1 < piece.pieces:
         return None
     file = Base(piece.token, piece.pieces)
-    model = read(file, draft)
+    model = read(file, transaction)
     if not is_as_declared(model, declared):
         raise PamasError(
             "the model was trained with other auditors or groups than the settings declare"
@@ -46,16 +50,16 @@ def receive(
     else:
         set_aside = ((0, log.logged),)
         model.origin = Origin(cause, revocations=log.revocations, base=file, set_aside=set_aside)
-        for key, data in MODEL_PIECES.load(draft, _keys(file)).items():
-            MODEL_PIECES.put(draft, key, data, FOREVER)
+        for key, data in MODEL_PIECES.load(transaction, _keys(file)).items():
+            MODEL_PIECES.put(transaction, key, data, FOREVER)
     if base and base != model.origin.base:
         for key in _keys(base):
-            MODEL_PIECES.delete(draft, key)
+            MODEL_PIECES.delete(transaction, key)
     return model
 
 
-def read(file: Base, draft: Draft) -> Hierarchy:
-    return import_model(b"".join(MODEL_PIECES.load(draft, _keys(file)).values()))
+def read(file: Base, transaction: Transaction) -> Hierarchy:
+    return import_model(b"".join(MODEL_PIECES.load(transaction, _keys(file)).values()))
 
 
 def _keys(file: Base) -> list[str]:

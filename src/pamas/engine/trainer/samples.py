@@ -19,7 +19,7 @@ from pamas.state.examples import (
 from pamas.state.features.matrix import unpack
 from pamas.state.features.measures import NUMBER_COLUMNS
 from pamas.state.posts import decode_post, decode_snapshot
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 from pamas.state.windows import DAY
 
 # In each of the two.
@@ -28,65 +28,70 @@ KEPT = 500
 _PLACES = list(map(str, range(KEPT)))
 
 
-def gather(survey: Survey, state: TrainerState, keep_days: float, draft: Draft) -> None:
+def gather(survey: Survey, state: TrainerState, keep_days: float, transaction: Transaction) -> None:
     for score, posts in survey.tally.items():
         state.tally[score] = state.tally.get(score, 0) + posts
     for sample in survey.samples[: state.samples_taken + KEPT - state.samples]:
         place, expires = str(state.samples % KEPT), sample.at + keep_days * DAY
         if state.samples >= KEPT:
-            _offer(SAMPLES.get(draft, place), state.samples, keep_days, draft)
-        SAMPLES.put(draft, place, sample, expires)
+            _offer(SAMPLES.get(transaction, place), state.samples, keep_days, transaction)
+        SAMPLES.put(transaction, place, sample, expires)
         state.samples += 1
 
 
-def take_in(model: Hierarchy, state: TrainerState, draft: Draft) -> None:
+def take_in(model: Hierarchy, state: TrainerState, transaction: Transaction) -> None:
     """Tell the model of the posts since its last version."""
     tally = np.zeros(BINS)
     tally[list(state.tally)] = list(state.tally.values())
-    latest = _since(state.samples_taken, state, draft)
+    latest = _since(state.samples_taken, state, transaction)
     values = unpack([decode_snapshot(sample.snapshot).values for sample in latest])
     learning.survey(model, tally, values[:, NUMBER_COLUMNS])
     state.tally, state.samples_taken = {}, state.samples
 
 
-def rescore(model: Hierarchy, policy: Policy, draft: Draft) -> None:
+def rescore(model: Hierarchy, policy: Policy, transaction: Transaction) -> None:
     """For a model that has changed so much that earlier scores would set its cut wrongly."""
-    if latest := list(SAMPLES.load(draft, _PLACES).values()):
+    if latest := list(SAMPLES.load(transaction, _PLACES).values()):
         model.decision_maker.cut.resurvey(model.judge(features_of(latest), policy).log_odds)
 
 
-def remove_authors(authors: set[str], at: float, state: TrainerState, draft: Draft) -> None:
+def remove_authors(
+    authors: set[str], at: float, state: TrainerState, transaction: Transaction
+) -> None:
     for table in (SAMPLES, RESERVOIR):
-        for place, sample in table.load(draft, _PLACES).items():
+        for place, sample in table.load(transaction, _PLACES).items():
             if sample.author in authors:
-                table.delete(draft, place)
+                table.delete(transaction, place)
                 if state.coverage.unlabelled(1):
                     state.mark_stale(at)
 
 
-def all_unlabelled(draft: Draft) -> list[Sample]:
-    both = [*SAMPLES.load(draft, _PLACES).values(), *RESERVOIR.load(draft, _PLACES).values()]
-    return _unlabelled(both, draft)
+def all_unlabelled(transaction: Transaction) -> list[Sample]:
+    both = [
+        *SAMPLES.load(transaction, _PLACES).values(),
+        *RESERVOIR.load(transaction, _PLACES).values(),
+    ]
+    return _unlabelled(both, transaction)
 
 
-def latest_unlabelled(most: int, state: TrainerState, draft: Draft) -> list[Sample]:
-    return _unlabelled(_since(state.samples - most, state, draft)[::-1], draft)
+def latest_unlabelled(most: int, state: TrainerState, transaction: Transaction) -> list[Sample]:
+    return _unlabelled(_since(state.samples - most, state, transaction)[::-1], transaction)
 
 
-def _offer(sample: Sample | None, offered: int, keep_days: float, draft: Draft) -> None:
+def _offer(sample: Sample | None, offered: int, keep_days: float, transaction: Transaction) -> None:
     """Each is equally likely to stay, but that a free place is always filled."""
     draw = Random(offered).randrange(offered)
     place = str(draw % KEPT)
-    if sample and (draw < KEPT or RESERVOIR.get(draft, place) is None):
-        RESERVOIR.put(draft, place, sample, sample.at + keep_days * DAY)
+    if sample and (draw < KEPT or RESERVOIR.get(transaction, place) is None):
+        RESERVOIR.put(transaction, place, sample, sample.at + keep_days * DAY)
 
 
-def _since(first: int, state: TrainerState, draft: Draft) -> list[Sample]:
+def _since(first: int, state: TrainerState, transaction: Transaction) -> list[Sample]:
     numbers = range(max(first, state.samples - KEPT, 0), state.samples)
-    return list(SAMPLES.load(draft, [str(number % KEPT) for number in numbers]).values())
+    return list(SAMPLES.load(transaction, [str(number % KEPT) for number in numbers]).values())
 
 
-def _unlabelled(samples: list[Sample], draft: Draft) -> list[Sample]:
+def _unlabelled(samples: list[Sample], transaction: Transaction) -> list[Sample]:
     by_id = {decode_post(sample.post).id: sample for sample in samples}
-    labelled = RECEIPTS.load(draft, by_id)
+    labelled = RECEIPTS.load(transaction, by_id)
     return [sample for post_id, sample in by_id.items() if post_id not in labelled]

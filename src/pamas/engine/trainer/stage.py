@@ -15,20 +15,20 @@ from pamas.engine.campaigns.tables import CAMPAIGN_KEY
 from pamas.engine.intake import admit
 from pamas.engine.messages import (
     EVERYWHERE,
-    Ban,
     Erased,
     Forget,
     ForTrainer,
-    Graded,
+    LabelsChanged,
     ListSources,
+    MakeVersion,
     ModelPiece,
     Outbox,
-    Release,
-    Report,
+    ReviewLabelled,
     Revoke,
+    RevokeSource,
     Stop,
     Survey,
-    Switch,
+    UseVersion,
 )
 from pamas.engine.trainer import labellers, model_imports, samples, track_record
 from pamas.engine.trainer.example_log import ExampleLog
@@ -37,14 +37,14 @@ from pamas.errors import PamasError, suggestion
 from pamas.records import Erase
 from pamas.settings import Settings
 from pamas.state.examples import LABELLERS, TRAINER, Labellers, TrainerState
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 
 # A refit reads the whole log, so it waits until this share of the log has changed, or for a second
 # for each so many examples.
 _REFIT_SHARE = 0.1
 _REFIT_EXAMPLES_PER_SECOND = 200
 # Messages that are taken a run at a time.
-_RUNS: dict[type, str] = {Report: "feed", Survey: "feed", Erased: "erasures"}
+_RUNS: dict[type, str] = {LabelsChanged: "feed", Survey: "feed", Erased: "erasures"}
 
 
 class Trainer:
@@ -57,46 +57,52 @@ class Trainer:
         self._models = models
         self._model: Hierarchy | None = None
 
-    def __call__(self, inbox: Sequence[ForTrainer], draft: Draft, out: Outbox) -> None:
-        state = _state(draft)
-        log = ExampleLog(self._settings, state, draft, out)
+    def __call__(self, inbox: Sequence[ForTrainer], transaction: Transaction, out: Outbox) -> None:
+        state = _state(transaction)
+        log = ExampleLog(self._settings, state, transaction, out)
         for _, run in groupby(inbox, lambda message: _RUNS.get(type(message))):
             messages = list(run)
             if erased := [message for message in messages if isinstance(message, Erased)]:
-                samples.remove_authors({each.author for each in erased}, erased[0].at, state, draft)
-            if reports := [message for message in messages if isinstance(message, Report)]:
+                samples.remove_authors(
+                    {each.author for each in erased}, erased[0].at, state, transaction
+                )
+            if reports := [message for message in messages if isinstance(message, LabelsChanged)]:
                 log.take(reports)
             for message in messages:
                 match message:
                     case Survey() if not self._learning.frozen:
-                        samples.gather(message, state, self._settings.retention.passed_days, draft)
-                    case Graded():
-                        track_record.grade(message, self._working_model(state), state, draft, out)
-                    case Release():
+                        samples.gather(
+                            message, state, self._settings.retention.passed_days, transaction
+                        )
+                    case ReviewLabelled():
+                        track_record.grade(
+                            message, self._working_model(state), state, transaction, out
+                        )
+                    case MakeVersion():
                         if message.urgent:
                             state.stale_since = -inf
-                        self._release(state, message.at, draft, out)
+                        self._release(state, message.at, transaction, out)
                         log.trim(message.at)
                     case Erased():
                         log.remove_author(message.author, message.at)
-                        track_record.remove_author(message.author, state, draft)
+                        track_record.remove_author(message.author, state, transaction)
                         out.for_reviewers.append((EVERYWHERE, message))
                     case Forget():
                         for author in message.authors:
                             admit(Erase(author), message.at, message.at, message.at, out)
                         out.replies[message.token] = {}
                     case ListSources():
-                        known = LABELLERS.get(draft, "") or Labellers()
+                        known = LABELLERS.get(transaction, "") or Labellers()
                         out.replies[message.token] = labellers.describe(known, message.at)
                     case Revoke():
-                        self._revoke(message, log, state, draft, out)
+                        self._revoke(message, log, state, transaction, out)
                     case ModelPiece():
-                        self._import(message, state, draft, out)
-        TRAINER.put(draft, "", state)
+                        self._import(message, state, transaction, out)
+        TRAINER.put(transaction, "", state)
 
-    def is_due(self, draft: Draft, now: float) -> bool:
-        """Whether a driver that has a clock should send a `Release` now."""
-        state, learning = _state(draft), self._learning
+    def is_due(self, transaction: Transaction, now: float) -> bool:
+        """Whether a driver that has a clock should send a `MakeVersion` now."""
+        state, learning = _state(transaction), self._learning
         if state.regraded and now - state.released_at >= learning.seconds_per_version:
             return True
         if learning.frozen:
@@ -114,16 +120,18 @@ class Trainer:
             or self._needs_refit(state, now)
         )
 
-    def is_outdated(self, draft: Draft) -> bool:
+    def is_outdated(self, transaction: Transaction) -> bool:
         """Whether new settings or an upgrade call for a refit before the next post."""
-        return self._is_outdated(_state(draft)) and not self._learning.frozen
+        return self._is_outdated(_state(transaction)) and not self._learning.frozen
 
     def _is_outdated(self, state: TrainerState) -> bool:
         is_reshaped = not is_as_declared(self._working_model(state), self._declared)
         return is_reshaped or state.coverage.is_of_format_1
 
-    def _release(self, state: TrainerState, at: float, draft: Draft, out: Outbox) -> None:
-        track_record.publish(state, at, draft, out)
+    def _release(
+        self, state: TrainerState, at: float, transaction: Transaction, out: Outbox
+    ) -> None:
+        track_record.publish(state, at, transaction, out)
         refit = self._needs_refit(state, at)
         has_labels = state.logged > state.learned
         has_posts = sum(state.tally.values()) >= FEWEST_POSTS
@@ -131,21 +139,28 @@ class Trainer:
             return
         model = self._working_model(state)
         posts = state.posts
-        samples.take_in(model, state, draft)
+        samples.take_in(model, state, transaction)
         if refit:
-            model = self._starting_point(model, draft)
+            model = self._starting_point(model, transaction)
             state.stale, state.logged_at_refit = 0, state.logged
             out.counts["model", "refitted"] += 1
-        train(model, state.oldest if refit else state.learned, posts, state, draft, self._settings)
+        train(
+            model,
+            state.oldest if refit else state.learned,
+            posts,
+            state,
+            transaction,
+            self._settings,
+        )
         out.counts["example", "learned"] += state.logged - state.learned
         cause = "refit" if refit else "labels" if has_labels else "survey"
         model.origin = replace(model.origin, cause=cause, revocations=state.revocations)
         self._publish(model, state, at, out)
 
-    def _starting_point(self, current: Hierarchy, draft: Draft) -> Hierarchy:
+    def _starting_point(self, current: Hierarchy, transaction: Transaction) -> Hierarchy:
         """A model that knows the feed as `current` does, but none of the log's examples."""
         base = current.origin.base
-        model = model_imports.read(base, draft) if base else Hierarchy(self._declared)
+        model = model_imports.read(base, transaction) if base else Hierarchy(self._declared)
         if not is_as_declared(model, self._declared):
             model.declared = self._declared
             model.rearrange(self._declared)
@@ -161,26 +176,31 @@ class Trainer:
         self._model = model
         out.model_entries |= self._models.publish(model)
         out.counts["model", "released"] += 1
-        out.hops[Stop.DECIDE].append((EVERYWHERE, Switch(at, model.version)))
+        out.hops[Stop.DECIDE].append((EVERYWHERE, UseVersion(at, model.version)))
 
     def _revoke(
-        self, request: Revoke, log: ExampleLog, state: TrainerState, draft: Draft, out: Outbox
+        self,
+        request: Revoke,
+        log: ExampleLog,
+        state: TrainerState,
+        transaction: Transaction,
+        out: Outbox,
     ) -> None:
-        known = LABELLERS.get(draft, "") or Labellers()
+        known = LABELLERS.get(transaction, "") or Labellers()
         was_seen, hint = request.source in known.sources, suggestion(request.source, known.sources)
         record = labellers.record_of(known, request.source, request.at)
         if request.revoked:
             record.revoked, record.learned, record.seniority = True, 0, 0
         elif record.revoked or not was_seen:
             del known.sources[request.source]
-        LABELLERS.put(draft, "", known)
+        LABELLERS.put(transaction, "", known)
         removed = log.remove_source(request.source, request.at) if request.revoked else 0
         if request.revoked:
-            track_record.remove_source(request.source, request.at, state, draft, out)
+            track_record.remove_source(request.source, request.at, state, transaction, out)
         if removed:
             state.revocations += 1
-            self._release(state, request.at, draft, out)
-        ban = Ban(request.at, request.source, request.revoked)
+            self._release(state, request.at, transaction, out)
+        ban = RevokeSource(request.at, request.source, request.revoked)
         out.hops[Stop.DECIDE].append((EVERYWHERE, ban))
         out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, ban))
         warnings = {
@@ -196,10 +216,12 @@ class Trainer:
             "warnings": [warning for warning, applies in warnings.items() if applies],
         }
 
-    def _import(self, piece: ModelPiece, state: TrainerState, draft: Draft, out: Outbox) -> None:
+    def _import(
+        self, piece: ModelPiece, state: TrainerState, transaction: Transaction, out: Outbox
+    ) -> None:
         try:
             model = model_imports.receive(
-                piece, self._working_model(state), self._declared, state, draft
+                piece, self._working_model(state), self._declared, state, transaction
             )
         except PamasError as error:
             out.replies[piece.token] = {"error": str(error)}
@@ -210,7 +232,7 @@ class Trainer:
             reply = out.replies[piece.token] = {"model_version": model.version}
             # A rollback must not bring back the labels of a source that was revoked since.
             if model.origin.revocations != state.revocations:
-                self._release(state, piece.at, draft, out)
+                self._release(state, piece.at, transaction, out)
                 reply["refitted_as"] = state.version
 
     def _working_model(self, state: TrainerState) -> Hierarchy:
@@ -228,5 +250,5 @@ class Trainer:
         return state.stale > 0 and (waited or changed >= _REFIT_SHARE * kept)
 
 
-def _state(draft: Draft) -> TrainerState:
-    return TRAINER.get(draft, "") or TrainerState()
+def _state(transaction: Transaction) -> TrainerState:
+    return TRAINER.get(transaction, "") or TrainerState()

@@ -11,17 +11,17 @@ from pamas.engine.decide.briefs import backdrop_of
 from pamas.engine.messages import (
     EVERYWHERE,
     TRAINER_KEY,
-    Graded,
     Outbox,
+    ReviewerWeight,
+    ReviewExample,
+    ReviewExampleRemoved,
+    ReviewLabelled,
     Stop,
-    Taught,
-    Untaught,
-    Weighed,
 )
 from pamas.review.methods.records import Opinion
 from pamas.state.examples import GRADES, RECEIPTS, Grade, TrainerState
 from pamas.state.posts import Standing
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 
 # A new reviewer has the benefit of the doubt, which is gone after so many labels.
 UNTRIED = Standing(weight=0.5, centre=0.0)
@@ -64,13 +64,19 @@ def standing_from(grades: Collection[Grade]) -> Standing:
     )
 
 
-def grade(news: Graded, model: Hierarchy, state: TrainerState, draft: Draft, out: Outbox) -> None:
+def grade(
+    news: ReviewLabelled,
+    model: Hierarchy,
+    state: TrainerState,
+    transaction: Transaction,
+    out: Outbox,
+) -> None:
     """Only a label that the trainer took counts, and copies of one text count once."""
-    reviewer, receipt = news.finding.reviewer, RECEIPTS.get(draft, news.key)
-    grades = GRADES.get(draft, reviewer) or {}
+    reviewer, receipt = news.finding.reviewer, RECEIPTS.get(transaction, news.key)
+    grades = GRADES.get(transaction, reviewer) or {}
     old = grades.get(news.digest)
     if receipt is None:
-        out.for_reviewers.append((TRAINER_KEY, Untaught(news.at, news.key)))
+        out.for_reviewers.append((TRAINER_KEY, ReviewExampleRemoved(news.at, news.key)))
         if old is None or old.key != news.key:
             return
         del grades[news.digest]
@@ -80,45 +86,55 @@ def grade(news: Graded, model: Hierarchy, state: TrainerState, draft: Draft, out
         old.source = receipt.source
     else:
         if old:
-            out.for_reviewers.append((TRAINER_KEY, Untaught(news.at, grades.pop(news.digest).key)))
+            out.for_reviewers.append(
+                (TRAINER_KEY, ReviewExampleRemoved(news.at, grades.pop(news.digest).key))
+            )
         author, truth = receipt.subjects[0], receipt.deceptive
         evidence = evidence_of(news.finding.opinion)
         grades[news.digest] = Grade(
             news.key, author, receipt.source, news.log_odds, evidence, truth
         )
         parts = news.post, news.snapshot, backdrop_of(model)
-        lesson = Taught(news.at, news.key, news.post_id, author, news.finding, truth, *parts)
+        lesson = ReviewExample(news.at, news.key, news.post_id, author, news.finding, truth, *parts)
         out.for_reviewers.append((TRAINER_KEY, lesson))
-    _save(reviewer, dict(list(grades.items())[-_GRADES_KEPT:]), state, draft)
+    _save(reviewer, dict(list(grades.items())[-_GRADES_KEPT:]), state, transaction)
 
 
-def remove_author(author: str, state: TrainerState, draft: Draft) -> None:
-    _remove(lambda each: each.author == author, state, draft)
+def remove_author(author: str, state: TrainerState, transaction: Transaction) -> None:
+    _remove(lambda each: each.author == author, state, transaction)
 
 
-def remove_source(source: str, at: float, state: TrainerState, draft: Draft, out: Outbox) -> None:
-    for key in _remove(lambda each: each.source == source, state, draft):
-        out.for_reviewers.append((TRAINER_KEY, Untaught(at, key)))
-    publish(state, at, draft, out)
+def remove_source(
+    source: str, at: float, state: TrainerState, transaction: Transaction, out: Outbox
+) -> None:
+    for key in _remove(lambda each: each.source == source, state, transaction):
+        out.for_reviewers.append((TRAINER_KEY, ReviewExampleRemoved(at, key)))
+    publish(state, at, transaction, out)
 
 
-def publish(state: TrainerState, at: float, draft: Draft, out: Outbox) -> None:
-    for reviewer, grades in GRADES.load(draft, state.regraded).items():
+def publish(state: TrainerState, at: float, transaction: Transaction, out: Outbox) -> None:
+    for reviewer, grades in GRADES.load(transaction, state.regraded).items():
         standing = standing_from(grades.values())
-        out.hops[Stop.DECIDE].append((EVERYWHERE, Weighed(at, reviewer, standing)))
+        out.hops[Stop.DECIDE].append((EVERYWHERE, ReviewerWeight(at, reviewer, standing)))
     state.regraded = []
 
 
-def _remove(is_gone: Callable[[Grade], bool], state: TrainerState, draft: Draft) -> list[str]:
+def _remove(
+    is_gone: Callable[[Grade], bool], state: TrainerState, transaction: Transaction
+) -> list[str]:
     removed = []
-    for reviewer, grades in GRADES.load(draft, GRADES.ids_under(draft, "", "", None)).items():
+    for reviewer, grades in GRADES.load(
+        transaction, GRADES.ids_under(transaction, "", "", None)
+    ).items():
         if gone := [digest for digest, each in grades.items() if is_gone(each)]:
             removed += [grades.pop(digest).key for digest in gone]
-            _save(reviewer, grades, state, draft)
+            _save(reviewer, grades, state, transaction)
     return removed
 
 
-def _save(reviewer: str, grades: dict[str, Grade], state: TrainerState, draft: Draft) -> None:
-    GRADES.put(draft, reviewer, grades)
+def _save(
+    reviewer: str, grades: dict[str, Grade], state: TrainerState, transaction: Transaction
+) -> None:
+    GRADES.put(transaction, reviewer, grades)
     if reviewer not in state.regraded:
         state.regraded.append(reviewer)

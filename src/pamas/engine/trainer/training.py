@@ -7,12 +7,12 @@ from itertools import cycle, islice
 import numpy as np
 
 from pamas.agents import learning
-from pamas.agents.adaptation import review_if_due
+from pamas.agents.adaptation import adapt_if_due
 from pamas.agents.hierarchy import Hierarchy
 from pamas.engine.trainer import samples
 from pamas.settings import Settings
 from pamas.state.examples import EXAMPLES, Coverage, Example, Sample, TrainerState, features_of
-from pamas.state.store import Draft
+from pamas.state.store import Transaction
 
 _LARGEST_STEP = 500
 # A step takes so many unlabelled posts for each label, within these bounds.
@@ -23,7 +23,12 @@ _FEW_LABELS, _REFIT_GAP = 2500, 1 / 4000
 
 
 def train(
-    model: Hierarchy, start: int, posts: int, log: TrainerState, draft: Draft, settings: Settings
+    model: Hierarchy,
+    start: int,
+    posts: int,
+    log: TrainerState,
+    transaction: Transaction,
+    settings: Settings,
 ) -> None:
     """Learn the examples from `start` on, less those that an import or a rollback set aside.
 
@@ -37,13 +42,13 @@ def train(
     def supply() -> tuple[Iterator[Sample], int]:
         wanted = max(_SAMPLES_A_LABEL * (log.logged - start), _FEWEST_SAMPLES)
         if wanted > samples.KEPT:
-            some = samples.all_unlabelled(draft)
+            some = samples.all_unlabelled(transaction)
         else:
-            some = samples.latest_unlabelled(wanted, log, draft)
+            some = samples.latest_unlabelled(wanted, log, transaction)
         return cycle(some), min(len(some), _MOST_SAMPLES)
 
     for step in _steps(start, log):
-        if examples := _read(step, model, draft):
+        if examples := _read(step, model, transaction):
             is_known = examples[-1].posts and step.stop < log.logged
             reached = examples[-1].posts if is_known else posts * step.stop // log.logged
             deceptive = sum(each.deceptive for each in examples)
@@ -56,19 +61,19 @@ def train(
             learning.learn(model, _batch(examples, unlabelled, log), how.memory)
             # With few labels a useful auditor can look useless, and the gains mute one that is.
             if how.adapt and (step.stop > few or not unlabelled):
-                review_if_due(model)
+                adapt_if_due(model)
         if step.start < few <= step.stop < log.logged:
-            _refit(model, step.stop, log, draft)
+            _refit(model, step.stop, log, transaction)
     log.coverage.add(posts, 0, 0)
     # The posts that the last fit took for truthful were only waiting for their labels.
     is_refuted = start < log.logged and log.unlabelled_at_fit and not log.coverage.has_both_classes
     if is_fitted := _is_fit_due(log, is_from_scratch) or (is_refuted and not supply()[1]):
-        _refit(model, log.logged, log, draft)
+        _refit(model, log.logged, log, transaction)
     # A new fit moves every score. The sample, having been learned, scores lower than new posts
     # will, so it is judged again only where the scores so far are no guide at all.
     cut = model.decision_maker.cut
     if log.logged and (is_from_scratch or (is_fitted and not cut.is_calibrated)):
-        samples.rescore(model, settings.policy, draft)
+        samples.rescore(model, settings.policy, transaction)
     if is_fitted:
         cut.doubt_survey()
 
@@ -84,16 +89,16 @@ def _is_fit_due(log: TrainerState, is_from_scratch: bool) -> bool:
     return kept > 0 and (is_from_scratch or has_grown or (has_outgrown and coverage.two_sided < 1))
 
 
-def _refit(model: Hierarchy, stop: int, log: TrainerState, draft: Draft) -> None:
+def _refit(model: Hierarchy, stop: int, log: TrainerState, transaction: Transaction) -> None:
     needs_samples = log.coverage.unlabelled(1) > 0
     # Gains that have followed the labels one by one are better than held-out ones, unless
     # unlabelled posts had a part in them.
     with_gains = needs_samples or log.unlabelled_at_fit > 0
-    some = samples.all_unlabelled(draft) if needs_samples else []
+    some = samples.all_unlabelled(transaction) if needs_samples else []
     log.logged_at_fit, log.samples_at_fit, log.unlabelled_at_fit = stop, log.samples, len(some)
     numbers = range(max(log.oldest, stop - _FEW_LABELS - _LARGEST_STEP), stop)
     # The labels behind an imported model are not in the log, so it can only be added to.
-    if not model.origin.base and (examples := _read(numbers, model, draft)):
+    if not model.origin.base and (examples := _read(numbers, model, transaction)):
         learning.refit(model, _batch(examples, some, log), with_gains)
 
 
@@ -105,10 +110,10 @@ def _steps(start: int, log: TrainerState) -> Iterator[range]:
         start = stop
 
 
-def _read(numbers: Iterable[int], model: Hierarchy, draft: Draft) -> list[Example]:
+def _read(numbers: Iterable[int], model: Hierarchy, transaction: Transaction) -> list[Example]:
     set_aside = model.origin.set_aside
     wanted = [str(n) for n in numbers if not any(start <= n < stop for start, stop in set_aside)]
-    return list(EXAMPLES.load(draft, wanted).values())
+    return list(EXAMPLES.load(transaction, wanted).values())
 
 
 def _batch(

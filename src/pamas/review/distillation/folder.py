@@ -39,12 +39,12 @@ def install(folder: Path, manifest: Manifest, parts: Mapping[str, bytes]) -> Non
     """Parts are named after the weights, so replacing the manifest is the one step that counts."""
     folder.mkdir(exist_ok=True)
     for name, data in [*parts.items(), (MANIFEST, manifest.encode())]:
-        draft = folder / f"{name}.new"
-        with draft.open("wb") as file:
+        transaction = folder / f"{name}.new"
+        with transaction.open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(folder / name)
+        transaction.replace(folder / name)
     for path in list(folder.iterdir()):
         if _PART.fullmatch(path.name) and path.name not in parts:
             path.unlink()

@@ -11,7 +11,7 @@ from pamas.review.methods.options import Role
 from pamas.review.methods.quoting import quote, quote_post
 from pamas.review.methods.records import Brief, Budget, Experience, Opinion, Task
 from pamas.review.methods.replies import LONGEST_STATEMENT, REMARK, Answer, answer_shape
-from pamas.review.methods.session import Agent, Sitting
+from pamas.review.methods.session import Agent, ChatSession
 from pamas.review.methods.tasks import QUESTIONS
 
 # These keep the annotators apart even when they share a model.
@@ -38,8 +38,8 @@ class Debate:
         ]
 
     async def review(self, brief: Brief, experience: Experience, budget: Budget) -> Opinion:
-        sitting = Sitting(self._chat, budget)
-        opinion = await sitting.hold(self._deliberate(brief, sitting))
+        session = ChatSession(self._chat, budget)
+        opinion = await session.hold(self._deliberate(brief, session))
         woken = {turn.agent for turn in opinion.transcript}
         total = 1 + len(self._annotators)
         return msgspec.structs.replace(opinion, agents_activated=len(woken), agents_total=total)
@@ -50,19 +50,19 @@ class Debate:
         """A debate keeps no memory."""
         return experience
 
-    async def _deliberate(self, brief: Brief, sitting: Sitting) -> Opinion:
-        opening = answers = await self._hear(brief, sitting, "")
-        while _is_split(answers) and sitting.rounds < self._chat.options.rounds:
-            sitting.rounds += 1
+    async def _deliberate(self, brief: Brief, session: ChatSession) -> Opinion:
+        opening = answers = await self._hear(brief, session, "")
+        while _is_split(answers) and session.rounds < self._chat.options.rounds:
+            session.rounds += 1
             floor = self._positions("The positions so far", answers)
             ask = f"{floor}\nName the point that divides them, as a question for them to answer."
-            point = await sitting.ask(self._leader, REMARK, partial(_prompt, brief, ask))
+            point = await session.ask(self._leader, REMARK, partial(_prompt, brief, ask))
             if point:
                 floor += f"\nThe leader asks: {quote(point, LONGEST_STATEMENT)}"
             floor += "\nWeigh the others' reasons. Change your verdict only if they persuade you."
-            answers = await self._hear(brief, sitting, floor)
+            answers = await self._hear(brief, session, floor)
         if len(answers) < 2:
-            return sitting.abstain()
+            return session.abstain()
         votes = {name: answer.evidence for name, answer in answers.items()}
         if len(answers) == len(self._annotators) and not _is_split(answers):
             surest = max(answers.values(), key=lambda each: (bool(each.reason), each.confidence))
@@ -70,20 +70,20 @@ class Debate:
             return Opinion(surest.decision, confidence, surest.reason, votes=votes)
 
         floor = self._positions("The last positions", answers)
-        if sitting.rounds:
+        if session.rounds:
             floor = f"{self._positions('The opening positions', opening)}\n{floor}"
         floor += "\nThere is no consensus of all three. Give the final verdict yourself."
-        ruling = await sitting.ask(self._leader, self._shape, partial(_prompt, brief, floor))
+        ruling = await session.ask(self._leader, self._shape, partial(_prompt, brief, floor))
         if ruling is None:
-            return sitting.abstain()
+            return session.abstain()
         return Opinion(*ruling, votes=votes | {self._leader.name: ruling.evidence})
 
-    async def _hear(self, brief: Brief, sitting: Sitting, floor: str) -> Answers:
+    async def _hear(self, brief: Brief, session: ChatSession, floor: str) -> Answers:
         """The answers of those who did not abstain."""
         prompt = partial(_prompt, brief, floor)
         async with asyncio.TaskGroup() as group:
             asked = {
-                each.name: group.create_task(sitting.ask(each, self._shape, prompt))
+                each.name: group.create_task(session.ask(each, self._shape, prompt))
                 for each in self._annotators
             }
         return {name: answer for name, task in asked.items() if (answer := task.result())}

@@ -17,7 +17,7 @@ from pamas.review.methods.hierarchy_views import auditor_view, whole_view, with_
 from pamas.review.methods.quoting import quote
 from pamas.review.methods.records import Brief, Budget, Experience, Note, Opinion, Task
 from pamas.review.methods.replies import LONGEST_STATEMENT, REMARK, Answer, answer_shape
-from pamas.review.methods.session import Agent, Sitting
+from pamas.review.methods.session import Agent, ChatSession
 from pamas.review.methods.tasks import QUESTIONS
 
 CHIEF = "decision_maker"
@@ -34,7 +34,7 @@ class ModelHierarchy:
 
     async def review(self, brief: Brief, experience: Experience, budget: Budget) -> Opinion:
         hearing = _Hearing(self._chat, self._task, brief, experience, budget)
-        opinion = await hearing.sitting.hold(hearing.deliberate())
+        opinion = await hearing.session.hold(hearing.deliberate())
         woken = {turn.agent for turn in opinion.transcript}
         return msgspec.structs.replace(
             opinion,
@@ -62,7 +62,7 @@ class _Hearing:
     def __init__(
         self, chat: Chat, task: Task, brief: Brief, experience: Experience, budget: Budget
     ) -> None:
-        self.sitting = Sitting(chat, budget)
+        self.session = ChatSession(chat, budget)
         self.topology = with_model_auditors(brief.topology or Topology.declared())
         self.leads: dict[str, float] = {}
         self._answers: dict[str, Answer] = {}
@@ -87,7 +87,7 @@ class _Hearing:
         )
         if not self._answers and any(self._views.values()):
             # Alone, the decision-maker is not the reviewer that earned the weight.
-            return self.sitting.abstain()
+            return self.session.abstain()
         leads = {group: vote for group, vote in self.leads.items() if not isnan(vote)}
         summaries = tuple(map(self._summary, leads))
         reports = [line for each in summaries for line in self._report(each)]
@@ -102,9 +102,9 @@ class _Hearing:
             return "\n\n".join(parts)
 
         # Notes come from other authors' posts, and their erasure would not find this transcript.
-        ruling = await self.sitting.ask(self._chief, self._shape, prompt, withheld=notes)
+        ruling = await self.session.ask(self._chief, self._shape, prompt, withheld=notes)
         if ruling is None:
-            return self.sitting.abstain()
+            return self.session.abstain()
         votes = {_auditor(name): answer.evidence for name, answer in self._answers.items()}
         votes |= {_coordinator(group): vote for group, vote in leads.items()}
         return Opinion(
@@ -125,9 +125,9 @@ class _Hearing:
             )
 
         notes = self._experience.notes
-        if lesson := await self.sitting.in_time(self.sitting.ask(self._chief, REMARK, prompt)):
+        if lesson := await self.session.in_time(self.session.ask(self._chief, REMARK, prompt)):
             notes += (Note(lesson, (self._brief.post.id,)),)
-        return await condense(notes, self._options.notes, self._chief, self.sitting)
+        return await condense(notes, self._options.notes, self._chief, self.session)
 
     async def _consult(self, group: str) -> float:
         names = self.topology.groups[group]
@@ -140,7 +140,7 @@ class _Hearing:
         return self.leads[group]
 
     async def _audit(self, name: str) -> float:
-        answer = await self.sitting.ask(self._agent(name), self._shape, partial(self._view, name))
+        answer = await self.session.ask(self._agent(name), self._shape, partial(self._view, name))
         if answer is None:
             return nan
         self._answers[name] = answer
@@ -191,8 +191,8 @@ class _Hearing:
 
     def _tokens_saved_pct(self) -> float:
         """Sleeping auditors are priced by their prompts' length, at the woken ones' rate."""
-        woken = {turn.agent for turn in self.sitting.turns}
-        paid = [turn for turn in self.sitting.turns if turn.reply and turn.agent != CHIEF]
+        woken = {turn.agent for turn in self.session.turns}
+        paid = [turn for turn in self.session.turns if turn.reply and turn.agent != CHIEF]
         if not paid:
             return 0.0
         unsent = sum(
@@ -201,7 +201,7 @@ class _Hearing:
             if view and _auditor(name) not in woken
         )
         saved = unsent * sum(turn.tokens for turn in paid) / sum(len(turn.prompt) for turn in paid)
-        return round(100 * saved / (saved + self.sitting.tokens), 1)
+        return round(100 * saved / (saved + self.session.tokens), 1)
 
 
 def _auditor(name: str) -> str:

@@ -3,7 +3,7 @@
 from pamas.review.methods.quoting import quote
 from pamas.review.methods.records import Note
 from pamas.review.methods.replies import LONGEST_STATEMENT, REMARK
-from pamas.review.methods.session import Agent, Sitting
+from pamas.review.methods.session import Agent, ChatSession
 
 # A summary lists every post behind it, for erasure. So it cannot absorb notes for ever.
 MOST_POSTS_IN_A_NOTE = 100
@@ -14,7 +14,7 @@ def quote_notes(notes: tuple[Note, ...]) -> str:
 
 
 async def condense(
-    notes: tuple[Note, ...], most: int, chief: Agent, sitting: Sitting
+    notes: tuple[Note, ...], most: int, chief: Agent, session: ChatSession
 ) -> tuple[Note, ...]:
     """At most `most` notes. The older half is summarised; failing that, the oldest go."""
     if len(notes) <= most:
@@ -23,6 +23,6 @@ async def condense(
     post_ids = tuple(dict.fromkeys(each for note in old for each in note.post_ids))
     if len(post_ids) <= MOST_POSTS_IN_A_NOTE:
         prompt = f"Your older notes:\n{quote_notes(old)}\nSum them up as one general lesson."
-        if summary := await sitting.in_time(sitting.ask(chief, REMARK, lambda _: prompt)):
+        if summary := await session.in_time(session.ask(chief, REMARK, lambda _: prompt)):
             return Note(summary, post_ids), *recent
     return notes[-most:]

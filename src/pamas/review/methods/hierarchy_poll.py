@@ -34,9 +34,9 @@ def learn_trust(
 
 
 async def poll_in_turn(
-    trust: Trust, loudness: Floats, ask: Callable[[int], Awaitable[float]], sure: Sureness
+    trust: Trust, vote_rms: Floats, ask: Callable[[int], Awaitable[float]], sure: Sureness
 ) -> float:
-    """The lead on one post. A member whose `loudness` is 0 is not woken.
+    """The lead on one post. A member whose `vote_rms` is 0 is not woken.
 
     `poll` cannot wait, so it is run again as each answer comes. That costs microseconds, and
     unlike a thread it can be cancelled.
@@ -52,7 +52,7 @@ async def poll_in_turn(
     while True:
         try:
             return float(
-                poll(Panel(weights, weights * loudness), trust.ranking, recall, sure).lead[0]
+                poll(Panel(weights, weights * vote_rms), trust.ranking, recall, sure).lead[0]
             )
         except _NotHeardError as waiting:
             [member] = waiting.args

@@ -34,7 +34,7 @@ class Agent(NamedTuple):
         return f"{self.duty}\n{RULE}\n{shape.in_words}"
 
 
-class Sitting:
+class ChatSession:
     def __init__(self, chat: Chat, budget: Budget) -> None:
         self.turns: list[Turn] = []
         self.requests = 0

@@ -18,7 +18,7 @@ class _Hold(NamedTuple):
     period_end: float
 
 
-class Purse:
+class SharedBudget:
     """Pools the shares of the partitions that one reviewer owns."""
 
     def __init__(self, states: Mapping[int, ReviewState], save: Save, clock: Clock) -> None:
@@ -78,30 +78,32 @@ class Purse:
         self._settled.set()
 
 
-class Tab:
+class ReviewBudget:
     """The `Budget` of one review. It allows no request once an erasure has voided the review."""
 
-    def __init__(self, purse: Purse, is_wanted: Callable[[], bool] = lambda: True) -> None:
+    def __init__(
+        self, shared_budget: SharedBudget, is_wanted: Callable[[], bool] = lambda: True
+    ) -> None:
         self.cost = Cost(0, 0)
         self.was_refused = False
         self.is_too_dear = False
-        self._purse = purse
+        self._shared_budget = shared_budget
         self._is_wanted = is_wanted
         self._holds: list[tuple[int, list[_Hold]]] = []
 
     async def reserve(self, tokens: int) -> bool:
-        if (holds := await self._purse.hold(tokens)) is None:
+        if (holds := await self._shared_budget.hold(tokens)) is None:
             self.was_refused = True
             needed = Cost(self.cost.tokens + tokens, self.cost.requests + 1)
-            self.is_too_dear |= self._purse.could_never_pay(needed)
+            self.is_too_dear |= self._shared_budget.could_never_pay(needed)
             return False
         if not self._is_wanted():
-            self._purse.release(holds, 0)
+            self._shared_budget.release(holds, 0)
             return False
         self._holds.append((tokens, holds))
         return True
 
     def settle(self, reserved: int, used: int) -> None:
         place = [tokens for tokens, _ in self._holds].index(reserved)
-        self._purse.release(self._holds.pop(place)[1], used)
+        self._shared_budget.release(self._holds.pop(place)[1], used)
         self.cost = Cost(self.cost.tokens + used, self.cost.requests + (used > 0))

@@ -6,9 +6,9 @@ from collections.abc import Callable, Container, Mapping
 from msgspec import field
 from msgspec.structs import replace
 
-from pamas.engine.messages import Taught
+from pamas.engine.messages import ReviewExample
 from pamas.review.methods.records import Experience
-from pamas.state.memory_table import Shelf
+from pamas.state.memory_table import MemoryTable
 from pamas.state.windows import Stored
 
 EXPERIENCE_PREFIX = b"review/experience/"
@@ -29,23 +29,23 @@ class Learned(Stored):
     origins: dict[str, Origin] = field(default_factory=dict)
 
 
-class Notebook:
+class ReviewerMemory:
     def __init__(self, saved: Mapping[bytes, bytes], counts: Counter[str]) -> None:
-        self.lessons = Shelf(b"review/lesson/", Taught, saved)
+        self.lessons = MemoryTable(b"review/lesson/", ReviewExample, saved)
         # By reviewer.
-        self.learned = Shelf(EXPERIENCE_PREFIX, Learned, saved)
+        self.learned = MemoryTable(EXPERIENCE_PREFIX, Learned, saved)
         self._counts = counts
 
     def experience(self, reviewer: str) -> Experience:
         return self.learned.get(reviewer, Learned()).experience
 
-    def offer(self, lesson: Taught) -> None:
+    def offer(self, lesson: ReviewExample) -> None:
         self.lessons[lesson.key] = lesson
         if len(self.lessons) > _MOST_LESSONS:
             del self.lessons[next(iter(self.lessons))]
             self._counts["lesson_shed"] += 1
 
-    def finish(self, lesson: Taught, experience: Experience) -> None:
+    def finish(self, lesson: ReviewExample, experience: Experience) -> None:
         """The lesson, or the labels behind older notes, may have gone while it was learned."""
         if self.lessons.get(lesson.key) is lesson:
             del self.lessons[lesson.key]

@@ -6,9 +6,9 @@ from collections.abc import Container, Mapping
 
 from msgspec.structs import replace
 
-from pamas.engine.messages import Finding, Referred, Reviewed
+from pamas.engine.messages import Finding, Reviewed, ReviewRequest
 from pamas.settings.review import Review
-from pamas.state.memory_table import Shelf
+from pamas.state.memory_table import MemoryTable
 from pamas.state.windows import HOUR, Stored
 
 _MOST_FINDINGS = 20_000
@@ -26,8 +26,8 @@ class ReviewQueue:
     def __init__(
         self, options: Review, saved: Mapping[bytes, bytes], most: int, counts: Counter[str]
     ) -> None:
-        self.requests = Shelf(b"review/request/", Referred, saved)
-        self.findings = Shelf(b"review/finding/", Cached, saved)
+        self.requests = MemoryTable(b"review/request/", ReviewRequest, saved)
+        self.findings = MemoryTable(b"review/finding/", Cached, saved)
         # Digests of waiting posts that have been compared with the fact-checks. Not saved.
         self._checked: set[str] = set()
         self._checks_first = options.method == "evidence"
@@ -44,7 +44,7 @@ class ReviewQueue:
         for request in self.requests.values():
             self._index(request)
 
-    def offer(self, request: Referred) -> None:
+    def offer(self, request: ReviewRequest) -> None:
         self.remove(request.digest, request.post_id)
         if not request.is_uncertain:
             self._checked.discard(request.digest)
@@ -56,7 +56,7 @@ class ReviewQueue:
             self.remove(*self._ranking[0][2:])
             self._counts["shed_full"] += 1
 
-    def remove(self, digest: str, post_id: str) -> Referred | None:
+    def remove(self, digest: str, post_id: str) -> ReviewRequest | None:
         if request := self.requests.pop(digest + post_id, None):
             place = bisect_left(self._ranking, rank := _rank(request))
             if self._ranking[place : place + 1] == [rank]:
@@ -69,7 +69,7 @@ class ReviewQueue:
                 self._checked.discard(digest)
         return request
 
-    def best(self, in_hand: Container[str]) -> Referred | None:
+    def best(self, in_hand: Container[str]) -> ReviewRequest | None:
         """The most valuable uncertain post, apart from those whose digests are `in_hand`."""
         for value, _, digest, post_id in reversed(self._ranking):
             if value <= 0:
@@ -79,7 +79,7 @@ class ReviewQueue:
                 return self.requests[digest + post_id]
         return None
 
-    def best_unchecked(self, in_hand: Container[str]) -> Referred | None:
+    def best_unchecked(self, in_hand: Container[str]) -> ReviewRequest | None:
         """The same, of those that have yet to be compared with the index."""
         for *_, digest, post_id in reversed(self._ranking) if self._checks_first else ():
             if not (digest in self._checked or digest in in_hand):
@@ -87,14 +87,19 @@ class ReviewQueue:
         return None
 
     def finish(
-        self, request: Referred, finding: Finding, transcript: bytes | None, now: float, keep: bool
+        self,
+        request: ReviewRequest,
+        finding: Finding,
+        transcript: bytes | None,
+        now: float,
+        keep: bool,
     ) -> list[Reviewed]:
         """Answer it and its twins. The transcript shows its author's history, so they get none."""
         if keep:
             self.findings[request.digest] = Cached(now, request.author, finding)
         return self._answer(request.digest, finding, transcript, now)
 
-    def finish_check(self, request: Referred, finding: Finding, now: float) -> list[Reviewed]:
+    def finish_check(self, request: ReviewRequest, finding: Finding, now: float) -> list[Reviewed]:
         """No fact-check settles it. That answers the twins that need no new review."""
         if cached := self.findings.get(request.digest):
             return self._answer(request.digest, cached.finding, None, now)
@@ -152,7 +157,7 @@ class ReviewQueue:
             answers.append(Reviewed(now, post_id, digest, given, own))
         return answers
 
-    def _index(self, request: Referred) -> None:
+    def _index(self, request: ReviewRequest) -> None:
         self._twins.setdefault(request.digest, {})[request.post_id] = None
         # A fact-check may have come since the finding, so a copy is checked first.
         if request.digest in self.findings and not self._checks_first:
@@ -170,5 +175,5 @@ def _for_a_copy(finding: Finding) -> Finding:
     return replace(finding, opinion=replace(finding.opinion, reason=None, coordinator_summaries=()))
 
 
-def _rank(request: Referred) -> tuple[float, float, str, str]:
+def _rank(request: ReviewRequest) -> tuple[float, float, str, str]:
     return request.value, request.at, request.digest, request.post_id

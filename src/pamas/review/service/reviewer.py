@@ -11,11 +11,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from pamas.engine.decide.briefs import brief_of
-from pamas.engine.messages import Finding, Referred, Reviewed, Taught
+from pamas.engine.messages import Finding, Reviewed, ReviewExample, ReviewRequest
 from pamas.review.methods.chat import Failure
 from pamas.review.methods.records import Experience, Method
 from pamas.review.methods.transcripts import pack_transcript
-from pamas.review.service.budget import Clock, Purse, Save, Tab
+from pamas.review.service.budget import Clock, ReviewBudget, Save, SharedBudget
 from pamas.review.service.checks import check_all
 from pamas.review.service.opening import SCREENED
 from pamas.review.service.state import Cost, ReviewState
@@ -69,7 +69,7 @@ class Reviewer:
         clock: Clock = time.time,
     ) -> None:
         self.states: dict[int, ReviewState] = {}
-        self.purse = Purse(self.states, save, clock)
+        self.shared_budget = SharedBudget(self.states, save, clock)
         self.counts: Counter[str] = Counter()
         # The last failure of the server, until it answers again.
         self.outage: str | None = None
@@ -142,7 +142,7 @@ class Reviewer:
         if not (running := len(self.jobs.keys() - self._checks)):
             return True
         # One at a time, unless the server answers and the budget would see them all to the end.
-        count, left, usual = running + 1, self.purse.left, self._usual_cost
+        count, left, usual = running + 1, self.shared_budget.left, self._usual_cost
         if self.outage or usual is None or count > self._options.concurrency:
             return False
         return count * usual.tokens <= left.tokens and count * usual.requests <= left.requests
@@ -169,7 +169,13 @@ class Reviewer:
         busy = [self.jobs[job] for job in self._checks]
         for state in self.states.values():
             if state not in busy and state.queue.best_unchecked(state.in_hand):
-                work = check_all(state, self._method, Tab(self.purse), self._arrival, self._answer)
+                work = check_all(
+                    state,
+                    self._method,
+                    ReviewBudget(self.shared_budget),
+                    self._arrival,
+                    self._answer,
+                )
                 self._checks.add(self._start(work, state))
 
     def _answer(self, answers: list[Reviewed]) -> None:
@@ -179,11 +185,15 @@ class Reviewer:
         self.jobs[job := asyncio.create_task(work)] = state
         return job
 
-    async def _review(self, request: Referred, state: ReviewState) -> None:
+    async def _review(self, request: ReviewRequest, state: ReviewState) -> None:
         def is_wanted() -> bool:
             return state.in_hand.get(request.digest) is request
 
-        tab, name, first = Tab(self.purse, is_wanted), self._method.name, self.states.get(0)
+        tab, name, first = (
+            ReviewBudget(self.shared_budget, is_wanted),
+            self._method.name,
+            self.states.get(0),
+        )
         experience = first.notebook.experience(name) if first else self.shared_experience
         opinion = await self._method.review(brief_of(request), experience, tab)
         if not is_wanted():
@@ -216,8 +226,8 @@ class Reviewer:
         keep = opinion.decision is not None or failure in (SCREENED, Failure.UNCERTAIN)
         self._answers += state.queue.finish(request, finding, transcript, now, keep)
 
-    async def _learn(self, lesson: Taught, state: ReviewState) -> None:
-        tab, before = Tab(self.purse), state.notebook.experience(self._method.name)
+    async def _learn(self, lesson: ReviewExample, state: ReviewState) -> None:
+        tab, before = ReviewBudget(self.shared_budget), state.notebook.experience(self._method.name)
         opinion = lesson.finding.opinion
         after = await self._method.learn(before, brief_of(lesson), opinion, lesson.deceptive, tab)
         if tab.was_refused and not tab.cost.requests and not tab.is_too_dear:
@@ -225,7 +235,7 @@ class Reviewer:
         else:
             state.notebook.finish(lesson, after)
 
-    def _count_try(self, request: Referred) -> int:
+    def _count_try(self, request: ReviewRequest) -> int:
         digest, tries = self._suspect
         self._suspect = request.digest, tries + 1 if digest == request.digest else 1
         return self._suspect[1]

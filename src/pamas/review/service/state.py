@@ -5,11 +5,18 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
-from pamas.engine.messages import Erased, ForReviewer, Recalled, Referred, Taught, Untaught
-from pamas.review.service.memory import Notebook
+from pamas.engine.messages import (
+    Erased,
+    ForReviewer,
+    ReviewCancelled,
+    ReviewExample,
+    ReviewExampleRemoved,
+    ReviewRequest,
+)
+from pamas.review.service.memory import ReviewerMemory
 from pamas.review.service.queue import ReviewQueue
 from pamas.settings.review import Review
-from pamas.state.memory_table import Shelf
+from pamas.state.memory_table import MemoryTable
 from pamas.state.store import Changes
 from pamas.state.windows import HOUR, Stored
 
@@ -36,28 +43,28 @@ class ReviewState:
 
         self.counts: Counter[str] = Counter()
         self.queue = ReviewQueue(options, saved, max(1, share(options.queue_posts)), self.counts)
-        self.notebook = Notebook(saved, self.counts)
+        self.notebook = ReviewerMemory(saved, self.counts)
         # Posts that are being reviewed, by digest. An erasure takes them out, voiding the review.
-        self.in_hand: dict[str, Referred] = {}
+        self.in_hand: dict[str, ReviewRequest] = {}
         self.allowance = Cost(share(options.budget_tokens), share(options.budget_requests))
         self._period = options.budget_hours * HOUR
-        self._spent = Shelf(b"review/spent", Spent, saved)
+        self._spent = MemoryTable(b"review/spent", Spent, saved)
 
     def take(self, messages: Iterable[ForReviewer]) -> None:
         for _, run in groupby(messages, type):
             erased = set()
             for message in run:
                 match message:
-                    case Referred():
+                    case ReviewRequest():
                         self.queue.offer(message)
                         self.queue.shed_excess()
-                    case Recalled():
+                    case ReviewCancelled():
                         self.counts["recalled"] += bool(
                             self.queue.remove(message.digest, message.post_id)
                         )
-                    case Taught():
+                    case ReviewExample():
                         self.notebook.offer(message)
-                    case Untaught():
+                    case ReviewExampleRemoved():
                         self.notebook.unteach(message.key)
                     case Erased():
                         erased.add(message.author)

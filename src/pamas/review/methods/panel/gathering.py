@@ -10,17 +10,17 @@ from pamas.review.methods.panel.shapes import LONGEST_NAME
 from pamas.review.methods.panel.views import exhibit_line, outages_view
 from pamas.review.methods.quoting import quote
 from pamas.review.methods.replies import LONGEST_STATEMENT, REMARK, tidy
-from pamas.review.methods.session import Agent, Sitting
+from pamas.review.methods.session import Agent, ChatSession
 
 _MOST_DESCRIBED = 3
 _DESCRIBE = "Say what this image shows: who, what and where, and any writing in it."
 
 
 class Gathering:
-    def __init__(self, case: Case, library: Library, sitting: Sitting) -> None:
+    def __init__(self, case: Case, library: Library, session: ChatSession) -> None:
         self._case = case
         self._library = library
-        self._sitting = sitting
+        self._session = session
 
     async def look(self, images: Sequence[Image], vision: Agent | None) -> Sequence[Document]:
         """Sum up the images, and give the pages that they have appeared on."""
@@ -46,7 +46,7 @@ class Gathering:
         asked += [f"Look up {quote(name, LONGEST_NAME)}" for name in entities]
         found = [f"{exhibit_line(each)} {_address(each.document)}" for each in exhibits]
         found += [outages_view(outages)] * bool(outages)
-        self._sitting.record("retrieval", "\n".join(asked), "\n".join(found) or "Nothing.", None)
+        self._session.record("retrieval", "\n".join(asked), "\n".join(found) or "Nothing.", None)
         return exhibits
 
     async def _search_images(self, images: Sequence[Image]) -> Sight:
@@ -55,23 +55,23 @@ class Gathering:
             sight = await self._library.look_at([image.data for image in images])
         except OutageError as outage:
             self._case.outages[IMAGE_SEARCH] = str(outage)
-            self._sitting.record("image_search", asked, None, Failure.EVIDENCE_OUTAGE)
+            self._session.record("image_search", asked, None, Failure.EVIDENCE_OUTAGE)
             return Sight()
         if sight is None:
             return Sight()
         labels = f"Labels: {quote(', '.join(sight.labels), LONGEST_STATEMENT)}"
         found = "\n".join([labels, *map(_address, sight.pages)])
-        self._sitting.record("image_search", asked, found, None)
+        self._session.record("image_search", asked, found, None)
         return sight
 
     async def _describe(self, images: Sequence[Image], vision: Agent) -> list[str]:
         """One image a request. The post is not shown, so that it cannot say what is to be seen."""
         descriptions = []
         for image in images[:_MOST_DESCRIBED]:
-            if seen := await self._sitting.ask(vision, REMARK, lambda _: _DESCRIBE, image=image):
+            if seen := await self._session.ask(vision, REMARK, lambda _: _DESCRIBE, image=image):
                 descriptions.append(seen)
             else:
-                self._case.outages[VISION_MODEL] = self._sitting.last_failure.value
+                self._case.outages[VISION_MODEL] = self._session.last_failure.value
         return descriptions
 
 

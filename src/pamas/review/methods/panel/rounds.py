@@ -23,7 +23,7 @@ from pamas.review.methods.panel.views import ROOM, case_view, post_view, techniq
 from pamas.review.methods.quoting import quote, quote_post, texts_of
 from pamas.review.methods.records import Budget, Opinion
 from pamas.review.methods.replies import Answer, tidy
-from pamas.review.methods.session import Sitting
+from pamas.review.methods.session import ChatSession
 
 _EXTRACT = "State the post's main factual claim as the post makes it, without judging it."
 _ASK = "Ask the answering agent one question that has not been asked, or pass if none would help."
@@ -45,7 +45,7 @@ class Panel:
     async def review(self, post: Post, images: Sequence[Image], budget: Budget) -> Opinion:
         """Never raises for a failure of a server, a model or a source."""
         hearing = _Hearing(self._chat, self._library, post, budget)
-        opinion = await hearing.sitting.hold(hearing.deliberate(images))
+        opinion = await hearing.session.hold(hearing.deliberate(images))
         woken = {turn.agent for turn in opinion.transcript}.intersection(hearing.agents)
         return msgspec.structs.replace(
             opinion,
@@ -59,38 +59,38 @@ class _Hearing:
     """One post before the panel."""
 
     def __init__(self, chat: Chat, library: Library, post: Post, budget: Budget) -> None:
-        self.sitting = Sitting(chat, budget)
+        self.session = ChatSession(chat, budget)
         self.agents = seat(chat.options)
         self.case = Case(post)
         self._options = chat.options
-        self._gathering = Gathering(self.case, library, self.sitting)
+        self._gathering = Gathering(self.case, library, self.session)
         self._grounds = Grounds(post, self.case.exhibits)
 
     async def deliberate(self, images: Sequence[Image]) -> Opinion:
         case = self.case
         pages = await self._gathering.look(images, self.agents.get("vision"))
         if not (texts_of(case.post) or case.post.urls or case.image_summary):
-            if self.sitting.last_failure is Failure.BUDGET:
-                return self.sitting.abstain()
+            if self.session.last_failure is Failure.BUDGET:
+                return self.session.abstain()
             unread = Failure.EVIDENCE_OUTAGE if case.outages else Failure.UNCERTAIN
             return Opinion(None, failure=unread.value)
         if not await self._open(pages):
-            return self.sitting.abstain()
+            return self.session.abstain()
         if case.has_failed_source and not case.on_the_claim:
             return Opinion(None, failure=Failure.EVIDENCE_OUTAGE.value)
         if not await self._hold_rounds():
-            return self.sitting.abstain()
-        ruling = await self.sitting.ask(
+            return self.session.abstain()
+        ruling = await self.session.ask(
             self.agents["supervisor"], shapes.RULING, partial(self._view, case.foremost(), _RULE)
         )
         if ruling and not self._is_sure(ruling):
             ruling = await self._refine()
-        return self._conclude(ruling) if ruling else self.sitting.abstain()
+        return self._conclude(ruling) if ruling else self.session.abstain()
 
     async def _open(self, pages: Sequence[Document]) -> bool:
         """Extract the claim and search for it. False if the supervisor fails."""
         case = self.case
-        reply = await self.sitting.ask(
+        reply = await self.session.ask(
             self.agents["supervisor"],
             shapes.CLAIM,
             lambda most: f"{post_view(case, most)}\n\n{_EXTRACT}",
@@ -109,12 +109,12 @@ class _Hearing:
         memory = self.case.memory
         heard: set[Role] = set()
         was_asked = False
-        while self.sitting.rounds < self._options.evidence.rounds:
-            self.sitting.rounds += 1
+        while self.session.rounds < self._options.evidence.rounds:
+            self.session.rounds += 1
             answered = len(memory.exchanges)
             for role in QUESTIONERS:
                 prompt = partial(self._view, self.case.foremost(), _ASK)
-                if reply := await self.sitting.ask(self.agents[role], shapes.QUESTION, prompt):
+                if reply := await self.session.ask(self.agents[role], shapes.QUESTION, prompt):
                     heard.add(role)
                     question = tidy(reply.question)[: shapes.LONGEST_QUESTION]
                     if memory.is_new(question):
@@ -129,7 +129,7 @@ class _Hearing:
         exhibits = in_turn(await self._gathering.search(question), case.foremost())
         request = f"The {asker} asks: {quote(question, shapes.LONGEST_QUESTION)}"
         prompt = partial(self._view, exhibits, request)
-        if reply := await self.sitting.ask(self.agents["answerer"], shapes.RESPONSE, prompt):
+        if reply := await self.session.ask(self.agents["answerer"], shapes.RESPONSE, prompt):
             answer, cited = self._grounds.keep(reply.answer), case.exhibits.check(reply.citations)
             case.memory.exchanges.append(Exchange(asker, question, answer, cited))
 
@@ -139,7 +139,7 @@ class _Hearing:
 
     async def _refine(self) -> shapes.Ruling | None:
         case, post = self.case, self.case.post
-        found = await self.sitting.ask(
+        found = await self.session.ask(
             self.agents["persuasion"], shapes.PERSUASION, partial(quote_post, post)
         )
         if found is None:
@@ -155,7 +155,7 @@ class _Hearing:
             request = f"{techniques_view(case.techniques, most)}\n{_REFINE}\n{_RULE}"
             return self._view(case.foremost(), request, most)
 
-        return await self.sitting.ask(self.agents["supervisor"], shapes.RULING, prompt)
+        return await self.session.ask(self.agents["supervisor"], shapes.RULING, prompt)
 
     def _conclude(self, ruling: shapes.Ruling) -> Opinion:
         case, is_uncertain = self.case, ruling.verdict == "uncertain"
@@ -168,7 +168,7 @@ class _Hearing:
         return Opinion(*answer, votes={"supervisor": answer.evidence})
 
     def _view(self, exhibits: list[Exhibit], request: str, most: int) -> str:
-        """After an overflow the sitting asks for less of the post, and the rest shrinks too."""
+        """After an overflow the session asks for less of the post, and the rest shrinks too."""
         room = ROOM if most == self._options.post_characters else ROOM // 4
         shown = exhibits[: 2 * self._options.evidence.documents]
         return case_view(self.case, shown, request, most, room)
