@@ -9,7 +9,7 @@ from pamas.state.profiles import TIMES_KEPT
 PAGE = Path(__file__).with_suffix(".md")
 
 _OPENING = """\
-<!-- Written by `python -m docs.dimensions` from state/catalogue.py. -->
+<!-- Written by `python -m docs.dimensions` from state/features/catalogue.py. -->
 
 # Dimensions
 

@@ -9,7 +9,7 @@ import msgspec
 from pamas.engine.messages import EVERYWHERE, TRAINER_KEY, Message, Outbox, Stop
 from pamas.errors import check_format
 
-# The first byte of every envelope. Covers the structs in stages/messages/ and `partition_of`.
+# The first byte of every envelope. Covers the structs in engine/messages/ and `partition_of`.
 ENVELOPE_FORMAT = 2
 
 _SPLIT_BYTES = 512 * 1024
