@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pamas.state.compiled import Floats, compiled
+from pamas.state.compiled import Bools, Floats, compiled
 
 # The base rate before any label, and how many labels that counts for.
 PRIOR_BASE_RATE, PRIOR_LABELS = 0.03, 5
@@ -21,6 +21,24 @@ def sigmoid(log_odds: Floats) -> Floats:
 
 def logit(probability: Floats) -> Floats:
     return np.log(probability / (1 - probability))
+
+
+def derivatives(
+    columns: Floats,
+    log_odds: Floats,
+    truth: Floats | Bools,
+    weight: Floats | float = 1,
+    damped: bool = False,
+) -> tuple[Floats, Floats]:
+    """The slope and curvature of a logistic model's log-likelihood, for a step of Newton's method.
+
+    A sure mistake has next to no curvature, and takes a wild step unless it is `damped`.
+    """
+    predicted = sigmoid(log_odds)
+    errors, spread = truth - predicted, predicted * (1 - predicted)
+    if damped:
+        spread = np.maximum(spread, abs(errors) / 4)
+    return columns.T @ (weight * errors), (columns.T * (weight * spread)) @ columns
 
 
 def fade(memory: float, count: float) -> float:
@@ -80,11 +98,8 @@ class Gains:
         self.curvature *= fade(GAIN_MEMORY, np.minimum(weight, 1).sum())
         earlier = self.curvature + np.diag(prior * firmness)
         for _ in range(_NEWTON_STEPS):
-            predicted = sigmoid(baseline + columns @ self.values)
-            # A sure mistake has next to no curvature, and would otherwise take a wild step.
-            spread = np.maximum(predicted * (1 - predicted), abs(deceptive - predicted) / 4)
-            curvature = (columns.T * (weight * spread)) @ columns
-            slope = columns.T @ (weight * (deceptive - predicted))
+            log_odds = baseline + columns @ self.values
+            slope, curvature = derivatives(columns, log_odds, deceptive, weight, damped=True)
             slope -= earlier @ (self.values - before)
             last = self.values.copy()
             newton_step(self.values, slope, earlier + curvature)

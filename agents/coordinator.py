@@ -22,16 +22,16 @@ class Coordinator:
         self.seats = seats
         self.trust = Trust(len(auditors))
 
-    def panel(self, features: Features, weights: Floats, hunches: Floats) -> Panel:
+    def panel(self, features: Features, weights: Floats, direct_evidence: Floats) -> Panel:
         """An auditor with nothing to see abstains.
 
-        `hunches` is the decision-maker's own reading of each numeric dimension. Where it finds an
-        auditor's dimensions odd, that auditor is expected to be loud, however quiet it usually is.
+        `direct_evidence` is the decision-maker's own reading of each numeric dimension. Where it
+        finds an auditor's dimensions odd, a strong vote is expected, however weak the usual one.
         """
         reach = np.empty_like(weights)
         for member, auditor in enumerate(self.auditors):
-            hunch = hunches[:, [COLUMN[name] for name in auditor.scorecard.numbers]].sum(axis=1)
-            expected = np.maximum(auditor.vote_rms, hunch)
+            columns = [COLUMN[name] for name in auditor.scorecard.numbers]
+            expected = np.maximum(auditor.vote_rms, direct_evidence[:, columns].sum(axis=1))
             reach[:, member] = np.where(features.has_any(auditor.dimensions), expected, np.nan)
         return Panel(weights, weights * reach)
 

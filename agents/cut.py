@@ -106,8 +106,8 @@ class Cut:
     def forget_labels(self) -> None:
         self.labelled[:] = self.label_counts[:] = 0
 
-    def survey(self, tally: Floats) -> None:
-        """Take in the bins of the posts that were judged since the last survey."""
+    def feed_sample(self, tally: Floats) -> None:
+        """Take in the bins of the posts that were judged since the last sample."""
         self.posts += (posts := tally.sum())
         # The first versions differ most from the next, so early on the memory is short.
         self.recent *= fade(np.clip(self.posts_seen / 4, FEWEST_POSTS, _POST_MEMORY), posts)

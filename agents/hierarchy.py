@@ -13,7 +13,7 @@ from pamas.agents.coordinator import AskAuditor, Coordinator
 from pamas.agents.cut import CutPolicy
 from pamas.agents.decision_maker import FIRST_SEAT, DecisionMaker
 from pamas.agents.memory import Recall
-from pamas.agents.norms import Norms
+from pamas.agents.norms import FeedHistograms
 from pamas.agents.priors import Fallback
 from pamas.agents.routing import EVERYONE, Panel, Poll, Sureness, poll
 from pamas.agents.term_counts import TermCounts
@@ -98,7 +98,7 @@ class Hierarchy:
         self.origin = Origin()
         # Part of the model, so that a version always gives the same verdicts.
         self.sureness = np.array(_SURENESS)
-        self.norms = Norms()
+        self.norms = FeedHistograms()
         self.fallback = Fallback()
         self.window = Window()
         self.journal = Journal()
@@ -189,15 +189,15 @@ class Hierarchy:
 
     def _build(self, topology: Topology, veterans: dict[str, Auditor]) -> None:
         self.topology = topology
-        roster = {
+        by_name = {
             name: veterans.get(name) or Auditor(name, dimensions)
             for name, dimensions in topology.auditors.items()
         }
-        self.auditors = [roster[name] for name in topology.seated]
-        self.reserve = [roster[name] for name in topology.reserve]
+        self.auditors = [by_name[name] for name in topology.seated]
+        self.reserve = [by_name[name] for name in topology.reserve]
         ends = accumulate(map(len, topology.groups.values()))
         self.coordinators = [
-            Coordinator(group, [roster[name] for name in names], slice(end - len(names), end))
+            Coordinator(group, [by_name[name] for name in names], slice(end - len(names), end))
             for (group, names), end in zip(topology.groups.items(), ends, strict=True)
         ]
 

@@ -141,9 +141,9 @@ def refit(model: Hierarchy, batch: Batch, with_gains: bool) -> None:
     decision_maker.cut.learn(log_odds[:labels], batch.deceptive, batch.weight, batch.two_sided)
 
 
-def survey(model: Hierarchy, tally: Floats, sample: Floats) -> None:
+def feed_sample(model: Hierarchy, tally: Floats, sample: Floats) -> None:
     """Learn what the feed is like from its posts, labelled or not."""
-    model.decision_maker.cut.survey(tally)
+    model.decision_maker.cut.feed_sample(tally)
     model.norms.learn(sample)
     centre_priors(model)
 

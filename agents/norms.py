@@ -13,7 +13,7 @@ _MEMORY = 5000
 _FEWEST_POSTS = 20
 
 
-class Norms:
+class FeedHistograms:
     """A fading histogram of each dimension over a sample of all posts, labelled or not."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pamas.agents.calibration import newton_step, sigmoid
+from pamas.agents.calibration import derivatives, newton_step, sigmoid
 from pamas.state.compiled import Floats, Ints
 from pamas.state.features.catalogue import NUMBERS
 from pamas.state.features.traits import BANDS, UNKNOWN
@@ -66,9 +66,9 @@ def _appraise(columns: Floats, deceptive: Floats, seated: int) -> Appraisal:
     """Fit the seated columns once; the curvature there then tells what each change would do."""
     gains = np.zeros(columns.shape[1])
     for _ in range(_NEWTON_STEPS):
-        predicted = sigmoid(columns @ gains)
-        slope = columns.T @ (deceptive - predicted) - gains
-        curvature = (columns.T * (predicted * (1 - predicted))) @ columns + np.eye(len(gains))
+        log_odds = columns @ gains
+        slope, curvature = derivatives(columns, log_odds, deceptive)
+        slope, curvature = slope - gains, curvature + np.eye(len(gains))
         newton_step(gains[:seated], slope[:seated], curvature[:seated, :seated].copy())
 
     active = np.flatnonzero(gains)
@@ -78,4 +78,4 @@ def _appraise(columns: Floats, deceptive: Floats, seated: int) -> Appraisal:
     overlap = curvature[active, seated:]
     unexplained = curvature.diagonal()[seated:] - (overlap * (inverse @ overlap)).sum(axis=0)
     worth[seated:] = np.maximum(slope[seated:], 0) ** 2 / (2 * unexplained)
-    return Appraisal(worth[1:], deceptive - predicted)
+    return Appraisal(worth[1:], deceptive - sigmoid(log_odds))

@@ -36,7 +36,7 @@ class Revision(Stored):
     label: Label | None
 
 
-class Standing(Stored):
+class Weight(Stored):
     """What a reviewer's evidence is worth: it adds `weight * (evidence - centre)` log-odds."""
 
     weight: float
@@ -205,4 +205,4 @@ GONE = Table("H", bool, lambda key: int(key.partition(":")[0]))
 REVOKED = Table("K", bool, everywhere)
 # Compressed, and apart from the post's entry, which every label and resend reads.
 TRANSCRIPTS = Table("U", bytes)
-STANDINGS = Table("Y", Standing, everywhere)
+STANDINGS = Table("Y", Weight, everywhere)

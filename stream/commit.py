@@ -45,14 +45,14 @@ class Writer:
     async def stop(self) -> None:
         await self._producer.stop()
 
-    async def commit(self, parcel: OutputRecords) -> dict[tuple[str, int], int]:
+    async def commit(self, output: OutputRecords) -> dict[tuple[str, int], int]:
         """Write all of it or none. Returns the offset of the last record in each partition."""
         await self._producer.begin_transaction()
         offsets = await asyncio.gather(
-            *(self._send(TopicPartition(*place), entries) for place, entries in parcel.items())
+            *(self._send(TopicPartition(*place), entries) for place, entries in output.items())
         )
         await self._producer.commit_transaction()
-        return dict(zip(parcel, offsets, strict=True))
+        return dict(zip(output, offsets, strict=True))
 
     async def _send(self, place: TopicPartition, entries: Iterable[Entry]) -> int:
         now = int(time.time() * 1000)

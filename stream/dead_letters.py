@@ -9,9 +9,9 @@ from aiokafka import AIOKafkaProducer, ConsumerRecord
 
 from pamas.feeds.parsing import MAX_RECORD_BYTES
 from pamas.settings import Settings
+from pamas.stream.clients import assign_whole, committed_reader, fetches_until
 from pamas.stream.commit import Entry
 from pamas.stream.connection import connection
-from pamas.stream.reading import assign_whole, committed_reader, fetches_until
 from pamas.stream.topics import MAX_MESSAGE_BYTES, admin_client, create_public_topics
 
 # Room for headers, and for what compression adds to bytes that do not compress.

@@ -6,7 +6,7 @@ from zlib import crc32
 
 import msgspec
 
-from pamas.engine.messages import EVERYWHERE, TRAINER_KEY, Message, Outbox, Stop
+from pamas.engine.messages import EVERYWHERE, TRAINER_KEY, Message, Outbox, Stage
 from pamas.errors import check_format
 
 # The first byte of every envelope. Covers the structs in engine/messages/ and `partition_of`.
@@ -14,7 +14,7 @@ ENVELOPE_FORMAT = 2
 
 _SPLIT_BYTES = 512 * 1024
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(tuple[Stop, list[Message]]).decode
+_decode = msgspec.msgpack.Decoder(tuple[Stage, list[Message]]).decode
 
 
 def partition_of(key: str, partitions: int) -> int:
@@ -27,7 +27,7 @@ TRAINER_PARTITION = crc32(TRAINER_KEY.encode())
 
 def pack(out: Outbox, partitions: int) -> Iterator[tuple[int, bytes]]:
     """Each envelope, with the partition that it goes to."""
-    for stop, hops in out.hops.items():
+    for stage, hops in out.hops.items():
         sorted_out: defaultdict[int, list[Message]] = defaultdict(list)
         for key, message in hops:
             if key is EVERYWHERE:
@@ -36,24 +36,24 @@ def pack(out: Outbox, partitions: int) -> Iterator[tuple[int, bytes]]:
             else:
                 sorted_out[partition_of(key, partitions)].append(message)
         for partition, messages in sorted_out.items():
-            yield from ((partition, envelope) for envelope in _seal(stop, messages))
+            yield from ((partition, envelope) for envelope in _seal(stage, messages))
 
 
-def unpack(envelopes: Iterable[bytes]) -> dict[Stop, list[Message]]:
+def unpack(envelopes: Iterable[bytes]) -> dict[Stage, list[Message]]:
     """The inbox of each stage."""
-    inboxes: dict[Stop, list[Message]] = {stop: [] for stop in Stop}
+    inboxes: dict[Stage, list[Message]] = {stage: [] for stage in Stage}
     for envelope in envelopes:
         check_format("a message from another worker", envelope[0], ENVELOPE_FORMAT)
-        stop, messages = _decode(memoryview(envelope)[1:])
-        inboxes[stop] += messages
+        stage, messages = _decode(memoryview(envelope)[1:])
+        inboxes[stage] += messages
     return inboxes
 
 
-def _seal(stop: Stop, messages: list[Message]) -> Iterator[bytes]:
-    body = _encode((stop, messages))
+def _seal(stage: Stage, messages: list[Message]) -> Iterator[bytes]:
+    body = _encode((stage, messages))
     if len(body) <= _SPLIT_BYTES or len(messages) == 1:
         yield bytes([ENVELOPE_FORMAT]) + body
     else:
         half = len(messages) // 2
-        yield from _seal(stop, messages[:half])
-        yield from _seal(stop, messages[half:])
+        yield from _seal(stage, messages[:half])
+        yield from _seal(stage, messages[half:])

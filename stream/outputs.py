@@ -39,7 +39,7 @@ class Outputs:
         letter_bytes = await message_limit(admin, topics.dead_letters)
         return cls(topics, sizes, compacted, letter_bytes, review_requests, image_requests)
 
-    def add_verdicts(self, out: Outbox, parcel: OutputRecords) -> None:
+    def add_verdicts(self, out: Outbox, output: OutputRecords) -> None:
         for _, verdict in out.verdicts:
             post_id = verdict["post_id"]
             entry: Entry = post_id.encode(), orjson.dumps(verdict), NO_HEADERS
@@ -49,31 +49,31 @@ class Outputs:
                 self.topics.verdicts,
             ):
                 if topic:
-                    parcel[topic, partition_of(post_id, self.sizes[topic])].append(entry)
+                    output[topic, partition_of(post_id, self.sizes[topic])].append(entry)
         for topic in self.compacted:
             for post_id in out.erased_posts:
                 tombstone = post_id.encode(), None, NO_HEADERS
-                parcel[topic, partition_of(post_id, self.sizes[topic])].append(tombstone)
+                output[topic, partition_of(post_id, self.sizes[topic])].append(tombstone)
 
-    def add_campaigns(self, out: Outbox, parcel: OutputRecords) -> None:
+    def add_campaigns(self, out: Outbox, output: OutputRecords) -> None:
         topic = self.topics.campaigns
         for campaign in out.campaigns:
             key = campaign["campaign_id"]
             entry: Entry = key.encode(), orjson.dumps(campaign), NO_HEADERS
-            parcel[topic, partition_of(key, self.sizes[topic])].append(entry)
+            output[topic, partition_of(key, self.sizes[topic])].append(entry)
 
-    def add_image_requests(self, out: Outbox, parcel: OutputRecords) -> None:
+    def add_image_requests(self, out: Outbox, output: OutputRecords) -> None:
         """They go by their first image, so that its copies meet one cache."""
         if count := self.sizes.get(self.image_requests):
             for request in out.image_requests:
                 value = bytes([ENVELOPE_FORMAT]) + msgspec.msgpack.encode(request)
                 number = partition_of(request.image_references[0], count)
-                parcel[self.image_requests, number].append((None, value, NO_HEADERS))
+                output[self.image_requests, number].append((None, value, NO_HEADERS))
 
-    def add_for_reviewers(self, out: Outbox, parcel: OutputRecords) -> None:
+    def add_for_reviewers(self, out: Outbox, output: OutputRecords) -> None:
         """Erasures still go there after review is turned off, for what reviewers have kept."""
         if count := self.sizes.get(self.review_requests):
             for key, message in out.for_reviewers:
                 value = bytes([ENVELOPE_FORMAT]) + msgspec.msgpack.encode(message)
                 for number in range(count) if key is EVERYWHERE else [partition_of(key, count)]:
-                    parcel[self.review_requests, number].append((None, value, NO_HEADERS))
+                    output[self.review_requests, number].append((None, value, NO_HEADERS))

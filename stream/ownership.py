@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 from pamas.settings import Settings
+from pamas.stream.clients import stop_in_time
 from pamas.stream.commit import OutputRecords, Writer
-from pamas.stream.stopping import stop_in_time
 from pamas.stream.topics import Internal
 
 _CLAIM_KEY = b"#claim"
@@ -41,9 +41,9 @@ class Ownership:
             await stop_in_time(self._writers.pop(_ALL))
         marks = {}
         for partition in partitions:
-            parcel, place = OutputRecords(), (self._internal.state, partition)
-            parcel[place].append((_CLAIM_KEY, b"", []))
-            marks[partition] = (await self._writers[partition].commit(parcel))[place]
+            output, place = OutputRecords(), (self._internal.state, partition)
+            output[place].append((_CLAIM_KEY, b"", []))
+            marks[partition] = (await self._writers[partition].commit(output))[place]
         return marks
 
     async def release(self) -> None:
@@ -51,13 +51,13 @@ class Ownership:
         await asyncio.gather(*map(stop_in_time, writers.values()))
 
     async def commit(self, parcels: Mapping[int, OutputRecords]) -> dict[tuple[str, int], int]:
-        """One partition's parcel, or a sole owner's several, as one transaction."""
+        """One partition's output, or a sole owner's several, as one transaction."""
         if not self.is_sole:
-            [(partition, parcel)] = parcels.items()
-            return await self._writers[partition].commit(parcel)
+            [(partition, output)] = parcels.items()
+            return await self._writers[partition].commit(output)
         whole = OutputRecords()
-        for parcel in parcels.values():
-            for place, entries in parcel.items():
+        for output in parcels.values():
+            for place, entries in output.items():
                 whole[place] += entries
         return await self._writers[_ALL].commit(whole)
 

@@ -11,7 +11,7 @@ from pamas.agents.versions.archive import Models
 from pamas.engine.budget.accounts import Place
 from pamas.engine.campaigns.fetched import is_too_late
 from pamas.engine.intake import admit
-from pamas.engine.messages import MakeVersion, Message, Outbox, Stop, UseVersion
+from pamas.engine.messages import MakeVersion, Message, Outbox, Stage, UseVersion
 from pamas.engine.partition import Partition
 from pamas.errors import BadRecordError
 from pamas.feeds.reader import Reader
@@ -34,7 +34,7 @@ _SWEEP_SECONDS = 10.0
 # A busy partition sweeps after this many new entries, so that no sweep holds up a round for long.
 _LEAST_SWEPT = 2000
 # Over its size limit, a partition expires entries early, by this share of `passed_days` a pass.
-_HASTE_STEP, _MOST_HASTE = 0.05, 0.95
+_EARLY_EXPIRY_STEP, _MOST_EARLY_EXPIRY = 0.05, 0.95
 
 
 @dataclass
@@ -42,15 +42,15 @@ class Batch:
     """One fetch on its way to a commit."""
 
     fetched: Fetched
-    inboxes: dict[Stop, list[Message]]
+    inboxes: dict[Stage, list[Message]]
     transaction: Transaction
     out: Outbox = field(default_factory=Outbox)
-    parcel: OutputRecords = field(default_factory=OutputRecords)
+    output: OutputRecords = field(default_factory=OutputRecords)
 
     @property
     def model_needed(self) -> int:
         """The latest version that this batch, or the state under it, names."""
-        switches = [m.version for m in self.inboxes[Stop.DECIDE] if type(m) is UseVersion]
+        switches = [m.version for m in self.inboxes[Stage.DECIDE] if type(m) is UseVersion]
         trainer = TRAINER.get(self.transaction, "")
         return max(
             MODEL_IN_USE.get(self.transaction, "") or 0,
@@ -80,10 +80,10 @@ class KafkaPartition:
         self._outputs = outputs
         self._reader = reader
         self._internal = internal
-        self._release_at = self._sweep_at = self._haste = 0.0
+        self._release_at = self._sweep_at = self._early_expiry = 0.0
         self._unswept = 0
 
-    def has_chores(self, now: float) -> bool:
+    def needs_maintenance(self, now: float) -> bool:
         """Whether a batch is worth beginning even if nothing has come."""
         is_sweep_due = now >= self._sweep_at or self._unswept >= _LEAST_SWEPT
         return is_sweep_due or (self.number == TRAINER_PARTITION and now >= self._release_at)
@@ -99,14 +99,14 @@ class KafkaPartition:
             self.checkpoint.advance(place, records[-1].offset + 1)
         if self._internal.image_requests in self._outputs.sizes:
             # An answer that was in time may have waited among the hops while no worker ran.
-            inbox = batch.inboxes[Stop.CAMPAIGN]
+            inbox = batch.inboxes[Stage.CAMPAIGN]
             inbox[:] = [each for each in inbox if not is_too_late(each, now)]
 
-    def finish(self, batch: Batch, now: float, chores: bool) -> None:
-        """Fill the batch's parcel with its outputs, its state changes and the checkpoint."""
+    def finish(self, batch: Batch, now: float, maintenance: bool) -> None:
+        """Fill the batch's output with its records, its state changes and the checkpoint."""
         self._unswept += batch.transaction.growth
-        if chores:
-            self._do_chores(batch, now)
+        if maintenance:
+            self._maintain(batch, now)
         if batch.fetched or batch.transaction.changes or any(batch.inboxes.values()):
             self.checkpoint.count({"/".join(k): n for k, n in batch.out.counts.items() if n})
             self.checkpoint.saved_at = now
@@ -125,13 +125,13 @@ class KafkaPartition:
                     admit(event, now, sent, now, out)
             except BadRecordError as error:
                 topic = self._topics.dead_letters
-                letters = batch.parcel[topic, record.partition % self._outputs.sizes[topic]]
+                letters = batch.output[topic, record.partition % self._outputs.sizes[topic]]
                 letters.append(dead_letter(record, str(error), self._outputs.dead_letter_bytes))
                 out.counts["record", "dead_letter"] += 1
         out.counts.update(self._reader.counts)
         self._reader.counts.clear()
 
-    def _do_chores(self, batch: Batch, now: float) -> None:
+    def _maintain(self, batch: Batch, now: float) -> None:
         if self.number == TRAINER_PARTITION and now >= self._release_at:
             self._release_at = now + _RELEASE_SECONDS
             if self.partition.trainer.is_due(batch.transaction, now):
@@ -143,29 +143,33 @@ class KafkaPartition:
         # Looking at twice as many entries as are added keeps up with any rate.
         budget = max(_LEAST_SWEPT, 2 * self._unswept)
         self._sweep_at, self._unswept = now + _SWEEP_SECONDS, 0
-        early = self._haste * self._retention.passed_days * DAY
+        early = self._early_expiry * self._retention.passed_days * DAY
         if self.partition.expire(batch.transaction, now + early, budget, batch.out):
             is_over = self.partition.store.size > self._retention.partition_gib * 2**30
-            self._haste = max(
-                0, min(self._haste + (1 if is_over else -1) * _HASTE_STEP, _MOST_HASTE)
+            self._early_expiry = max(
+                0,
+                min(
+                    self._early_expiry + (1 if is_over else -1) * _EARLY_EXPIRY_STEP,
+                    _MOST_EARLY_EXPIRY,
+                ),
             )
             if is_over:
                 batch.out.counts["state", "over_limit"] += 1
 
     def _wrap(self, batch: Batch) -> None:
-        parcel, out = batch.parcel, batch.out
-        out.send_lessons()
+        output, out = batch.output, batch.out
+        out.send_label_counts()
         for partition, envelope in pack(out, self._internal.partitions):
-            parcel[self._internal.hops, partition].append((None, envelope, NO_HEADERS))
-        self._outputs.add_verdicts(out, parcel)
-        self._outputs.add_campaigns(out, parcel)
-        self._outputs.add_for_reviewers(out, parcel)
-        self._outputs.add_image_requests(out, parcel)
+            output[self._internal.hops, partition].append((None, envelope, NO_HEADERS))
+        self._outputs.add_verdicts(out, output)
+        self._outputs.add_campaigns(out, output)
+        self._outputs.add_for_reviewers(out, output)
+        self._outputs.add_image_requests(out, output)
         for key, value in out.model_entries.items():
-            parcel[self._internal.model, 0].append((key, value, NO_HEADERS))
+            output[self._internal.model, 0].append((key, value, NO_HEADERS))
         for token, reply in out.replies.items():
-            parcel[self._internal.replies, 0].append((token.encode(), orjson.dumps(reply), []))
+            output[self._internal.replies, 0].append((token.encode(), orjson.dumps(reply), []))
         changes = batch.transaction.changes
-        parcel[self._internal.state, self.number] = list(
+        output[self._internal.state, self.number] = list(
             zip(changes, changes.values(), repeat(NO_HEADERS))
         )

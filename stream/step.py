@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from typing import cast
 from zlib import crc32
 
-from pamas.engine.messages import EVERYWHERE, ForDecide, Stop
+from pamas.engine.messages import EVERYWHERE, ForDecide, Stage
 from pamas.stream.partition import Batch, KafkaPartition
 
-_STOPS = list(Stop)
+_STAGES = list(Stage)
 
 
 def run_in_turn(round_: Sequence[tuple[KafkaPartition, Batch]]) -> None:
     """Each stage's messages for the next go through Kafka."""
-    for stop in _STOPS:
-        _run(stop, round_)
+    for stage in _STAGES:
+        _run(stage, round_)
 
 
 def run_together(round_: Sequence[tuple[KafkaPartition, Batch]]) -> None:
@@ -23,33 +23,33 @@ def run_together(round_: Sequence[tuple[KafkaPartition, Batch]]) -> None:
     What one stage sends is thus ahead of all that a later one does, as it is through Kafka.
     """
     batches = [batch for _, batch in round_]
-    for place, stop in enumerate(_STOPS):
-        for later in _STOPS[place:]:
+    for place, stage in enumerate(_STAGES):
+        for later in _STAGES[place:]:
             _hand_over(later, batches)
-        _run(stop, round_)
+        _run(stage, round_)
 
 
-def _run(stop: Stop, round_: Sequence[tuple[KafkaPartition, Batch]]) -> None:
-    busy = [(shard.partition, batch) for shard, batch in round_ if batch.inboxes[stop]]
-    if stop is Stop.DECIDE and busy:
+def _run(stage: Stage, round_: Sequence[tuple[KafkaPartition, Batch]]) -> None:
+    busy = [(shard.partition, batch) for shard, batch in round_ if batch.inboxes[stage]]
+    if stage is Stage.DECIDE and busy:
         sittings = [
-            partition.decide.sitting(cast(list[ForDecide], x.inboxes[stop]), x.transaction, x.out)
+            partition.decide.sitting(cast(list[ForDecide], x.inboxes[stage]), x.transaction, x.out)
             for partition, x in busy
         ]
         busy[0][0].decide.hold(sittings)
     else:
         for partition, batch in busy:
-            partition.stages[stop](batch.inboxes[stop], batch.transaction, batch.out)
+            partition.stages[stage](batch.inboxes[stage], batch.transaction, batch.out)
 
 
-def _hand_over(stop: Stop, batches: Sequence[Batch]) -> None:
-    inboxes = [batch.inboxes[stop] for batch in batches]
+def _hand_over(stage: Stage, batches: Sequence[Batch]) -> None:
+    inboxes = [batch.inboxes[stage] for batch in batches]
     for batch in batches:
-        for key, message in batch.out.hops[stop]:
+        for key, message in batch.out.hops[stage]:
             if key is EVERYWHERE:
                 for inbox in inboxes:
                     inbox.append(message)
             else:
                 # As `partition_of`, which would cost a call for each.
                 inboxes[crc32(key.encode()) % len(inboxes)].append(message)
-        batch.out.hops[stop] = []
+        batch.out.hops[stage] = []

@@ -18,6 +18,7 @@ from pamas.feeds.reader import OutageError, Reader
 from pamas.settings import Settings
 from pamas.state.store import Transaction
 from pamas.stream import topics
+from pamas.stream.clients import stop_in_time
 from pamas.stream.faust_app import StateTable
 from pamas.stream.fetch import Fetched, Inputs, ModelFeed
 from pamas.stream.health import Health
@@ -26,7 +27,6 @@ from pamas.stream.outputs import Outputs
 from pamas.stream.ownership import Ownership
 from pamas.stream.partition import Batch, KafkaPartition
 from pamas.stream.step import run_in_turn, run_together
-from pamas.stream.stopping import stop_in_time
 
 # Rounds start at least this far apart, so that light traffic still forms batches.
 _ROUND_SECONDS = 0.025
@@ -169,10 +169,12 @@ class Worker:
 
     async def _process(self, fetched: dict[int, Fetched], now: float) -> dict[int, Batch]:
         """Returns the batches that have anything to commit."""
-        chores = {
-            n for n, shard in self.shards.items() if shard.has_chores(now) and not self._draining
+        maintenance = {
+            n
+            for n, shard in self.shards.items()
+            if shard.needs_maintenance(now) and not self._draining
         }
-        busy = chores | fetched.keys()
+        busy = maintenance | fetched.keys()
         numbers = sorted(self.shards if busy and self._is_alone else busy & self.shards.keys())
         round_ = [(self.shards[n], self.shards[n].begin(fetched.get(n, {}))) for n in numbers]
         for shard, batch in round_:
@@ -180,14 +182,14 @@ class Worker:
             shard.take_in(batch, now)
         (run_together if self._is_alone else run_in_turn)(round_)
         for shard, batch in round_:
-            shard.finish(batch, now, shard.number in chores)
-        return {shard.number: batch for shard, batch in round_ if batch.parcel}
+            shard.finish(batch, now, shard.number in maintenance)
+        return {shard.number: batch for shard, batch in round_ if batch.output}
 
     async def _commit(self, batches: dict[int, Batch]) -> None:
         """The order of commitment, and what a crash after each step leaves."""
         # 1. Outputs, state changes and the checkpoint, as one transaction. Before its end, nothing
         #    has happened, and the next owner does the batch again.
-        offsets = await self._ownership.commit({n: batch.parcel for n, batch in batches.items()})
+        offsets = await self._ownership.commit({n: batch.output for n, batch in batches.items()})
         committed_at = time.time()
         # 2. The same changes in RocksDB. Without them, recovery reads them from the changelog.
         for number, batch in batches.items():

@@ -17,8 +17,8 @@ from benchmarks.loop.streams import Figures, Stream, load
 from pamas import Label, Post, Settings, parse_event
 from pamas.records import Event, Verdict
 from pamas.stream.admin.client import Keys
+from pamas.stream.clients import assign_whole
 from pamas.stream.connection import connection
-from pamas.stream.reading import assign_whole
 from tests.support.deployment import Deployment
 
 WORKERS = 2

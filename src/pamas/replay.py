@@ -29,7 +29,7 @@ from pamas.engine.messages import (
     Reply,
     Reviewed,
     Revoke,
-    Stop,
+    Stage,
     check_reply,
 )
 from pamas.engine.partition import Partition
@@ -60,7 +60,7 @@ class _Progress(msgspec.Struct):
     labels_at_release: int = 0
     last_run: InputChecksum = msgspec.field(default_factory=InputChecksum)
     # Held for the next release, so that where a batch ends does not matter.
-    lessons: list[tuple[Stop, str | None, Feedback]] = msgspec.field(default_factory=list)
+    lessons: list[tuple[Stage, str | None, Feedback]] = msgspec.field(default_factory=list)
 
 
 class Replay:
@@ -195,8 +195,8 @@ class Replay:
         self._settle(transaction, out)
         if any(isinstance(command, Revoke | Forget) for command in commands):
             # A folder has no clock, so nothing may be left for later.
-            out.send_lessons()
-            out.hops[Stop.TRAINER].append((TRAINER_KEY, MakeVersion(commands[0].at, urgent=True)))
+            out.send_label_counts()
+            out.hops[Stage.TRAINER].append((TRAINER_KEY, MakeVersion(commands[0].at, urgent=True)))
             self._settle(transaction, out)
         if any(isinstance(command, Revoke) and not command.revoked for command in commands):
             self._progress.last_run = InputChecksum()
@@ -209,7 +209,7 @@ class Replay:
             self._partition.transaction(),
             Outbox(lessons=list(self._progress.lessons)),
         )
-        out.hops[Stop.DECIDE] += [(review.post_id, review) for review in reviews]
+        out.hops[Stage.DECIDE] += [(review.post_id, review) for review in reviews]
         self._settle(transaction, out)
         self._finish(msgspec.structs.replace(self._progress), transaction, out, deliver)
 
@@ -272,8 +272,8 @@ class Replay:
     def _release(self, progress: _Progress, transaction: Transaction, out: Outbox) -> None:
         self._settle(transaction, out)
         now = progress.events / EVENTS_PER_SECOND
-        out.send_lessons()
-        out.hops[Stop.TRAINER].append((TRAINER_KEY, MakeVersion(now)))
+        out.send_label_counts()
+        out.hops[Stage.TRAINER].append((TRAINER_KEY, MakeVersion(now)))
         self._settle(transaction, out)
         keep = self.settings.retention
         if now > DAY * min(keep.passed_days, keep.flagged_days, keep.profile_days):
@@ -282,17 +282,17 @@ class Replay:
         progress.events_at_release, progress.labels_at_release = progress.events, progress.labels
 
     def _send_feedback(self, transaction: Transaction, out: Outbox) -> None:
-        out.send_lessons()
+        out.send_label_counts()
         self._settle(transaction, out)
 
     def _settle(self, transaction: Transaction, out: Outbox) -> None:
         """Deliver messages until none is left."""
         while any(out.hops.values()):
-            for stop, stage in self._partition.stages.items():
-                while hops := out.hops[stop]:
-                    out.hops[stop] = []
+            for stage, run in self._partition.stages.items():
+                while hops := out.hops[stage]:
+                    out.hops[stage] = []
                     # Labels skip the profiles; this puts them back among their posts.
-                    stage(sorted([hop[1] for hop in hops], key=attrgetter("at")), transaction, out)
+                    run(sorted([hop[1] for hop in hops], key=attrgetter("at")), transaction, out)
             self._archive.absorb(out.model_entries)
             transaction.changes |= out.model_entries
             out.model_entries = {}

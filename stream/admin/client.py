@@ -2,18 +2,24 @@
 
 import asyncio
 import time
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import AsyncGenerator, Iterator
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord
+from cachetools import FIFOCache
 
 from pamas.errors import PamasError, suggestion
 from pamas.records import CampaignLabel, Delete, Edit, Erase, Event, Label, Post
 from pamas.settings import Settings
+from pamas.stream.clients import (
+    PATIENCE_SECONDS,
+    assign_whole,
+    committed_reader,
+    fetches_until,
+    publisher,
+)
 from pamas.stream.connection import connection
-from pamas.stream.publisher import PATIENCE_SECONDS, publisher
-from pamas.stream.reading import assign_whole, committed_reader, fetches_until
 from pamas.stream.topics import admin_client, create_public_topics, partition_counts
 
 # A send that has fallen behind its rate catches up by no more than this.
@@ -39,7 +45,7 @@ class Keys:
 
     def __init__(self) -> None:
         # An edit or a deletion may not name the author, and must still follow its post.
-        self._recent: OrderedDict[str, str] = OrderedDict()
+        self._recent: FIFOCache[str, str] = FIFOCache(_POSTS_REMEMBERED)
 
     def of(self, event: Event) -> str:
         match event:
@@ -57,8 +63,6 @@ class Keys:
                 key = event.author_id or event.id
                 for name in filter(None, (event.id, event.alias)):
                     self._recent[name] = key
-                while len(self._recent) > _POSTS_REMEMBERED:
-                    self._recent.popitem(last=False)
                 return key
 
     def _of_post(self, post_id: str) -> str:

@@ -7,7 +7,7 @@ from aiokafka import ConsumerRecord
 
 from pamas.errors import PamasError, suggestion
 from pamas.settings import Settings
-from pamas.stream.reading import assign_whole, committed_reader
+from pamas.stream.clients import assign_whole, committed_reader, fetches_until
 from pamas.stream.topics import admin_client, partition_counts
 
 _PATIENCE_SECONDS = 20
@@ -25,13 +25,11 @@ async def latest(settings: Settings, topic: str, most: int) -> list[ConsumerReco
             )
         async with committed_reader(settings) as consumer:
             ends = await assign_whole(consumer, topic, count)
-            places = list(ends)
-            starts = await consumer.beginning_offsets(places)
-            for place in places:
+            starts = await consumer.beginning_offsets(list(ends))
+            for place in ends:
                 consumer.seek(place, max(starts[place], ends[place] - max(20, most // count)))
             with suppress(TimeoutError):
                 async with asyncio.timeout(_PATIENCE_SECONDS):
-                    while places := [p for p in places if await consumer.position(p) < ends[p]]:
-                        for records in (await consumer.getmany(*places, timeout_ms=200)).values():
-                            found += records
+                    async for records in fetches_until(consumer, ends):
+                        found += records
     return sorted(found, key=lambda record: (record.timestamp, record.offset), reverse=True)[:most]

@@ -105,10 +105,10 @@ async def _write(
     await writer.start()
     try:
         while some := list(islice(entries, _ENTRIES_AT_ONCE)):
-            parcel = OutputRecords()
+            output = OutputRecords()
             for partition, key, value in some:
-                parcel[new.state, partition].append((key, value, NO_HEADERS))
-            await writer.commit(parcel)
+                output[new.state, partition].append((key, value, NO_HEADERS))
+            await writer.commit(output)
             written += len(some)
     finally:
         await writer.stop()

@@ -11,9 +11,9 @@ from pamas.agents.versions.archive import Archive
 from pamas.engine.messages import Command, Outbox, Reply
 from pamas.errors import PamasError
 from pamas.settings import Settings
+from pamas.stream.clients import assign_whole, committed_reader, fetches_until
 from pamas.stream.connection import connection
 from pamas.stream.envelopes import pack
-from pamas.stream.reading import assign_whole, committed_reader, fetches_until
 from pamas.stream.topics import MAX_MESSAGE_BYTES, admin_client, in_use
 
 _REPLY_SECONDS = 90

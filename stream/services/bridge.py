@@ -16,7 +16,7 @@ from pamas.errors import PamasError
 from pamas.feeds.parsing import MAX_RECORD_BYTES
 from pamas.settings import Settings
 from pamas.stream.admin.client import read_topic
-from pamas.stream.publisher import Publisher, publisher
+from pamas.stream.clients import Publisher, publisher
 from pamas.stream.services.jetstream import Endpoint, read_frame
 from pamas.stream.topics import admin_client, create_cursor_topic, create_public_topics
 

@@ -16,17 +16,17 @@ from prometheus_client import Counter, Gauge
 
 from pamas.engine.campaigns.fetched import answer_to, is_too_late
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY
-from pamas.engine.messages import Outbox, Stop, Visit
+from pamas.engine.messages import Outbox, Stage, Visit
 from pamas.errors import PamasError, check_format
 from pamas.images.hashing import Hashing
 from pamas.settings import Settings
 from pamas.stream import topics
+from pamas.stream.clients import group_reader
 from pamas.stream.connection import connection
 from pamas.stream.envelopes import ENVELOPE_FORMAT, pack
 from pamas.stream.health import Health
 from pamas.stream.metrics import ProcessMetrics
 from pamas.stream.process import supervise
-from pamas.stream.reading import group_reader
 
 _POLL_MS = 100
 _POSTS_AT_ONCE = 64
@@ -145,7 +145,7 @@ class ImageService:
     async def _answer(self) -> None:
         done, out = {task for task in self._running if task.done()}, Outbox()
         answers = sorted(filter(None, (task.result() for task in done)), key=lambda x: x.at)
-        out.hops[Stop.CAMPAIGN] += [(CAMPAIGN_KEY, each) for each in answers]
+        out.hops[Stage.CAMPAIGN] += [(CAMPAIGN_KEY, each) for each in answers]
         for partition, envelope in pack(out, self._internal.partitions):
             await self._answers.send_and_wait(self._internal.hops, envelope, partition=partition)
         self._running -= done

@@ -12,10 +12,9 @@ from pamas.review.service.memory import EXPERIENCE_PREFIX
 from pamas.review.service.state import ReviewState
 from pamas.settings import Settings
 from pamas.state.table import STATE_FORMAT
+from pamas.stream.clients import committed_reader, stop_in_time
 from pamas.stream.commit import NO_HEADERS, OutputRecords, Writer
 from pamas.stream.envelopes import ENVELOPE_FORMAT
-from pamas.stream.reading import committed_reader
-from pamas.stream.stopping import stop_in_time
 from pamas.stream.topics import Internal
 
 _FORMAT_KEY, _OFFSET_KEY = b"#format", b"#offset"
@@ -78,19 +77,19 @@ class ReviewLog:
 
     def take_parcel(self) -> tuple[OutputRecords, int]:
         """What has changed, and the offset that goes with it."""
-        parcel, changes = OutputRecords(), self.state.take_changes()
+        output, changes = OutputRecords(), self.state.take_changes()
         if changes or self.offset != self.saved_offset:
             changes |= {_FORMAT_KEY: b"%d" % STATE_FORMAT, _OFFSET_KEY: b"%d" % self.offset}
         own = self._internal.review_state, self._number
         for key, value in changes.items():
             is_shared = key.startswith(EXPERIENCE_PREFIX)
             place = (self._internal.review_experience, 0) if is_shared else own
-            parcel[place].append((key, value, NO_HEADERS))
-        return parcel, self.offset
+            output[place].append((key, value, NO_HEADERS))
+        return output, self.offset
 
-    async def commit(self, parcel: OutputRecords, offset: int) -> None:
-        if parcel:
-            await self.writer.commit(parcel)
+    async def commit(self, output: OutputRecords, offset: int) -> None:
+        if output:
+            await self.writer.commit(output)
         self.saved_offset = offset
 
     async def close(self) -> None:

@@ -11,18 +11,18 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
-from pamas.engine.messages import Outbox, Stop
+from pamas.engine.messages import Outbox, Stage
 from pamas.review.methods.records import Method
 from pamas.review.service.memory import ReviewerMemory
 from pamas.review.service.opening import open_reviewing_method
 from pamas.review.service.reviewer import Reviewer
 from pamas.settings import Settings
 from pamas.stream import topics
+from pamas.stream.clients import committed_reader, group_reader
 from pamas.stream.connection import connection
 from pamas.stream.envelopes import pack
 from pamas.stream.health import Health
 from pamas.stream.process import supervise
-from pamas.stream.reading import committed_reader, group_reader
 from pamas.stream.services.review_log import ReviewLog, read_to_end
 from pamas.stream.services.review_metrics import ReviewMetrics
 
@@ -118,7 +118,9 @@ class ReviewService:
             if self._failure:
                 raise self._failure
             out = Outbox()
-            out.hops[Stop.DECIDE] += [(each.post_id, each) for each in self.reviewer.take_answers()]
+            out.hops[Stage.DECIDE] += [
+                (each.post_id, each) for each in self.reviewer.take_answers()
+            ]
             parcels = [(each, each.take_parcel()) for each in self._logs.values()]
             try:
                 # 1. The answers. Without the next step, a post is reviewed again and paid for
@@ -151,8 +153,8 @@ class ReviewService:
         """Pick up the shared experience, and tell Kafka how far the requests have been read."""
         self._report_at = time.monotonic() + _REPORT_SECONDS
         await read_to_end(self._experience, self._shared)
-        notebook = ReviewerMemory(self._shared, self.reviewer.counts)
-        self.reviewer.shared_experience = notebook.experience(self._name)
+        memory = ReviewerMemory(self._shared, self.reviewer.counts)
+        self.reviewer.shared_experience = memory.experience(self._name)
         places = {TopicPartition(self._internal.review_requests, n): n for n in self._logs}
         done = {place: self._logs[number].saved_offset for place, number in places.items()}
         # Both are raised during a rebalance, and the next report does as well.

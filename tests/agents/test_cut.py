@@ -14,7 +14,7 @@ def feed(seed, centre=-4.0, posts=20_000):
 
 def taught(log_odds, deceptive, shown=slice(None), fairness=1):
     cut = Cut()
-    cut.survey(np.bincount(bins_of(log_odds), minlength=BINS))
+    cut.feed_sample(np.bincount(bins_of(log_odds), minlength=BINS))
     cut.learn(log_odds[shown], deceptive[shown], np.ones(len(log_odds[shown])), fairness)
     return cut
 

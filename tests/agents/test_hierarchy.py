@@ -9,7 +9,7 @@ from pamas.agents.auditor import Auditor
 from pamas.agents.decision_maker import BIAS, OWN
 from pamas.agents.hierarchy import Hierarchy, Policy
 from pamas.agents.learning import Batch, learn
-from pamas.agents.norms import Norms
+from pamas.agents.norms import FeedHistograms
 from pamas.agents.reasons.explanation import explain, influence
 from pamas.agents.scorecard import Targets, usual_knots
 from pamas.agents.topology import DEFAULT_AUDITORS, Topology
@@ -58,7 +58,7 @@ def test_every_auditor_learns_from_its_own_dimensions_and_no_others(name, dimens
 
     before = margin()
     targets = Targets(DECEPTIVE, np.ones(len(ROWS)), 0.0)
-    auditor.scorecard.learn(inputs, targets, usual_knots(Norms().shares()))
+    auditor.scorecard.learn(inputs, targets, usual_knots(FeedHistograms().shares()))
     assert margin() > before + 0.02
     assert all(np.array_equal(*pair) for pair in zip(inputs, untouched, strict=True))
     for other in set(CATALOGUE) - set(dimensions):

@@ -7,13 +7,13 @@ import pytest
 from pamas import Replay, Settings
 from pamas.engine.decide import stage
 from pamas.engine.intake import admit
-from pamas.engine.messages import Outbox, Stop, UseVersion
+from pamas.engine.messages import Outbox, Stage, UseVersion
 from pamas.engine.partition import Partition
 from pamas.state.store import Store
 from tests.support.feeds import labelled, posts_of, shop
 
 ROWS = shop(1500)
-BEFORE_DECIDE = Stop.DEDUPE, Stop.AUTHOR, Stop.ITEM, Stop.TEXT, Stop.LINK
+BEFORE_DECIDE = Stage.DEDUPE, Stage.AUTHOR, Stage.ITEM, Stage.TEXT, Stage.LINK
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def decide(folder, archive, shares, together):
                 admit(next(posts), 1.0, 1.0, 2e9, out)
             for stop in BEFORE_DECIDE:
                 partition.stages[stop]([message for _, message in out.hops[stop]], transaction, out)
-            inbox = [message for _, message in out.hops[Stop.DECIDE]]
+            inbox = [message for _, message in out.hops[Stage.DECIDE]]
             inbox.insert(switch_at, UseVersion(1.0, archive.latest))
             batches.append((partition.decide, inbox, transaction, Outbox()))
         if together:

@@ -162,16 +162,19 @@ def test_the_pace_frees_a_place_after_a_minute_and_keeps_a_pause():
     assert pace.take() == 0
 
 
-def test_the_cache_is_bounded_and_expires():
+@pytest.mark.parametrize(
+    ("entries", "hours", "misses"), [(2, 1, "abcba"), (0, 1, "abacabaa"), (2, 0, "abacabaa")]
+)
+def test_the_cache_is_bounded_and_expires(entries, hours, misses):
     now, asked = [0], []
-    cache = Cache(entries=2, hours=1, clock=lambda: now[0])
+    cache = Cache(entries, hours, clock=lambda: now[0])
 
     async def miss(key):
         asked.append(key)
 
-    for now[0], key in zip([0, 0, 0, 0, 0, 3599, 3600], "abacaaa", strict=True):
+    for now[0], key in zip([0, 0, 0, 0, 0, 0, 3599, 3600], "abacabaa", strict=True):
         asyncio.run(cache.get(key, lambda key=key: miss(key)))
-    assert asked == list("abcaa")
+    assert asked == list(misses)
 
 
 def test_sources_are_asked_at_once_and_one_outage_spares_the_others():

@@ -70,8 +70,8 @@ class Cluster:
         out = Outbox()
         for each in commands:
             out.send_command(each)
-        for stop, key, message in hops:
-            out.hops[stop].append((key, message))
+        for stage, key, message in hops:
+            out.hops[stage].append((key, message))
         for number, envelope in internals.pack(out, PARTITIONS):
             self.topics[self.internal.hops][number].append((None, envelope, self.now))
 
@@ -93,7 +93,7 @@ class Cluster:
                 found[place] = records
         return found
 
-    def round(self, chores=False):
+    def round(self, maintenance=False):
         """Every message moves on by one stage."""
         self.now += 1
         batches = [(shard, shard.begin(self.unread(shard))) for shard in self.shards]
@@ -101,15 +101,15 @@ class Cluster:
             shard.take_in(batch, self.now)
         internals.run_in_turn(batches)
         for shard, batch in batches:
-            shard.finish(batch, self.now, chores)
+            shard.finish(batch, self.now, maintenance)
             shard.partition.store.write(batch.transaction.changes)
             self._archive.absorb(batch.out.model_entries)
-            for (topic, number), entries in batch.parcel.items():
+            for (topic, number), entries in batch.output.items():
                 self.topics[topic][number] += [(key, value, self.now) for key, value, _ in entries]
 
     def settle(self):
         while any(map(self.unread, self.shards)):
-            self.round(chores=True)
+            self.round(maintenance=True)
 
     def reviewer(self, number):
         """What a reviewer holds of one partition, once it has read the requests."""

@@ -30,7 +30,7 @@ from pamas.engine.messages import (
     Outbox,
     Reviewed,
     Revoke,
-    Stop,
+    Stage,
     Visit,
 )
 from pamas.feeds.reader import Reader

@@ -115,7 +115,7 @@ def test_reviewers_read_the_unread_requests(recorded, cluster):
     assert "waiting-0" not in waiting
     for post_id in ("waiting-2", "fetched"):
         assert_kept(recorded["posts"][post_id]["features"], waiting[post_id].features, 1e-3)
-    lessons = states[0].notebook.lessons
+    lessons = states[0].memory.lessons
     assert internals.brief_of(lessons["reviewed-3"]).post.id == "reviewed-3"
     assert "reviewed-1" not in lessons
 
@@ -127,7 +127,7 @@ def test_an_unread_request_for_images_can_be_answered(recorded, folder, cluster)
     [request] = [each for each in requests if each.post_id == "unfetched"]
     assert request.image_references == ("a.png",)
     answer = internals.answer_to(request, [recorded["image_hash"]])
-    cluster.send(hops=[(internals.Stop.CAMPAIGN, internals.CAMPAIGN_KEY, answer)])
+    cluster.send(hops=[(internals.Stage.CAMPAIGN, internals.CAMPAIGN_KEY, answer)])
     cluster.settle()
     campaign_id = cluster.explain(["unfetched"])["unfetched"]["campaign_id"]
     assert campaign_id == folder["posts"]["meme-9"]["campaign_id"]

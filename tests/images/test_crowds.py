@@ -10,7 +10,7 @@ from pamas import Edit, Erase, ImageHasher, Post, Replay, Settings
 from pamas.agents.versions.archive import LatestOnly
 from pamas.engine.campaigns.fetched import REQUEST_SECONDS, answer_to, is_too_late
 from pamas.engine.intake import admit
-from pamas.engine.messages import ListCampaigns, Outbox, Stop
+from pamas.engine.messages import ListCampaigns, Outbox, Stage
 from pamas.engine.partition import Partition
 from pamas.state.store import Store
 from tests.support.campaigns import CLAIM
@@ -87,8 +87,8 @@ class Stages:
         out, draft = Outbox(), self.partition.draft()
         for event in events:
             admit(event, at, at, at, out)
-        out.hops[Stop.CAMPAIGN] += [("", each) for each in for_campaigns]
-        while stop := next((stop for stop in Stop if out.hops[stop]), None):
+        out.hops[Stage.CAMPAIGN] += [("", each) for each in for_campaigns]
+        while stop := next((stop for stop in Stage if out.hops[stop]), None):
             hops, out.hops[stop] = out.hops[stop], []
             self.partition.stages[stop]([message for _, message in hops], draft, out)
         self.store.write(draft.changes)

@@ -134,11 +134,11 @@ def test_erasure_reaches_transcripts_the_queue_findings_grades_and_notes(tmp_pat
         review(engine, method, [POST, *theirs[:3], *labels])
         list(engine.run([theirs[3], Label("secret-1", "truthful")]))
         state = engine.review_state
-        assert len(state.notebook.experience("scripted").notes) == 2
-        assert (len(state.queue.requests), len(state.notebook.lessons)) == (1, 1)
+        assert len(state.memory.experience("scripted").notes) == 2
+        assert (len(state.queue.requests), len(state.memory.lessons)) == (1, 1)
     with Replay(state=tmp_path) as engine:
         list(engine.run([Erase("secret-author")]))
-        [note] = engine.review_state.notebook.experience("scripted").notes
+        [note] = engine.review_state.memory.experience("scripted").notes
         with pytest.raises(PamasError, match="has not been judged"):
             engine.ask([Explain(0, "t", "secret-0")])
     assert note.post_ids == ("p",)

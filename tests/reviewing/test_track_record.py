@@ -75,7 +75,7 @@ def test_reversed_withdrawn_and_revoked_labels_leave_the_record_and_the_notes():
         engine.ask([Revoke(0, "t", "y", True)])
         review(engine, method, [Label("a", "truthful", "x"), Label("b", None)])
         assert [(each.key, each.deceptive) for each in grades_in(engine)] == [("a", False)]
-        notes = engine.review_state.notebook.experience("scripted").notes
+        notes = engine.review_state.memory.experience("scripted").notes
     assert [note.post_ids for note in notes] == [("a",)]
     assert method.taught[-1] == ("a", False)
 

@@ -4,11 +4,11 @@ from pamas.engine.messages import (
     EVERYWHERE,
     TRAINER_KEY,
     Arrival,
+    LabelCounts,
     Labelled,
     LabelsChanged,
-    Lesson,
     Outbox,
-    Stop,
+    Stage,
     UseVersion,
 )
 from pamas.errors import PamasError
@@ -18,7 +18,7 @@ from pamas.stream.envelopes import ENVELOPE_FORMAT, TRAINER_PARTITION, pack, par
 
 def outbox(**hops):
     out = Outbox()
-    out.hops |= {Stop(stop): messages for stop, messages in hops.items()}
+    out.hops |= {Stage(stage): messages for stage, messages in hops.items()}
     return out
 
 
@@ -30,14 +30,14 @@ def test_messages_come_out_at_their_stage_as_they_went_in():
     post = Post("p1", text="很好 👍", urls=("https://example.org",), author=Account(followers=0))
     out = outbox(
         dedupe=[("p1", Arrival(1.5, post))],
-        author=[("a1", Lesson(2, "a1", 1, -1))],
+        author=[("a1", LabelCounts(2, "a1", 1, -1))],
         decide=[("p1", Labelled(3, Label("p1", None))), (EVERYWHERE, UseVersion(4, 7))],
         trainer=[
             (TRAINER_KEY, LabelsChanged(5, "p1", [], b"", b"", ("a", None, None), True, False, 1))
         ],
     )
     inboxes = unpack(envelope for _, envelope in pack(out, 1))
-    assert inboxes == {stop: [message for _, message in hops] for stop, hops in out.hops.items()}
+    assert inboxes == {stage: [message for _, message in hops] for stage, hops in out.hops.items()}
 
 
 def test_each_partition_gets_one_envelope_with_its_own_keys_in_order():
@@ -46,12 +46,12 @@ def test_each_partition_gets_one_envelope_with_its_own_keys_in_order():
     assert sorted(partition for partition, _ in envelopes) == [0, 1, 2]
     for partition, envelope in envelopes:
         expected = [message for key, message in hops if partition_of(key, 3) == partition]
-        assert unpack([envelope])[Stop.DEDUPE] == expected
+        assert unpack([envelope])[Stage.DEDUPE] == expected
 
 
 def test_a_broadcast_reaches_every_partition():
     envelopes = pack(outbox(decide=[(EVERYWHERE, UseVersion(0, 7))]), 4)
-    inboxes = {partition: unpack([envelope])[Stop.DECIDE] for partition, envelope in envelopes}
+    inboxes = {partition: unpack([envelope])[Stage.DECIDE] for partition, envelope in envelopes}
     assert inboxes == {partition: [UseVersion(0, 7)] for partition in range(4)}
 
 
@@ -59,12 +59,12 @@ def test_a_large_batch_is_split_into_small_envelopes_in_order():
     hops = arrivals(50, text="x" * 100_000)
     envelopes = [envelope for _, envelope in pack(outbox(dedupe=hops), 1)]
     assert max(map(len, envelopes)) < 1_000_000
-    assert unpack(envelopes)[Stop.DEDUPE] == [message for _, message in hops]
+    assert unpack(envelopes)[Stage.DEDUPE] == [message for _, message in hops]
 
 
 def test_a_message_too_large_to_split_travels_alone():
     hops = arrivals(2, text="é" * 450_000)
-    inboxes = [unpack([envelope])[Stop.DEDUPE] for _, envelope in pack(outbox(dedupe=hops), 1)]
+    inboxes = [unpack([envelope])[Stage.DEDUPE] for _, envelope in pack(outbox(dedupe=hops), 1)]
     assert inboxes == [[message] for _, message in hops]
 
 

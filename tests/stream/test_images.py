@@ -8,7 +8,7 @@ import pytest
 
 from pamas.engine.campaigns.fetched import REQUEST_SECONDS, answer_to
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY, CROWDS
-from pamas.engine.messages import Outbox, Stop, Visit
+from pamas.engine.messages import Outbox, Stage, Visit
 from pamas.images.hashing import pdq_hash
 from pamas.stream.envelopes import pack
 from tests.support.chat_server import HANG, Reply
@@ -74,7 +74,7 @@ def test_verdicts_never_wait_for_images_and_each_post_counts_once_through_a_cras
         deployment.produce(deployment.internal.image_requests, [request])
         wait_for_requests("too_old", 1)
         out = Outbox()
-        out.hops[Stop.CAMPAIGN].append(
+        out.hops[Stage.CAMPAIGN].append(
             (CAMPAIGN_KEY, answer_to(old, [pdq_hash(picture.body, 10**6)]))
         )
         deployment.produce(deployment.internal.hops, [envelope for _, envelope in pack(out, 1)])

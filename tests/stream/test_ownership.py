@@ -17,9 +17,9 @@ def test_an_earlier_owner_can_write_nothing(deployment, before, after):
     settings, internal = deployment.settings, deployment.internal
 
     def parcels(value):
-        parcel = OutputRecords()
-        parcel[internal.state, 1].append((b"key", value, []))
-        return {1: parcel}
+        output = OutputRecords()
+        output[internal.state, 1].append((b"key", value, []))
+        return {1: output}
 
     async def run():
         async with topics.admin_client(settings) as admin:

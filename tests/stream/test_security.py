@@ -9,7 +9,7 @@ import trustme
 from pamas.errors import PamasError
 from pamas.records import Post
 from pamas.settings import Settings
-from pamas.stream import publisher
+from pamas.stream import clients
 from pamas.stream.admin.client import send
 from pamas.stream.connection import connection
 from pamas.stream.topics import admin_client
@@ -125,7 +125,7 @@ def test_a_file_that_cannot_be_used_is_named(secure_broker, change, message):
 def test_send_gives_up_when_kafka_stays_away(secure_broker, tmp_path, monkeypatch):
     def blocks():
         yield [([Post("p1")], b'{"id": "p1"}')]
-        monkeypatch.setattr(publisher, "PATIENCE_SECONDS", 1)
+        monkeypatch.setattr(clients, "PATIENCE_SECONDS", 1)
         with secure_broker.process.frozen():
             yield [([Post("p2")], b'{"id": "p2"}')]
 

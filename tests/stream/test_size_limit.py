@@ -30,6 +30,6 @@ def test_a_partition_over_its_limit_drops_its_oldest_entries_early(tmp_path, lim
             settings, Internal("pamas", 2), 1, store, models, outputs, Reader(settings)
         )
         for now in range(0, 600, 10):
-            shard.finish(batch := shard.begin({}), now, chores=True)
+            shard.finish(batch := shard.begin({}), now, maintenance=True)
             store.write(batch.transaction.changes)
         assert list(POSTS.load(Transaction(store), ["old", "new"])) == kept

@@ -14,8 +14,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from pamas.settings import load_settings
 from pamas.state.posts import AUTHORS
+from pamas.stream.clients import assign_whole, fetches_until
 from pamas.stream.connection import connection
-from pamas.stream.reading import assign_whole, fetches_until
 from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal, admin_client, partition_counts
 from tests.support.broker import free_port
 

@@ -16,7 +16,7 @@ from pamas.engine.messages import (
     Erased,
     ForDedupe,
     Outbox,
-    Stop,
+    Stage,
     Visit,
 )
 from pamas.records import Edit, Post
@@ -59,7 +59,7 @@ class Dedupe:
         encoded = [encode(arrival.post) for arrival in arrivals]
         readings = READINGS.read(encoded)
         texts = Texts([reading.whole[:_COMPARED_CHARACTERS] for reading in readings])
-        onward, keep = out.hops[Stop.AUTHOR], self._retention.passed_days * DAY
+        onward, keep = out.hops[Stage.AUTHOR], self._retention.passed_days * DAY
         prints, marks = texts.fingerprints(_MIN_WORDS), self._marks(readings, texts)
         read = zip(arrivals, encoded, readings, prints, marks, keys_of(readings), strict=True)
         for arrival, stored, reading, fingerprint, mark, text_keys in read:
@@ -68,7 +68,7 @@ class Dedupe:
             # An edit of an unknown post stands in for it, if it is whole.
             is_whole = post.author_id is not None or post.created_at is not None
             if arrival.edited_at is not None and (entry.post is not None or not is_whole):
-                out.hops[Stop.DECIDE].append(
+                out.hops[Stage.DECIDE].append(
                     (post.id, Edited(at, Edit(post, arrival.edited_at), arrival.sent))
                 )
             elif entry.post is not None:
@@ -79,7 +79,7 @@ class Dedupe:
                 if post.author_id:
                     WRITTEN_BY.put(transaction, pair_key(post.author_id, post.id), True, at + keep)
                 if post.alias:
-                    out.hops[Stop.DEDUPE].append(
+                    out.hops[Stage.DEDUPE].append(
                         (post.alias, AliasUpdate(at, post.alias, post.id, False))
                     )
                 visit = self._visit(post, at, fingerprint, reading)
@@ -110,7 +110,7 @@ class Dedupe:
         known = ALIASES.get(transaction, news.alias) or Alias(None, False)
         alias = Alias(news.post_id or known.post_id, news.deleted or known.deleted)
         if alias.deleted and alias.post_id:
-            out.hops[Stop.DECIDE].append((alias.post_id, Deleted(news.at, alias.post_id)))
+            out.hops[Stage.DECIDE].append((alias.post_id, Deleted(news.at, alias.post_id)))
         days = max(self._retention.passed_days, self._retention.flagged_days)
         ALIASES.put(transaction, news.alias, alias, news.at + days * DAY)
 

@@ -15,7 +15,7 @@ from pamas.engine.messages import (
     Erased,
     LeftCampaign,
     Outbox,
-    Stop,
+    Stage,
 )
 from pamas.settings import Retention
 from pamas.state.posts import (
@@ -50,11 +50,11 @@ def erase(order: Erased, retention: Retention, transaction: Transaction, out: Ou
         if entry.case and entry.case.referral:
             TRANSCRIPTS.delete(transaction, post_id)
         if entry.case and entry.case.membership:
-            out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, LeftCampaign(order.at, post_id)))
+            out.hops[Stage.CAMPAIGN].append((CAMPAIGN_KEY, LeftCampaign(order.at, post_id)))
         if entry.case and entry.case.copy:
             COPIES.delete(transaction, entry.case.copy.text + post_id)
         if entry.post and (alias := decode_post(entry.post).alias):
-            out.hops[Stop.DEDUPE].append((alias, AliasUpdate(order.at, alias, None, False)))
+            out.hops[Stage.DEDUPE].append((alias, AliasUpdate(order.at, alias, None, False)))
         for label in entry.case.labels if entry.case else entry.early_labels:
             LABELLED_BY.delete(transaction, pair_key(label.source or "", post_id))
         if entry.case and entry.case.stands_flagged:
@@ -66,11 +66,13 @@ def erase(order: Erased, retention: Retention, transaction: Transaction, out: Ou
         out.counts["post", "erased"] += 1
     if ids:
         # These follow whatever this partition has sent about the posts, and so undo that too.
-        out.hops[Stop.AUTHOR].append((order.author, order))
-        out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, order))
-        out.hops[Stop.TRAINER].append((TRAINER_KEY, order))
+        out.hops[Stage.AUTHOR].append((order.author, order))
+        out.hops[Stage.CAMPAIGN].append((CAMPAIGN_KEY, order))
+        out.hops[Stage.TRAINER].append((TRAINER_KEY, order))
     if len(ids) == _REMOVED_AT_ONCE:
-        out.hops[Stop.DEDUPE].append((ids[-1], Erased(order.at, order.author, order.sent, ids[-1])))
+        out.hops[Stage.DEDUPE].append(
+            (ids[-1], Erased(order.at, order.author, order.sent, ids[-1]))
+        )
 
 
 def not_erased(arrivals: Sequence[Arrival], transaction: Transaction) -> Sequence[Arrival]:

@@ -15,7 +15,7 @@ from pamas.engine.messages import (
     Erased,
     Labelled,
     Outbox,
-    Stop,
+    Stage,
 )
 from pamas.records import CampaignLabel, Delete, Edit, Erase, Event, Label, Post
 from pamas.state.windows import DAY
@@ -30,25 +30,25 @@ def admit(event: Event, at: float, sent: float, present: float, out: Outbox) -> 
         case Post():
             _admit_post(event, None, at, sent, present, out)
         case Label():
-            out.hops[Stop.DECIDE].append((event.post_id, Labelled(at, event, sent)))
+            out.hops[Stage.DECIDE].append((event.post_id, Labelled(at, event, sent)))
         case CampaignLabel():
-            out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, CampaignLabelled(at, event)))
+            out.hops[Stage.CAMPAIGN].append((CAMPAIGN_KEY, CampaignLabelled(at, event)))
         case Edit():
             # Compared with NaN no edit is older, so a wild date cannot shut out those that follow.
             edited_at = event.edited_at if event.edited_at <= present + CLOCK_SKEW else nan
             _admit_post(event.post, edited_at, at, sent, present, out)
         case Delete(by_alias=True):
-            out.hops[Stop.DEDUPE].append(
+            out.hops[Stage.DEDUPE].append(
                 (event.post_id, AliasUpdate(at, event.post_id, None, True))
             )
         case Delete():
-            out.hops[Stop.DECIDE].append((event.post_id, Deleted(at, event.post_id)))
+            out.hops[Stage.DECIDE].append((event.post_id, Deleted(at, event.post_id)))
         case Erase():
             erased = Erased(at, event.author_id, sent)
-            out.hops[Stop.DEDUPE].append((EVERYWHERE, erased))
-            out.hops[Stop.AUTHOR].append((event.author_id, erased))
-            out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, erased))
-            out.hops[Stop.TRAINER].append((TRAINER_KEY, erased))
+            out.hops[Stage.DEDUPE].append((EVERYWHERE, erased))
+            out.hops[Stage.AUTHOR].append((event.author_id, erased))
+            out.hops[Stage.CAMPAIGN].append((CAMPAIGN_KEY, erased))
+            out.hops[Stage.TRAINER].append((TRAINER_KEY, erased))
             out.counts["author", "erased"] += 1
 
 
@@ -58,4 +58,4 @@ def _admit_post(
     if post.created_at is not None and post.created_at > present + CLOCK_SKEW:
         post = replace(post, created_at=None)
         out.counts["post", "future_dated"] += 1
-    out.hops[Stop.DEDUPE].append((post.id, Arrival(at, post, sent, edited_at)))
+    out.hops[Stage.DEDUPE].append((post.id, Arrival(at, post, sent, edited_at)))

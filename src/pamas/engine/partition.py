@@ -11,7 +11,7 @@ from pamas.engine.campaigns.stage import Campaigns
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY
 from pamas.engine.decide.stage import Decide
 from pamas.engine.dedupe import Dedupe
-from pamas.engine.messages import Outbox, Stop, Visit
+from pamas.engine.messages import Outbox, Stage, Visit
 from pamas.engine.profiles import Profiler
 from pamas.engine.trainer.stage import Trainer
 from pamas.errors import check_format
@@ -24,7 +24,7 @@ from pamas.state.table import STATE_FORMAT, sweep
 FORMAT_KEY = b"#format"
 _STAMP = b"%d" % STATE_FORMAT
 
-Stage = Callable[[Sequence[Any], Transaction, Outbox], None]
+StageFunction = Callable[[Sequence[Any], Transaction, Outbox], None]
 
 
 class Partition:
@@ -44,15 +44,15 @@ class Partition:
         self.decide = Decide(settings, models, explain_passes, Budget(settings.cut, place))
         self.trainer = Trainer(settings, models)
         keep = settings.retention
-        self.stages: dict[Stop, Stage] = {
-            Stop.DEDUPE: Dedupe(settings),
-            Stop.AUTHOR: Profiler(Stop.AUTHOR, Stop.ITEM, AUTHORS, keep),
-            Stop.ITEM: Profiler(Stop.ITEM, Stop.TEXT, ITEMS, keep),
-            Stop.TEXT: Profiler(Stop.TEXT, Stop.LINK, TEXTS, keep),
-            Stop.LINK: _LinkStage(settings),
-            Stop.CAMPAIGN: Campaigns(settings),
-            Stop.DECIDE: self.decide,
-            Stop.TRAINER: self.trainer,
+        self.stages: dict[Stage, StageFunction] = {
+            Stage.DEDUPE: Dedupe(settings),
+            Stage.AUTHOR: Profiler(Stage.AUTHOR, Stage.ITEM, AUTHORS, keep),
+            Stage.ITEM: Profiler(Stage.ITEM, Stage.TEXT, ITEMS, keep),
+            Stage.TEXT: Profiler(Stage.TEXT, Stage.LINK, TEXTS, keep),
+            Stage.LINK: _LinkStage(settings),
+            Stage.CAMPAIGN: Campaigns(settings),
+            Stage.DECIDE: self.decide,
+            Stage.TRAINER: self.trainer,
         }
 
     def transaction(self) -> Transaction:
@@ -76,14 +76,14 @@ class _LinkStage:
     """Also sends posts to the campaign stage. What that says of one reaches decide after it."""
 
     def __init__(self, settings: Settings) -> None:
-        self._links = Profiler(Stop.LINK, Stop.DECIDE, LINKS, settings.retention)
+        self._links = Profiler(Stage.LINK, Stage.DECIDE, LINKS, settings.retention)
         self._finds_campaigns = settings.campaigns.enabled
         self._hashes_images = settings.hashes_images
 
     def __call__(self, inbox: Sequence[Visit], transaction: Transaction, out: Outbox) -> None:
         self._links(inbox, transaction, out)
         if self._finds_campaigns:
-            out.hops[Stop.CAMPAIGN] += [
+            out.hops[Stage.CAMPAIGN] += [
                 (CAMPAIGN_KEY, each)
                 for each in inbox
                 if each.text_keys

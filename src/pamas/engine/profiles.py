@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import add, attrgetter
 from typing import Any, Generic, TypeVar, cast
 
-from pamas.engine.messages import Erased, Lesson, Outbox, Stop, Visit
+from pamas.engine.messages import Erased, LabelCounts, Outbox, Stage, Visit
 from pamas.settings import Retention
 from pamas.state.profiles import AuthorProfile, ItemProfile, Labels, RepeatProfile
 from pamas.state.store import Transaction
@@ -18,30 +18,30 @@ P = TypeVar("P", AuthorProfile, ItemProfile, RepeatProfile)
 class Profiler(Generic[P]):
     """The stage for one subject. A post that lacks the subject passes through under its own id."""
 
-    def __init__(self, stop: Stop, then: Stop, table: Table[P], retention: Retention) -> None:
-        self._key = attrgetter(stop.value)
-        self._next_key = attrgetter("post_id" if then is Stop.DECIDE else then.value)
+    def __init__(self, stage: Stage, then: Stage, table: Table[P], retention: Retention) -> None:
+        self._key = attrgetter(stage.value)
+        self._next_key = attrgetter("post_id" if then is Stage.DECIDE else then.value)
         self._then = then
         self._table: Table[P] = table
         self._keep = retention.profile_days * DAY
         self._keep_briefly = min(retention.passed_days * DAY, self._keep)
 
     def __call__(
-        self, inbox: Sequence[Visit | Lesson | Erased], transaction: Transaction, out: Outbox
+        self, inbox: Sequence[Visit | LabelCounts | Erased], transaction: Transaction, out: Outbox
     ) -> None:
         for is_erasure, run in groupby(inbox, lambda message: type(message) is Erased):
             if is_erasure:
                 for order in cast(Iterable[Erased], run):
                     self._table.delete(transaction, order.author)
             else:
-                self._count(cast(list[Visit | Lesson], list(run)), transaction, out)
+                self._count(cast(list[Visit | LabelCounts], list(run)), transaction, out)
 
     def _count(
-        self, inbox: Sequence[Visit | Lesson], transaction: Transaction, out: Outbox
+        self, inbox: Sequence[Visit | LabelCounts], transaction: Transaction, out: Outbox
     ) -> None:
         kind, key_of, next_key = self._table.kind, self._key, self._next_key
         send, blank = out.hops[self._then].append, kind.VIEW.blank
-        keys = [m.key if type(m) is Lesson else key_of(m) for m in inbox]
+        keys = [m.key if type(m) is LabelCounts else key_of(m) for m in inbox]
         profiles = self._table.load(transaction, filter(None, keys))
         touched: dict[str, float] = {}
         for key, message in zip(keys, inbox, strict=True):
@@ -55,7 +55,9 @@ class Profiler(Generic[P]):
                     touched[key] = message.at
                 send((next_key(message) or message.post_id, message))
             # A lesson makes no profile, or it would bring back an erased one.
-            elif isinstance(message, Lesson) and isinstance(known := profiles.get(key), Labels):
+            elif isinstance(message, LabelCounts) and isinstance(
+                known := profiles.get(key), Labels
+            ):
                 known.add(message.deceptive, message.truthful)
                 touched[key] = message.at
         keep = [self._keep] * len(touched)

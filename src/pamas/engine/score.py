@@ -17,7 +17,7 @@ from pamas.engine.budget.controller import Budget, Candidate, Choice
 from pamas.engine.budget.edits import choose_again
 from pamas.engine.decide.referrals import mark_for_review
 from pamas.engine.decide.verdicts import first_verdict
-from pamas.engine.messages import Survey, Visit
+from pamas.engine.messages import FeedSample, Visit
 from pamas.records import Post, Verdict
 from pamas.settings import Settings
 from pamas.state.compiled import Bools, Floats, Ints
@@ -47,7 +47,7 @@ class Hearing:
     earlier: Case | None = None
     # Each post's case and, unless nobody will read it, its verdict.
     judged: Judged = field(init=False)
-    survey: Survey = field(init=False)
+    feed_sample: FeedSample = field(init=False)
 
     @property
     def posts(self) -> list[Post]:
@@ -109,7 +109,7 @@ def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) 
     bins, edges = bins_of(ruling.log_odds), accumulate([len(x.visits) for x in hearings], initial=0)
     for hearing, (start, end) in zip(hearings, pairwise(edges), strict=True):
         hearing.judged = judged
-        hearing.survey = _survey(hearing, bins[start:end], sampled[start:end])
+        hearing.feed_sample = _feed_sample(hearing, bins[start:end], sampled[start:end])
 
 
 def _snapshots(model: Hierarchy, features: Features, ruling: Scores) -> list[bytes]:
@@ -166,14 +166,14 @@ def _within_budget(
     return replace(ruling, cut=cuts), chances, np.where(by_rate, draws < chances, drawn > 0)
 
 
-def _survey(hearing: Hearing, bins: Ints, sampled: Bools) -> Survey:
+def _feed_sample(hearing: Hearing, bins: Ints, sampled: Bools) -> FeedSample:
     """Of its own posts alone, since each partition may commit or fail by itself."""
     visits, samples = hearing.visits, []
     for visit, post in compress(zip(visits, hearing.posts, strict=True), sampled.tolist()):
         case = hearing.judged[post.id][0]
         about = visit.at, visit.author, post.created_at
         samples.append(Sample(*about, encode(post), case.snapshot, bool(case.flag or case.audited)))
-    return Survey(visits[-1].at, dict(Counter(bins.tolist())), samples)
+    return FeedSample(visits[-1].at, dict(Counter(bins.tolist())), samples)
 
 
 def _draws(posts: Sequence[Post], salt: bytes = b"") -> Floats:

@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
 from pamas.engine.campaigns.pictures import LONGEST_REFERENCE, first_references, is_degenerate
 from pamas.errors import needing_extra
@@ -41,12 +42,13 @@ class Hashing:
         self._images = Images(options)
         self._reading = asyncio.Semaphore(_READ_AT_ONCE)
         self._decoding = asyncio.Semaphore(_DECODED_AT_ONCE)
-        self._recent: OrderedDict[str, asyncio.Task[_Result]] = OrderedDict()
+        self._recent: LRUCache[str, asyncio.Task[_Result]] = LRUCache(_REMEMBERED)
 
     async def aclose(self) -> None:
-        for task in self._recent.values():
+        tasks = list(self._recent.values())
+        for task in tasks:
             task.cancel()
-        await asyncio.gather(*self._recent.values(), return_exceptions=True)
+        await asyncio.gather(*tasks, return_exceptions=True)
         await self._images.aclose()
 
     async def hashes_of(self, references: Sequence[str]) -> tuple[str, ...]:
@@ -62,12 +64,9 @@ class Hashing:
 
     def _remembered(self, reference: str) -> asyncio.Future[_Result]:
         """Posts that come together share one fetch."""
-        task = self._recent.pop(reference, None)
+        task = self._recent.get(reference)
         if task is None or (task.done() and task.result().good_until < time.monotonic()):
-            task = asyncio.create_task(self._hash(reference))
-        self._recent[reference] = task
-        if len(self._recent) > _REMEMBERED:
-            self._recent.popitem(last=False)
+            task = self._recent[reference] = asyncio.create_task(self._hash(reference))
         return asyncio.shield(task)
 
     async def _hash(self, reference: str) -> _Result:

@@ -5,7 +5,7 @@ from random import Random
 from pamas import Post
 from tests.formats import internals
 from tests.formats.cluster import NAME, PARTITIONS, Cluster
-from tests.formats.internals import CAMPAIGN_KEY, TRAINER_KEY, Stop
+from tests.formats.internals import CAMPAIGN_KEY, TRAINER_KEY, Stage
 from tests.formats.record.feed import plain
 from tests.formats.record.folder import IMAGE_HASH, START, regular
 from tests.formats.recordings import only
@@ -115,7 +115,7 @@ def _run(cluster, state):
             edit("review-187")
             cluster.produce("posts", {"delete": "disputed"}, {"erase": "gossip"})
             cluster.produce("labels", {"campaign_id": rumour, "label": "deceptive"})
-            release = Stop.TRAINER, TRAINER_KEY, internals.MakeVersion(cluster.now)
+            release = Stage.TRAINER, TRAINER_KEY, internals.MakeVersion(cluster.now)
             hops = [release, *_answers(cluster, "rumour")]
             cluster.send(internals.Revoke(cluster.now, "ban", "spare", True), piece(0), hops=hops)
         cluster.round()
@@ -133,11 +133,11 @@ def _run(cluster, state):
         piece(1),
         hops=[
             *_answers(cluster, "waiting-1"),
-            (Stop.TRAINER, TRAINER_KEY, internals.MakeVersion(at)),
-            (Stop.DEDUPE, "7", internals.AliasUpdate(at, "7", None, True)),
-            (Stop.CAMPAIGN, CAMPAIGN_KEY, internals.answer_to(request, [IMAGE_HASH])),
+            (Stage.TRAINER, TRAINER_KEY, internals.MakeVersion(at)),
+            (Stage.DEDUPE, "7", internals.AliasUpdate(at, "7", None, True)),
+            (Stage.CAMPAIGN, CAMPAIGN_KEY, internals.answer_to(request, [IMAGE_HASH])),
             # Only a campaign of thousands is retold in parts, so this one is made up.
-            (Stop.CAMPAIGN, CAMPAIGN_KEY, internals.NotifyMembers(at, plot, "plot-5")),
+            (Stage.CAMPAIGN, CAMPAIGN_KEY, internals.NotifyMembers(at, plot, "plot-5")),
         ],
     )
     cluster.produce("posts", *_records([regular("hop-0", 20)]))
@@ -157,7 +157,7 @@ def _answers(cluster, prefix):
             answers = queue.finish(
                 request, finding, internals.pack_transcript([]), cluster.now, False
             )
-            hops += [(Stop.DECIDE, each.post_id, each) for each in answers]
+            hops += [(Stage.DECIDE, each.post_id, each) for each in answers]
     return hops
 
 

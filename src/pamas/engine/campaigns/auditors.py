@@ -5,9 +5,9 @@ from typing import get_args
 
 import numpy as np
 
-from pamas.agents.calibration import sigmoid
+from pamas.agents.calibration import derivatives
 from pamas.engine.campaigns.dimensions import CROWD_NUMBERS
-from pamas.engine.campaigns.tables import Kind, Precedent
+from pamas.engine.campaigns.tables import CrowdExample, Kind
 from pamas.state.compiled import Floats, compiled
 
 AUDITORS = {
@@ -73,27 +73,24 @@ class CrowdAuditors:
         return float(self._base[KINDS.index(kind)] + np.add.reduce(self.evidence(inputs)))
 
 
-def fit_to(precedents: Collection[Precedent]) -> bytes:
+def fit_to(crowd_examples: Collection[CrowdExample]) -> bytes:
     """Always from the priors, so a label that is withdrawn leaves no trace."""
-    if not precedents:
+    if not crowd_examples:
         return b""
-    inputs = np.frombuffer(b"".join(each.inputs for each in precedents))
-    inputs = inputs.reshape(len(precedents), -1).copy()
-    kinds = np.eye(len(KINDS))[[KINDS.index(each.kind) for each in precedents]]
-    truth = np.array([each.deceptive for each in precedents])
+    inputs = np.frombuffer(b"".join(each.inputs for each in crowd_examples))
+    inputs = inputs.reshape(len(crowd_examples), -1).copy()
+    kinds = np.eye(len(KINDS))[[KINDS.index(each.kind) for each in crowd_examples]]
+    truth = np.array([each.deceptive for each in crowd_examples])
     bends = [_read(np.tile(x, (len(_NUMBERS), 1)), inputs, _IS_LOG, _SPANS) for x in _BENDS]
     columns = np.hstack([kinds, np.stack(bends, axis=2).reshape(len(inputs), -1)])
     prior = kinds @ _BASE_LOG_ODDS + _read(_PRIORS, inputs, _IS_LOG, _SPANS).sum(axis=1)
     # Removals alone say nothing of harmless crowds, and would teach that every crowd is a campaign.
-    allowed = _DECEPTIVE_FOR_EACH * (~truth).sum() + any(each.signatures for each in precedents)
+    allowed = _DECEPTIVE_FOR_EACH * (~truth).sum() + any(each.signatures for each in crowd_examples)
     weight = np.where(truth, min(1, allowed / max(truth.sum(), 1)), 1)
     fit, ridge = np.zeros(columns.shape[1]), _PRIOR_PRECISION * np.eye(columns.shape[1])
     for _ in range(_NEWTON_STEPS):
-        expected = sigmoid(prior + columns @ fit)
-        # A sure mistake has next to no curvature, and would otherwise take a wild step.
-        spread = weight * np.maximum(expected * (1 - expected), abs(truth - expected) / 4)
-        slope = columns.T @ (weight * (truth - expected)) - ridge @ fit
-        fit += np.linalg.solve(columns.T * spread @ columns + ridge, slope)
+        slope, curvature = derivatives(columns, prior + columns @ fit, truth, weight, damped=True)
+        fit += np.linalg.solve(curvature + ridge, slope - ridge @ fit)
     return fit.astype("<f8").tobytes()
 
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pamas.engine.campaigns.lane import Lane
+from pamas.engine.campaigns.index import SimilarityIndex
 from pamas.engine.campaigns.members import Members
+from pamas.engine.campaigns.membership import CampaignMembers
 from pamas.engine.campaigns.reasons import describe, measured_of
-from pamas.engine.campaigns.roster import Roster
 from pamas.engine.campaigns.sketches import post_keys
 from pamas.engine.campaigns.tables import IMPLIED_BY, LOOSE_KINDS, Crowd, Head
 from pamas.engine.campaigns.touched import Touched
-from pamas.engine.messages import AuditCrowd, CrowdGrew, Outbox, Stop
+from pamas.engine.messages import AuditCrowd, CrowdGrew, Outbox, Stage
 
 LARGE_POSTS = 15
 
@@ -35,10 +35,10 @@ def earn_audits(head: Head, posts: int) -> None:
 
 def audit_crowds(
     grown: Sequence[CrowdGrew],
-    roster: Roster,
+    membership: CampaignMembers,
     touched: Touched,
     members: Members,
-    feed: Lane,
+    feed: SimilarityIndex,
     head: Head,
     out: Outbox,
 ) -> None:
@@ -51,13 +51,15 @@ def audit_crowds(
             continue
         # Posts with several ties make several crowds, and are one question.
         keys = members.latest_keys(crowd)
-        if not set(keys).isdisjoint(head.examples) or roster.campaign_of_most(keys):
+        if not set(keys).isdisjoint(head.examples) or membership.campaign_of_most(keys):
             continue
         if latest := members.of(name, crowd, None, at)[::-1][:_MOST_CHECKED]:
             crowd.is_audited = True
             head.audit_credit -= _POSTS_PER_AUDIT
             head.examples = [*head.examples, *post_keys(latest[:1])][-_EXAMPLES_KEPT:]
-            out.hops[Stop.DECIDE].append((latest[0], AuditCrowd(at, name, describe(crowd), latest)))
+            out.hops[Stage.DECIDE].append(
+                (latest[0], AuditCrowd(at, name, describe(crowd), latest))
+            )
 
 
 def _priority(named: tuple[str, Crowd]) -> tuple[int, int, str]:
@@ -72,7 +74,7 @@ def _stands_out(crowd: Crowd, usual_newcomers: float) -> bool:
     return measured.young_share > 0.5 or measured.newcomer_share > usual_newcomers + _MORE_NEWCOMERS
 
 
-def _newcomer_share(feed: Lane) -> float:
+def _newcomer_share(feed: SimilarityIndex) -> float:
     latest = feed.places_at(feed.last - np.arange(min(_USUAL_POSTS, feed.ring.span)))
     known = feed.ring.rows["is_newcomer"][latest]
     known = known[known >= 0]

@@ -10,11 +10,11 @@ from pamas.engine.campaigns.auditors import LET_OFF, LEVELS, evidence_of_labels
 from pamas.engine.campaigns.audits import LARGE_POSTS, is_open_question
 from pamas.engine.campaigns.bystanders import is_ordinary
 from pamas.engine.campaigns.dimensions import SAMPLE, Measured, measure_crowd
-from pamas.engine.campaigns.lane import Lane
+from pamas.engine.campaigns.examples import CrowdExamples
+from pamas.engine.campaigns.index import SimilarityIndex
 from pamas.engine.campaigns.members import Members
-from pamas.engine.campaigns.precedents import Precedents
+from pamas.engine.campaigns.membership import CampaignMembers
 from pamas.engine.campaigns.reasons import measured_of
-from pamas.engine.campaigns.roster import Roster
 from pamas.engine.campaigns.sketches import post_keys
 from pamas.engine.campaigns.tables import (
     CAMPAIGN_KEY,
@@ -25,7 +25,7 @@ from pamas.engine.campaigns.tables import (
     Kind,
 )
 from pamas.engine.campaigns.touched import Touched
-from pamas.engine.messages import CrowdGrew, Outbox, Stop
+from pamas.engine.messages import CrowdGrew, Outbox, Stage
 from pamas.engine.precedence import with_answer
 from pamas.records import CampaignLabel
 from pamas.settings import Settings
@@ -55,16 +55,16 @@ class Crowds:
         self,
         settings: Settings,
         members: Members,
-        precedents: Precedents,
+        crowd_examples: CrowdExamples,
         transaction: Transaction,
         out: Outbox,
     ) -> None:
         self.touched = Touched(settings.retention, transaction)
-        self.roster = Roster(settings, precedents, self.touched, transaction, out)
+        self.membership = CampaignMembers(settings, crowd_examples, self.touched, transaction, out)
         self._retention = settings.retention
         self._trusted = settings.learning.trusted_sources
         self._members = members
-        self._precedents = precedents
+        self._examples = crowd_examples
         self._transaction = transaction
         self._audits = settings.audit_rate > 0
         self._out = out
@@ -73,11 +73,13 @@ class Crowds:
         # By crowd, the last post that brought others in. With two ties to it, it comes twice.
         self._last_posts: dict[str, str] = {}
 
-    def join(self, lane: Lane, name: str, joiners: Joiners, post_id: str, at: float) -> None:
-        now, size = joiners[-1][0], len(lane.ring.rows)
+    def join(
+        self, index: SimilarityIndex, name: str, joiners: Joiners, post_id: str, at: float
+    ) -> None:
+        now, size = joiners[-1][0], len(index.ring.rows)
         if is_new := name not in self._crowds:
             self._crowds[name] = Crowd(
-                cast(Kind, lane.kind), int(lane.ring.rows[now % size]["side"])
+                cast(Kind, index.kind), int(index.ring.rows[now % size]["side"])
             )
             self._counts["crowd", "found"] += 1
         crowd, self.touched.at[name] = self._crowds[name], at
@@ -90,7 +92,7 @@ class Crowds:
                 crowd.deceptive += label > 0
                 crowd.truthful += label < 0
         del crowd.latest[:-SAMPLE]
-        earlier = self._precedents.like(crowd, self._members.signatures) if is_new else None
+        earlier = self._examples.like(crowd, self._members.signatures) if is_new else None
         # Posts that are sent again after they expired make a crowd of the same name.
         if earlier and earlier != name and self.touched.get(earlier, at):
             crowd.part_of = earlier
@@ -98,28 +100,30 @@ class Crowds:
             crowd.measured = self._crowds[earlier].measured
         if crowd.part_of and (whole := self.touched.get(name, at)) and whole[1] is not crowd:
             if crowd.kind in LOOSE_KINDS and crowd.posts >= crowd.weigh_at:
-                measured = self._measure(lane, crowd, now)
+                measured = self._measure(index, crowd, now)
                 crowd.is_taken_up = not whole[1].is_ordinary and is_ordinary(measured)
                 _schedule(crowd)
             if not crowd.is_taken_up:
-                self._join_whole(lane, whole, joiners, post_id, at)
+                self._join_whole(index, whole, joiners, post_id, at)
             return
         if crowd.posts >= crowd.weigh_at and not crowd.is_commonplace:
-            self._take(crowd, self._measure(lane, crowd, now))
+            self._take(crowd, self._measure(index, crowd, now))
             has_told = self._weigh(name, crowd, at, now)
             _schedule(crowd)
             if has_told or crowd.is_taken_up:
                 return
         if crowd.is_campaign:
             places = [number % size for number, *_ in joiners]
-            self.roster.enlist(name, crowd, self._members.among(lane, crowd, places, now, at), at)
+            self.membership.add_members(
+                name, crowd, self._members.among(index, crowd, places, now, at), at
+            )
             if crowd.posts >= 2 * crowd.published_at:
-                self.roster.publish(name, crowd)
+                self.membership.publish(name, crowd)
         elif self._audits and crowd.posts >= max(LARGE_POSTS, 2 * crowd.offered_at):
             crowd.offered_at = crowd.posts
             if is_open_question(crowd):
                 # As feedback, so that in a file the moment does not depend on where a batch ends.
-                self._out.lessons.append((Stop.CAMPAIGN, CAMPAIGN_KEY, CrowdGrew(at, name)))
+                self._out.lessons.append((Stage.CAMPAIGN, CAMPAIGN_KEY, CrowdGrew(at, name)))
 
     def label(self, label: CampaignLabel, at: float) -> None:
         if (found := self.touched.get(label.campaign_id, at)) is None:
@@ -141,7 +145,7 @@ class Crowds:
                 True,
                 self.touched.expiry(crowd, at),
             )
-        self._precedents.note(name, crowd, self._transaction)
+        self._examples.note(name, crowd, self._transaction)
         self.reconsider(at)
         if crowd.label != before:
             self._score(crowd)
@@ -154,7 +158,7 @@ class Crowds:
             crowd.deceptive = max(0, crowd.deceptive + deceptive)
             crowd.truthful = max(0, crowd.truthful + truthful)
             self._weigh(name, crowd, at)
-            self._precedents.note(name, crowd, self._transaction)
+            self._examples.note(name, crowd, self._transaction)
 
     def take_review(self, name: str, log_odds: float, at: float) -> None:
         if found := self.touched.get(name, at):
@@ -162,15 +166,15 @@ class Crowds:
             self._weigh(*found, at)
 
     def leave(self, post_id: str, at: float) -> None:
-        if (name := self.roster.remove(post_id)) and (found := self.touched.get(name, at)):
+        if (name := self.membership.remove(post_id)) and (found := self.touched.get(name, at)):
             name, crowd = found
             if [crowd.speaker] == post_keys([post_id]):
                 post_ids = self._members.of(name, crowd, None, at)[:SAMPLE]
-                self.roster.replace_speaker(name, crowd, post_ids, at)
+                self.membership.replace_representative(name, crowd, post_ids, at)
 
     def reconsider(self, at: float) -> None:
         """Learn from the labels just given. A suspicion must not outlast those that taught it."""
-        if self._precedents.refit(self._transaction):
+        if self._examples.refit(self._transaction):
             names = SUSPECTED.ids_under(self._transaction, "", "", _MOST_RECONSIDERED)
             self.touched.load(names)
             for name in filter(self._crowds.__contains__, names):
@@ -208,16 +212,16 @@ class Crowds:
         needed = 1 if crowd.kind in _DECOY_KINDS else len(LEVELS)
         if crowd.level < needed or measured_of(crowd).posts < _PROVEN_POSTS:
             return False
-        return self._precedents.auditors.log_odds(crowd.kind, measured.inputs) < LEVELS[needed - 1]
+        return self._examples.auditors.log_odds(crowd.kind, measured.inputs) < LEVELS[needed - 1]
 
-    def _measure(self, lane: Lane, crowd: Crowd, now: int) -> Measured:
+    def _measure(self, index: SimilarityIndex, crowd: Crowd, now: int) -> Measured:
         # Few posts have a loose tie, so an earlier wave in its ring would pass for the feed.
-        feed = self._members.feed_before(lane, now) if lane.kind in LOOSE_KINDS else None
-        return measure_crowd(lane.ring, lane.kind, crowd.latest, crowd.posts, now, feed)
+        feed = self._members.feed_before(index, now) if index.kind in LOOSE_KINDS else None
+        return measure_crowd(index.ring, index.kind, crowd.latest, crowd.posts, now, feed)
 
     def _score(self, crowd: Crowd) -> bool:
         """Whether its level has changed."""
-        own = self._precedents.auditors.log_odds(crowd.kind, measured_of(crowd).inputs)
+        own = self._examples.auditors.log_odds(crowd.kind, measured_of(crowd).inputs)
         crowd.log_odds = own + crowd.review + evidence_of_labels(crowd.deceptive, crowd.truthful)
         before, reached = crowd.level, sum(crowd.log_odds > each for each in LEVELS)
         is_let_off = crowd.log_odds < LET_OFF or crowd.is_commonplace
@@ -244,15 +248,15 @@ class Crowds:
         else:
             SUSPECTED.delete(self._transaction, name)
         crowd.signatures = crowd.signatures or self._members.signatures(crowd)
-        self.roster.retell(name, crowd, at)
+        self.membership.notify(name, crowd, at)
         if enlists:
-            self.roster.enlist(name, crowd, self._members.of(name, crowd, now, at), at)
-        self.roster.publish(name, crowd)
+            self.membership.add_members(name, crowd, self._members.of(name, crowd, now, at), at)
+        self.membership.publish(name, crowd)
 
     def _merge(self, name: str, crowd: Crowd, at: float, now: int | None) -> bool:
         """Posts that share a text often share a link too, and are one campaign, not two."""
         post_ids = self._members.of(name, crowd, now, at)
-        other = self.roster.campaign_of_most(post_keys(post_ids[-SAMPLE:]))
+        other = self.membership.campaign_of_most(post_keys(post_ids[-SAMPLE:]))
         if other is None or (found := self.touched.get(other, at)) is None or found[1] is crowd:
             return False
         (crowd.part_of, whole), crowd.level = found, 0
@@ -262,12 +266,12 @@ class Crowds:
         if crowd.kind not in (whole.kind, *whole.also):
             whole.also.append(crowd.kind)
         if whole.is_campaign:
-            self.roster.enlist(*found, post_ids, at)
+            self.membership.add_members(*found, post_ids, at)
         return True
 
     def _join_whole(
         self,
-        lane: Lane,
+        index: SimilarityIndex,
         found: tuple[str, Crowd],
         joiners: Joiners,
         post_id: str,
@@ -275,12 +279,12 @@ class Crowds:
     ) -> None:
         name, whole = found
         # A post that has two kinds of tie to the campaign is counted by the first.
-        if lane.kind == whole.kind:
+        if index.kind == whole.kind:
             self._count(name, whole, joiners, post_id)
         if whole.is_campaign:
-            places = [number % len(lane.ring.rows) for number, *_ in joiners]
-            post_ids = self._members.among(lane, whole, places, joiners[-1][0], at)
-            self.roster.enlist(name, whole, post_ids, at)
+            places = [number % len(index.ring.rows) for number, *_ in joiners]
+            post_ids = self._members.among(index, whole, places, joiners[-1][0], at)
+            self.membership.add_members(name, whole, post_ids, at)
 
 
 def _schedule(crowd: Crowd) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from pamas.engine.campaigns.lane import Lane
+from pamas.engine.campaigns.index import SimilarityIndex
 from pamas.engine.campaigns.pictures import telling_hashes
 from pamas.engine.campaigns.sketches import post_keys
 from pamas.engine.campaigns.tables import Kind
@@ -41,11 +41,13 @@ def is_too_late(message: Message, now: float) -> bool:
     return type(message) is Visit and message.is_fetched and message.at < now - REQUEST_SECONDS
 
 
-def without_repeats(visits: list[Visit], lane_of: Callable[[Kind], Lane]) -> list[Visit]:
+def without_repeats(
+    visits: list[Visit], index_of: Callable[[Kind], SimilarityIndex]
+) -> list[Visit]:
     """Dedupe has vouched for the other visits, but an answer may come twice."""
     if not (post_ids := [each.post_id for each in visits if each.is_fetched]):
         return visits
-    places = lane_of("image").places_of(post_keys(post_ids))
+    places = index_of("image").places_of(post_keys(post_ids))
     held = {post_id for post_id, place in zip(post_ids, places, strict=True) if place >= 0}
     kept = []
     for visit in visits:

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from pamas.engine.campaigns.crowds import Crowds
 from pamas.engine.campaigns.members import Members
-from pamas.engine.campaigns.roster import EXAMPLES
+from pamas.engine.campaigns.membership import EXAMPLES
 from pamas.engine.campaigns.tables import CROWDS, IMPLIED_BY, Crowd
 from pamas.engine.messages import ListCampaigns, Reply
 from pamas.state.store import Transaction
@@ -20,9 +20,9 @@ def list_campaigns(
     most = min(request.most, _MOST_LISTED)
 
     def item(name: str, crowd: Crowd, examples: int) -> object:
-        post_ids = crowds.roster.members(name, examples)
+        post_ids = crowds.membership.members(name, examples)
         post_ids = post_ids or members.of(name, crowd, None, request.at)[:examples]
-        return crowds.roster.item(name, crowd, post_ids)
+        return crowds.membership.item(name, crowd, post_ids)
 
     if request.campaign_id:
         if found := crowds.touched.get(request.campaign_id, request.at):

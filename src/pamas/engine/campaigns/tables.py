@@ -107,7 +107,7 @@ class Crowd(Stored):
         return self.label == "deceptive" if self.labels else self.level > 0
 
 
-class Precedent(Stored):
+class CrowdExample(Stored):
     """A crowd that moderators have labelled, as it was then: one example, whatever its size."""
 
     number: int
@@ -121,7 +121,7 @@ class Precedent(Stored):
 
 class Fit(Stored):
     bends: bytes = b""
-    # How many changes to the precedents there have been, and were when it was made.
+    # How many changes to the examples there have been, and were when it was made.
     noted: int = 0
     fitted: int = 0
 
@@ -136,7 +136,7 @@ CROWDS = _table("c", Crowd)
 # The posts that have been told of their campaign, by it and their id; and by `post_keys`.
 MEMBERS = _table("m", bool)
 CAMPAIGN_OF = _table("p", str)
-PRECEDENTS = _table("x", Precedent)
+CROWD_EXAMPLES = _table("x", CrowdExample)
 FIT = _table("f", Fit)
 SUSPECTED = _table("u", bool)
 LABELLED_CROWDS = _table("s", bool)

@@ -11,7 +11,7 @@ from pamas.engine.copies.particulars import (
 )
 from pamas.engine.copies.tables import LabelledText, TextLabel
 from pamas.engine.copies.wording import wordings_of
-from pamas.engine.messages import Accepted, LabelsChanged, Outbox, Stop
+from pamas.engine.messages import Accepted, LabelsChanged, Outbox, Stage
 from pamas.engine.precedence import is_trusted
 from pamas.state.examples import LearnedLabel
 from pamas.state.reading.memo import READINGS
@@ -57,5 +57,5 @@ class AcceptedLabels:
         self._added = []
 
     def _queue(self, key: str, at: float) -> Accepted:
-        self._out.lessons.append((Stop.CAMPAIGN, CAMPAIGN_KEY, message := Accepted(at, key, None)))
+        self._out.lessons.append((Stage.CAMPAIGN, CAMPAIGN_KEY, message := Accepted(at, key, None)))
         return message

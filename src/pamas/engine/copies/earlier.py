@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from pamas.engine.campaigns import ring
-from pamas.engine.campaigns.lane import Lane
+from pamas.engine.campaigns.index import SimilarityIndex
 from pamas.engine.campaigns.sketches import digests
 from pamas.engine.campaigns.tables import Head
 from pamas.engine.copies.register import Search
 from pamas.engine.copies.wording import KEYS
-from pamas.engine.messages import Outbox, Recheck, Stop, Visit
+from pamas.engine.messages import Outbox, Recheck, Stage, Visit
 from pamas.state.store import Transaction
 
 # Each new post pays for one recheck, and searches shrink as the debt nears this. So labels on a
@@ -25,7 +25,7 @@ def pay_for_rechecks(head: Head, posts: int) -> None:
 
 def find_earlier(
     searches: Sequence[Search],
-    lane: Lane,
+    index: SimilarityIndex,
     head: Head,
     at: float,
     transaction: Transaction,
@@ -33,19 +33,19 @@ def find_earlier(
 ) -> None:
     keys = np.frombuffer(bytearray().join(x.keys for x in searches), np.uint8)
     places = ring.sharing_a_band(
-        lane.ring,
+        index.ring,
         keys.reshape(len(searches), -1),
         digests([each.post_id for each in searches]),
         np.array([each.author for each in searches], np.int64),
-        lane.last,
+        index.last,
         _MOST_OWED - head.rechecks_owed,
     )
     if not len(places):
         return
-    places = places[lane.is_current(places, lane.last, at)]
+    places = places[index.is_current(places, index.last, at)]
     head.rechecks_owed = min(head.rechecks_owed + len(places), _MOST_OWED)
-    for post_id in lane.ids_at(places, transaction):
-        out.hops[Stop.DECIDE].append((post_id, Recheck(at, post_id)))
+    for post_id in index.ids_at(places, transaction):
+        out.hops[Stage.DECIDE].append((post_id, Recheck(at, post_id)))
 
 
 class Stragglers:
@@ -74,4 +74,4 @@ class Stragglers:
             return
         for row, visit in enumerate(visits):
             if any(self._until.get(x, 0) > visit.at for x in keys[row * KEYS : (row + 1) * KEYS]):
-                out.hops[Stop.DECIDE].append((visit.post_id, Recheck(visit.at, visit.post_id)))
+                out.hops[Stage.DECIDE].append((visit.post_id, Recheck(visit.at, visit.post_id)))

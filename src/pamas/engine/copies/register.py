@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pamas.engine.copies.tables import REGISTER, TEXTS_OF_LABEL, LabelledText, TextLabel
 from pamas.engine.copies.wording import split_keys
-from pamas.engine.messages import EVERYWHERE, Accepted, Outbox, Stop, TextChanged
+from pamas.engine.messages import EVERYWHERE, Accepted, Outbox, Stage, TextChanged
 from pamas.state.store import Transaction
 
 _MOST_LABELS = 30
@@ -61,7 +61,7 @@ def register(
             REGISTER.put(transaction, name, text, at + keep)
         else:
             REGISTER.delete(transaction, name)
-        out.hops[Stop.DECIDE].append((EVERYWHERE, TextChanged(at, name, text, affects_copies)))
+        out.hops[Stage.DECIDE].append((EVERYWHERE, TextChanged(at, name, text, affects_copies)))
     return searches
 
 

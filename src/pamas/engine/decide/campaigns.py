@@ -5,7 +5,7 @@ from pamas.engine.decide.findings import decode_finding
 from pamas.engine.decide.memberships import ABOVE_TYPICAL, membership_of
 from pamas.engine.decide.updates import PostUpdates
 from pamas.engine.decide.verdicts import revise
-from pamas.engine.messages import CampaignReviewed, JoinedCampaign, LeftCampaign, Stop
+from pamas.engine.messages import CampaignReviewed, JoinedCampaign, LeftCampaign, Stage
 from pamas.engine.trainer.track_record import evidence_of
 from pamas.state.posts import Case, StoredPost
 
@@ -41,7 +41,7 @@ def apply_notice(updates: PostUpdates, news: JoinedCampaign) -> None:
 
 
 def leave_campaign(updates: PostUpdates, post_id: str, at: float) -> None:
-    updates.out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, LeftCampaign(at, post_id)))
+    updates.out.hops[Stage.CAMPAIGN].append((CAMPAIGN_KEY, LeftCampaign(at, post_id)))
 
 
 def tell_campaign(updates: PostUpdates, case: Case, at: float) -> None:
@@ -49,7 +49,7 @@ def tell_campaign(updates: PostUpdates, case: Case, at: float) -> None:
     if membership and membership.is_representative and referral and referral.finding:
         shift = referral.weight * evidence_of(decode_finding(referral.finding).opinion)
         opined = CampaignReviewed(at, membership.campaign_id, shift)
-        updates.out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, opined))
+        updates.out.hops[Stage.CAMPAIGN].append((CAMPAIGN_KEY, opined))
 
 
 def _refer_for_campaign(updates: PostUpdates, entry: StoredPost, case: Case, at: float) -> None:

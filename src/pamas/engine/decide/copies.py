@@ -6,7 +6,7 @@ from pamas.engine.copies.tables import COPIES
 from pamas.engine.copies.wording import keys_of
 from pamas.engine.decide.updates import PostUpdates
 from pamas.engine.decide.verdicts import copy_verdict, revise
-from pamas.engine.messages import Outbox, Recheck, RecheckCopies, Stop, Visit
+from pamas.engine.messages import Outbox, Recheck, RecheckCopies, Stage, Visit
 from pamas.records import Verdict
 from pamas.state.posts import Case, Copy, Revision, StoredPost
 from pamas.state.reading.memo import READINGS
@@ -85,7 +85,7 @@ def rechecks_of(
         if len(post_ids) == _RECHECKED_AT_ONCE:
             # Keyed by one of this partition's posts, it comes back here.
             last = post_ids[-1]
-            out.hops[Stop.DECIDE].append((last, RecheckCopies(at, text, last + "\0")))
+            out.hops[Stage.DECIDE].append((last, RecheckCopies(at, text, last + "\0")))
 
 
 def _is_open(entry: StoredPost) -> bool:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from pamas.agents.reasons.explanation import Explanation
 from pamas.engine.decide.updates import PostUpdates
 from pamas.engine.decide.verdicts import first_verdict, record
-from pamas.engine.messages import AuditCrowd, Stop
+from pamas.engine.messages import AuditCrowd, Stage
 from pamas.state.posts import Case, StoredPost, decode_post
 
 
@@ -25,7 +25,7 @@ def apply_crowd_audit(updates: PostUpdates, request: AuditCrowd) -> None:
     elif remaining or (example and example != first):
         remaining = remaining or [example or ""]
         onward = replace(request, post_ids=remaining, example=example)
-        updates.out.hops[Stop.DECIDE].append((remaining[0], onward))
+        updates.out.hops[Stage.DECIDE].append((remaining[0], onward))
 
 
 def audit(updates: PostUpdates, post_id: str, case: Case, request: AuditCrowd) -> None:

@@ -10,7 +10,7 @@ from pamas.engine.decide.verdicts import first_verdict
 from pamas.engine.messages import Finding
 from pamas.engine.trainer.track_record import evidence_of
 from pamas.records import Judgement, ReviewInfo, Verdict
-from pamas.state.posts import Case, Referral, Standing, encode
+from pamas.state.posts import Case, Referral, Weight, encode
 
 decode_finding = msgspec.msgpack.Decoder(Finding).decode
 
@@ -18,7 +18,7 @@ _JUDGEMENTS: dict[bool | None, Judgement] = {True: "deceptive", False: "truthful
 
 
 def file_finding(
-    post_id: str, case: Case, referral: Referral, finding: Finding, standing: Standing
+    post_id: str, case: Case, referral: Referral, finding: Finding, standing: Weight
 ) -> Verdict | None:
     """Note it in `referral`. Returns the verdict, not yet numbered, unless it is an abstention."""
     referral.finding, referral.weight = encode(finding), standing.weight

@@ -4,7 +4,7 @@ from pamas.engine.decide.copies import set_copy
 from pamas.engine.decide.findings import decode_finding
 from pamas.engine.decide.updates import PostUpdates
 from pamas.engine.decide.verdicts import revise
-from pamas.engine.messages import TRAINER_KEY, LabelsChanged, ReviewLabelled, Stop
+from pamas.engine.messages import TRAINER_KEY, LabelsChanged, ReviewLabelled, Stage
 from pamas.engine.precedence import with_label
 from pamas.records import Label
 from pamas.state.posts import Case
@@ -57,7 +57,7 @@ def report_labels(
         report.flagged, report.share = True, 1 / case.membership.posts
     if case.copy and case.copy.flagged:
         report.flagged, report.copied = True, case.copy.text
-    updates.out.hops[Stop.TRAINER].append((TRAINER_KEY, report))
+    updates.out.hops[Stage.TRAINER].append((TRAINER_KEY, report))
 
 
 def grade_review(updates: PostUpdates, post_id: str, post: bytes, case: Case, at: float) -> None:
@@ -67,7 +67,7 @@ def grade_review(updates: PostUpdates, post_id: str, post: bytes, case: Case, at
             return
         about = key, post_id, referral.digest, referral.log_odds
         graded = ReviewLabelled(at, *about, finding, post, case.snapshot)
-        updates.out.hops[Stop.TRAINER].append((TRAINER_KEY, graded))
+        updates.out.hops[Stage.TRAINER].append((TRAINER_KEY, graded))
 
 
 def example_key(post_id: str, case: Case) -> str:

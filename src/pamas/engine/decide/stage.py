@@ -28,15 +28,15 @@ from pamas.engine.messages import (
     Explain,
     ForDecide,
     JoinedCampaign,
+    LabelCounts,
     Labelled,
-    Lesson,
     Outbox,
     Recheck,
     RecheckCopies,
     Reviewed,
     ReviewerWeight,
     RevokeSource,
-    Stop,
+    Stage,
     TextChanged,
     UseVersion,
     Visit,
@@ -85,7 +85,7 @@ class Decide:
                 yield from self._hear(cast(list[AboutAPost], list(run)), transaction, out)
                 continue
             news = list(run)
-            if lessons := [message for message in news if type(message) is Lesson]:
+            if lessons := [message for message in news if type(message) is LabelCounts]:
                 keep = self._settings.retention.profile_days * DAY
                 counts = [(x.key, x.deceptive, x.truthful, x.at + keep) for x in lessons]
                 count_labels(counts, transaction)
@@ -155,7 +155,7 @@ class Decide:
                 hearing := Hearing(model, visits, readings, transaction, self._budget, out.counts)
             )
             judged = hearing.judged
-            out.hops[Stop.TRAINER].append((TRAINER_KEY, hearing.survey))
+            out.hops[Stage.TRAINER].append((TRAINER_KEY, hearing.feed_sample))
         for message in messages:
             match message:
                 case Visit() if message.post_id in judged:
@@ -198,7 +198,9 @@ class Decide:
         yield from self._hear(withdrawals, transaction, out)
         if ids:
             # Keyed by one of this partition's posts, it comes back here.
-            out.hops[Stop.DECIDE].append((ids[-1], RevokeSource(ban.at, ban.source, True, ids[-1])))
+            out.hops[Stage.DECIDE].append(
+                (ids[-1], RevokeSource(ban.at, ban.source, True, ids[-1]))
+            )
 
 
 def _joined(hearings: Sequence[Hearing]) -> Iterator[list[Hearing]]:

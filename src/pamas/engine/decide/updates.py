@@ -103,7 +103,7 @@ class PostUpdates:
 
 
 def _matters(case: Case) -> bool:
-    """A campaign's member is kept as long as its roster is, so that an erasure finds it there."""
+    """A campaign's member is kept as long as the campaign is, so that an erasure finds it."""
     was_uncertain = case.referral and case.referral.is_uncertain
     is_grouped = case.membership or case.copy
     return bool(case.flag or case.audited or case.revisions or was_uncertain or is_grouped)

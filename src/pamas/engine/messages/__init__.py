@@ -34,11 +34,11 @@ from pamas.engine.messages.feed import (
     Visit,
 )
 from pamas.engine.messages.learning import (
+    FeedSample,
+    LabelCounts,
     LabelsChanged,
-    Lesson,
     MakeVersion,
     RevokeSource,
-    Survey,
     UseVersion,
 )
 from pamas.engine.messages.outbox import Outbox
@@ -52,7 +52,7 @@ from pamas.engine.messages.review import (
     ReviewLabelled,
     ReviewRequest,
 )
-from pamas.engine.messages.stops import (
+from pamas.engine.messages.stages import (
     EVERYWHERE,
     TRAINER_KEY,
     AboutAPost,
@@ -63,7 +63,7 @@ from pamas.engine.messages.stops import (
     ForReviewer,
     ForTrainer,
     Message,
-    Stop,
+    Stage,
 )
 
 __all__ = [
@@ -83,6 +83,7 @@ __all__ = [
     "Edited",
     "Erased",
     "Explain",
+    "FeedSample",
     "Feedback",
     "Finding",
     "ForCampaigns",
@@ -92,10 +93,10 @@ __all__ = [
     "ForTrainer",
     "Forget",
     "JoinedCampaign",
+    "LabelCounts",
     "Labelled",
     "LabelsChanged",
     "LeftCampaign",
-    "Lesson",
     "ListCampaigns",
     "ListSources",
     "MakeVersion",
@@ -116,8 +117,7 @@ __all__ = [
     "ReviewerWeight",
     "Revoke",
     "RevokeSource",
-    "Stop",
-    "Survey",
+    "Stage",
     "TextChanged",
     "Timed",
     "UseVersion",

@@ -7,7 +7,7 @@ from pamas.engine.messages.base import Timed
 class Accepted(Timed, tag=70):
     """The trainer now counts this label on a post, in place of any other; None is no label."""
 
-    # As in `Report`.
+    # As in `LabelsChanged`.
     key: str
     # The post's text, with that one label.
     text: LabelledText | None

@@ -31,7 +31,7 @@ class MakeVersion(Timed, tag=5):
     urgent: bool = False
 
 
-class Lesson(Timed, tag=6):
+class LabelCounts(Timed, tag=6):
     """A change in the label counts of one author, item, domain or post."""
 
     key: str
@@ -43,7 +43,7 @@ class UseVersion(Timed, tag=7):
     version: int
 
 
-class Survey(Timed, tag=8):
+class FeedSample(Timed, tag=8):
     """What some posts were like: how many fell in each bin of log-odds, and a few in full."""
 
     tally: dict[int, int]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY
 from pamas.engine.messages.commands import Command, Explain, ListCampaigns, Reply
 from pamas.engine.messages.feed import Visit
-from pamas.engine.messages.stops import TRAINER_KEY, Feedback, ForReviewer, Message, Stop
+from pamas.engine.messages.stages import TRAINER_KEY, Feedback, ForReviewer, Message, Stage
 from pamas.records import Campaign, Verdict
 from pamas.state.store import Changes
 
@@ -16,11 +16,11 @@ class Outbox:
     """All that a batch produces, apart from its state changes."""
 
     # Messages with the same key go to the same partition, in order.
-    hops: dict[Stop, list[tuple[str | None, Message]]] = field(
-        default_factory=lambda: {stop: [] for stop in Stop}
+    hops: dict[Stage, list[tuple[str | None, Message]]] = field(
+        default_factory=lambda: {stage: [] for stage in Stage}
     )
-    # These flow against the feed, so the driver chooses when: see `send_lessons`.
-    lessons: list[tuple[Stop, str | None, Feedback]] = field(default_factory=list)
+    # These flow against the feed, so the driver chooses when: see `send_label_counts`.
+    lessons: list[tuple[Stage, str | None, Feedback]] = field(default_factory=list)
     # Each with the arrival time of the event that caused it.
     verdicts: list[tuple[float, Verdict]] = field(default_factory=list)
     # Keyed as hops are. Requests go by their digest, so that identical posts meet.
@@ -34,15 +34,15 @@ class Outbox:
     # Events by (what, outcome), such as ("post", "duplicate").
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)
 
-    def send_lessons(self) -> None:
-        for stop, key, lesson in self.lessons:
-            self.hops[stop].append((key, lesson))
+    def send_label_counts(self) -> None:
+        for stage, key, lesson in self.lessons:
+            self.hops[stage].append((key, lesson))
         self.lessons = []
 
     def send_command(self, command: Command) -> None:
         if isinstance(command, Explain):
-            self.hops[Stop.DECIDE].append((command.post_id, command))
+            self.hops[Stage.DECIDE].append((command.post_id, command))
         elif isinstance(command, ListCampaigns):
-            self.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, command))
+            self.hops[Stage.CAMPAIGN].append((CAMPAIGN_KEY, command))
         else:
-            self.hops[Stop.TRAINER].append((TRAINER_KEY, command))
+            self.hops[Stage.TRAINER].append((TRAINER_KEY, command))

@@ -2,7 +2,7 @@
 
 from pamas.engine.messages.base import Timed
 from pamas.review.methods.records import Opinion
-from pamas.state.posts import Standing
+from pamas.state.posts import Weight
 from pamas.state.windows import Stored
 
 
@@ -49,7 +49,7 @@ class Reviewed(Timed, tag=32):
 class ReviewLabelled(Timed, tag=33):
     """A reviewed post's labels changed, or a labelled post was reviewed."""
 
-    # As in `Report`.
+    # As in `LabelsChanged`.
     key: str
     post_id: str
     digest: str
@@ -61,7 +61,7 @@ class ReviewLabelled(Timed, tag=33):
 
 class ReviewerWeight(Timed, tag=34):
     reviewer: str
-    standing: Standing
+    standing: Weight
 
 
 class ReviewExample(Timed, tag=35):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pamas.engine.campaigns.sketches import post_keys
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY
 from pamas.engine.copies.accepted import AcceptedLabels
-from pamas.engine.messages import EVERYWHERE, LabelsChanged, Lesson, Outbox, Stop
+from pamas.engine.messages import EVERYWHERE, LabelCounts, LabelsChanged, Outbox, Stage
 from pamas.engine.trainer import labellers
 from pamas.settings import Settings
 from pamas.state.examples import (
@@ -24,7 +24,7 @@ from pamas.state.table import FOREVER
 from pamas.state.windows import DAY
 
 # A domain can be on nearly every post, so each partition keeps its own copy.
-_ROUTES = {Stop.DECIDE: EVERYWHERE, Stop.CAMPAIGN: CAMPAIGN_KEY}
+_ROUTES = {Stage.DECIDE: EVERYWHERE, Stage.CAMPAIGN: CAMPAIGN_KEY}
 _READ_AT_ONCE = 1000
 
 
@@ -43,7 +43,7 @@ class ExampleLog:
     def take(self, reports: Sequence[LabelsChanged]) -> None:
         known = LABELLERS.get(self._transaction, "") or Labellers()
         receipts = RECEIPTS.load(self._transaction, [report.key for report in reports])
-        lessons: dict[tuple[Stop, str], Lesson] = {}
+        lessons: dict[tuple[Stage, str], LabelCounts] = {}
         for report in reports:
             old = receipts.pop(report.key, None)
             new = self._choose(report, old, known)
@@ -63,7 +63,7 @@ class ExampleLog:
 
     def remove_source(self, source: str, at: float) -> int:
         """Take out all of a source's examples; return how many there were."""
-        lessons: dict[tuple[Stop, str], Lesson] = {}
+        lessons: dict[tuple[Stage, str], LabelCounts] = {}
         removed = 0
         for start in range(self._state.oldest, self._state.logged, _READ_AT_ONCE):
             examples = EXAMPLES.load(
@@ -79,7 +79,7 @@ class ExampleLog:
         return removed
 
     def remove_author(self, author: str, at: float) -> None:
-        lessons: dict[tuple[Stop, str], Lesson] = {}
+        lessons: dict[tuple[Stage, str], LabelCounts] = {}
         keys = RECEIPTS_BY_AUTHOR.ids_under(self._transaction, pair_key(author), "", count=None)
         for key, receipt in RECEIPTS.load(self._transaction, keys).items():
             self._unfile(key, receipt, at)
@@ -87,7 +87,7 @@ class ExampleLog:
         self._send(lessons)
         # The profile is gone, so its lessons could only reach a new one under the same name.
         self._out.lessons[:] = [
-            each for each in self._out.lessons if each[:2] != (Stop.AUTHOR, author)
+            each for each in self._out.lessons if each[:2] != (Stage.AUTHOR, author)
         ]
 
     def trim(self, at: float) -> None:
@@ -130,7 +130,10 @@ class ExampleLog:
         return old if old_stands else None
 
     def _add(
-        self, report: LabelsChanged, new: LearnedLabel, lessons: dict[tuple[Stop, str], Lesson]
+        self,
+        report: LabelsChanged,
+        new: LearnedLabel,
+        lessons: dict[tuple[Stage, str], LabelCounts],
     ) -> None:
         state = self._state
         if state.logged == state.learned:
@@ -142,7 +145,7 @@ class ExampleLog:
         _teach(report.key, new, 1, report.at, lessons)
 
     def _remove(
-        self, key: str, old: LearnedLabel, at: float, lessons: dict[tuple[Stop, str], Lesson]
+        self, key: str, old: LearnedLabel, at: float, lessons: dict[tuple[Stage, str], LabelCounts]
     ) -> None:
         state = self._state
         EXAMPLES.delete(self._transaction, str(old.example))
@@ -151,23 +154,27 @@ class ExampleLog:
         self._out.counts["example", "removed"] += 1
         _teach(key, old, -1, at, lessons)
 
-    def _send(self, lessons: dict[tuple[Stop, str], Lesson]) -> None:
+    def _send(self, lessons: dict[tuple[Stage, str], LabelCounts]) -> None:
         self._accepted.finish()
         for (stop, key), lesson in lessons.items():
-            if stop is not Stop.CAMPAIGN or self._settings.campaigns.enabled:
+            if stop is not Stage.CAMPAIGN or self._settings.campaigns.enabled:
                 self._out.lessons.append((stop, _ROUTES.get(stop, key), lesson))
 
 
 def _teach(
-    example: str, label: LearnedLabel, sign: int, at: float, lessons: dict[tuple[Stop, str], Lesson]
+    example: str,
+    label: LearnedLabel,
+    sign: int,
+    at: float,
+    lessons: dict[tuple[Stage, str], LabelCounts],
 ) -> None:
     [post] = post_keys([example.partition("\0")[0]])
     author, item, *owners = label.subjects
-    learners = [(Stop.AUTHOR, author), (Stop.ITEM, item), (Stop.CAMPAIGN, post)]
-    for stop, key in learners + [(Stop.DECIDE, owner) for owner in owners]:
+    learners = [(Stage.AUTHOR, author), (Stage.ITEM, item), (Stage.CAMPAIGN, post)]
+    for stop, key in learners + [(Stage.DECIDE, owner) for owner in owners]:
         if key is not None:
             lesson = lessons.get((stop, key)) or lessons.setdefault(
-                (stop, key), Lesson(at, key, 0, 0)
+                (stop, key), LabelCounts(at, key, 0, 0)
             )
             lesson.at = at
             lesson.deceptive += sign * label.deceptive

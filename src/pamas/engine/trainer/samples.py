@@ -7,7 +7,7 @@ import numpy as np
 from pamas.agents import learning
 from pamas.agents.cut import BINS
 from pamas.agents.hierarchy import Hierarchy, Policy
-from pamas.engine.messages import Survey
+from pamas.engine.messages import FeedSample
 from pamas.state.examples import (
     RECEIPTS,
     RESERVOIR,
@@ -28,10 +28,12 @@ KEPT = 500
 _PLACES = list(map(str, range(KEPT)))
 
 
-def gather(survey: Survey, state: TrainerState, keep_days: float, transaction: Transaction) -> None:
-    for score, posts in survey.tally.items():
+def gather(
+    feed_sample: FeedSample, state: TrainerState, keep_days: float, transaction: Transaction
+) -> None:
+    for score, posts in feed_sample.tally.items():
         state.tally[score] = state.tally.get(score, 0) + posts
-    for sample in survey.samples[: state.samples_taken + KEPT - state.samples]:
+    for sample in feed_sample.samples[: state.samples_taken + KEPT - state.samples]:
         place, expires = str(state.samples % KEPT), sample.at + keep_days * DAY
         if state.samples >= KEPT:
             _offer(SAMPLES.get(transaction, place), state.samples, keep_days, transaction)
@@ -45,7 +47,7 @@ def take_in(model: Hierarchy, state: TrainerState, transaction: Transaction) -> 
     tally[list(state.tally)] = list(state.tally.values())
     latest = _since(state.samples_taken, state, transaction)
     values = unpack([decode_snapshot(sample.snapshot).values for sample in latest])
-    learning.survey(model, tally, values[:, NUMBER_COLUMNS])
+    learning.feed_sample(model, tally, values[:, NUMBER_COLUMNS])
     state.tally, state.samples_taken = {}, state.samples
 
 

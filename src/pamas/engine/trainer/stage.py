@@ -16,6 +16,7 @@ from pamas.engine.intake import admit
 from pamas.engine.messages import (
     EVERYWHERE,
     Erased,
+    FeedSample,
     Forget,
     ForTrainer,
     LabelsChanged,
@@ -26,8 +27,7 @@ from pamas.engine.messages import (
     ReviewLabelled,
     Revoke,
     RevokeSource,
-    Stop,
-    Survey,
+    Stage,
     UseVersion,
 )
 from pamas.engine.trainer import labellers, model_imports, samples, track_record
@@ -44,7 +44,7 @@ from pamas.state.store import Transaction
 _REFIT_SHARE = 0.1
 _REFIT_EXAMPLES_PER_SECOND = 200
 # Messages that are taken a run at a time.
-_RUNS: dict[type, str] = {LabelsChanged: "feed", Survey: "feed", Erased: "erasures"}
+_RUNS: dict[type, str] = {LabelsChanged: "feed", FeedSample: "feed", Erased: "erasures"}
 
 
 class Trainer:
@@ -70,7 +70,7 @@ class Trainer:
                 log.take(reports)
             for message in messages:
                 match message:
-                    case Survey() if not self._learning.frozen:
+                    case FeedSample() if not self._learning.frozen:
                         samples.gather(
                             message, state, self._settings.retention.passed_days, transaction
                         )
@@ -176,7 +176,7 @@ class Trainer:
         self._model = model
         out.model_entries |= self._models.publish(model)
         out.counts["model", "released"] += 1
-        out.hops[Stop.DECIDE].append((EVERYWHERE, UseVersion(at, model.version)))
+        out.hops[Stage.DECIDE].append((EVERYWHERE, UseVersion(at, model.version)))
 
     def _revoke(
         self,
@@ -201,8 +201,8 @@ class Trainer:
             state.revocations += 1
             self._release(state, request.at, transaction, out)
         ban = RevokeSource(request.at, request.source, request.revoked)
-        out.hops[Stop.DECIDE].append((EVERYWHERE, ban))
-        out.hops[Stop.CAMPAIGN].append((CAMPAIGN_KEY, ban))
+        out.hops[Stage.DECIDE].append((EVERYWHERE, ban))
+        out.hops[Stage.CAMPAIGN].append((CAMPAIGN_KEY, ban))
         warnings = {
             f'No label from "{request.source}" was known.{hint}': not was_seen,
             "The model in use keeps them until learning.frozen is unset.": self._learning.frozen,

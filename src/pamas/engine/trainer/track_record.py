@@ -5,7 +5,7 @@ from math import log
 
 import numpy as np
 
-from pamas.agents.calibration import sigmoid
+from pamas.agents.calibration import derivatives
 from pamas.agents.hierarchy import Hierarchy
 from pamas.engine.decide.briefs import backdrop_of
 from pamas.engine.messages import (
@@ -16,15 +16,15 @@ from pamas.engine.messages import (
     ReviewExample,
     ReviewExampleRemoved,
     ReviewLabelled,
-    Stop,
+    Stage,
 )
 from pamas.review.methods.records import Opinion
 from pamas.state.examples import GRADES, RECEIPTS, Grade, TrainerState
-from pamas.state.posts import Standing
+from pamas.state.posts import Weight
 from pamas.state.store import Transaction
 
 # A new reviewer has the benefit of the doubt, which is gone after so many labels.
-UNTRIED = Standing(weight=0.5, centre=0.0)
+UNTRIED = Weight(weight=0.5, centre=0.0)
 _TRIAL_LABELS = 40
 _GRADES_KEPT = 500
 # Skill counts only beyond this many standard errors.
@@ -40,7 +40,7 @@ def evidence_of(opinion: Opinion) -> float:
     return log(confidence / (1 - confidence)) * (1 if opinion.decision else -1)
 
 
-def standing_from(grades: Collection[Grade]) -> Standing:
+def standing_from(grades: Collection[Grade]) -> Weight:
     """What the evidence adds to the fast path's log-odds, by logistic regression.
 
     Plain accuracy would reward always giving the commoner answer, or echoing the fast path.
@@ -48,20 +48,18 @@ def standing_from(grades: Collection[Grade]) -> Standing:
     doubt = max(0.0, 1 - len(grades) / _TRIAL_LABELS)
     truth = np.array([each.deceptive for each in grades], bool)
     if truth.all() or not truth.any():
-        return Standing(doubt * UNTRIED.weight, 0.0)
+        return Weight(doubt * UNTRIED.weight, 0.0)
     columns = np.array([(1, each.log_odds, each.evidence) for each in grades])
     centre = (columns[truth, 2].mean() + columns[~truth, 2].mean()) / 2
     columns[:, 1:] -= columns[:, 1:].mean(axis=0)
     fit = np.zeros(3)
     for _ in range(_NEWTON_STEPS):
-        expected = sigmoid(columns @ fit)
-        variance = np.linalg.inv(columns.T * (expected * (1 - expected)) @ columns + _RIDGE)
-        fit += variance @ (columns.T @ (truth - expected) - _RIDGE @ fit)
+        slope, curvature = derivatives(columns, columns @ fit, truth)
+        variance = np.linalg.inv(curvature + _RIDGE)
+        fit += variance @ (slope - _RIDGE @ fit)
     by_luck = _LUCK * np.sqrt(variance[2, 2])
     skill = fit[2] - by_luck**2 / fit[2] if fit[2] > by_luck else 0.0
-    return Standing(
-        float(doubt * UNTRIED.weight + (1 - doubt) * skill), float((1 - doubt) * centre)
-    )
+    return Weight(float(doubt * UNTRIED.weight + (1 - doubt) * skill), float((1 - doubt) * centre))
 
 
 def grade(
@@ -115,7 +113,7 @@ def remove_source(
 def publish(state: TrainerState, at: float, transaction: Transaction, out: Outbox) -> None:
     for reviewer, grades in GRADES.load(transaction, state.regraded).items():
         standing = standing_from(grades.values())
-        out.hops[Stop.DECIDE].append((EVERYWHERE, ReviewerWeight(at, reviewer, standing)))
+        out.hops[Stage.DECIDE].append((EVERYWHERE, ReviewerWeight(at, reviewer, standing)))
     state.regraded = []
 
 

@@ -36,7 +36,7 @@ def from_folder(folder: Path, ignored: Collection[str] = ()) -> Iterator[Archive
 
 
 def from_kafka(settings: Settings, ignored: Collection[str] = ()) -> Iterator[Archived]:
-    from pamas.stream.changelog import read_state
+    from pamas.stream.clients import read_state
 
     state = _State()
     asyncio.run(read_state(settings, state.take))

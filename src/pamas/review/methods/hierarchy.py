@@ -20,9 +20,9 @@ from pamas.review.methods.replies import LONGEST_STATEMENT, REMARK, Answer, answ
 from pamas.review.methods.session import Agent, ChatSession
 from pamas.review.methods.tasks import QUESTIONS
 
-CHIEF = "decision_maker"
+DECISION_MAKER = "decision_maker"
 
-# To end a poll. Every vote costs a request, so a flag gets no longer a hearing than a pass.
+# To end a poll. Every vote costs a request, so a flag gets no more votes than a pass.
 _AMONG_COORDINATORS, _IN_GROUPS = Sureness(1.5, 1.5), Sureness(2.0, 2.0)
 
 
@@ -33,13 +33,13 @@ class ModelHierarchy:
         self._task = task
 
     async def review(self, brief: Brief, experience: Experience, budget: Budget) -> Opinion:
-        hearing = _Hearing(self._chat, self._task, brief, experience, budget)
-        opinion = await hearing.session.hold(hearing.deliberate())
+        work = _HierarchyReview(self._chat, self._task, brief, experience, budget)
+        opinion = await work.session.hold(work.deliberate())
         woken = {turn.agent for turn in opinion.transcript}
         return msgspec.structs.replace(
             opinion,
-            agents_activated=len(woken) + len(hearing.leads),
-            agents_total=hearing.topology.size,
+            agents_activated=len(woken) + len(work.leads),
+            agents_total=work.topology.size,
         )
 
     async def learn(
@@ -47,16 +47,16 @@ class ModelHierarchy:
     ) -> Experience:
         if opinion.decision is None:
             return experience
-        hearing = _Hearing(self._chat, self._task, brief, experience, budget)
-        groups = hearing.topology.groups
+        work = _HierarchyReview(self._chat, self._task, brief, experience, budget)
+        groups = work.topology.groups
         trust = learn_trust(list(map(_coordinator, groups)), experience.trust, opinion.votes, truth)
         for names in groups.values():
             trust |= learn_trust(list(map(_auditor, names)), experience.trust, opinion.votes, truth)
-        notes = experience.notes if opinion.decision == truth else await hearing.reflect(opinion)
+        notes = experience.notes if opinion.decision == truth else await work.reflect(opinion)
         return msgspec.structs.replace(experience, trust=trust, notes=notes)
 
 
-class _Hearing:
+class _HierarchyReview:
     """One post before the hierarchy."""
 
     def __init__(
@@ -69,7 +69,7 @@ class _Hearing:
         self._options, self._brief, self._experience = chat.options, brief, experience
         self._question, self._shape = QUESTIONS[task], answer_shape(task)
         duty = f"You give the final verdict on a post. {self._question.text}"
-        self._chief = Agent(CHIEF, chat.options.endpoint("decision_maker"), duty)
+        self._decision_maker = Agent(DECISION_MAKER, chat.options.endpoint("decision_maker"), duty)
         # Some posts wake everyone, or those who sleep could never earn trust.
         digest = blake2b(b"review" + brief.post.id.encode(errors="replace"), digest_size=4).digest()
         draw = int.from_bytes(digest) / 2**32
@@ -102,14 +102,14 @@ class _Hearing:
             return "\n\n".join(parts)
 
         # Notes come from other authors' posts, and their erasure would not find this transcript.
-        ruling = await self.session.ask(self._chief, self._shape, prompt, withheld=notes)
+        ruling = await self.session.ask(self._decision_maker, self._shape, prompt, withheld=notes)
         if ruling is None:
             return self.session.abstain()
         votes = {_auditor(name): answer.evidence for name, answer in self._answers.items()}
         votes |= {_coordinator(group): vote for group, vote in leads.items()}
         return Opinion(
             *ruling,
-            votes=votes | {CHIEF: ruling.evidence},
+            votes=votes | {DECISION_MAKER: ruling.evidence},
             coordinator_summaries=summaries,
             tokens_saved_pct=self._tokens_saved_pct(),
         )
@@ -125,9 +125,11 @@ class _Hearing:
             )
 
         notes = self._experience.notes
-        if lesson := await self.session.in_time(self.session.ask(self._chief, REMARK, prompt)):
+        if lesson := await self.session.in_time(
+            self.session.ask(self._decision_maker, REMARK, prompt)
+        ):
             notes += (Note(lesson, (self._brief.post.id,)),)
-        return await condense(notes, self._options.notes, self._chief, self.session)
+        return await condense(notes, self._options.notes, self._decision_maker, self.session)
 
     async def _consult(self, group: str) -> float:
         names = self.topology.groups[group]
@@ -192,7 +194,7 @@ class _Hearing:
     def _tokens_saved_pct(self) -> float:
         """Sleeping auditors are priced by their prompts' length, at the woken ones' rate."""
         woken = {turn.agent for turn in self.session.turns}
-        paid = [turn for turn in self.session.turns if turn.reply and turn.agent != CHIEF]
+        paid = [turn for turn in self.session.turns if turn.reply and turn.agent != DECISION_MAKER]
         if not paid:
             return 0.0
         unsent = sum(

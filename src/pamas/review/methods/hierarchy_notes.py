@@ -14,7 +14,7 @@ def quote_notes(notes: tuple[Note, ...]) -> str:
 
 
 async def condense(
-    notes: tuple[Note, ...], most: int, chief: Agent, session: ChatSession
+    notes: tuple[Note, ...], most: int, decision_maker: Agent, session: ChatSession
 ) -> tuple[Note, ...]:
     """At most `most` notes. The older half is summarised; failing that, the oldest go."""
     if len(notes) <= most:
@@ -23,6 +23,6 @@ async def condense(
     post_ids = tuple(dict.fromkeys(each for note in old for each in note.post_ids))
     if len(post_ids) <= MOST_POSTS_IN_A_NOTE:
         prompt = f"Your older notes:\n{quote_notes(old)}\nSum them up as one general lesson."
-        if summary := await session.in_time(session.ask(chief, REMARK, lambda _: prompt)):
+        if summary := await session.in_time(session.ask(decision_maker, REMARK, lambda _: prompt)):
             return Note(summary, post_ids), *recent
     return notes[-most:]

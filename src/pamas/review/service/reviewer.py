@@ -151,8 +151,8 @@ class Reviewer:
         state = self.states.get(0)
         if state is None or self._learning in self.jobs or self.outage:
             return False
-        state.notebook.keep_only(self._method.name)
-        if lesson := next(iter(state.notebook.lessons.values()), None):
+        state.memory.keep_only(self._method.name)
+        if lesson := next(iter(state.memory.lessons.values()), None):
             self._learning = self._start(self._learn(lesson, state), state)
         return lesson is not None
 
@@ -189,19 +189,19 @@ class Reviewer:
         def is_wanted() -> bool:
             return state.in_hand.get(request.digest) is request
 
-        tab, name, first = (
+        budget, name, first = (
             ReviewBudget(self.shared_budget, is_wanted),
             self._method.name,
             self.states.get(0),
         )
-        experience = first.notebook.experience(name) if first else self.shared_experience
-        opinion = await self._method.review(brief_of(request), experience, tab)
+        experience = first.memory.experience(name) if first else self.shared_experience
+        opinion = await self._method.review(brief_of(request), experience, budget)
         if not is_wanted():
             return
         del state.in_hand[request.digest]
         failure = opinion.failure if opinion.decision is None else None
         if failure == Failure.BUDGET:
-            if not tab.is_too_dear:
+            if not budget.is_too_dear:
                 self._wait_for_budget(state)
                 return
             opinion = replace(opinion, failure=(failure := _OVER_BUDGET))
@@ -216,7 +216,7 @@ class Reviewer:
             if failure in _OUTAGES or self._count_try(request) < _TRIES_A_POST:
                 return
         elif failure != _OVER_BUDGET:
-            self._note_success(tab.cost)
+            self._note_success(budget.cost)
         self.counts[f"abstained_{failure}" if failure else "reviewed"] += 1
         finding = Finding(name, replace(opinion, transcript=()), request.post_id)
         transcript = pack_transcript(opinion.transcript) if opinion.transcript else None
@@ -227,13 +227,18 @@ class Reviewer:
         self._answers += state.queue.finish(request, finding, transcript, now, keep)
 
     async def _learn(self, lesson: ReviewExample, state: ReviewState) -> None:
-        tab, before = ReviewBudget(self.shared_budget), state.notebook.experience(self._method.name)
+        budget, before = (
+            ReviewBudget(self.shared_budget),
+            state.memory.experience(self._method.name),
+        )
         opinion = lesson.finding.opinion
-        after = await self._method.learn(before, brief_of(lesson), opinion, lesson.deceptive, tab)
-        if tab.was_refused and not tab.cost.requests and not tab.is_too_dear:
+        after = await self._method.learn(
+            before, brief_of(lesson), opinion, lesson.deceptive, budget
+        )
+        if budget.was_refused and not budget.cost.requests and not budget.is_too_dear:
             self._wait_for_budget(state)
         else:
-            state.notebook.finish(lesson, after)
+            state.memory.finish(lesson, after)
 
     def _count_try(self, request: ReviewRequest) -> int:
         digest, tries = self._suspect

@@ -43,7 +43,7 @@ class ReviewState:
 
         self.counts: Counter[str] = Counter()
         self.queue = ReviewQueue(options, saved, max(1, share(options.queue_posts)), self.counts)
-        self.notebook = ReviewerMemory(saved, self.counts)
+        self.memory = ReviewerMemory(saved, self.counts)
         # Posts that are being reviewed, by digest. An erasure takes them out, voiding the review.
         self.in_hand: dict[str, ReviewRequest] = {}
         self.allowance = Cost(share(options.budget_tokens), share(options.budget_requests))
@@ -63,20 +63,20 @@ class ReviewState:
                             self.queue.remove(message.digest, message.post_id)
                         )
                     case ReviewExample():
-                        self.notebook.offer(message)
+                        self.memory.offer(message)
                     case ReviewExampleRemoved():
-                        self.notebook.unteach(message.key)
+                        self.memory.unteach(message.key)
                     case Erased():
                         erased.add(message.author)
             if erased:
                 self.queue.erase(erased)
-                self.notebook.erase(erased)
+                self.memory.erase(erased)
                 self.in_hand = {d: r for d, r in self.in_hand.items() if r.author not in erased}
 
     def erase_all(self) -> None:
         """For when erasures may have been missed."""
         self.queue.findings.clear()
-        self.notebook.erase_all()
+        self.memory.erase_all()
 
     def spent(self, now: float) -> Spent:
         """In the period that `now` falls in. Periods begin at round times since the epoch."""
@@ -101,7 +101,7 @@ class ReviewState:
         return (
             self.queue.requests.take_changes()
             | self.queue.findings.take_changes()
-            | self.notebook.lessons.take_changes()
-            | self.notebook.learned.take_changes()
+            | self.memory.lessons.take_changes()
+            | self.memory.learned.take_changes()
             | self._spent.take_changes()
         )

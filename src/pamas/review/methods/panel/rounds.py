@@ -44,18 +44,18 @@ class Panel:
 
     async def review(self, post: Post, images: Sequence[Image], budget: Budget) -> Opinion:
         """Never raises for a failure of a server, a model or a source."""
-        hearing = _Hearing(self._chat, self._library, post, budget)
-        opinion = await hearing.session.hold(hearing.deliberate(images))
-        woken = {turn.agent for turn in opinion.transcript}.intersection(hearing.agents)
+        work = _PanelReview(self._chat, self._library, post, budget)
+        opinion = await work.session.hold(work.deliberate(images))
+        woken = {turn.agent for turn in opinion.transcript}.intersection(work.agents)
         return msgspec.structs.replace(
             opinion,
             agents_activated=len(woken),
-            agents_total=len(hearing.agents),
-            evidence=hearing.case.info(),
+            agents_total=len(work.agents),
+            evidence=work.case.info(),
         )
 
 
-class _Hearing:
+class _PanelReview:
     """One post before the panel."""
 
     def __init__(self, chat: Chat, library: Library, post: Post, budget: Budget) -> None:

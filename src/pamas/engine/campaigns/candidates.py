@@ -20,7 +20,7 @@ _DECEPTIVE, _TRUTHFUL = map(
 _LABELS_END = 4 * (max(_DECEPTIVE, _TRUTHFUL) + 1)
 
 
-class Entrants(NamedTuple):
+class Candidates(NamedTuple):
     kind: RingKind
     # Where each is among the visits.
     order: list[int]
@@ -40,7 +40,7 @@ def slices_of(visits: Sequence[Visit]) -> Iterator[Sequence[Visit]]:
         yield visits[start:]
 
 
-def entrants_of(visits: Sequence[Visit], middle_rating: float) -> Iterator[Entrants]:
+def candidates_of(visits: Sequence[Visit], middle_rating: float) -> Iterator[Candidates]:
     """The closer ties come first, so that they name a campaign that has several."""
     rows = _rows(visits)
 
@@ -50,39 +50,39 @@ def entrants_of(visits: Sequence[Visit], middle_rating: float) -> Iterator[Entra
         )
 
     if order := [n for n, visit in enumerate(visits) if visit.sketch]:
-        yield Entrants(
+        yield Candidates(
             "text", order, *joined(order, [visits[n].sketch[:TEXT_BYTES] for n in order])
         )
     if order := [n for n, visit in enumerate(visits) if visit.text_keys]:
         keyed, keys = joined(order, [visits[n].text_keys for n in order])
         keyed["side"] = 0
-        yield Entrants("copy", order, keyed, keys)
+        yield Candidates("copy", order, keyed, keys)
     if images := [(n, each) for n, visit in enumerate(visits) for each in visit.image_hashes]:
         order = [n for n, _ in images]
-        yield Entrants("image", order, *joined(order, [bytes.fromhex(x) for _, x in images]))
+        yield Candidates("image", order, *joined(order, [bytes.fromhex(x) for _, x in images]))
     yield from _exact(visits, rows)
     if order := [n for n, visit in enumerate(visits) if visit.passages]:
-        yield Entrants("passage", order, *joined(order, [visits[n].passages for n in order]))
+        yield Candidates("passage", order, *joined(order, [visits[n].passages for n in order]))
     if order := [n for n, visit in enumerate(visits) if visit.attached]:
         attached = [visits[n].attached[:TEXT_BYTES] for n in order]
-        yield Entrants("attached", order, *joined(order, attached))
+        yield Candidates("attached", order, *joined(order, attached))
     if order := [n for n, x in enumerate(visits) if x.item and x.author and x.rating is not None]:
         rated, raters = rows.take(order), [visits[n] for n in order]
         rated["side"] = [(each.rating or 0) < middle_rating for each in raters]
         rated["item"] = digests([each.item or "" for each in raters]) >> 32
         # An author's first ratings are kept too, to be found once the later ones give them away.
         rated["is_signed"] = [len(each.author_items) >= FEWEST_ITEMS for each in raters]
-        yield Entrants("items", order, rated, sketch_items([x.author_items for x in raters]))
+        yield Candidates("items", order, rated, sketch_items([x.author_items for x in raters]))
 
 
-def _exact(visits: Sequence[Visit], rows: np.ndarray) -> Iterator[Entrants]:
+def _exact(visits: Sequence[Visit], rows: np.ndarray) -> Iterator[Candidates]:
     parts = [LINK_TAG + bytes.fromhex(x.link) + x.ties if x.link else x.ties for x in visits]
     if not len(ties := np.frombuffer(b"".join(parts), TIE)):
         return
     places = np.repeat(np.arange(len(parts)), np.array(list(map(len, parts))) // TIE.itemsize)
     for code in np.unique(ties["kind"]).tolist():
         order = places[is_chosen := ties["kind"] == code]
-        yield Entrants(
+        yield Candidates(
             EXACT_KINDS[code], order.tolist(), rows.take(order), ties["digest"][is_chosen]
         )
 

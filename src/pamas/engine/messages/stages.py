@@ -30,11 +30,11 @@ from pamas.engine.messages.feed import (
     Visit,
 )
 from pamas.engine.messages.learning import (
+    FeedSample,
+    LabelCounts,
     LabelsChanged,
-    Lesson,
     MakeVersion,
     RevokeSource,
-    Survey,
     UseVersion,
 )
 from pamas.engine.messages.review import (
@@ -48,7 +48,7 @@ from pamas.engine.messages.review import (
 )
 
 
-class Stop(StrEnum):
+class Stage(StrEnum):
     """The stages, in the order in which a post meets them."""
 
     DEDUPE = "dedupe"
@@ -65,7 +65,7 @@ ForDedupe = Arrival | AliasUpdate | Erased
 AboutAPost = Visit | Labelled | Edited | Deleted | Reviewed | JoinedCampaign | Recheck | AuditCrowd
 ForDecide = (
     AboutAPost
-    | Lesson
+    | LabelCounts
     | UseVersion
     | RevokeSource
     | Explain
@@ -75,7 +75,7 @@ ForDecide = (
 )
 ForTrainer = (
     LabelsChanged
-    | Survey
+    | FeedSample
     | MakeVersion
     | Erased
     | ReviewLabelled
@@ -86,7 +86,7 @@ ForTrainer = (
 )
 ForCampaigns = (
     Visit
-    | Lesson
+    | LabelCounts
     | CampaignLabelled
     | NotifyMembers
     | CampaignReviewed
@@ -100,7 +100,7 @@ ForCampaigns = (
 ForReviewer = ReviewRequest | ReviewCancelled | ReviewExample | ReviewExampleRemoved | Erased
 Message = ForDedupe | ForCampaigns | ForDecide | ForTrainer
 # What flows against the feed.
-Feedback = Lesson | Accepted | CrowdGrew
+Feedback = LabelCounts | Accepted | CrowdGrew
 
 # Keys that name no partition in particular.
 EVERYWHERE = None

@@ -7,7 +7,7 @@ import numpy as np
 from pamas.engine.campaigns.auditors import CrowdAuditors, fit_to
 from pamas.engine.campaigns.reasons import measured_of
 from pamas.engine.campaigns.ring import LIKENESSES, first_alike
-from pamas.engine.campaigns.tables import FIT, LOOSE_KINDS, PRECEDENTS, Crowd, Fit, Precedent
+from pamas.engine.campaigns.tables import CROWD_EXAMPLES, FIT, LOOSE_KINDS, Crowd, CrowdExample, Fit
 from pamas.state.store import Transaction
 
 _KEPT = 1000
@@ -15,9 +15,11 @@ _KEPT = 1000
 _REFIT_SHARE = 0.05
 
 
-class Precedents:
+class CrowdExamples:
     def __init__(self, transaction: Transaction, is_frozen: bool) -> None:
-        saved = PRECEDENTS.load(transaction, PRECEDENTS.ids_under(transaction, "", "", None))
+        saved = CROWD_EXAMPLES.load(
+            transaction, CROWD_EXAMPLES.ids_under(transaction, "", "", None)
+        )
         self._by_crowd = dict(sorted(saved.items(), key=lambda each: each[1].number))
         self._wholes = {name: each for name, each in self._by_crowd.items() if each.signatures}
         self._fit = FIT.get(transaction, "") or Fit()
@@ -38,7 +40,7 @@ class Precedents:
         if truth is not None:
             inputs = b"" if self._is_frozen else measured_of(crowd).inputs.tobytes()
             about = crowd.kind, crowd.side, inputs, truth, crowd.signatures * is_whole
-            PRECEDENTS.put(transaction, name, new := Precedent(self._fit.noted, *about))
+            CROWD_EXAMPLES.put(transaction, name, new := CrowdExample(self._fit.noted, *about))
             self._by_crowd[name] = new
             if is_whole:
                 self._wholes[name] = new
@@ -78,7 +80,7 @@ class Precedents:
     def _drop(self, name: str, transaction: Transaction) -> None:
         del self._by_crowd[name]
         self._wholes.pop(name, None)
-        PRECEDENTS.delete(transaction, name)
+        CROWD_EXAMPLES.delete(transaction, name)
 
 
 def _truth_of(crowd: Crowd) -> bool | None:

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from math import tanh
 
-from pamas.engine.campaigns.precedents import Precedents
+from pamas.engine.campaigns.examples import CrowdExamples
 from pamas.engine.campaigns.reasons import reasons_for
 from pamas.engine.campaigns.sketches import post_keys
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY, CAMPAIGN_OF, MEMBERS, Crowd
 from pamas.engine.campaigns.touched import Touched
-from pamas.engine.messages import JoinedCampaign, Notice, NotifyMembers, Outbox, Stop
+from pamas.engine.messages import JoinedCampaign, Notice, NotifyMembers, Outbox, Stage
 from pamas.records import Campaign
 from pamas.settings import Settings
 from pamas.spelling import iso_time
@@ -20,18 +20,18 @@ EXAMPLES = 5
 _TOLD_AT_ONCE = 2000
 
 
-class Roster:
+class CampaignMembers:
     def __init__(
         self,
         settings: Settings,
-        precedents: Precedents,
+        crowd_examples: CrowdExamples,
         touched: Touched,
         transaction: Transaction,
         out: Outbox,
     ) -> None:
         self._keep = max(settings.retention.flagged_days, settings.retention.passed_days) * DAY
         self._wants_review = settings.review.is_configured
-        self._precedents = precedents
+        self._examples = crowd_examples
         self._touched = touched
         self._transaction = transaction
         self._out = out
@@ -43,7 +43,7 @@ class Roster:
     def campaigns_of(self, keys: Iterable[str]) -> dict[str, str]:
         return CAMPAIGN_OF.load(self._transaction, keys)
 
-    def enlist(self, name: str, crowd: Crowd, post_ids: Sequence[str], at: float) -> None:
+    def add_members(self, name: str, crowd: Crowd, post_ids: Sequence[str], at: float) -> None:
         """Tell those that are in no campaign yet, or in one that this one outranks."""
         keys = dict(zip(post_ids, post_keys(post_ids), strict=True))
         known = self.campaigns_of(keys.values())
@@ -57,12 +57,12 @@ class Roster:
             CAMPAIGN_OF.put(self._transaction, keys[post_id], name, at + self._keep)
         self._tell(name, crowd, fresh, at)
 
-    def retell(self, name: str, crowd: Crowd, at: float, after: str = "") -> None:
+    def notify(self, name: str, crowd: Crowd, at: float, after: str = "") -> None:
         """Tell every member how it now stands, a few thousand at a time."""
         post_ids = MEMBERS.ids_under(self._transaction, name, after, _TOLD_AT_ONCE)
         self._tell(name, crowd, post_ids, at)
         if len(post_ids) == _TOLD_AT_ONCE:
-            self._out.hops[Stop.CAMPAIGN].append(
+            self._out.hops[Stage.CAMPAIGN].append(
                 (CAMPAIGN_KEY, NotifyMembers(at, name, post_ids[-1] + "\0"))
             )
 
@@ -74,7 +74,9 @@ class Roster:
             MEMBERS.delete(self._transaction, name + post_id)
         return name
 
-    def replace_speaker(self, name: str, crowd: Crowd, post_ids: Sequence[str], at: float) -> None:
+    def replace_representative(
+        self, name: str, crowd: Crowd, post_ids: Sequence[str], at: float
+    ) -> None:
         """The first of these that is still a member goes for review; failing that, any member."""
         keys = post_keys(post_ids)
         known = self.campaigns_of(keys)
@@ -90,7 +92,7 @@ class Roster:
         self._out.campaigns.append(self.item(name, crowd, self.members(name, EXAMPLES)))
 
     def item(self, name: str, crowd: Crowd, examples: list[str]) -> Campaign:
-        reasons = reasons_for(crowd, self._precedents.auditors)
+        reasons = reasons_for(crowd, self._examples.auditors)
         return {
             "campaign_id": name,
             "revision": max(0, crowd.revision),
@@ -108,7 +110,7 @@ class Roster:
     def _tell(self, name: str, crowd: Crowd, post_ids: Sequence[str], at: float) -> None:
         if not post_ids:
             return
-        reasons = reasons_for(crowd, self._precedents.auditors)
+        reasons = reasons_for(crowd, self._examples.auditors)
         notice = Notice(name, crowd.posts, crowd.level > 0, crowd.label, crowd.log_odds, *reasons)
         for post_id in post_ids:
             if (
@@ -117,7 +119,7 @@ class Roster:
                 and not crowd.labels
             ):
                 [crowd.speaker] = post_keys([post_id])
-            self._out.hops[Stop.DECIDE].append(
+            self._out.hops[Stage.DECIDE].append(
                 (post_id, JoinedCampaign(at, post_id, notice, is_representative))
             )
 

@@ -23,7 +23,7 @@ _MOST_BY_ONE = 50
 _SMALLEST_SCALED = 10_000
 
 
-class Lane:
+class SimilarityIndex:
     def __init__(
         self, kind: RingKind, settings: Settings, head: Head, transaction: Transaction
     ) -> None:
