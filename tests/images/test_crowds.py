@@ -84,14 +84,14 @@ class Stages:
         self.store.close()
 
     def feed(self, events=(), for_campaigns=(), at=1.0):
-        out, draft = Outbox(), self.partition.draft()
+        out, transaction = Outbox(), self.partition.transaction()
         for event in events:
             admit(event, at, at, at, out)
         out.hops[Stage.CAMPAIGN] += [("", each) for each in for_campaigns]
         while stop := next((stop for stop in Stage if out.hops[stop]), None):
             hops, out.hops[stop] = out.hops[stop], []
-            self.partition.stages[stop]([message for _, message in hops], draft, out)
-        self.store.write(draft.changes)
+            self.partition.stages[stop]([message for _, message in hops], transaction, out)
+        self.store.write(transaction.changes)
         return out
 
     def answers_to(self, events):
@@ -132,9 +132,9 @@ def test_the_latest_answer_that_is_taken_does_not_bring_an_erased_author_back(st
     answers = stages.answers_to(posts("p", images=("a",)))
     stages.feed([Erase("by-p0")], at=2.0)
     last = 1.0 + REQUEST_SECONDS
-    draft = stages.partition.draft()
-    assert stages.partition.expire(draft, last, 10_000, Outbox())
-    stages.store.write(draft.changes)
+    transaction = stages.partition.transaction()
+    assert stages.partition.expire(transaction, last, 10_000, Outbox())
+    stages.store.write(transaction.changes)
     assert [is_too_late(answers[0], now) for now in (last, last + 1)] == [False, True]
     stages.feed(for_campaigns=answers)
     assert stages.sizes() == [("image", 5)]

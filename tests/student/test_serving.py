@@ -80,7 +80,7 @@ def test_a_review_leaves_the_event_loop_free(folder):
 
 def test_serving_imports_no_torch(folder):
     program = (
-        "import sys, pathlib, pamas; from pamas.agents.student.method import Student;"
+        "import sys, pathlib, pamas; from pamas.review.student.method import Student;"
         "Student.load(pathlib.Path(sys.argv[1]), 'post').chance(pamas.Post('p', text='hoax'));"
         "print({'torch', 'transformers', 'onnxruntime'} & set(sys.modules))"
     )
