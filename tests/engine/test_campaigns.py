@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from pamas import CampaignLabel, Delete, Edit, Erase, Label, Post, Replay, Settings
-from pamas.engine.campaigns import roster
+from pamas.engine.campaigns import membership
 from pamas.engine.campaigns.tables import CHUNKS, CROWDS
 from pamas.engine.messages import Explain, ListCampaigns, Revoke
 from pamas.state.store import Store
@@ -287,7 +287,7 @@ def test_an_edit_does_not_escape_and_a_deletion_retracts(engine):
 
 
 def test_a_large_campaign_is_told_in_parts(engine, monkeypatch):
-    monkeypatch.setattr(roster, "_TOLD_AT_ONCE", 7)
+    monkeypatch.setattr(membership, "_TOLD_AT_ONCE", 7)
     name, members, _ = caught(engine)
     told = [x["post_id"] for x in engine.run([CampaignLabel(name, "truthful")])]
     assert sorted(told) == sorted(members)
