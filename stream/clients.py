@@ -21,12 +21,14 @@ log = logging.getLogger(__name__)
 Ends = Mapping[TopicPartition, int]
 
 
-def committed_reader(settings: Settings, **options: object) -> AIOKafkaConsumer:
+def committed_reader(
+    settings: Settings, isolation_level: str = "read_committed", **options: object
+) -> AIOKafkaConsumer:
     return AIOKafkaConsumer(
         **connection(settings),
         auto_offset_reset="earliest",
         enable_auto_commit=False,
-        isolation_level="read_committed",
+        isolation_level=isolation_level,
         max_partition_fetch_bytes=MAX_MESSAGE_BYTES,
         fetch_max_wait_ms=100,
         **options,

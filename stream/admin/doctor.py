@@ -150,10 +150,11 @@ async def _internal_topics(
         (internal.hops, internal.partitions, "delete"),
         (internal.model, 1, "compact"),
         (internal.replies, 1, "delete"),
+        (internal.writers, 1, "compact"),
     ):
         if topic in existing:
             yield await _topic(admin, topic, topics.MAX_MESSAGE_BYTES, partitions, policy)
-        elif topic == internal.replies:
+        elif topic in (internal.replies, internal.writers):
             yield Finding("note", f"topic {topic}", "does not exist yet; `pamas run` creates it")
         else:
             detail = "is missing beside the state: restore it, or start afresh under another `name`"

@@ -82,6 +82,7 @@ async def create_layout(admin: AIOKafkaAdminClient, settings: Settings, internal
         # Workers delete what they have done, so nothing is lost however long they are stopped.
         internal.hops: (internal.partitions, _LARGE | _SHORT_SEGMENTS | {"retention.ms": "-1"}),
         internal.model: (1, _COMPACTED),
+        internal.writers: (1, _COMPACTED),
         internal.replies: (1, _LARGE | _SHORT_SEGMENTS | {"retention.ms": str(HOUR * 1000)}),
     }
     for topic, count in (await _ensure(admin, settings, wanted)).items():

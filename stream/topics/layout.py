@@ -31,6 +31,10 @@ class Internal:
         return f"{self.name}-model"
 
     @property
+    def writers(self) -> str:
+        return f"{self.name}-writers"
+
+    @property
     def replies(self) -> str:
         return f"{self.name}-replies"
 

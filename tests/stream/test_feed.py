@@ -48,7 +48,7 @@ def dead_letters(deployment):
 def test_a_worker_creates_its_topics_and_compacts_state_and_model(running):
     public, internal = [name for _, name in running.topics], running.internal
     expected = dict.fromkeys([*public, internal.hops, internal.state], 3)
-    expected |= {internal.model: 1, internal.replies: 1}
+    expected |= {internal.model: 1, internal.replies: 1, internal.writers: 1}
     assert running.administer(lambda admin: partition_counts(admin, list(expected))) == expected
 
     resources = [
@@ -57,7 +57,7 @@ def test_a_worker_creates_its_topics_and_compacts_state_and_model(running):
     ]
     [answer] = running.administer(lambda admin: admin.describe_configs(resources))
     compacted = {name for *_, name, [policy] in answer.resources if policy[1] == "compact"}
-    assert compacted == {internal.state, internal.model}
+    assert compacted == {internal.state, internal.model, internal.writers}
 
 
 def test_posts_keyed_by_anything_or_nothing_each_get_one_first_verdict(running):
