@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
+from uuid import uuid4
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient
@@ -194,7 +195,8 @@ async def _topic(
 
 async def _coordinators(settings: Settings) -> list[Finding]:
     """Looks them up without beginning a transaction, which would shut a running worker out."""
-    writer = f"{topics.Internal(settings.name, settings.partitions).state}-0"
+    # A worker's id has a random end, so permission for a fixed one would prove nothing.
+    writer = f"{topics.Internal(settings.name, settings.partitions).state}-{uuid4().hex}"
     async with _client(settings) as client:
         return [
             await _coordinator(client, CoordinationType.TRANSACTION, writer),
@@ -216,8 +218,8 @@ async def _coordinator(client: AIOKafkaClient, kind: int, key: str) -> Finding:
                     return Finding("ok", subject, "their coordinator is available")
                 except errors.KafkaError as error:
                     if not error.retriable:
-                        cause = type(error).__name__
-                        return Finding("problem", subject, f"{cause}: allow this user the id {key}")
+                        remedy = f"allow this user ids that begin with {key.rpartition('-')[0]}"
+                        return Finding("problem", subject, f"{type(error).__name__}: {remedy}")
                 await asyncio.sleep(0.25)
     except TimeoutError:
         remedy = f"the brokers' {prefix}.replication.factor must not exceed the brokers running"
