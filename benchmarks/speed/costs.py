@@ -14,7 +14,7 @@ from tests.support.broker import CACHE
 
 PARTS = 5
 PAMAS = [sys.executable, "-m", "pamas"]
-_ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[2]
 _UNWANTED = ("PAMAS_", "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")
 # As in an installed package, bytecode is cached.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(_UNWANTED)}
@@ -43,7 +43,7 @@ class Cost(NamedTuple):
 
 
 def launch(command: list, **streams: object) -> subprocess.Popen:
-    return subprocess.Popen(command, cwd=_ROOT, env=ENVIRONMENT, **streams)
+    return subprocess.Popen(command, cwd=ROOT, env=ENVIRONMENT, **streams)
 
 
 def peer(python: Path, program: str) -> list:

@@ -3,6 +3,7 @@
 import gzip
 from collections import deque
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from random import Random
 
@@ -18,34 +19,46 @@ PACE = 5
 _START = 1_700_000_000
 
 
-def records(data: Path, posts: int, seed: int = 0, more: int = 0) -> Iterator[dict]:
-    """Posts and labels. Authors and items grow in number with `posts`, but not with `more`."""
-    random, tweets = Random(seed), {"deceptive": [], "truthful": []}
-    for path in sorted(each for name in SETS for each in (data / name).glob("*.jsonl.gz")):
-        with gzip.open(path) as lines:
-            for tweet in map(orjson.loads, lines):
-                tweet.pop("engagement", None)
-                tweets[tweet.pop("label")].append(tweet)
+def records(
+    data: Path,
+    posts: int,
+    first: int = 0,
+    deceptive_share: float = DECEPTIVE_SHARE,
+    labelled_share: float = LABELLED_SHARE,
+) -> Iterator[dict]:
+    """Posts and labels. They follow the `first` posts, and have authors and items of their own."""
+    random, tweets = Random(first), _tweets(data)
     due: deque[tuple[int, dict]] = deque()
-    for number in range(posts + more):
-        label = "deceptive" if random.random() < DECEPTIVE_SHARE else "truthful"
+    for number in range(first, first + posts):
+        label = "deceptive" if random.random() < deceptive_share else "truthful"
         post = random.choice(tweets[label]) | {
             "id": f"{random.getrandbits(64):016x}",
-            "author_id": _name("a", random.randrange(1 + posts // POSTS_AN_AUTHOR)),
+            "author_id": _name("a", first + random.randrange(1 + posts // POSTS_AN_AUTHOR)),
             "created_at": iso_time(_START + number / PACE),
         }
         if "item_id" in post:
-            post["item_id"] = _name("i", random.randrange(1 + posts // POSTS_AN_ITEM))
+            post["item_id"] = _name("i", first + random.randrange(1 + posts // POSTS_AN_ITEM))
         yield post
-        if random.random() < LABELLED_SHARE:
+        if random.random() < labelled_share:
             due.append((number + LABEL_DELAY, {"post_id": post["id"], "label": label}))
         while due and due[0][0] <= number:
             yield due.popleft()[1]
 
 
-def write(data: Path, posts: int, path: Path) -> None:
+def write(data: Path, posts: int, path: Path, **shares: float) -> None:
     with path.open("wb") as file:
-        file.writelines(orjson.dumps(record) + b"\n" for record in records(data, posts))
+        file.writelines(orjson.dumps(record) + b"\n" for record in records(data, posts, **shares))
+
+
+@cache
+def _tweets(data: Path) -> dict[str, list[dict]]:
+    tweets = {"deceptive": [], "truthful": []}
+    for path in sorted(each for name in SETS for each in (data / name).glob("*.jsonl.gz")):
+        with gzip.open(path) as lines:
+            for tweet in map(orjson.loads, lines):
+                tweet.pop("engagement", None)
+                tweets[tweet.pop("label")].append(tweet)
+    return tweets
 
 
 def _name(kind: str, number: int) -> str:

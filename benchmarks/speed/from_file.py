@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 import numpy as np
+import orjson
 import psutil
 
 from benchmarks.speed.costs import PARTS, Cost, Part, cpu_seconds, launch, peak_mib
@@ -47,3 +48,12 @@ def seconds_to_first_verdict(command: list, path: Path) -> float:
     if b'"post_id"' not in line:
         sys.exit(f"{command[-1]} wrote no verdict")
     return seconds
+
+
+def seconds_in_stages(warm_up: Path, path: Path) -> dict[str, float]:
+    command = [sys.executable, "-m", "benchmarks.speed.stages", warm_up, path]
+    with launch(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        log = process.stderr.read()
+    if process.returncode:
+        sys.exit(f"timing the stages failed:\n{log.decode()}")
+    return orjson.loads(log.splitlines()[-1])

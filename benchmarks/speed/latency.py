@@ -1,4 +1,7 @@
-"""The time from producing a post to reading its flag, under a steady load."""
+"""The time from producing a post to reading its verdict, under a steady load.
+
+Flags and audits are timed. An audit is a random post's verdict, and leaves with the flags.
+"""
 
 import asyncio
 import gc
@@ -10,60 +13,62 @@ import numpy as np
 import orjson
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from benchmarks.speed.load import PARTITIONS, Encoded, new_producer, posts_in, send
+from benchmarks.speed.load import Encoded, new_producer, posts_in, send
+from benchmarks.speed.workers import Worker
 
-# The load goes on past the least time, up to the most, until there are flags enough.
-LEAST_SECONDS, MOST_SECONDS, FLAGS_WANTED = 15, 45, 300
+TIMED_TOPICS = "flagged", "audit"
 _TICK_SECONDS = 0.01
+_QUIET_SECONDS = 1
 
 
 class Latency(NamedTuple):
     posts_a_second: float
     milliseconds: list[float]
+    # The workers' CPU-seconds a second.
+    cores: float
 
     def percentile(self, which: float) -> float:
         return float(np.percentile(self.milliseconds or [np.nan], which))
 
 
 async def measure(
-    brokers: str, name: str, records: Sequence[Encoded], rate: float, finish: Callable
+    worker: Worker, records: Sequence[Encoded], seconds: float, finish: Callable
 ) -> Latency:
-    """`finish(posts)` waits until the system has worked through so many further posts."""
+    """Spread over `seconds`. `finish(posts)` waits until so many further posts are judged."""
     waits: list[float] = []
+    each_tick = max(1, round(len(records) / seconds * _TICK_SECONDS))
+    tick = seconds * each_tick / len(records)
     # A post counts from when it was due, so a stalled producer hides no delay.
-    numbers = {record.key: n for n, record in enumerate(records) if record.kind == "posts"}
+    due = {r.key: n // each_tick * tick for n, r in enumerate(records) if r.kind == "posts"}
     gc.freeze()  # a pass over the whole feed would show as latency
+    brokers, name = worker.brokers, worker.name
     async with (
         AIOKafkaConsumer(bootstrap_servers=brokers, isolation_level="read_committed") as consumer,
         new_producer(brokers) as producer,
     ):
-        consumer.assign([TopicPartition(f"{name}-flagged", n) for n in range(PARTITIONS)])
+        numbers = range(worker.partitions)
+        consumer.assign([TopicPartition(f"{name}-{t}", n) for t in TIMED_TOPICS for n in numbers])
         await consumer.seek_to_end()
         for kind in ("posts", "labels"):
             await producer.partitions_for(f"{name}-{kind}")
 
         async def read() -> None:
             async for record in consumer:
-                flag = orjson.loads(record.value)
-                if record.key in numbers and not flag.get("revision"):
-                    tick = numbers.pop(record.key) // each_tick
-                    waits.append(1000 * (time.monotonic() - started - tick * _TICK_SECONDS))
+                if record.key in due and not orjson.loads(record.value).get("revision"):
+                    waits.append(1000 * (time.monotonic() - started - due.pop(record.key)))
 
-        each_tick = max(1, round(rate * _TICK_SECONDS * len(records) / len(numbers)))
-        reading, started = asyncio.create_task(read()), time.monotonic()
+        reading, started, cpu = asyncio.create_task(read()), time.monotonic(), worker.cpu_seconds()
         sent = 0
         while sent < len(records):
             # After a slow send, the ticks that it overran go together.
-            stop = each_tick * (1 + int((time.monotonic() - started) / _TICK_SECONDS))
-            await send(producer, name, records[sent:stop])
+            stop = each_tick * (1 + int((time.monotonic() - started) / tick))
+            await send(producer, name, worker.partitions, records[sent:stop])
             sent = stop
-            due = sent / each_tick * _TICK_SECONDS
-            await asyncio.sleep(started + due - time.monotonic())
-            if due >= (LEAST_SECONDS if len(waits) >= FLAGS_WANTED else MOST_SECONDS):
-                break
-        seconds, posts = time.monotonic() - started, posts_in(records[:sent])
+            await asyncio.sleep(started + sent / each_tick * tick - time.monotonic())
+        elapsed, posts = time.monotonic() - started, posts_in(records)
+        cores = (worker.cpu_seconds() - cpu) / elapsed
         await finish(posts)
-        await asyncio.wait([reading], timeout=1)
+        await asyncio.wait([reading], timeout=_QUIET_SECONDS)
         if not reading.cancel():
             reading.result()
-    return Latency(posts / seconds, waits)
+    return Latency(posts / elapsed, waits, cores)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
-from benchmarks.speed import latency
+from benchmarks.speed import feed, latency
 from benchmarks.speed.costs import PARTS, Cost, Part, peak_mib
-from benchmarks.speed.load import PARTITIONS, Encoded, new_producer, posts_in, send
+from benchmarks.speed.load import Encoded, Load, new_producer, posts_in, send
 from benchmarks.speed.log_sizes import Growth
 from benchmarks.speed.workers import Worker
 from pamas.stream.topics import MAX_MESSAGE_BYTES, partition_counts
@@ -25,28 +25,47 @@ _FEEDS = "posts", "labels"
 _READ = re.compile(r"repartition__.*|bench-\w+-(posts|labels|hops-.*|by-.*)")
 
 
+class Steady(NamedTuple):
+    title: str
+    seconds: float
+    # Without one, half the rate at which the feed was drained.
+    rate: float | None = None
+    deceptive_share: float = feed.DECEPTIVE_SHARE
+
+
+STEADY = {
+    "quiet": Steady("50 posts a second", 10, 50),
+    # The usual feed would need minutes at this rate to have enough flags for a p99.
+    "light": Steady("50 posts a second, half of them deceptive", 20, 50, 1 / 2),
+    "half": Steady("half the top rate", 10),
+}
+
+
 class Result(NamedTuple):
     cost: Cost
     posts_a_second: float
     # These two are bytes per post.
     written: dict[str, float]
     state: float
-    latency: latency.Latency | None
+    steady: dict[str, latency.Latency]
+
+    @property
+    def kafka_bytes(self) -> float:
+        return sum(self.written.values())
 
 
-async def measure(
-    worker: Worker, records: Sequence[Encoded], further: Callable[[int], list[Encoded]] | None
-) -> Result:
-    """`further(posts)` continues the feed. Without it, latency is not measured."""
+async def measure(worker: Worker, load: Load, steady: Sequence[str]) -> Result:
+    """`steady` names the loads that follow the feed."""
     admin = AIOKafkaAdminClient(bootstrap_servers=worker.brokers)
     await admin.start()
     try:
         large = {"max.message.bytes": str(MAX_MESSAGE_BYTES)}
-        names = [f"{worker.name}-{kind}" for kind in (*_FEEDS, "flagged")]
-        await admin.create_topics([NewTopic(n, PARTITIONS, 1, topic_configs=large) for n in names])
+        names = [f"{worker.name}-{kind}" for kind in (*_FEEDS, *latency.TIMED_TOPICS)]
+        topics = [NewTopic(name, worker.partitions, 1, topic_configs=large) for name in names]
+        await admin.create_topics(topics)
         with worker.running():
             async with AIOKafkaConsumer(bootstrap_servers=worker.brokers) as consumer:
-                return await _Run(worker, admin, consumer).measure(records, further)
+                return await _Run(worker, admin, consumer).measure(load, steady)
     finally:
         await admin.delete_topics([t for t in await admin.list_topics() if worker.name in t])
         await admin.close()
@@ -61,8 +80,8 @@ class _Run:
         self._growth = Growth(admin, {})
         self._sent, self._look_at = 0, 0.0
 
-    async def measure(self, records: Sequence[Encoded], further: Callable | None) -> Result:
-        worker = self._worker
+    async def measure(self, load: Load, steady: Sequence[str]) -> Result:
+        worker, records = self._worker, load.records
         await asyncio.sleep(1)  # new topics take a moment to have leaders
         await self._drain(records[:WARM_UP])
         outputs = {t: n for t, n in (await self._topics()).items() if t not in self._feeds}
@@ -79,23 +98,24 @@ class _Run:
             for topic, size in self._growth.written.most_common()
         }
 
-        rate, waits = posts / sum(seconds), None
-        if further:
-            paced = further(int(rate / 2 * latency.MOST_SECONDS))
-            waits = await latency.measure(worker.brokers, worker.name, paced, rate / 2, self._judge)
+        top_rate, waits = posts / sum(seconds), {}
+        for name in steady:
+            _, duration, rate, deceptive_share = STEADY[name]
+            more = load.further(self._sent, int((rate or top_rate / 2) * duration), deceptive_share)
+            waits[name] = await latency.measure(worker, more, duration, self._judge)
         cost = Cost(list(parts), max(map(peak_mib, worker.processes)))
-        return Result(cost, rate, written, worker.stop() / self._sent, waits)
+        return Result(cost, top_rate, written, worker.stop() / self._sent, waits)
 
     async def _drain(self, records: Sequence[Encoded]) -> tuple[Part, float]:
         """Wall time runs to the last verdict; CPU time goes on until all is committed."""
         worker, posts = self._worker, posts_in(records)
         async with new_producer(worker.brokers) as producer:
             with worker.paused():
-                await send(producer, worker.name, records)
+                await send(producer, worker.name, worker.partitions, records)
                 cpu, started = worker.cpu_seconds(), time.monotonic()
         await self._judge(posts)
         seconds = time.monotonic() - started
-        await self._wait(self._is_committed, 0.5)
+        await self._wait(self._is_committed, 0.2)
         return Part(posts, worker.cpu_seconds() - cpu), seconds
 
     async def _judge(self, posts: int) -> None:
@@ -127,11 +147,8 @@ class _Run:
     async def _wait(self, condition: Callable[[], Awaitable[bool]], poll_seconds: float) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS + self._sent / 1000
         while not await condition():
-            now = time.monotonic()
-            if any(each.poll() is not None for each in self._worker.processes) or now > deadline:
-                log = self._worker.log.read_text()[-3000:]
-                raise RuntimeError(f"the worker failed {condition.__name__}:\n{log}")
-            if now >= self._look_at:
+            self._worker.check(deadline, condition.__name__)
+            if (now := time.monotonic()) >= self._look_at:
                 self._look_at = now + 0.5
                 await self._growth.look()
             await asyncio.sleep(poll_seconds)

@@ -1,35 +1,45 @@
-"""One worker of each system, on topics that begin with its name."""
+"""The workers of each system, on topics that begin with its name."""
 
 import signal
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import httpx
 
-from benchmarks.speed.costs import PAMAS, cpu_seconds, launch, peer
-from benchmarks.speed.load import PARTITIONS
+from benchmarks.speed.costs import cpu_seconds, launch
 from benchmarks.speed.peers.progress import shared_count
 from pamas.settings import Topics
 from tests.support.broker import free_port
 
+PARTITIONS = 6
 _HTTP = httpx.Client(trust_env=False, timeout=30)
 
 
 class Worker:
-    """It keeps its state in `folder`/state, and commits its offsets to the group `name`."""
+    """It keeps its state in `self.folder`/state, and commits its offsets to the group `name`."""
 
     poll_seconds = 0.02
-    count = 1
 
-    def __init__(self, brokers: str, folder: Path) -> None:
-        self.brokers, self.folder = brokers, folder
+    def __init__(
+        self,
+        program: list,
+        brokers: str,
+        folder: Path,
+        count: int = 1,
+        partitions: int = PARTITIONS,
+    ) -> None:
+        self.program, self.brokers = program, brokers
+        self.count, self.partitions = count, partitions
         self.name = f"bench-{uuid.uuid4().hex[:8]}"
-        self.log = folder / "log"
+        self.folder = folder / self.name
+        self.folder.mkdir()
+        self.log = self.folder / "log"
 
-    def command(self) -> list:
+    def command(self, number: int) -> list:
         raise NotImplementedError
 
     def finished(self) -> int:
@@ -43,11 +53,15 @@ class Worker:
     def running(self) -> Iterator[None]:
         with self.log.open("wb") as log, ExitStack() as stack:
             self.processes = []
-            for _ in range(self.count):
-                process = stack.enter_context(launch(self.command(), stdout=log, stderr=log))
+            for command in map(self.command, range(self.count)):
+                process = stack.enter_context(launch(command, stdout=log, stderr=log))
                 stack.callback(process.kill)
                 self.processes.append(process)
             yield
+
+    def check(self, deadline: float, task: str) -> None:
+        if any(each.poll() is not None for each in self.processes) or time.monotonic() > deadline:
+            raise RuntimeError(f"the workers failed {task}:\n{self.log.read_text()[-3000:]}")
 
     def stop(self) -> int:
         """Returns the bytes of its state, which RocksDB has then written out."""
@@ -71,42 +85,46 @@ class Worker:
 
 
 class Peer(Worker):
-    def __init__(self, python: Path, program: str, brokers: str, folder: Path) -> None:
-        super().__init__(brokers, folder)
-        self._program, self._count = peer(python, program), shared_count(folder)
+    @cached_property
+    def _progress(self) -> memoryview:
+        return shared_count(self.folder)
 
-    def command(self) -> list:
-        return [*self._program, self.brokers, self.name, str(PARTITIONS), self.folder]
+    def command(self, _: int) -> list:
+        return [*self.program, self.brokers, self.name, str(self.partitions), self.folder]
 
     def finished(self) -> int:
-        return self._count[0]
+        return self._progress[0]
 
 
 class Pamas(Worker):
-    """Every setting but the names and addresses is the default."""
+    """Every setting but the names, addresses and partitions is the default."""
 
     # A scrape costs the worker CPU time too.
-    poll_seconds = 0.2
+    poll_seconds = 0.1
 
-    def __init__(self, brokers: str, folder: Path) -> None:
-        super().__init__(brokers, folder)
-        self._ports: list[int] = []
+    @cached_property
+    def _ports(self) -> list[int]:
+        return [free_port() for _ in range(self.count)]
 
-    def command(self) -> list:
-        config, port = self.folder / "pamas.toml", free_port()
-        self._ports.append(port)
-        topics = [f'topics.{kind} = "{self.name}-{kind}"' for kind, topic in Topics() if topic]
-        lines = [f'brokers = "{self.brokers}"', f'name = "{self.name}"', *topics]
+    def command(self, number: int) -> list:
+        config, port = self.folder / "pamas.toml", self._ports[number]
+        lines = [
+            f'brokers = "{self.brokers}"',
+            f'name = "{self.name}"',
+            f"partitions = {self.partitions}",
+            *(f'topics.{kind} = "{self.name}-{kind}"' for kind, topic in Topics() if topic),
+        ]
         if not config.exists():
             config.write_text("\n".join(lines))
         options = ["--state", self.folder / "state" / str(port), "--metrics-port", str(port)]
-        return [*PAMAS, "run", "--config", config, *options]
+        return [*self.program, "run", "--config", config, *options]
 
     @contextmanager
     def running(self) -> Iterator[None]:
         with super().running():
-            deadline, share = time.monotonic() + 120, [PARTITIONS // self.count] * self.count
-            while self._metric("pamas_partitions") != share and time.monotonic() < deadline:
+            deadline, share = time.monotonic() + 120, [self.partitions // self.count] * self.count
+            while self._metric("pamas_partitions") != share:
+                self.check(deadline, "to take their partitions")
                 time.sleep(0.2)
             yield
 
@@ -122,9 +140,3 @@ class Pamas(Worker):
             return int(sum(float(x.split()[-1]) for x in page.splitlines() if x[0] != "#"))
 
         return list(map(of, self._ports))
-
-
-class PamasPair(Pamas):
-    """With two, every message between stages goes through Kafka, as the peers' do."""
-
-    count = 2
