@@ -8,10 +8,12 @@ from typing import Protocol
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 
+from pamas.engine.messages import Outbox
 from pamas.errors import PamasError
 from pamas.settings import Settings
 from pamas.stream.connection import connection
-from pamas.stream.topics import MAX_MESSAGE_BYTES, admin_client, in_use
+from pamas.stream.envelopes import pack
+from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal, admin_client, in_use
 
 PATIENCE_SECONDS = 60.0
 _STOP_SECONDS, _PUBLISHER_STOP_SECONDS = 5.0, 2.0
@@ -71,15 +73,35 @@ async def _next_records(
     return None
 
 
+async def read_whole(
+    settings: Settings, topic: str, partitions: int
+) -> AsyncIterator[ConsumerRecord]:
+    """The committed records that a topic holds now, in each partition's order."""
+    async with committed_reader(settings) as reader:
+        ends = await assign_whole(reader, topic, partitions)
+        async for records in fetches_until(reader, ends, PATIENCE_SECONDS):
+            for record in records:
+                yield record
+
+
 async def read_state(settings: Settings, take: Callable[[bytes, bytes | None], None]) -> None:
-    """Hand over each change in the changelog, in its partition's order. None deletes the key."""
+    """Hand over each change in the changelog. None deletes the key."""
     async with admin_client(settings) as admin:
         internal = await in_use(admin, settings)
-        async with committed_reader(settings) as reader:
-            ends = await assign_whole(reader, internal.state, internal.partitions)
-            async for records in fetches_until(reader, ends, PATIENCE_SECONDS):
-                for record in records:
-                    take(record.key, record.value)
+        async for record in read_whole(settings, internal.state, internal.partitions):
+            take(record.key, record.value)
+
+
+def plain_producer(settings: Settings) -> AIOKafkaProducer:
+    """Not transactional: one left open by a crash would hold up the workers' reading."""
+    return AIOKafkaProducer(
+        **connection(settings), enable_idempotence=True, max_request_size=MAX_MESSAGE_BYTES
+    )
+
+
+async def send_hops(producer: AIOKafkaProducer, internal: Internal, out: Outbox) -> None:
+    for partition, envelope in pack(out, internal.partitions):
+        await producer.send_and_wait(internal.hops, envelope, partition=partition)
 
 
 class Publisher:

@@ -5,14 +5,13 @@ from contextlib import aclosing
 from itertools import chain
 from typing import NamedTuple
 
-from aiokafka import AIOKafkaProducer, ConsumerRecord
+from aiokafka import ConsumerRecord
 
 from pamas.feeds.parsing import MAX_RECORD_BYTES
 from pamas.settings import Settings
-from pamas.stream.clients import assign_whole, committed_reader, fetches_until
+from pamas.stream.clients import assign_whole, committed_reader, fetches_until, plain_producer
 from pamas.stream.commit import Entry
-from pamas.stream.connection import connection
-from pamas.stream.topics import MAX_MESSAGE_BYTES, admin_client, create_public_topics
+from pamas.stream.topics import admin_client, create_public_topics
 
 # Room for headers, and for what compression adds to bytes that do not compress.
 _MARGIN = 20_000
@@ -66,11 +65,7 @@ async def replay(settings: Settings) -> tuple[int, int]:
     async with (
         admin_client(settings),
         aclosing(read_letters(settings, mark_replayed=True)) as letters,
-        AIOKafkaProducer(
-            **connection(settings),
-            enable_idempotence=True,
-            max_request_size=MAX_MESSAGE_BYTES,
-        ) as producer,
+        plain_producer(settings) as producer,
     ):
         async for letter in letters:
             is_ours = letter.topic in (settings.topics.posts, settings.topics.labels)

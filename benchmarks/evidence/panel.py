@@ -10,7 +10,7 @@ from pamas.evaluation.review import Unlimited
 from pamas.records import Post
 from pamas.review.methods.methods import open_method
 from pamas.review.methods.options import MethodOptions
-from pamas.review.methods.panel import ROLES
+from pamas.review.methods.panel.personas import ROLES
 from pamas.review.methods.records import Brief, Experience, Opinion
 from tests.support.llama import MODEL, llama_server
 

@@ -9,7 +9,7 @@ from benchmarks.evidence.sets import DEFAULTS, documents_of, index_of, rows_of
 from benchmarks.printing import table
 from pamas.review.evidence.domains import Credibility
 from pamas.review.evidence.encoders import load_reranker
-from pamas.review.evidence.fusion import WEIGHTS, fuse, rank
+from pamas.review.evidence.library import WEIGHTS, fuse, rank
 from pamas.review.evidence.records import Candidate, Hit, Signals
 from pamas.review.evidence.wording import plain
 

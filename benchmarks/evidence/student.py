@@ -18,12 +18,9 @@ from pamas.feeds.delayed_labels import DEFAULT_DELAY, Row, with_delayed_labels
 from pamas.replay import Replay
 from pamas.review.distillation.contest import score
 from pamas.review.distillation.examples import Archived, digest_of
-from pamas.review.distillation.folder import CANDIDATE
-from pamas.review.distillation.recipe import Recipe
-from pamas.review.distillation.run import distill
-from pamas.review.student.manifest import MANIFEST, digest, read_manifest
-from pamas.review.student.method import StudentMethod
-from pamas.review.student.serving import Student
+from pamas.review.distillation.run import CANDIDATE, distill
+from pamas.review.student.manifest import MANIFEST, Recipe, digest, read_manifest
+from pamas.review.student.serving import Student, StudentMethod
 from pamas.settings import Settings
 from pamas.state.posts import POSTS, Case
 from pamas.state.store import Store, Transaction

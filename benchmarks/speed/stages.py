@@ -11,26 +11,26 @@ from collections.abc import Callable
 from functools import partial
 
 from pamas.cli import app
+from pamas.engine import step
 from pamas.engine.messages import Stage
-from pamas.engine.step import Engine
 
 TIMED = Stage.CAMPAIGN, Stage.TRAINER
 
 
 def main() -> None:
     seconds: Counter[str] = Counter()
-    build = Engine.__init__
+    build = step.Engine.__init__
 
     def timed(stage: Stage, run: Callable, *arguments: object) -> None:
         started = time.thread_time()
         run(*arguments)
         seconds[stage.name.lower()] += time.thread_time() - started
 
-    def build_timed(engine: Engine, *arguments: object, **options: object) -> None:
+    def build_timed(engine: step.Engine, *arguments: object, **options: object) -> None:
         build(engine, *arguments, **options)
         engine.stages |= {stage: partial(timed, stage, engine.stages[stage]) for stage in TIMED}
 
-    Engine.__init__ = build_timed
+    step.Engine.__init__ = build_timed
     for path in sys.argv[1:]:
         seconds.clear()
         if app(["score", "--flags-only", path], standalone_mode=False):

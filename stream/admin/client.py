@@ -1,38 +1,37 @@
-"""The two ends of the feed: sending events, and reading what is published."""
+"""What the commands do on Kafka: send events, read what is published, and ask the workers."""
 
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncGenerator, Iterator
-from typing import NamedTuple
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import suppress
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord
+import orjson
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from cachetools import FIFOCache
 
+from pamas.agents.versions.archive import Archive
+from pamas.engine.messages import Command, Outbox, Reply
 from pamas.errors import PamasError, suggestion
 from pamas.records import CampaignLabel, Delete, Edit, Erase, Event, Label, Post
 from pamas.settings import Settings
 from pamas.stream.clients import (
-    PATIENCE_SECONDS,
     assign_whole,
     committed_reader,
     fetches_until,
+    plain_producer,
     publisher,
+    read_whole,
+    send_hops,
 )
 from pamas.stream.connection import connection
-from pamas.stream.topics import admin_client, create_public_topics, partition_counts
+from pamas.stream.topics import admin_client, create_public_topics, in_use, partition_counts
 
 # A send that has fallen behind its rate catches up by no more than this.
 _BURST_SECONDS = 0.05
 _POSTS_REMEMBERED = 200_000
-
-
-class Published(NamedTuple):
-    """A record whose value is None is a tombstone."""
-
-    key: bytes | None
-    value: bytes | None
-    written_at: float
+_PEEK_SECONDS = 20
+_REPLY_SECONDS = 90
 
 
 class Keys:
@@ -94,7 +93,7 @@ async def send(
 
 async def watch(
     settings: Settings, topic: str, from_start: bool
-) -> AsyncGenerator[Published, None]:
+) -> AsyncGenerator[ConsumerRecord, None]:
     """The committed records of a topic, as they come. No offsets are committed."""
     async with admin_client(settings) as admin:
         await create_public_topics(admin, settings)
@@ -105,21 +104,73 @@ async def watch(
             isolation_level="read_committed",
         ) as consumer:
             async for record in consumer:
-                yield _published(record)
+                yield record
 
 
-async def read_topic(settings: Settings, topic: str) -> AsyncGenerator[Published, None]:
+async def read_topic(settings: Settings, topic: str) -> AsyncGenerator[ConsumerRecord, None]:
     """The committed records that a topic holds now. Nothing is created or committed."""
     async with admin_client(settings) as admin:
         if not (count := (await partition_counts(admin, [topic])).get(topic)):
             hint = suggestion(topic, await admin.list_topics())
             raise PamasError(f"there is no topic {topic}.{hint}")
-        async with committed_reader(settings) as reader:
-            ends = await assign_whole(reader, topic, count)
-            async for records in fetches_until(reader, ends, PATIENCE_SECONDS):
-                for record in records:
-                    yield _published(record)
+        async for record in read_whole(settings, topic, count):
+            yield record
 
 
-def _published(record: ConsumerRecord) -> Published:
-    return Published(record.key, record.value, record.timestamp / 1000)
+async def latest(settings: Settings, topic: str, most: int) -> list[ConsumerRecord]:
+    """Up to `most` of the last committed records, the newest first. Nothing is created."""
+    found: list[ConsumerRecord] = []
+    async with admin_client(settings) as admin:
+        count = (await partition_counts(admin, [topic])).get(topic)
+        if count is None:
+            raise PamasError(
+                f'there is no topic "{topic}" at {settings.brokers}: name yours in pamas.toml '
+                "under [topics]." + suggestion(topic, await admin.list_topics())
+            )
+        async with committed_reader(settings) as consumer:
+            ends = await assign_whole(consumer, topic, count)
+            starts = await consumer.beginning_offsets(list(ends))
+            for place in ends:
+                consumer.seek(place, max(starts[place], ends[place] - max(20, most // count)))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PEEK_SECONDS):
+                    async for records in fetches_until(consumer, ends):
+                        found += records
+    return sorted(found, key=lambda record: (record.timestamp, record.offset), reverse=True)[:most]
+
+
+async def ask(settings: Settings, commands: Sequence[Command]) -> list[Reply]:
+    """Send commands, and wait for one reply to each of their tokens."""
+    out = Outbox()
+    tokens = dict.fromkeys(command.token.encode() for command in commands)
+    answers: dict[bytes, Reply] = {}
+    for command in commands:
+        command.at = time.time()
+        out.send_command(command)
+    async with admin_client(settings) as admin:
+        topics = await in_use(admin, settings)
+        async with committed_reader(settings) as replies, plain_producer(settings) as producer:
+            replies.assign([TopicPartition(topics.replies, 0)])
+            await replies.seek_to_end()
+            await send_hops(producer, topics, out)
+            try:
+                async with asyncio.timeout(_REPLY_SECONDS):
+                    while len(answers) < len(tokens):
+                        if (record := await replies.getone()).key in tokens:
+                            answers[record.key] = orjson.loads(record.value)
+            except TimeoutError:
+                raise PamasError(
+                    f"no worker answered in {_REPLY_SECONDS} seconds: is `pamas run` running? "
+                    "The command is queued, and takes effect when a worker reaches it"
+                ) from None
+    return [answers[token] for token in tokens]
+
+
+async def read_archive(settings: Settings) -> Archive:
+    """Every version in the model topic. This needs no worker."""
+    archive = Archive(settings.topology, with_older=True)
+    async with admin_client(settings) as admin:
+        topic = (await in_use(admin, settings)).model
+        async for record in read_whole(settings, topic, 1):
+            archive.absorb({record.key: record.value})
+    return archive

@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from typing import Self
 
 import msgspec
-from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import CommitFailedError, IllegalStateError
 from prometheus_client import Counter, Gauge
@@ -21,9 +21,8 @@ from pamas.errors import PamasError, check_format
 from pamas.images.hashing import Hashing
 from pamas.settings import Settings
 from pamas.stream import topics
-from pamas.stream.clients import group_reader
-from pamas.stream.connection import connection
-from pamas.stream.envelopes import ENVELOPE_FORMAT, pack
+from pamas.stream.clients import group_reader, plain_producer, send_hops
+from pamas.stream.envelopes import ENVELOPE_FORMAT
 from pamas.stream.health import Health
 from pamas.stream.metrics import ProcessMetrics
 from pamas.stream.process import supervise
@@ -96,8 +95,7 @@ class ImageService:
         self._taken = defaultdict(deque)
         self._commit_at = 0.0
         self._requests = group_reader(settings, topics.image_services_group(settings))
-        # Not transactional: one left open by a crash would hold up the workers' reading of hops.
-        self._answers = AIOKafkaProducer(**connection(settings), enable_idempotence=True)
+        self._answers = plain_producer(settings)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
@@ -146,8 +144,7 @@ class ImageService:
         done, out = {task for task in self._running if task.done()}, Outbox()
         answers = sorted(filter(None, (task.result() for task in done)), key=lambda x: x.at)
         out.hops[Stage.CAMPAIGN] += [(CAMPAIGN_KEY, each) for each in answers]
-        for partition, envelope in pack(out, self._internal.partitions):
-            await self._answers.send_and_wait(self._internal.hops, envelope, partition=partition)
+        await send_hops(self._answers, self._internal, out)
         self._running -= done
         for outcome, count in self._hashing.counts.items():
             self._metrics.images.labels(outcome).inc(count)

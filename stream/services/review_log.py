@@ -8,8 +8,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from pamas.engine.messages import ForReviewer
 from pamas.errors import check_format
-from pamas.review.service.memory import EXPERIENCE_PREFIX
-from pamas.review.service.state import ReviewState
+from pamas.review.service.state import EXPERIENCE_PREFIX, ReviewState
 from pamas.settings import Settings
 from pamas.state.table import STATE_FORMAT
 from pamas.stream.clients import committed_reader, stop_in_time

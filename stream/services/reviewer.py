@@ -7,25 +7,26 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Self
 
-from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import CommitFailedError, IllegalStateError
+from prometheus_client import Counter, Gauge
 
 from pamas.engine.messages import Outbox, Stage
 from pamas.review.methods.records import Method
-from pamas.review.service.memory import ReviewerMemory
-from pamas.review.service.opening import open_reviewing_method
 from pamas.review.service.reviewer import Reviewer
+from pamas.review.service.screen import open_reviewing_method
+from pamas.review.service.state import ReviewerMemory
 from pamas.settings import Settings
 from pamas.stream import topics
-from pamas.stream.clients import committed_reader, group_reader
-from pamas.stream.connection import connection
-from pamas.stream.envelopes import pack
+from pamas.stream.clients import committed_reader, group_reader, plain_producer, send_hops
 from pamas.stream.health import Health
+from pamas.stream.metrics import ProcessMetrics
 from pamas.stream.process import supervise
 from pamas.stream.services.review_log import ReviewLog, read_to_end
-from pamas.stream.services.review_metrics import ReviewMetrics
 
+# Served from the start, so that a rule sees the first of each as an increase.
+_ALERTED_ON = ("reviewed", "shed_full", "shed_old", "out_of_budget")
 _POLL_MS = 100
 _REPORT_SECONDS = 1.0
 _TRIM_SECONDS = 10.0
@@ -33,6 +34,38 @@ _TRIM_SECONDS = 10.0
 _GRACE_SECONDS = 15.0
 
 log = logging.getLogger(__name__)
+
+
+class ReviewMetrics(ProcessMetrics):
+    def __init__(self) -> None:
+        super().__init__()
+
+        def counter(name: str, meaning: str, label: str) -> Counter:
+            return Counter(f"pamas_{name}", meaning, [label], registry=self.registry)
+
+        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(f"pamas_review_{name}", meaning, labels, registry=self.registry)
+
+        self._outcomes = counter("reviews", "What became of requests and lessons.", "outcome")
+        self._spent = counter("review_spent", "Tokens and requests used.", "unit")
+        self._left = gauge("budget_left", "Of this reviewer's share, in this period.", "unit")
+        self._queued = gauge("queued", "Posts that wait for a review.")
+        self._running = gauge("running", "Reviews and lessons under way.")
+        self._outage = gauge("outage", "1 while the model server is failing.")
+        self._partitions = gauge("partitions", "Partitions of the requests that it owns.")
+        for outcome in _ALERTED_ON:
+            self._outcomes.labels(outcome)
+
+    def show(self, reviewer: Reviewer) -> None:
+        for outcome, count in reviewer.take_counts().items():
+            self._outcomes.labels(outcome).inc(count)
+        for unit, left in reviewer.shared_budget.left._asdict().items():
+            self._spent.labels(unit).inc(reviewer.shared_budget.spent.pop(unit, 0))
+            self._left.labels(unit).set(left)
+        self._queued.set(sum(len(each.queue.requests) for each in reviewer.states.values()))
+        self._running.set(len(reviewer.jobs))
+        self._outage.set(reviewer.outage is not None)
+        self._partitions.set(len(reviewer.states))
 
 
 async def run_reviewer(settings: Settings) -> None:
@@ -78,12 +111,7 @@ class ReviewService:
         self._report_at = self._trim_at = 0.0
         self._requests = group_reader(settings, topics.reviewers_group(settings))
         self._experience = committed_reader(settings)
-        # Not transactional: one left open by a crash would hold up the workers' reading of hops.
-        self._answers = AIOKafkaProducer(
-            **connection(settings),
-            enable_idempotence=True,
-            max_request_size=topics.MAX_MESSAGE_BYTES,
-        )
+        self._answers = plain_producer(settings)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
@@ -125,9 +153,7 @@ class ReviewService:
             try:
                 # 1. The answers. Without the next step, a post is reviewed again and paid for
                 #    again, and decide ignores the second answer.
-                for partition, envelope in pack(out, self._internal.partitions):
-                    hops = self._internal.hops
-                    await self._answers.send_and_wait(hops, envelope, partition=partition)
+                await send_hops(self._answers, self._internal, out)
                 # 2. Each partition's queue, findings, spending and offset, as one transaction.
                 await asyncio.gather(*(each.commit(*changes) for each, changes in parcels))
             except BaseException as error:

@@ -8,7 +8,7 @@ import pytest
 from pamas import Label, Post, Replay, Settings
 from pamas.evaluation import moderation
 from pamas.evaluation.moderation import Moderators, moderate
-from pamas.evaluation.sampling import thinned, with_known_bad
+from pamas.evaluation.modes import thinned, with_known_bad
 from tests.cli.test_evaluate import Page, figures
 from tests.support.feeds import shop, write_lines
 

@@ -8,8 +8,8 @@ import numba
 import pytest
 
 from pamas.cli import command_client
-from pamas.cli.compiling import notice_of_compiling
-from pamas.stream.admin import requests
+from pamas.cli.terminal import notice_of_compiling
+from pamas.stream.admin import client
 
 
 def test_help_puts_every_command_in_a_named_panel(pamas):
@@ -40,7 +40,7 @@ def test_a_wait_for_the_workers_is_not_silent(pamas, monkeypatch):
         await asyncio.sleep(0.01)
         return [{"sources": []}]
 
-    monkeypatch.setattr(requests, "ask", slow_workers)
+    monkeypatch.setattr(client, "ask", slow_workers)
     assert pamas("labels", "sources").err == ""
     monkeypatch.setattr(command_client, "_QUIET_SECONDS", 0)
     assert 'Waiting for a worker of "pamas"' in pamas("labels", "sources").err

@@ -34,7 +34,6 @@ from pamas.engine.messages import (
     Visit,
 )
 from pamas.feeds.reader import Reader
-from pamas.review.distillation.recipe import Recipe
 from pamas.review.distillation.run import distill
 from pamas.review.evidence.index import Index
 from pamas.review.methods.learned_screen import LearnedScreen
@@ -42,9 +41,8 @@ from pamas.review.methods.methods import open_method
 from pamas.review.methods.records import Opinion
 from pamas.review.methods.transcripts import pack_transcript
 from pamas.review.on_files import review_events
-from pamas.review.service.memory import EXPERIENCE_PREFIX
-from pamas.review.service.state import REVIEW_PREFIX, ReviewState
-from pamas.review.student.manifest import read_manifest
+from pamas.review.service.state import EXPERIENCE_PREFIX, REVIEW_PREFIX, ReviewState
+from pamas.review.student.manifest import Recipe, read_manifest
 from pamas.review.student.serving import Student
 from pamas.state.examples import EXAMPLES, MODEL_PIECES, SAMPLES, TRAINER, features_of
 from pamas.state.posts import POSTS

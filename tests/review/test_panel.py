@@ -9,7 +9,7 @@ from pamas.records import Post
 from pamas.review.evidence.records import Document, OutageError, Sight
 from pamas.review.methods.panel import shapes
 from pamas.review.methods.panel.personas import QUESTIONERS
-from pamas.review.methods.panel.techniques import TECHNIQUES
+from pamas.review.methods.panel.shapes import TECHNIQUES
 from pamas.review.methods.panel.views import ROOM
 from pamas.review.methods.session import IMAGE_TOKENS
 from tests.review.panelling import CHECK, IMAGE, OWN_MODELS, Shelf, hear, kind, ruling, script

@@ -4,10 +4,9 @@ from hypothesis import strategies as st
 
 from pamas.records import Post
 from pamas.review.evidence.records import Hit
-from pamas.review.methods.panel.exhibits import Exhibits
+from pamas.review.methods.panel.case import Exchange, Memory
+from pamas.review.methods.panel.exhibits import Exhibits, own_words
 from pamas.review.methods.panel.grounding import Grounds
-from pamas.review.methods.panel.memory import Exchange, Memory
-from pamas.review.methods.panel.quotations import own_words
 from tests.review.panelling import CHECK, REPORT
 
 

@@ -1,6 +1,7 @@
 import asyncio
 import json
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -9,7 +10,7 @@ from pamas.errors import PamasError
 from pamas.records import Post
 from pamas.review.methods.learned_screen import LearnedScreen
 from pamas.review.methods.records import Brief
-from pamas.review.methods.screen import open_screen
+from pamas.review.service.screen import open_screen
 from tests.review.reviewing import Purse, options_for
 from tests.support.chat_server import LOADING, always
 from tests.support.feeds import write_lines
@@ -49,7 +50,8 @@ def test_one_label_is_too_few_to_learn_from():
 )
 def test_a_later_or_damaged_file_is_refused(tmp_path, change, message):
     file = tmp_path / "screen.json"
-    file.write_text(json.dumps(json.loads(LearnedScreen().encode()) | change))
+    screen = LearnedScreen(np.zeros((2, 1)))
+    file.write_text(json.dumps(json.loads(screen.encode()) | change))
     with pytest.raises(PamasError, match=message):
         screened(CLAIM, screen="learned", screen_file=file)
 

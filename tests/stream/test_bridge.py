@@ -12,7 +12,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
 from pamas.errors import PamasError
-from pamas.stream.services.jetstream import Endpoint
+from pamas.stream.services.bridge import Endpoint
 from pamas.stream.topics import create_cursor_topic, create_public_topics, topic_config
 from tests.support.deployment import ENVIRONMENT, PAMAS
 

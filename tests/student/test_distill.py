@@ -13,8 +13,7 @@ from pamas.errors import PamasError
 from pamas.feeds.delayed_labels import with_delayed_labels
 from pamas.review.distillation.contest import score
 from pamas.review.distillation.examples import Archived, Review, split
-from pamas.review.distillation.folder import install, workshop
-from pamas.review.distillation.run import distill
+from pamas.review.distillation.run import distill, install, workshop
 from pamas.review.student.manifest import MANIFEST, read_manifest
 from pamas.review.student.serving import Student
 from tests.student import tiny

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, to start quickly."""
 
+import logging
 import sys
 from collections.abc import Callable
 from importlib.metadata import version
@@ -7,31 +8,19 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli import (
-    campaigns,
-    dead_letters,
-    demo,
-    erase,
-    evaluate,
-    evidence,
-    explain,
-    kafka,
-    labels,
-    model,
-    preview,
-    score,
-    send,
-    train,
-    train_screen,
-)
-from pamas.cli.bridge import app as bridge
+from pamas.cli import campaigns, evidence, labels, model
 from pamas.cli.compare import compare
-from pamas.cli.compiling import notice_of_compiling
+from pamas.cli.demo import demo
 from pamas.cli.distill import distill
-from pamas.cli.doctor import doctor
-from pamas.cli.images import images
+from pamas.cli.evaluate import evaluate
+from pamas.cli.kafka import dead_letters, doctor, send, watch
+from pamas.cli.posts import erase, explain
+from pamas.cli.preview import preview
 from pamas.cli.review import review
-from pamas.cli.terminal import EXIT_FAILED, say
+from pamas.cli.score import score
+from pamas.cli.serving import bridge, images, repartition, run
+from pamas.cli.terminal import EXIT_FAILED, notice_of_compiling, say
+from pamas.cli.train import train, train_screen
 from pamas.errors import PamasError
 
 _FILES, _KAFKA = "On files, with no broker", "On Kafka"
@@ -47,15 +36,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    _FILES: [demo.demo, preview.preview, score.score, evaluate.evaluate, train.train],
-    _KAFKA: [doctor, kafka.run, send.send, kafka.watch, compare, kafka.repartition],
-    _DESK: [explain.explain, erase.erase],
-    _OPTIONAL: [review, images, distill, train_screen.train_screen],
+    _FILES: [demo, preview, score, evaluate, train],
+    _KAFKA: [doctor, run, send, watch, compare, repartition],
+    _DESK: [explain, erase],
+    _OPTIONAL: [review, images, distill, train_screen],
 }
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
-app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel=_KAFKA)
+app.add_typer(dead_letters, name="dead-letters", rich_help_panel=_KAFKA)
 app.add_typer(bridge, name="bridge", rich_help_panel=_KAFKA)
 app.add_typer(campaigns.app, name="campaigns", rich_help_panel=_DESK)
 app.add_typer(labels.app, name="labels", rich_help_panel=_DESK)
@@ -75,7 +64,8 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    pass
+    # aiokafka logs each failed connection and retry; what it gives up on is raised.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
 
 def main() -> None:

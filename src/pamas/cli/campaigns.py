@@ -1,12 +1,11 @@
 """`pamas campaigns`."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from rich.console import Console
 
-from pamas.cli.command_client import CommandClient
+from pamas.cli.command_client import CommandClient, with_client
 from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
 from pamas.cli.terminal import campaign_item, excerpt, print_table, printable, say
 from pamas.cli.verdict_styles import printable_json
@@ -18,13 +17,7 @@ from pamas.records import Campaign
 _LISTED, _MOST = 50, 1000
 
 CampaignId = Annotated[str, typer.Argument(metavar="ID", help="As `pamas campaigns` lists it.")]
-
-
-class Answer(StrEnum):
-    DECEPTIVE = "deceptive"
-    TRUTHFUL = "truthful"
-    WITHDRAW = "withdraw"
-
+Answer = Literal["deceptive", "truthful", "withdraw"]
 
 app = typer.Typer()
 
@@ -67,19 +60,16 @@ def campaigns(
 
 
 @app.command()
+@with_client
 def show(
+    client: CommandClient,
     campaign_id: CampaignId,
     limit: Annotated[
         int, typer.Option(min=1, max=_MOST, metavar="N", help="Show at most N of its posts.")
     ] = 5,
-    state: Folder = None,
     as_json: AsJson = False,
-    shadow: Shadow = False,
-    brokers: Brokers = None,
-    config: Config = None,
 ) -> None:
     """Show one campaign, and what some of its posts say."""
-    client = CommandClient(state, shadow, brokers, config)
     campaign = _find(client, campaign_id, limit)
     posts = list(map(_member, campaign["examples"], client.dossiers(campaign["examples"])))
     if as_json:
@@ -94,21 +84,18 @@ def show(
 
 
 @app.command()
+@with_client
 def label(
+    client: CommandClient,
     campaign_id: CampaignId,
     answer: Annotated[Answer, typer.Argument(case_sensitive=False)],
     source: Annotated[
         str | None, typer.Option(metavar="NAME", help="The queue or team that gives the label.")
     ] = None,
-    state: Folder = None,
-    shadow: Shadow = False,
-    brokers: Brokers = None,
-    config: Config = None,
 ) -> None:
     """Label a whole campaign, which revises its posts' verdicts and counts as one example."""
-    client = CommandClient(state, shadow, brokers, config)
     name = _find(client, campaign_id, 1)["campaign_id"]
-    judgement = None if answer is Answer.WITHDRAW else answer.value
+    judgement = None if answer == "withdraw" else answer
     counts = client.label(
         campaign_label_from({"campaign_id": name, "label": judgement, "source": source})
     )

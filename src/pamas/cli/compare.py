@@ -1,21 +1,21 @@
 """`pamas compare`."""
 
 import asyncio
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import typer
 
+from pamas.cli.inputs import Inputs
 from pamas.cli.options import AsJson, Brokers, Config
-from pamas.cli.terminal import BadLines, printable, quieten_kafka, say
+from pamas.cli.terminal import BadLines, printable
 from pamas.cli.verdict_styles import printable_json
 from pamas.errors import BadRecordError, PamasError
 from pamas.evaluation import comparison
 from pamas.evaluation.comparison import Comparison, Opinion, Side, parse_opinion
 from pamas.feeds.files import read_bytes, read_records
-from pamas.feeds.reader import Reader
-from pamas.records import Event
 from pamas.settings import Settings, load_settings
 
 Source = Annotated[
@@ -40,9 +40,10 @@ def compare(
     """Show where two runs' first verdicts disagree; by default, the live run and its shadow."""
     if (a is None) != (b is None) or (on and a is None):
         raise typer.BadParameter("give both A and B, or neither; --on needs both")
-    live, bad_lines = load_settings(config, brokers=brokers, shadow=False), BadLines()
+    inputs = Inputs(live := load_settings(config, brokers=brokers, shadow=False))
+    bad_lines = inputs.bad_lines
     if on and a and b:
-        feed = _read_feed(on, live, bad_lines)
+        feed = list(chain.from_iterable(inputs.blocks([on], inputs.reader.read_json)))
         sides = [comparison.side_of_model(n, read_bytes(Path(n)), feed, live) for n in (a, b)]
     elif a and b:
         sides = [_read_side(name, live, bad_lines) for name in (a, b)]
@@ -58,15 +59,6 @@ def compare(
     else:
         _print(sides, result)
     bad_lines.finish()
-
-
-def _read_feed(path: Path, settings: Settings, bad_lines: BadLines) -> list[Event]:
-    reader = Reader(settings)
-    blocks = read_records([path], reader.read_json, bad_lines, reader.columns)
-    events = [event for block in blocks for record in block for event in record]
-    for warning in reader.warnings(is_over=True):
-        say(warning)
-    return events
 
 
 def _read_side(name: str, settings: Settings, bad_lines: BadLines) -> Side:
@@ -96,16 +88,15 @@ def _read_topic(
     side = Side(f"topic:{topic}", only_flags)
 
     async def read() -> None:
-        async for key, value, _ in read_topic(settings, topic):
-            if value is None:
-                side.erase((key or b"").decode(errors="replace"))
+        async for record in read_topic(settings, topic):
+            if record.value is None:
+                side.erase((record.key or b"").decode(errors="replace"))
                 continue
             try:
-                side.add(parse_opinion(value))
+                side.add(parse_opinion(record.value))
             except BadRecordError as error:
                 bad_lines(f"{side.name}: {error}")
 
-    quieten_kafka()
     asyncio.run(read())
     if not side.first and not only_flags:
         raise PamasError(f"the topic {topic} holds no first verdicts")

@@ -1,6 +1,5 @@
 """`pamas distill`."""
 
-from enum import StrEnum
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -9,19 +8,15 @@ from typing import Annotated
 import typer
 
 from pamas.cli.inputs import Inputs
-from pamas.cli.options import Brokers, Config, FeedFormat, Folder
-from pamas.cli.terminal import print_table, quieten_kafka, say
-from pamas.review.distillation.recipe import Recipe
+from pamas.cli.options import Brokers, Config, FeedFormat, Folder, input_files
+from pamas.cli.terminal import print_table, say
+from pamas.review.student.manifest import Recipe
+from pamas.review.student.reading import Form
 from pamas.settings import load_settings
 
 EXIT_NOT_PROMOTED = 3
 
 _USUAL = Recipe()
-
-
-class Form(StrEnum):
-    POST = "post"
-    PAPER = "paper"
 
 
 def distill(
@@ -30,19 +25,15 @@ def distill(
     ],
     files: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="[FILE...]",
-            help="Posts, labels and verdicts, in place of a state; - is standard input.",
-            exists=True,
-            dir_okay=False,
-            allow_dash=True,
+        input_files(
+            "Posts, labels and verdicts, in place of a state; - is standard input.", "[FILE...]"
         ),
     ] = None,
     state: Folder = None,
     form: Annotated[
         Form,
         typer.Option(help="Read the post alone, or also a review's image summary and reasons."),
-    ] = Form.POST,
+    ] = "post",
     model: Annotated[
         str, typer.Option(metavar="NAME|FOLDER", help="The pretrained encoder.")
     ] = _USUAL.model,
@@ -78,9 +69,8 @@ def distill(
     elif state:
         archive = from_state.from_folder(state, ignored)
     else:
-        quieten_kafka()
         archive = from_state.from_kafka(settings, ignored)
-    recipe = Recipe(form.value, model, epochs, min_steps, rate, post_tokens)
+    recipe = Recipe(form, model, epochs, min_steps, rate, post_tokens)
     manifest, is_promoted, folder = run.distill(archive, out, recipe, device, say)
 
     rows = [
@@ -100,6 +90,6 @@ def distill(
         rivals = " or ".join(bout.rival for bout in manifest.bouts if not bout.is_won)
         say(f"Not promoted: it did not beat {rivals}. It is kept aside in {folder}.")
         raise typer.Exit(EXIT_NOT_PROMOTED)
-    setting = "review.student_dir" if form is Form.POST else "review.evidence.student_dir"
+    setting = "review.student_dir" if form == "post" else "review.evidence.student_dir"
     say(f"Promoted. Name {folder} in the setting {setting}, and restart the reviewers.")
     inputs.finish()

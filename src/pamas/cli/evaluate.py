@@ -1,43 +1,41 @@
 """`pamas evaluate`."""
 
-from enum import StrEnum
+from functools import partial
 from itertools import chain
+from math import isfinite
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
-from pamas.cli.evaluate_budget import (
-    BudgetOption,
-    FirstDecisionsOption,
-    KnownBadOption,
-    RemovalsOption,
-    SeedOption,
-    ThinOption,
-)
-from pamas.cli.evaluate_review import (
-    LimitOption,
-    ReviewOption,
-    TaskOption,
-    UndatedOption,
-    evaluate_review,
-)
+from pamas.cli.evaluate_review import evaluate_review
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import AsJson, Config, Engagement, FeedFormat
 from pamas.cli.terminal import print_json, say, say_images
 from pamas.feeds.delayed_labels import DEFAULT_DELAY, Row, without_engagement
 from pamas.feeds.files import write_bytes
 from pamas.images.on_files import ImageHasher
+from pamas.review.methods.records import MethodName, Task
 from pamas.settings import load_settings
 
+_budget_option = partial(
+    typer.Option, rich_help_panel="Moderators who label only what they are shown"
+)
 LabelledFile = Annotated[
     Path, typer.Argument(help="A file of posts with a `label`.", exists=True, dir_okay=False)
 ]
 
 
-class Unit(StrEnum):
-    POST = "post"
-    AUTHOR = "author"
+def _check_budget(budget: float | None) -> float | None:
+    if budget is not None and not (isfinite(budget) and 0 <= budget <= 100):
+        raise typer.BadParameter("give the decisions for every 100 posts, from 0 to 100")
+    return budget
+
+
+def _check_share(share: float | None) -> float | None:
+    if share is not None and not 0 < share < 1:
+        raise typer.BadParameter("give a share above 0 and below 1, such as 0.03 for 3%")
+    return share
 
 
 def evaluate(
@@ -57,23 +55,65 @@ def evaluate(
     frozen: Annotated[
         bool, typer.Option("--frozen", help="Learn all of TRAIN's labels and none of TEST's.")
     ] = False,
-    by: Annotated[Unit, typer.Option(help="Judge each author by their last verdict.")] = Unit.POST,
+    by: Annotated[
+        Literal["post", "author"], typer.Option(help="Judge each author by their last verdict.")
+    ] = "post",
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write an HTML page too.")
     ] = None,
     base_rate: Annotated[
         float, typer.Option(min=1e-6, max=0.99, help="Your feed's deceptive share, for the report.")
     ] = 0.02,
-    budget: BudgetOption = None,
-    first_decisions: FirstDecisionsOption = None,
-    removals_only: RemovalsOption = False,
-    known_bad: KnownBadOption = None,
-    thin: ThinOption = None,
-    seed: SeedOption = None,
-    review: ReviewOption = None,
-    task: TaskOption = None,
-    limit: LimitOption = None,
-    undated_evidence: UndatedOption = False,
+    budget: Annotated[
+        float | None,
+        _budget_option(
+            metavar="N",
+            callback=_check_budget,
+            help="They decide N posts in every 100 (6 if only another of these options is given).",
+        ),
+    ] = None,
+    first_decisions: Annotated[
+        int | None,
+        _budget_option(min=0, metavar="N", help="And N more at the start (50 by default)."),
+    ] = None,
+    removals_only: Annotated[
+        bool, _budget_option("--removals-only", help="Only deceptive labels come back.")
+    ] = False,
+    known_bad: Annotated[
+        int | None,
+        _budget_option(
+            min=0,
+            metavar="N",
+            help="First send N deceptive posts by other authors, with their labels.",
+        ),
+    ] = None,
+    thin: Annotated[
+        float | None,
+        _budget_option(
+            metavar="SHARE",
+            callback=_check_share,
+            help="Drop deceptive posts at random until they are this share, such as 0.03.",
+        ),
+    ] = None,
+    seed: Annotated[
+        int | None, _budget_option(metavar="N", help="Fixes what --thin and --known-bad draw.")
+    ] = None,
+    review: Annotated[
+        MethodName | None, typer.Option(help="Measure this review method, on your own endpoints.")
+    ] = None,
+    task: Annotated[
+        Task | None, typer.Option(help="What --review asks (disinformation if not given).")
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Review only the first N posts of TEST.")
+    ] = None,
+    undated_evidence: Annotated[
+        bool,
+        typer.Option(
+            "--undated-evidence",
+            help="Use evidence even if it, or the post, has no date to compare.",
+        ),
+    ] = False,
     engagement: Engagement = False,
     as_json: AsJson = False,
     feed_format: FeedFormat = None,
@@ -92,12 +132,12 @@ def evaluate(
     has_budget = bool(staff or sampling)
     if seed is not None and thin is None and not known_bad:
         raise typer.BadParameter("--seed needs --thin or --known-bad")
-    if has_budget and (review or frozen or by is not Unit.POST):
+    if has_budget and (review or frozen or by != "post"):
         named = next(iter(staff | sampling)).replace("_", "-")
         raise typer.BadParameter(f"--{named} takes none of --frozen, --by and --review")
     if frozen and delay is not None:
         raise typer.BadParameter("give either --delay or --frozen")
-    if review and (frozen or delay is not None or report or by is not Unit.POST):
+    if review and (frozen or delay is not None or report or by != "post"):
         raise typer.BadParameter("--review takes none of --delay, --frozen, --by and --report")
     if not review and (task or limit or undated_evidence):
         raise typer.BadParameter("--task, --limit and --undated-evidence need --review")

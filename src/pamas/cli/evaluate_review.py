@@ -2,11 +2,9 @@
 
 import asyncio
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING
 
-import typer
 from msgspec.structs import replace
 
 from pamas.cli.terminal import BadLines, print_json, say
@@ -22,54 +20,23 @@ _PROGRESS_EVERY = 10
 _TITLES = {"macro_f1": "macro-F1", "tokens_saved_pct": "tokens saved, %"}
 
 
-class MethodChoice(StrEnum):
-    HIERARCHY = "hierarchy"
-    DEBATE = "debate"
-    EVIDENCE = "evidence"
-    STUDENT = "student"
-
-
-class TaskChoice(StrEnum):
-    DISINFORMATION = "disinformation"
-    CHECKWORTHY = "checkworthy"
-    VERIFIABLE = "verifiable"
-
-
-ReviewOption = Annotated[
-    MethodChoice | None, typer.Option(help="Measure this review method, on your own endpoints.")
-]
-TaskOption = Annotated[
-    TaskChoice | None, typer.Option(help="What --review asks (disinformation if not given).")
-]
-LimitOption = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Review only the first N posts of TEST.")
-]
-UndatedOption = Annotated[
-    bool,
-    typer.Option(
-        "--undated-evidence", help="Use evidence even if it, or the post, has no date to compare."
-    ),
-]
-
-
 def evaluate_review(
     train: Path,
     test: Path,
     settings: Settings,
-    review: MethodChoice,
-    task: TaskChoice | None = None,
+    name: MethodName,
+    task: Task | None = None,
     limit: int | None = None,
     engagement: bool = False,
     as_json: bool = False,
     undated_evidence: bool = False,
 ) -> None:
     """Only the hierarchy's disinformation task reads `train`, for the fast path's features."""
-    from pamas.evaluation.review import gather_opinions, measure_review
-    from pamas.evaluation.review_journal import Journal
+    from pamas.evaluation.review import Journal, gather_opinions, measure_review
     from pamas.review.inputs import read_examples, replayed_briefs
     from pamas.review.methods.methods import open_method
 
-    name, asked = cast(MethodName, str(review)), cast(Task, str(task or "disinformation"))
+    asked = task or "disinformation"
     hindsight: Hindsight = "undated" if undated_evidence else "none"
     folder = settings.state_dir / "review-evaluations"
     journal = Journal(folder, settings.review, name, asked, [hindsight, repr(settings.images)])

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pamas.cli.options import AsJson, Config
-from pamas.cli.terminal import EXIT_FAILED, BadLines, print_json, print_table, say
+from pamas.cli.options import AsJson, Config, input_files
+from pamas.cli.terminal import EXIT_FAILED, BadLines, print_fields, print_json, say
 from pamas.errors import needing_extra
 from pamas.records import Post
 from pamas.review.evidence.options import EvidenceOptions
@@ -32,12 +32,9 @@ _CHARACTERS_SHOWN = 300
 def add(
     files: Annotated[
         list[Path],
-        typer.Argument(
-            metavar="FILE...",
-            help="ClaimReview feeds or JSON Lines documents, gzipped or not; - is standard input.",
-            exists=True,
-            dir_okay=False,
-            allow_dash=True,
+        input_files(
+            "ClaimReview feeds or JSON Lines documents, gzipped or not; - is standard input.",
+            "FILE...",
         ),
     ],
     folder: IndexDir = None,
@@ -101,9 +98,7 @@ def search(
             print_json(row)
         else:
             row["text"] = row["text"][:_CHARACTERS_SHOWN]
-            print_table(
-                f"{number}.", [{"": k, "value": v} for k, v in row.items() if v is not None]
-            )
+            print_fields(f"{number}.", {name: x for name, x in row.items() if x is not None})
     for source, cause in outages.items():
         say(f"pamas: {source} could not be asked: {cause}")
     if outages:

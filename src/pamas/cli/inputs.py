@@ -16,11 +16,11 @@ T = TypeVar("T")
 class Inputs:
     def __init__(self, settings: Settings) -> None:
         self.reader = Reader(settings)
-        self._bad_lines = BadLines()
+        self.bad_lines = BadLines()
 
     def blocks(self, paths: Iterable[Path], read: Callable[[bytes], list[T]]) -> Iterator[list[T]]:
         """`read` is one of the reader's methods. Its warnings are said as they arise."""
-        for block in read_records(paths, read, self._bad_lines, self.reader.columns):
+        for block in read_records(paths, read, self.bad_lines, self.reader.columns):
             for warning in self.reader.warnings():
                 say(warning)
             yield list(chain.from_iterable(block))
@@ -31,4 +31,4 @@ class Inputs:
         """Say what was skipped, and set the exit status."""
         if ignored := self.reader.counts["record", "ignored"]:
             say(f"Records skipped as not posts, such as likes and reposts: {ignored:,}.")
-        self._bad_lines.finish()
+        self.bad_lines.finish()

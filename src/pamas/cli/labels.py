@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli.command_client import CommandClient
-from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
+from pamas.cli.command_client import CommandClient, with_client
+from pamas.cli.options import AsJson
 from pamas.cli.terminal import print_json, print_table, say
 from pamas.engine.messages import ListSources, Revoke
 
@@ -15,15 +15,9 @@ app = typer.Typer(help="See where labels come from, and undo a source's.", no_ar
 
 
 @app.command()
-def sources(
-    state: Folder = None,
-    as_json: AsJson = False,
-    shadow: Shadow = False,
-    brokers: Brokers = None,
-    config: Config = None,
-) -> None:
+@with_client
+def sources(client: CommandClient, as_json: AsJson = False) -> None:
     """List the sources of labels, and how often each agrees with the verdicts."""
-    client = CommandClient(state, shadow, brokers, config)
     known = client.ask(ListSources(0, client.token))["sources"]
     if as_json:
         print_json(known)
@@ -32,15 +26,9 @@ def sources(
 
 
 @app.command()
-def revoke(
-    source: Source,
-    state: Folder = None,
-    shadow: Shadow = False,
-    brokers: Brokers = None,
-    config: Config = None,
-) -> None:
+@with_client
+def revoke(client: CommandClient, source: Source) -> None:
     """Unlearn a source's labels, revise the verdicts that they turned, and refuse any more."""
-    client = CommandClient(state, shadow, brokers, config)
     reply = client.ask(Revoke(0, client.token, _checked(source), revoked=True))
     for warning in reply["warnings"]:
         say(warning)
@@ -51,15 +39,9 @@ def revoke(
 
 
 @app.command()
-def allow(
-    source: Source,
-    state: Folder = None,
-    shadow: Shadow = False,
-    brokers: Brokers = None,
-    config: Config = None,
-) -> None:
+@with_client
+def allow(client: CommandClient, source: Source) -> None:
     """Take new labels from a revoked source again. Its earlier ones stay withdrawn."""
-    client = CommandClient(state, shadow, brokers, config)
     client.ask(Revoke(0, client.token, _checked(source), revoked=False))
     say(f'New labels from "{source}" are accepted.')
 

@@ -1,7 +1,7 @@
 """`pamas model`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -9,9 +9,9 @@ from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.versions.archive import Archive
 from pamas.agents.versions.codec import export_model, import_model
 from pamas.agents.versions.summary import summarise
-from pamas.cli.command_client import CommandClient
-from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
-from pamas.cli.terminal import print_json, print_table, say
+from pamas.cli.command_client import CommandClient, with_client
+from pamas.cli.options import AsJson
+from pamas.cli.terminal import print_fields, print_json, print_table, say
 from pamas.engine.trainer.model_imports import pieces_of
 from pamas.errors import PamasError
 from pamas.feeds.files import read_bytes, write_bytes
@@ -25,24 +25,19 @@ app = typer.Typer(help="Look at, save and replace the learned model.", no_args_i
 
 
 @app.command("list")
-def list_versions(
-    state: Folder = None,
-    as_json: AsJson = False,
-    shadow: Shadow = False,
-    brokers: Brokers = None,
-    config: Config = None,
-) -> None:
+@with_client
+def list_versions(client: CommandClient, as_json: AsJson = False) -> None:
     """List the versions that can be shown, exported or rolled back to."""
     versions = [
         {
             "version": header.version,
             # Files have no clock.
-            "made_at": None if state else iso_time(header.origin.made_at),
+            "made_at": None if client.state else iso_time(header.origin.made_at),
             "cause": header.origin.cause,
             "labels": header.journal.labels,
             "auditors": len(header.topology.seated),
         }
-        for header in CommandClient(state, shadow, brokers, config).archive().headers()
+        for header in client.archive().headers()
     ]
     if as_json:
         print_json(versions)
@@ -51,26 +46,19 @@ def list_versions(
 
 
 @app.command()
+@with_client
 def show(
+    client: CommandClient,
     version: Annotated[int | None, typer.Argument(min=0, help="By default, the latest.")] = None,
-    state: Folder = None,
     as_json: AsJson = False,
-    shadow: Shadow = False,
-    brokers: Brokers = None,
-    config: Config = None,
 ) -> None:
     """Show a version: its cut, its agents and their trust, its changes and its action log."""
-    client = CommandClient(state, shadow, brokers, config)
     summary = summarise(_version(client.archive(), version), client.settings.policy)
     if as_json:
         print_json(summary)
         return
-    facts: list[dict[str, Any]] = [
-        {"": name.replace("_", " "), "value": value}
-        for name, value in summary.items()
-        if not isinstance(value, list)
-    ]
-    print_table("Model", facts)
+    facts = {name.replace("_", " "): x for name, x in summary.items() if not isinstance(x, list)}
+    print_fields("Model", facts)
     print_table("Coordinators", summary["coordinators"])
     print_table("Auditors", summary["auditors"])
     print_table("Latest changes to the hierarchy", summary["changes"][-_LATEST_SHOWN:])
@@ -78,45 +66,38 @@ def show(
 
 
 @app.command()
+@with_client
 def export(
+    client: CommandClient,
     file: Annotated[Path, typer.Argument(dir_okay=False, help="The model file to write.")],
     version: Version = None,
-    state: Folder = None,
-    shadow: Shadow = False,
-    brokers: Brokers = None,
-    config: Config = None,
 ) -> None:
     """Write a version to a file."""
-    model = _version(CommandClient(state, shadow, brokers, config).archive(), version)
+    model = _version(client.archive(), version)
     write_bytes(file, export_model(model))
     say(f"Wrote version {model.version}, learned from {model.journal.labels:,} labels, to {file}.")
 
 
 @app.command("import")
+@with_client
 def import_(
+    client: CommandClient,
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A model file.")],
-    state: Folder = None,
-    shadow: Shadow = False,
-    brokers: Brokers = None,
-    config: Config = None,
 ) -> None:
     """Make a model file the next version, on every worker. Learning goes on from it."""
-    client, data = CommandClient(state, shadow, brokers, config), read_bytes(file)
+    data = read_bytes(file)
     import_model(data)  # so that a wrong file is refused before anything is sent
     reply = client.ask(*pieces_of(data, client.token, is_rollback=False), may_create=True)
     say(f"Imported {file} as version {reply['model_version']}.")
 
 
 @app.command()
+@with_client
 def rollback(
+    client: CommandClient,
     version: Annotated[int, typer.Argument(min=0, help="A version from `pamas model list`.")],
-    state: Folder = None,
-    shadow: Shadow = False,
-    brokers: Brokers = None,
-    config: Config = None,
 ) -> None:
     """Go back to an earlier version, on every worker. The labels since then are set aside."""
-    client = CommandClient(state, shadow, brokers, config)
     data = export_model(_version(client.archive(), version))
     reply = client.ask(*pieces_of(data, client.token, is_rollback=True))
     say(f"Version {reply['model_version']} is a copy of version {version}.")

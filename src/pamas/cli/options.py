@@ -4,19 +4,20 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer.models import ArgumentInfo
 
 from pamas.settings.feeds import Format
 
-Files = Annotated[
-    list[Path],
-    typer.Argument(
-        metavar="FILE...",
-        help="Posts and labels as JSON, CSV or TSV, gzipped or not; - is standard input.",
-        exists=True,
-        dir_okay=False,
-        allow_dash=True,
-    ),
-]
+
+def input_files(meaning: str, metavar: str | None = None) -> ArgumentInfo:
+    argument: ArgumentInfo = typer.Argument(
+        metavar=metavar, help=meaning, exists=True, dir_okay=False, allow_dash=True
+    )
+    return argument
+
+
+_FEED = "Posts and labels as JSON, CSV or TSV, gzipped or not; - is standard input."
+Files = Annotated[list[Path], input_files(_FEED, "FILE...")]
 Config = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The settings file, in place of ./pamas.toml.")
 ]

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli.options import AsJson, Brokers, Config, FeedFormat
-from pamas.cli.terminal import EXIT_BAD_LINES, excerpt, print_table, printable, quieten_kafka
+from pamas.cli.options import AsJson, Brokers, Config, FeedFormat, input_files
+from pamas.cli.terminal import EXIT_BAD_LINES, excerpt, print_table, printable
 from pamas.errors import PamasError
 from pamas.feeds.files import name_of, numbered_records
 from pamas.feeds.mapping import Mapping as FieldMapping
@@ -21,12 +21,7 @@ from pamas.settings import Settings, load_settings
 def preview(
     file: Annotated[
         Path | None,
-        typer.Argument(
-            help="A file, or - for standard input. Without one, the end of the posts topic.",
-            exists=True,
-            dir_okay=False,
-            allow_dash=True,
-        ),
+        input_files("A file, or - for standard input. Without one, the end of the posts topic."),
     ] = None,
     labels: Annotated[
         bool, typer.Option("--labels", help="Read labels; without FILE, from the labels topic.")
@@ -65,9 +60,8 @@ def _from_file(path: Path, settings: Settings, limit: int) -> Iterator[Sample]:
 
 
 def _from_topic(topic: str, settings: Settings, limit: int) -> Iterator[Sample]:
-    from pamas.stream.admin.peek import latest
+    from pamas.stream.admin.client import latest
 
-    quieten_kafka()
     for record in asyncio.run(latest(settings, topic, max(limit, SAMPLE_RECORDS))):
         yield Sample(f"{topic}/{record.partition}@{record.offset}", record.value, record.headers)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pamas.cli.inputs import Inputs
-from pamas.cli.options import Brokers, Config, FeedFormat
+from pamas.cli.options import Brokers, Config, FeedFormat, input_files
 from pamas.cli.serving import MetricsPort, ServeShadow, Verbose, serve
 from pamas.cli.terminal import say, say_images, say_notes, write_verdicts
 from pamas.images.on_files import ImageHasher
@@ -17,13 +17,7 @@ from pamas.settings import Settings, load_settings
 def review(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="[FILE...]",
-            help="Score and review these, without Kafka; - is standard input.",
-            exists=True,
-            dir_okay=False,
-            allow_dash=True,
-        ),
+        input_files("Score and review these, without Kafka; - is standard input.", "[FILE...]"),
     ] = None,
     state: Annotated[
         Path | None,
@@ -39,12 +33,9 @@ def review(
     """Review posts with language models, evidence or a student. Start more to share the load."""
     if state and not files:
         raise typer.BadParameter("--state goes with files; on Kafka a reviewer keeps no folder")
+    metrics = {"port": metrics_port}
     settings = load_settings(
-        config,
-        format=feed_format,
-        brokers=brokers,
-        metrics={"port": metrics_port},
-        shadow=shadow or None,
+        config, format=feed_format, brokers=brokers, metrics=metrics, shadow=shadow or None
     )
     if files:
         _review_files(settings, files, state)
@@ -56,7 +47,7 @@ def review(
 
 def _review_files(settings: Settings, files: list[Path], state: Path | None) -> None:
     from pamas.review.on_files import review_events
-    from pamas.review.service.opening import open_reviewing_method
+    from pamas.review.service.screen import open_reviewing_method
 
     inputs = Inputs(settings)
     with ImageHasher(settings) as hasher, Replay(settings, state) as engine:
@@ -64,14 +55,11 @@ def _review_files(settings: Settings, files: list[Path], state: Path | None) -> 
         method = open_reviewing_method(settings)
         done = review_events(engine, method, blocks, write_verdicts, prepare=hasher.add_hashes)
     counts = engine.counts
+    checked = counts["review", "to_check"]
     say(
         f"Posts scored: {counts['verdict', 'flag'] + counts['verdict', 'pass']:,}; "
         f"uncertain: {counts['review', 'requested']:,}; "
-        + (
-            f"only checked: {counts['review', 'to_check']:,}; "
-            if counts["review", "to_check"]
-            else ""
-        )
+        + (f"only checked: {checked:,}; " if checked else "")
         + f"verdicts turned by a review: {counts['review', 'turned']:,}."
     )
     if done:

@@ -1,13 +1,14 @@
 """Output for people. Text from a feed is never allowed to act on the terminal."""
 
-import logging
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Literal
 
 import orjson
 import typer
+from numba.core.event import Event, Listener, install_listener
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -68,11 +69,6 @@ def say_images(counts: Counter[str]) -> None:
         say(f"{totals} ({causes})." if causes else f"{totals}.")
 
 
-def quieten_kafka() -> None:
-    """aiokafka logs each failed connection and retry; what it gives up on is raised."""
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
-
-
 def print_json(data: object) -> None:
     print(orjson.dumps(data).decode())
 
@@ -98,6 +94,10 @@ def print_table(title: str, rows: Sequence[Mapping[str, object]], if_empty: str 
             table.add_row(*(Text(printable(_cell(value))) for value in row.values()))
         console.print(table)
     console.print()
+
+
+def print_fields(title: str, fields: Mapping[str, object]) -> None:
+    print_table(title, [{"": name, "value": value} for name, value in fields.items()])
 
 
 def _cell(value: object) -> str:
@@ -153,3 +153,25 @@ class BadLines:
         if self.count:
             say(f"pamas: skipped {self.count:,} unreadable line{'s' * (self.count > 1)}")
             raise typer.Exit(EXIT_BAD_LINES)
+
+
+class _Notice(Listener):
+    """Tells a person at a terminal why a first run is slow."""
+
+    def __init__(self) -> None:
+        # Anywhere else, standard error may be a log of JSON lines.
+        self._is_due = sys.stderr.isatty()
+
+    def on_start(self, event: Event) -> None:
+        if self._is_due:
+            self._is_due = False
+            say("Compiling the engine, which can take half a minute. Later runs reuse it.")
+
+    def on_end(self, event: Event) -> None:
+        pass
+
+
+def notice_of_compiling() -> AbstractContextManager[object]:
+    """Numba sends this event only for code that its cache lacks."""
+    listening: AbstractContextManager[object] = install_listener("numba:compile", _Notice())
+    return listening

@@ -1,15 +1,15 @@
-"""`pamas train`."""
+"""`pamas train` and `train-screen`."""
 
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from pamas.agents.versions.codec import export_model
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import Config, Engagement, FeedFormat, Files
-from pamas.cli.terminal import say, say_images, say_notes
+from pamas.cli.terminal import BadLines, say, say_images, say_notes
 from pamas.errors import PamasError
 from pamas.feeds.delayed_labels import DEFAULT_DELAY, with_delayed_labels, without_engagement
 from pamas.feeds.files import write_bytes
@@ -73,3 +73,25 @@ def train(
     if not model.decision_maker.cut.is_calibrated:
         say("It is not yet calibrated: that takes 10 labels of each class, or 30 deceptive ones.")
     inputs.finish()
+
+
+def train_screen(
+    file: Annotated[
+        Path,
+        typer.Argument(help="JSON Lines of posts with a `label`.", exists=True, dir_okay=False),
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", dir_okay=False, help="Where to write it.")],
+    task: Annotated[
+        Literal["checkworthy", "verifiable"],
+        typer.Option(help="The labels are this word, or not_ and this word."),
+    ] = "checkworthy",
+) -> None:
+    """Learn from FILE which posts are worth a review by language models."""
+    from pamas.review.inputs import read_examples
+    from pamas.review.methods.learned_screen import LearnedScreen
+
+    bad_lines = BadLines()
+    examples = read_examples(file, task, bad_lines)
+    write_bytes(out, LearnedScreen.train(examples).encode())
+    say(f"Learned from {len(examples):,} posts. Name {out} in the setting review.screen_file.")
+    bad_lines.finish()

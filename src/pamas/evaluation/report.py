@@ -1,23 +1,122 @@
-"""One self-contained HTML page about a run."""
+"""One self-contained HTML page about a run, and the lines of its charts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from sklearn import metrics
 
 from pamas.agents.hierarchy import Policy
 from pamas.agents.versions.summary import summarise
-from pamas.evaluation import charts
 from pamas.evaluation.figures import Columns, Operating, at_base_rate, measure
 from pamas.evaluation.modes import Evaluation
+from pamas.evaluation.run import Run
 from pamas.evaluation.summary import BUDGET_TITLES, headline
 
+_MOST_POINTS = 300
+_CURVE_STEPS = 20
+_FEWEST_IN_STEP = 100
+_CALIBRATION_BINS = 10
+_FEWEST_IN_BIN = 20
+
+Points = Sequence[tuple[float, float]]
 _MISTAKES_SHOWN = 10
 _RECALLS = (0.1, 0.25, 0.5, 0.75, 0.9)
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Both axes start at 0."""
+
+    title: str
+    note: str
+    x_label: str
+    y_label: str
+    lines: dict[str, Points]
+    x_end: float = 1
+    y_end: float = 1
+    # A dashed line to compare with.
+    guide: Points = ()
+    dots: bool = False
+
+
+def precision_and_recall(columns: Columns) -> Chart:
+    precision, recall, _ = metrics.precision_recall_curve(columns.truth, columns.scores)
+    kept = np.unique(np.linspace(0, len(recall) - 2, _MOST_POINTS).astype(int))
+    share = float(columns.truth.mean())
+    return Chart(
+        "Precision against recall",
+        "Every possible cut. Flagging at random would follow the dashed line.",
+        "recall",
+        "precision",
+        {"test": list(zip(recall[kept].tolist(), precision[kept].tolist(), strict=True))},
+        guide=[(0, share), (1, share)],
+    )
+
+
+def calibration(columns: Columns) -> Chart:
+    order = columns.scores.argsort()
+    starts = [0]
+    for edge in columns.scores[order].searchsorted(np.linspace(0, 1, _CALIBRATION_BINS + 1)[1:-1]):
+        if min(edge - starts[-1], len(order) - edge) >= _FEWEST_IN_BIN:
+            starts.append(edge)
+    points = [
+        (float(columns.scores[rows].mean()), float(columns.truth[rows].mean()))
+        for rows in np.split(order, starts[1:])
+    ]
+    return Chart(
+        "Calibration",
+        f"In tenths, joined until they hold {_FEWEST_IN_BIN}. The dashed line is perfect.",
+        "probability given",
+        "share deceptive",
+        {"test": points},
+        guide=[(0, 0), (1, 1)],
+        dots=True,
+    )
+
+
+def learning_curve(run: Run) -> Chart:
+    truth, scores = np.array(run.course).T
+    steps = int(np.clip(len(truth) // _FEWEST_IN_STEP, 1, _CURVE_STEPS))
+    points = [
+        (float(rows[-1] + 1), float(metrics.roc_auc_score(truth[rows], scores[rows])))
+        for rows in np.array_split(np.arange(len(truth)), steps)
+        if 0 < truth[rows].mean() < 1
+    ]
+    return Chart(
+        "Learning curve",
+        "AUC on each stretch of all the posts, in order. The dashed line is chance.",
+        "posts seen",
+        "AUC",
+        {"all posts": points},
+        x_end=len(truth),
+        guide=[(0, 0.5), (len(truth), 0.5)],
+        dots=True,
+    )
+
+
+def trust(run: Run, level: str) -> Chart:
+    lines: dict[str, list[tuple[float, float]]] = {}
+    for posts, snapshot in run.trust.items():
+        for agent, weight in snapshot[level].items():
+            lines.setdefault(agent, []).append((posts, weight))
+    moved = [name for name, points in lines.items() if len({weight for _, weight in points}) > 1]
+    return Chart(
+        f"Trust in {level}s",
+        "Those that had something to see. A line ends if its agent is pruned.",
+        "posts seen",
+        "trust",
+        {name: lines[name] for name in sorted(moved, key=lambda name: -lines[name][-1][1])},
+        x_end=len(run.course),
+        y_end=2,
+    )
 
 
 def render(evaluation: Evaluation, policy: Policy, base_rate: float) -> str:
     run, outcomes, missed = evaluation.run, evaluation.outcomes, evaluation.missed
     columns = Columns.of(outcomes)
-    ranked = [charts.precision_and_recall(columns)] if columns.has_both_classes else []
+    ranked = [precision_and_recall(columns)] if columns.has_both_classes else []
     wrong = [
         o for o, right in zip(outcomes, columns.truth == columns.flagged, strict=True) if not right
     ]
@@ -39,8 +138,8 @@ def render(evaluation: Evaluation, policy: Policy, base_rate: float) -> str:
         method=evaluation.method,
         unit=evaluation.unit,
         figures=measure(outcomes),
-        charts=[*ranked, charts.calibration(columns), charts.learning_curve(run)],
-        trust_charts=[charts.trust(run, "coordinator"), charts.trust(run, "auditor")],
+        charts=[*ranked, calibration(columns), learning_curve(run)],
+        trust_charts=[trust(run, "coordinator"), trust(run, "auditor")],
         base_rate=base_rate,
         cuts=_cuts(columns, base_rate) if columns.has_both_classes else {},
         model=summarise(run.model, policy),

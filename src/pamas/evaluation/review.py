@@ -1,22 +1,95 @@
-"""Measures a review method on labelled posts."""
+"""Measures a review method on labelled posts, with a journal so that none is paid for twice."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
 from statistics import fmean
 
 import msgspec
 from sklearn import metrics
 
 from pamas.errors import PamasError
-from pamas.evaluation.review_journal import Journal
 from pamas.review.methods.chat import Failure
-from pamas.review.methods.records import Brief, Experience, Method, Opinion
+from pamas.review.methods.methods import endpoints_of
+from pamas.review.methods.options import MethodOptions
+from pamas.review.methods.records import Brief, Experience, Method, MethodName, Opinion, Task
 
+# With the endpoints, these decide what a model is asked. Keys and waiting times do not.
+_DECISIVE = {"reply_tokens", "post_characters", "temperature", "rounds", "whole_tree_share"}
 # These are the model's own doing. Any other abstention is tried again by the next run.
 _FINAL = {None, Failure.CUT_OFF, Failure.INVALID, Failure.REFUSED, Failure.OVERFLOW}
 _FINAL |= {Failure.UNCERTAIN, Failure.NO_MATCH, Failure.NO_WORDS}
 _OUTAGES_IN_A_ROW = 5
+
+
+class _Line(msgspec.Struct):
+    brief: str
+    opinion: Opinion
+
+
+class Journal:
+    """One file for each method, task and settings. It holds figures, and no post's words."""
+
+    def __init__(
+        self,
+        folder: Path,
+        options: MethodOptions,
+        name: MethodName,
+        task: Task,
+        more: object = None,
+    ) -> None:
+        models = {
+            role: (each.url, each.model) for role, each in endpoints_of(options, name).items()
+        }
+        decisive = options.model_dump(include=_DECISIVE)
+        run = _digest([version("pamas"), models, decisive, more, _local_parts(options, name)])
+        self.path = folder / f"{name}-{task}-{run[:16]}.jsonl"
+        self._opinions: dict[str, Opinion] = {}
+        # This finds an unwritable folder before anything is paid for.
+        self._append(b"")
+        for text in self.path.read_bytes().splitlines():
+            with suppress(msgspec.DecodeError):
+                line = msgspec.json.decode(text, type=_Line)
+                self._opinions[line.brief] = line.opinion
+
+    def get(self, brief: Brief) -> Opinion | None:
+        return self._opinions.get(_digest(brief))
+
+    def add(self, brief: Brief, opinion: Opinion) -> None:
+        bare = msgspec.structs.replace(
+            opinion, reason=None, coordinator_summaries=(), transcript=(), evidence=None
+        )
+        line = _Line(_digest(brief), bare)
+        self._opinions[line.brief] = bare
+        # The break comes first, to close a line that an interruption left unfinished.
+        self._append(b"\n" + msgspec.json.encode(line))
+
+    def _append(self, data: bytes) -> None:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self.path.open("ab") as file:
+                file.write(data)
+        except OSError as error:
+            raise PamasError(f"cannot write {self.path}: {error.strerror}") from None
+
+
+def _local_parts(options: MethodOptions, name: MethodName) -> object:
+    """Adding to the index, or promoting a student, starts a new journal."""
+    if name not in ("evidence", "student"):
+        return None
+    evidence = options.evidence
+    paths = evidence.index_dir, evidence.domains_file, evidence.student_dir, options.student_dir
+    files = [x for path in paths if path for x in (path, *sorted(path.rglob("*.json")))]
+    stamps = [(str(file), file.stat().st_mtime_ns) for file in files if file.is_file()]
+    return evidence.model_dump(mode="json"), stamps
+
+
+def _digest(data: object) -> str:
+    return sha256(msgspec.json.encode(data, order="deterministic")).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,8 @@
 
 from dataclasses import asdict
 
-from pamas.evaluation.figures import measure
+from pamas.evaluation.figures import Workload, measure
 from pamas.evaluation.modes import Evaluation
-from pamas.evaluation.workload import Workload
 
 BUDGET_TITLES = {"half": "half the budget", "this": "this run", "double": "double the budget"}
 

@@ -18,8 +18,7 @@ from pamas.feeds.files import name_of, reading
 from pamas.feeds.layouts import records_in
 from pamas.feeds.lines import Block, LayoutError
 from pamas.feeds.parsing import MAX_RECORD_BYTES, Fields, load
-from pamas.review.evidence.claim_review import document_of
-from pamas.review.evidence.fact_checks import Claim
+from pamas.review.evidence.fact_checks import Claim, document_of
 from pamas.review.evidence.records import Document
 from pamas.review.evidence.tidying import digest, plain, site_of, stated_time, web_url
 from pamas.spelling import identifier, quote

@@ -1,6 +1,11 @@
 """Trains a student, measures it as it would be served, and promotes it if it wins."""
 
-from collections.abc import Callable, Iterable, Sequence
+import fcntl
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from time import monotonic
@@ -12,15 +17,16 @@ from msgspec.structs import asdict
 from pamas.errors import PamasError
 from pamas.review.distillation.contest import answers_of, calibrate, check_enough, contest, score
 from pamas.review.distillation.examples import Archived, Example, split
-from pamas.review.distillation.folder import CANDIDATE, install, workshop
-from pamas.review.distillation.recipe import Recipe
-from pamas.review.student.manifest import MANIFEST, Counts, Manifest, digest
+from pamas.review.student.manifest import MANIFEST, Counts, Manifest, Recipe, digest
 from pamas.review.student.reading import Reading
 from pamas.review.student.serving import Student
 
 _PACKAGES = "torch", "transformers", "onnx", "onnxscript", "onnxruntime", "tokenizers"
 # The macro-F1 that int8 may cost.
 _INT8_ALLOWANCE = 0.005
+CANDIDATE = "candidate"
+
+_PART = re.compile(r"student-[0-9a-f]{10}\.(onnx|tokenizer\.json|examples\.jsonl)(\.new)?")
 
 
 class Outcome(NamedTuple):
@@ -49,8 +55,7 @@ def distill(
         f"Learning from {human:,} human-labelled and {counts.model_labelled:,} model-labelled "
         f"posts; {len(held_back):,} human labels are held back."
     )
-    from pamas.review.distillation.export import export
-    from pamas.review.distillation.training import Trainee
+    from pamas.review.distillation.training import Trainee, export
 
     with workshop(out) as scratch:
         incumbent = Student.load(out, recipe.form) if (out / MANIFEST).exists() else None
@@ -112,3 +117,37 @@ def _provenance(taught: Sequence[Example]) -> bytes:
             line |= {"origin": "human-labelled"}
         lines.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
     return b"".join(lines)
+
+
+@contextmanager
+def workshop(out: Path) -> Iterator[Path]:
+    """Keeps other runs out of `out`, and lends a scratch folder on the same disk."""
+    scratch = out / ".distilling"
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        with (out / ".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            scratch.mkdir(exist_ok=True)
+            try:
+                yield scratch
+            finally:
+                shutil.rmtree(scratch)
+    except BlockingIOError:
+        raise PamasError(f"another `pamas distill` is writing to {out}") from None
+    except OSError as error:
+        raise PamasError(f"cannot write to {out}: {error.strerror}") from None
+
+
+def install(folder: Path, manifest: Manifest, parts: Mapping[str, bytes]) -> None:
+    """Parts are named after the weights, so a reader finds the old student or the new, whole."""
+    folder.mkdir(exist_ok=True)
+    for name, data in [*parts.items(), (MANIFEST, manifest.encode())]:
+        draft = folder / f"{name}.new"
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(folder / name)
+    for path in list(folder.iterdir()):
+        if _PART.fullmatch(path.name) and path.name not in parts:
+            path.unlink()

@@ -1,17 +1,23 @@
-"""Fine-tunes a pretrained encoder to tell deceptive from truthful."""
+"""Fine-tunes a pretrained encoder to tell deceptive from truthful, and writes it as ONNX."""
 
+import logging
+import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from math import ceil
+from pathlib import Path
 from random import Random
 from time import monotonic
 
+import onnx
 import torch
 import transformers
+from onnxruntime.quantization import quantize_dynamic
 from torch.nn.utils.rnn import pad_sequence
 
 from pamas.errors import PamasError
-from pamas.review.distillation.recipe import Recipe
+from pamas.review.student.manifest import Recipe
 
 # Token ids, and whether the post is deceptive.
 Row = tuple[list[int], bool]
@@ -122,3 +128,59 @@ def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+class _Logits(torch.nn.Module):
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, input_ids: torch.Tensor) -> torch.Tensor:
+        logits: torch.Tensor = self.model(input_ids=input_ids).logits
+        return logits
+
+
+def export(model: torch.nn.Module, sample: list[int], folder: Path) -> dict[str, Path]:
+    """Each file by its precision. The model takes one passage of any length."""
+    files = {precision: folder / f"{precision}.onnx" for precision in ("float32", "int8")}
+    with _quiet():
+        try:
+            program = torch.onnx.export(
+                _Logits(model).eval(),
+                (torch.tensor([sample]),),
+                input_names=["input_ids"],
+                dynamic_shapes=[{1: torch.export.Dim.DYNAMIC}],
+                verbose=False,
+            )
+        except torch.onnx.OnnxExporterError as error:
+            cause = str(error.__cause__ or error).partition("\n")[0]
+            raise PamasError(f"this model cannot be exported to ONNX: {cause}") from None
+        assert program
+        graph = program.model_proto
+        # The quantiser infers shapes afresh, and trips over the exporter's.
+        del graph.graph.value_info[:]
+        for node in graph.graph.node:
+            # Stack traces, with this machine's paths.
+            del node.metadata_props[:]
+        onnx.save(graph, files["float32"])
+        # Weights of 7 bits cannot overflow on a processor without VNNI.
+        quantize_dynamic(
+            files["float32"],
+            files["int8"],
+            ["MatMul", "Gather"],
+            per_channel=True,
+            reduce_range=True,
+        )
+    return files
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Both tools give advice that is meant for whoever calls them."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from pamas.records import Post
 from pamas.review.evidence.encoders import Entailer
-from pamas.review.evidence.fusion import roughly
 from pamas.review.evidence.lexical import terms_of
-from pamas.review.evidence.library import Sources
+from pamas.review.evidence.library import Sources, roughly
 from pamas.review.evidence.ratings import is_false, is_true
 from pamas.review.evidence.records import Candidate, Document, Hit
 from pamas.review.evidence.stance import (

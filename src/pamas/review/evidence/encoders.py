@@ -34,13 +34,15 @@ class Stance(NamedTuple):
 
 
 class _Encoder:
-    def __init__(self, name: str, with_head: bool) -> None:
+    _has_head = True
+
+    def __init__(self, name: str) -> None:
         try:
             folder = Path(name if Path(name).is_dir() else _download(name))
             self._config = config = orjson.loads((folder / "config.json").read_bytes())
             if config["model_type"] not in ARCHITECTURES or config["hidden_act"] != "gelu":
                 raise ValueError(f"only these architectures run here: {', '.join(ARCHITECTURES)}")
-            graph = graph_of(config, load_file(folder / "model.safetensors"), with_head)
+            graph = graph_of(config, load_file(folder / "model.safetensors"), self._has_head)
             self._tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text("utf-8"))
         except KeyError as error:
             raise PamasError(f"cannot use the model {name}: it has no {error}") from None
@@ -63,9 +65,7 @@ class _Encoder:
 
 
 class Embedder(_Encoder):
-    def __init__(self, name: str) -> None:
-        super().__init__(name, with_head=False)
-        self.name = name
+    _has_head = False
 
     def embed(self, text: str) -> Vector:
         """Of length 1."""
@@ -75,9 +75,6 @@ class Embedder(_Encoder):
 
 
 class Reranker(_Encoder):
-    def __init__(self, name: str) -> None:
-        super().__init__(name, with_head=True)
-
     def relevance(self, query: str, passage: str) -> float:
         """In log-odds."""
         return float(self._run(query, passage)[-1])
@@ -85,7 +82,7 @@ class Reranker(_Encoder):
 
 class Entailer(_Encoder):
     def __init__(self, name: str) -> None:
-        super().__init__(name, with_head=True)
+        super().__init__(name)
         places = {word.lower(): int(n) for n, word in self._config.get("id2label", {}).items()}
         if not places.keys() >= set(Stance._fields):
             raise PamasError(f"cannot use the model {name}: it does not judge entailment")

@@ -8,14 +8,15 @@ from threading import Lock
 import msgspec
 import numpy as np
 import tantivy
+from numpy.typing import NDArray
 from tantivy import FieldType, Occur, Query
 
 from pamas.errors import PamasError
 from pamas.review.evidence.encoders import Embedder, Vector, load_embedder
 from pamas.review.evidence.lexical import WRITER_BYTES, any_term, open_words, schema_with_words
 from pamas.review.evidence.records import Candidate, Document, Horizon
-from pamas.review.evidence.vectors import Vectors
 from pamas.review.evidence.wording import passage_of, searchable_text
+from pamas.state.compiled import compiled
 
 INDEX_FORMAT = 1
 
@@ -35,11 +36,41 @@ _SCHEMA = (
 )
 _DATED = Query.exists_query("published_at")
 _decode = msgspec.msgpack.Decoder(Document).decode
+# No component of a unit vector of hundreds comes near a half.
+_SCALE = 254
 
 
 class Manifest(msgspec.Struct):
     format: int
     embedder: str = ""
+
+
+class Vectors:
+    """Finds the nearest documents by meaning, among all of them, at one byte a dimension."""
+
+    def __init__(self, entries: Iterable[tuple[Document, Vector]]) -> None:
+        self._ids, dates, is_fact_check, rows = [], [], [], bytearray()
+        for document, vector in entries:
+            self._ids.append(document.id)
+            dates.append(document.published_at)
+            is_fact_check.append(document.rating is not None)
+            rows += _in_bytes(vector).tobytes()
+        self._dates = np.array(dates, float)
+        self._is_fact_check = np.array(is_fact_check, bool)
+        self._rows = np.frombuffer(rows, np.int8)
+
+    def nearest(
+        self, vector: Vector, most: int, horizon: Horizon | None, fact_checks: bool
+    ) -> list[str]:
+        allowed = self._is_fact_check | (not fact_checks)
+        if horizon:
+            lead = self._dates - (np.nan if horizon.posted_at is None else horizon.posted_at)
+            allowed &= np.where(np.isnan(lead), horizon.admits_undated, lead <= 0)
+        places = np.flatnonzero(allowed)
+        if len(places) > most:
+            products = _products(self._rows.reshape(-1, len(vector)), places, _in_bytes(vector))
+            places = places[np.argpartition(products, -most)[-most:]]
+        return [self._ids[place] for place in places.tolist()]
 
 
 class Index:
@@ -197,3 +228,20 @@ def _check(manifest: Manifest, embedder: str) -> None:
         raise ValueError(f"its format is {manifest.format}, and this release reads {INDEX_FORMAT}")
     if manifest.embedder != embedder:
         raise ValueError(f"its vectors are from {manifest.embedder}, not {embedder}")
+
+
+def _in_bytes(vector: Vector) -> NDArray[np.int8]:
+    return np.rint(vector * _SCALE).clip(-127, 127).astype(np.int8)
+
+
+@compiled
+def _products(
+    rows: NDArray[np.int8], places: NDArray[np.intp], vector: NDArray[np.int8]
+) -> NDArray[np.int32]:
+    products = np.empty(len(places), np.int32)
+    for number in range(len(places)):
+        row, total = rows[places[number]], np.int32(0)
+        for dimension in range(len(vector)):
+            total += np.int32(row[dimension]) * np.int32(vector[dimension])
+        products[number] = total
+    return products

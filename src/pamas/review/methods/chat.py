@@ -6,12 +6,13 @@ import time
 from base64 import b64encode
 from collections import defaultdict
 from enum import StrEnum
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import httpx
 import msgspec
 
 from pamas.http import capped_body, new_client, retry_after
+from pamas.images.fetching import Image
 from pamas.review.addresses import SHORTEST_SECRET
 from pamas.review.methods.options import Endpoint, MethodOptions
 from pamas.review.methods.replies import Shape
@@ -57,14 +58,6 @@ class Completion(NamedTuple):
     # None if the server may have done work that it did not report.
     tokens: int | None = 0
     retry_after: float | None = None
-
-
-class Image(Protocol):
-    @property
-    def data(self) -> bytes: ...
-
-    @property
-    def media_type(self) -> str: ...
 
 
 class _Message(msgspec.Struct):

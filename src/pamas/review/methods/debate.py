@@ -9,7 +9,7 @@ import msgspec
 from pamas.review.methods.chat import Chat
 from pamas.review.methods.options import Role
 from pamas.review.methods.quoting import quote, quote_post
-from pamas.review.methods.records import Brief, Budget, Experience, Opinion, Task
+from pamas.review.methods.records import Brief, Budget, Experience, Method, Opinion, Task
 from pamas.review.methods.replies import LONGEST_STATEMENT, REMARK, Answer, answer_shape
 from pamas.review.methods.session import Agent, ChatSession
 from pamas.review.methods.tasks import QUESTIONS
@@ -25,7 +25,7 @@ _LANGUAGE = "Read the post in its own language, and write in that language. You 
 Answers = dict[str, Answer]
 
 
-class Debate:
+class Debate(Method):
     def __init__(self, name: str, chat: Chat, task: Task) -> None:
         self.name = name
         self._chat = chat
@@ -43,12 +43,6 @@ class Debate:
         woken = {turn.agent for turn in opinion.transcript}
         total = 1 + len(self._annotators)
         return msgspec.structs.replace(opinion, agents_activated=len(woken), agents_total=total)
-
-    async def learn(
-        self, experience: Experience, brief: Brief, opinion: Opinion, truth: bool, budget: Budget
-    ) -> Experience:
-        """A debate keeps no memory."""
-        return experience
 
     async def _deliberate(self, brief: Brief, session: ChatSession) -> Opinion:
         opening = answers = await self._hear(brief, session, "")

@@ -16,8 +16,8 @@ from pamas.review.evidence.library import Sources
 from pamas.review.evidence.records import Hindsight
 from pamas.review.methods.chat import Chat, Failure
 from pamas.review.methods.options import MethodOptions
-from pamas.review.methods.panel import Panel
-from pamas.review.methods.records import Brief, Budget, Experience, Opinion
+from pamas.review.methods.panel.rounds import Panel
+from pamas.review.methods.records import Brief, Budget, Experience, Method, Opinion
 from pamas.review.methods.replies import LONGEST_STATEMENT, tidy
 from pamas.review.student.serving import Student
 
@@ -25,7 +25,7 @@ _DEBUNK_CONFIDENCE = 0.95
 _LONGEST_NAME = 100
 
 
-class EvidenceReview:
+class EvidenceReview(Method):
     def __init__(
         self,
         name: str,
@@ -53,12 +53,6 @@ class EvidenceReview:
             return Opinion(None, failure=failure.value, evidence=info if match or outages else None)
         opinion = await self._panel.review(post, await self._images.load(post), budget)
         return await asyncio.to_thread(self._last_word, post, opinion)
-
-    async def learn(
-        self, experience: Experience, brief: Brief, opinion: Opinion, truth: bool, budget: Budget
-    ) -> Experience:
-        """Labels teach its student, in `pamas distill`."""
-        return experience
 
     def _last_word(self, post: Post, opinion: Opinion) -> Opinion:
         if self._student is None or opinion.failure not in (None, Failure.UNCERTAIN):

@@ -4,15 +4,20 @@ from functools import partial
 from hashlib import blake2b
 from math import isnan, nan
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from pamas.agents.routing import EVERYONE, Sureness
 from pamas.agents.topology import Topology
 from pamas.records import CoordinatorSummary
 from pamas.review.methods.chat import Chat
-from pamas.review.methods.hierarchy_notes import condense, quote_notes
-from pamas.review.methods.hierarchy_poll import learn_trust, poll_in_turn, trust_in
+from pamas.review.methods.hierarchy_memory import (
+    condense,
+    learn_trust,
+    poll_in_turn,
+    quote_notes,
+    trust_in,
+)
 from pamas.review.methods.hierarchy_views import auditor_view, whole_view, with_model_auditors
 from pamas.review.methods.quoting import quote
 from pamas.review.methods.records import Brief, Budget, Experience, Note, Opinion, Task
@@ -36,11 +41,8 @@ class ModelHierarchy:
         work = _HierarchyReview(self._chat, self._task, brief, experience, budget)
         opinion = await work.session.hold(work.deliberate())
         woken = {turn.agent for turn in opinion.transcript}
-        return msgspec.structs.replace(
-            opinion,
-            agents_activated=len(woken) + len(work.leads),
-            agents_total=work.topology.size,
-        )
+        activated = len(woken) + len(work.leads)
+        return replace(opinion, agents_activated=activated, agents_total=work.topology.size)
 
     async def learn(
         self, experience: Experience, brief: Brief, opinion: Opinion, truth: bool, budget: Budget
@@ -53,7 +55,7 @@ class ModelHierarchy:
         for names in groups.values():
             trust |= learn_trust(list(map(_auditor, names)), experience.trust, opinion.votes, truth)
         notes = experience.notes if opinion.decision == truth else await work.reflect(opinion)
-        return msgspec.structs.replace(experience, trust=trust, notes=notes)
+        return replace(experience, trust=trust, notes=notes)
 
 
 class _HierarchyReview:

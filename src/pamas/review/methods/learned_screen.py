@@ -36,8 +36,10 @@ class _File(_Header):
 
 
 class LearnedScreen:
-    def __init__(self) -> None:
+    def __init__(self, weights: np.ndarray) -> None:
         self._scorecard = Scorecard(_BAGS)
+        for bag, row in zip(_BAGS, weights, strict=True):
+            self._scorecard.term_weights(bag)[:] = row
 
     @classmethod
     def train(cls, examples: Sequence[tuple[Post, bool]]) -> Self:
@@ -62,11 +64,7 @@ class LearnedScreen:
             dual=True,
             random_state=0,
         )
-        weights = model.fit(hstack(blocks, "csr"), truth).coef_.reshape(len(_BAGS), SLOTS)
-        screen = cls()
-        for name, row in zip(_BAGS, weights, strict=True):
-            screen._scorecard.term_weights(name)[:] = row
-        return screen
+        return cls(model.fit(hstack(blocks, "csr"), truth).coef_.reshape(len(_BAGS), SLOTS))
 
     @classmethod
     def decode(cls, data: bytes) -> Self:
@@ -79,10 +77,7 @@ class LearnedScreen:
                 raise ValueError
         except (msgspec.DecodeError, ValueError, zlib.error):
             raise PamasError("it is not a file that `pamas train-screen` wrote") from None
-        screen = cls()
-        for bag, row in zip(_BAGS, weights, strict=True):
-            screen._scorecard.term_weights(bag)[:] = row
-        return screen
+        return cls(weights)
 
     def encode(self) -> bytes:
         weights = np.array([self._scorecard.term_weights(bag) for bag in _BAGS], "<f4")

@@ -10,7 +10,7 @@ from pamas.review.methods.chat import Chat
 from pamas.review.methods.debate import LEANINGS, Debate
 from pamas.review.methods.hierarchy import ModelHierarchy
 from pamas.review.methods.options import Endpoint, MethodOptions, Role
-from pamas.review.methods.panel import ROLES
+from pamas.review.methods.panel.personas import ROLES
 from pamas.review.methods.records import Method, MethodName, Task
 
 _ROLES: dict[MethodName, tuple[Role, ...]] = {
@@ -71,6 +71,5 @@ def _student(options: MethodOptions) -> Method:
     if options.student_dir is None:
         raise PamasError('review by a student needs "review.student_dir", from `pamas distill`.')
     with needing_extra("evidence"):
-        from pamas.review.student.method import StudentMethod
-        from pamas.review.student.serving import Student
+        from pamas.review.student.serving import Student, StudentMethod
     return StudentMethod(Student.load(options.student_dir, "post"))

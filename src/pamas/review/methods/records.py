@@ -102,4 +102,5 @@ class Method(Protocol):
     async def learn(
         self, experience: Experience, brief: Brief, opinion: Opinion, truth: bool, budget: Budget
     ) -> Experience:
-        """Take in a human label on a post that was reviewed."""
+        """Take in a human label on a post that was reviewed. Most methods keep no memory."""
+        return experience

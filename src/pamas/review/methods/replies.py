@@ -7,9 +7,8 @@ from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from pamas.review.methods.reasons import contradicts
 from pamas.review.methods.records import Task
-from pamas.review.methods.tasks import QUESTIONS
+from pamas.review.methods.tasks import QUESTIONS, contradicts
 
 T = TypeVar("T")
 

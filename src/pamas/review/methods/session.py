@@ -6,7 +6,8 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from pamas.review.methods.chat import Chat, Completion, Failure, Image
+from pamas.images.fetching import Image
+from pamas.review.methods.chat import Chat, Completion, Failure
 from pamas.review.methods.options import Endpoint
 from pamas.review.methods.quoting import RULE
 from pamas.review.methods.records import Budget, Opinion, Turn

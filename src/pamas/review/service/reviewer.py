@@ -10,14 +10,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from pamas.engine.decide.briefs import brief_of
+from pamas.engine.decide.briefs import brief_of, brief_to_check
 from pamas.engine.messages import Finding, Reviewed, ReviewExample, ReviewRequest
 from pamas.review.methods.chat import Failure
 from pamas.review.methods.records import Experience, Method
 from pamas.review.methods.transcripts import pack_transcript
 from pamas.review.service.budget import Clock, ReviewBudget, Save, SharedBudget
-from pamas.review.service.checks import check_all
-from pamas.review.service.opening import SCREENED
+from pamas.review.service.screen import SCREENED
 from pamas.review.service.state import Cost, ReviewState
 from pamas.settings.review import Review
 
@@ -169,17 +168,24 @@ class Reviewer:
         busy = [self.jobs[job] for job in self._checks]
         for state in self.states.values():
             if state not in busy and state.queue.best_unchecked(state.in_hand):
-                work = check_all(
-                    state,
-                    self._method,
-                    ReviewBudget(self.shared_budget),
-                    self._arrival,
-                    self._answer,
-                )
-                self._checks.add(self._start(work, state))
+                self._checks.add(self._start(self._check_all(state), state))
 
-    def _answer(self, answers: list[Reviewed]) -> None:
-        self._answers += answers
+    async def _check_all(self, state: ReviewState) -> None:
+        """Compares posts with the local index. That needs no server or budget, so never pauses."""
+        budget, queue = ReviewBudget(self.shared_budget), state.queue
+        while request := queue.best_unchecked(state.in_hand):
+            state.in_hand[request.digest] = request
+            opinion = await self._method.review(brief_to_check(request), Experience(), budget)
+            if state.in_hand.get(request.digest) is not request:
+                continue
+            del state.in_hand[request.digest]
+            state.counts["debunked" if opinion.is_debunk else "checked"] += 1
+            finding, now = Finding(self._method.name, opinion, request.post_id), self._arrival()
+            if opinion.is_debunk:
+                # Not cached, so that taking a fact-check out of the index acts at once.
+                self._answers += queue.finish(request, finding, None, now, keep=False)
+            else:
+                self._answers += queue.finish_check(request, finding, now)
 
     def _start(self, work: Coroutine[Any, Any, None], state: ReviewState) -> asyncio.Task[None]:
         self.jobs[job := asyncio.create_task(work)] = state
@@ -189,11 +195,8 @@ class Reviewer:
         def is_wanted() -> bool:
             return state.in_hand.get(request.digest) is request
 
-        budget, name, first = (
-            ReviewBudget(self.shared_budget, is_wanted),
-            self._method.name,
-            self.states.get(0),
-        )
+        budget = ReviewBudget(self.shared_budget, is_wanted)
+        name, first = self._method.name, self.states.get(0)
         experience = first.memory.experience(name) if first else self.shared_experience
         opinion = await self._method.review(brief_of(request), experience, budget)
         if not is_wanted():
@@ -227,14 +230,10 @@ class Reviewer:
         self._answers += state.queue.finish(request, finding, transcript, now, keep)
 
     async def _learn(self, lesson: ReviewExample, state: ReviewState) -> None:
-        budget, before = (
-            ReviewBudget(self.shared_budget),
-            state.memory.experience(self._method.name),
-        )
-        opinion = lesson.finding.opinion
-        after = await self._method.learn(
-            before, brief_of(lesson), opinion, lesson.deceptive, budget
-        )
+        budget = ReviewBudget(self.shared_budget)
+        before = state.memory.experience(self._method.name)
+        brief, opinion = brief_of(lesson), lesson.finding.opinion
+        after = await self._method.learn(before, brief, opinion, lesson.deceptive, budget)
         if budget.was_refused and not budget.cost.requests and not budget.is_too_dear:
             self._wait_for_budget(state)
         else:

@@ -16,6 +16,21 @@ MANIFEST = "student.json"
 Digest = Annotated[str, Meta(pattern="^[0-9a-f]{32}$")]
 
 
+class Recipe(Struct, frozen=True):
+    """How a student is trained."""
+
+    form: Form = "post"
+    # A name on the Hugging Face hub, or a folder.
+    model: str = "distilbert/distilroberta-base"
+    epochs: int = 2
+    # A small archive is gone through more often, until it has had this many.
+    min_steps: int = 60
+    rate: float = 1e-4
+    post_tokens: int = 128
+    batch: int = 32
+    seed: int = 0
+
+
 class Score(Struct, frozen=True):
     accuracy: float
     macro_f1: float

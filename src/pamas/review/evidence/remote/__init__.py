@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Awaitable, Sequence
 
 from pamas.http import new_client
+from pamas.review.evidence.options import RemoteOptions
 from pamas.review.evidence.records import Document, OutageError, Sight
 from pamas.review.evidence.remote.fact_check import FactCheck
 from pamas.review.evidence.remote.searxng import Searxng
 from pamas.review.evidence.remote.vision import Vision
 from pamas.review.evidence.remote.wikidata import Wikidata
-from pamas.review.evidence.remote_options import RemoteOptions
 from pamas.review.evidence.tidying import plain
 
 _QUERY_CHARACTERS = 400
@@ -52,11 +52,10 @@ class Remotes:
 
     async def fact_checks(self, text: str) -> tuple[list[Document], dict[str, str]]:
         """As `search`, from Fact Check Tools alone."""
-        query = plain(text, _QUERY_CHARACTERS)
+        if not (self._fact_check and (query := plain(text, _QUERY_CHARACTERS))):
+            return [], {}
         try:
-            return list(
-                await self._fact_check.search(query) if self._fact_check and query else ()
-            ), {}
+            return list(await self._fact_check.search(query)), {}
         except OutageError as outage:
             return [], {"fact_check": str(outage)}
 

@@ -3,10 +3,9 @@
 from msgspec import Struct
 
 from pamas.review.evidence.fact_checks import Claim
+from pamas.review.evidence.options import RemoteOptions
 from pamas.review.evidence.records import Document
-from pamas.review.evidence.remote.cache import Cache
-from pamas.review.evidence.remote.fetcher import MOST_PAGES, Client, Fetcher
-from pamas.review.evidence.remote_options import RemoteOptions
+from pamas.review.evidence.remote.fetcher import MOST_PAGES, Cache, Client, Fetcher
 
 
 class _Page(Struct, rename="camel"):

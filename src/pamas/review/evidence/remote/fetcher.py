@@ -2,19 +2,20 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Any, Generic, TypeVar
 
 import httpx
 import msgspec
+from cachetools import TTLCache
 from pydantic import SecretStr
 
 from pamas.http import capped_body, retry_after
 from pamas.review.addresses import SHORTEST_SECRET
+from pamas.review.evidence.options import RemoteOptions
 from pamas.review.evidence.records import OutageError
-from pamas.review.evidence.remote.pace import Pace
-from pamas.review.evidence.remote_options import RemoteOptions
 
 MOST_PAGES = 3
 # Wikidata's largest entities are a few megabytes.
@@ -23,6 +24,7 @@ _AT_ONCE = 3
 _ATTEMPTS = 2
 # After a 429 that names no time.
 _PAUSE_SECONDS = 60
+_LONGEST_PAUSE = 3600
 _CAUSES = {
     400: "rejected",
     401: "unauthorised",
@@ -33,6 +35,46 @@ _CAUSES = {
 
 T = TypeVar("T")
 Client = httpx.AsyncClient
+
+
+class Cache(Generic[T]):
+    """Remembers a source's answers for a while, in memory."""
+
+    def __init__(
+        self, entries: int, hours: float, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._kept: TTLCache[str, T] = TTLCache(entries, hours * 3600, clock)
+
+    async def get(self, key: str, ask: Callable[[], Awaitable[T]]) -> T:
+        """If `ask` raises, nothing is kept."""
+        with suppress(KeyError):
+            return self._kept[key]
+        answer = await ask()
+        if self._kept.maxsize:
+            self._kept[key] = answer
+        return answer
+
+
+class Pace:
+    """Keeps the requests within a source's rate, and within the pauses that it asks for."""
+
+    def __init__(self, per_minute: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._sent: deque[float] = deque(maxlen=per_minute)
+        self._paused_until = clock()
+
+    def take(self) -> float:
+        """0 if a request may go now, which is then counted; else the seconds until one may."""
+        now, free_at = self._clock(), self._paused_until
+        if len(self._sent) == self._sent.maxlen:
+            free_at = max(free_at, self._sent[0] + 60)
+        if free_at <= now:
+            self._sent.append(now)
+        return max(0, free_at - now)
+
+    def pause(self, seconds: float) -> None:
+        until = self._clock() + min(seconds, _LONGEST_PAUSE)
+        self._paused_until = max(self._paused_until, until)
 
 
 class _Envelope(msgspec.Struct):

@@ -5,10 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from pamas.review.evidence.options import RemoteOptions
 from pamas.review.evidence.records import Document, OutageError
-from pamas.review.evidence.remote.cache import Cache
-from pamas.review.evidence.remote.fetcher import MOST_PAGES, Client, Fetcher
-from pamas.review.evidence.remote_options import RemoteOptions
+from pamas.review.evidence.remote.fetcher import MOST_PAGES, Cache, Client, Fetcher
 from pamas.review.evidence.tidying import web_page
 
 # SearXNG obeys a word that begins with one of these, and a post must not choose its engines.

@@ -8,10 +8,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from pamas.review.evidence.options import RemoteOptions
 from pamas.review.evidence.records import OutageError, Sight
-from pamas.review.evidence.remote.cache import Cache
-from pamas.review.evidence.remote.fetcher import Client, Fetcher
-from pamas.review.evidence.remote_options import RemoteOptions
+from pamas.review.evidence.remote.fetcher import Cache, Client, Fetcher
 from pamas.review.evidence.tidying import plain, web_page
 
 # In base 64 this fits a request, which holds 10 MB.

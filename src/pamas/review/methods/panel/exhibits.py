@@ -1,16 +1,22 @@
-"""The documents that one review has retrieved, under the handles that its prompts give them."""
+"""The documents that one review has retrieved, their handles in prompts, and what is quoted."""
 
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pamas.review.evidence.records import Document, Hit
-from pamas.review.methods.panel.quotations import own_words
-from pamas.review.methods.panel.shapes import MOST_CITATIONS, Reference
+from pamas.review.methods.panel.shapes import LONGEST_QUOTATION, MOST_CITATIONS, Reference
+from pamas.review.methods.quoting import LOOK_ALIKES
 
 LONGEST_PASSAGE = 500
 _SENTENCE = re.compile(r"[^\s.!?。][^.!?。\n]{0,300}")
 _WORD = re.compile(r"\w{3,}")
+_SAME = [*("".join(pair) for pair in LOOK_ALIKES.items()), "'‘’", '"“”']
+_CLASSES = {mark: f"[{re.escape(marks)}]" for marks in _SAME for mark in marks}
+# Thai, Chinese and Japanese put no space between words.
+_LETTER = r"[^\W\u0e00-\u0e7f\u2e80-\u9fff]"
+_EDGE = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))"
+_WRAPPING = " \"'“”‘’….,;:!?"
 
 
 class Exhibit(NamedTuple):
@@ -72,3 +78,30 @@ def _passage(text: str, query: str) -> str:
     )
     start = nearest.start() if nearest else 0
     return "…" * (start > 0) + text[start : start + LONGEST_PASSAGE + 1]
+
+
+def own_words(quotation: str, texts: Iterable[str | None]) -> str | None:
+    """The quotation as the first text that holds it spells it. Part of a word is not a match.
+
+    >>> own_words("the ⟦OLD⟧ dam.", ["The [old]  dam held."])
+    'The [old]  dam'
+    >>> own_words("true", ["It is untrue."])
+    """
+    sources = [text for text in texts if text]
+    for reading in _readings(quotation):
+        words = ("".join(_CLASSES.get(c, re.escape(c)) for c in word) for word in reading.split())
+        pattern = re.compile(_EDGE + r"\s++".join(words) + _EDGE, re.IGNORECASE)
+        for text in sources:
+            if found := pattern.search(text):
+                return found[0]
+    return None
+
+
+def _readings(quotation: str) -> list[str]:
+    """As given; less a prompt's escapes and added marks; and less a word that was cut in two."""
+    given = quotation[:LONGEST_QUOTATION]
+    bare = re.sub(r"\\[nrt]", " ", given).replace('\\"', '"').strip(_WRAPPING)
+    readings = [given, bare]
+    if len(given) == LONGEST_QUOTATION or given.endswith("…"):
+        readings.append(bare.rpartition(" ")[0])
+    return [each for each in dict.fromkeys(readings) if re.search(r"\w", each)]

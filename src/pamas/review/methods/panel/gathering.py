@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from pamas.images.fetching import Image
 from pamas.review.evidence.records import Document, Library, OutageError, Sight
-from pamas.review.methods.chat import Failure, Image
+from pamas.review.methods.chat import Failure
 from pamas.review.methods.panel.case import IMAGE_SEARCH, VISION_MODEL, Case
 from pamas.review.methods.panel.exhibits import Exhibit
 from pamas.review.methods.panel.shapes import LONGEST_NAME

@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 
 from pamas.records import Post
-from pamas.review.methods.panel.exhibits import Exhibits
-from pamas.review.methods.panel.quotations import own_words
+from pamas.review.methods.panel.case import Case
+from pamas.review.methods.panel.exhibits import Cited, Exhibits, own_words
+from pamas.review.methods.panel.shapes import Ruling
 from pamas.review.methods.quoting import texts_of
 from pamas.review.methods.replies import tidy
+from pamas.review.methods.tasks import contradicts
 
 _LINK = r"""
     \b (?i: https?:// | www\. ) [^\s"“”<>]+
@@ -34,6 +36,8 @@ _CLOSING_MARKS = ".,;:!?)]'’/…"
 
 # Gives what is to stand for a handle, or None if its sentence must go.
 Naming = Callable[[str], str | None]
+# As a verdict: not as in "the real photo".
+_REAL = re.compile(r"\breal(?=\s*(?:[.,;!]|$|(?:news|because|and|as)\b))", re.IGNORECASE)
 
 
 class Grounds:
@@ -119,3 +123,31 @@ def _bare(link: str) -> str:
     rest = re.sub(r"(?i)^(?:https?://)?(?:www\.)?", "", link).rstrip(_CLOSING_MARKS)
     host, slash, path = rest.partition("/")
     return host.lower() + slash + path
+
+
+def justify(ruling: Ruling, case: Case) -> tuple[str | None, list[Cited]]:
+    """A reason that a moderator can follow: each handle becomes a citation's place, such as [1].
+
+    A document that the ruling names but does not quote takes its quotation from an answer.
+    """
+    grounds = Grounds(case.post, case.exhibits)
+    citations = case.exhibits.check(ruling.citations)
+    quoted = {each.handle: each for each in [*case.memory.citations, *citations]}
+    sound = grounds.keep(ruling.justification, lambda handle: handle if handle in quoted else None)
+    if _argues_against(ruling, ruling.justification) or _argues_against(ruling, sound):
+        return None, citations
+    cited = {each.handle for each in citations}
+    named = grounds.handles_in(sound)
+    citations += [quoted[each] for each in named if each in quoted and each not in cited]
+    order = [each.handle for each in citations]
+    reason = grounds.keep(
+        ruling.justification,
+        lambda handle: f"[{order.index(handle) + 1}]" if handle in order else None,
+    )
+    return reason or None, citations
+
+
+def _argues_against(ruling: Ruling, reason: str) -> bool:
+    return ruling.verdict != "uncertain" and contradicts(
+        _REAL.sub("genuine", reason), ruling.verdict == "fake", "disinformation"
+    )

@@ -1,7 +1,7 @@
 """Who sits on the panel, and what each is told."""
 
 from pamas.review.methods.options import MethodOptions, Role
-from pamas.review.methods.panel.techniques import TECHNIQUES
+from pamas.review.methods.panel.shapes import TECHNIQUES
 from pamas.review.methods.session import Agent
 
 QUESTIONERS: tuple[Role, ...] = ("supervisor", "journalist", "legal_analyst", "scientific_expert")

@@ -5,20 +5,18 @@ from functools import partial
 
 import msgspec
 
+from pamas.images.fetching import Image
 from pamas.records import Post
 from pamas.review.evidence.records import Document, Library
-from pamas.review.methods.chat import Chat, Failure, Image
+from pamas.review.methods.chat import Chat, Failure
 from pamas.review.methods.options import Role
 from pamas.review.methods.panel import shapes
-from pamas.review.methods.panel.case import Case, in_turn
-from pamas.review.methods.panel.exhibits import Exhibit
+from pamas.review.methods.panel.case import Case, Exchange, in_turn
+from pamas.review.methods.panel.exhibits import Exhibit, own_words
 from pamas.review.methods.panel.gathering import Gathering
-from pamas.review.methods.panel.grounding import Grounds
-from pamas.review.methods.panel.justification import justify
-from pamas.review.methods.panel.memory import Exchange
+from pamas.review.methods.panel.grounding import Grounds, justify
 from pamas.review.methods.panel.personas import QUESTIONERS, seat
-from pamas.review.methods.panel.quotations import own_words
-from pamas.review.methods.panel.techniques import TECHNIQUES
+from pamas.review.methods.panel.shapes import TECHNIQUES
 from pamas.review.methods.panel.views import ROOM, case_view, post_view, techniques_view
 from pamas.review.methods.quoting import quote, quote_post, texts_of
 from pamas.review.methods.records import Budget, Opinion

@@ -7,9 +7,34 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from pamas.review.methods.panel.techniques import TECHNIQUES
 from pamas.review.methods.replies import LONGEST_STATEMENT, Shape, object_of
 
+# The 23 techniques of persuasion in the JRC's taxonomy, each with a short gloss.
+TECHNIQUES = {
+    "Name Calling/Labeling": "pins an insulting or flattering label on someone",
+    "Guilt by Association": "ties the target to a hated group or idea",
+    "Doubt": "questions someone's competence or credibility",
+    "Appeal to Hypocrisy": "charges the target with inconsistency",
+    "Questioning the Reputation": "smears someone's character",
+    "Flag Waving": "plays on pride in a nation or group",
+    "Appeal to Authority": "it is so because an authority says so",
+    "Appeal to Popularity": "it is so because everyone thinks so",
+    "Appeal to Values": "leans on freedom, faith, tradition or the like",
+    "Appeal to Fear/Prejudice": "stirs fear or bias",
+    "Straw Man": "refutes a position that was not taken",
+    "Red Herring": "diverts to something irrelevant",
+    "Whataboutism": "answers a charge with another charge",
+    "Causal Oversimplification": "gives one cause where there are many",
+    "False Dilemma/No Choice": "allows only two options, or one",
+    "Consequential Oversimplification": "predicts an unlikely chain of effects",
+    "Slogans": "a short, striking rallying phrase",
+    "Conversation Killer": "a stock phrase that ends discussion",
+    "Appeal to Time": "says that now is the time to act",
+    "Loaded Language": "emotionally charged words",
+    "Obfuscation/Vagueness/Confusion": "is unclear on purpose",
+    "Exaggeration/Minimisation": "makes something larger or smaller than it is",
+    "Repetition": "says the same thing again and again",
+}
 T = TypeVar("T")
 
 LONGEST_QUOTATION = 200

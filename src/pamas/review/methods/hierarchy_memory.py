@@ -1,4 +1,4 @@
-"""The fast path's poll and trust, for members who answer over a network."""
+"""What labels teach the hierarchy: the trust that its polls go by, and notes on its mistakes."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
@@ -6,9 +6,15 @@ import numpy as np
 
 from pamas.agents.routing import Panel, Sureness, poll
 from pamas.agents.trust import Trust
+from pamas.review.methods.quoting import quote
+from pamas.review.methods.records import Note
+from pamas.review.methods.replies import LONGEST_STATEMENT, REMARK
+from pamas.review.methods.session import Agent, ChatSession
 from pamas.state.compiled import Floats, Ints
 
 Records = Mapping[str, tuple[float, ...]]
+# A summary lists every post behind it, for erasure. So it cannot absorb notes for ever.
+MOST_POSTS_IN_A_NOTE = 100
 
 
 class _NotHeardError(Exception):
@@ -57,3 +63,22 @@ async def poll_in_turn(
         except _NotHeardError as waiting:
             [member] = waiting.args
         heard[member] = await ask(member)
+
+
+def quote_notes(notes: tuple[Note, ...]) -> str:
+    return "\n".join(f"- {quote(note.text, LONGEST_STATEMENT)}" for note in notes)
+
+
+async def condense(
+    notes: tuple[Note, ...], most: int, decision_maker: Agent, session: ChatSession
+) -> tuple[Note, ...]:
+    """At most `most` notes. The older half is summarised; failing that, the oldest go."""
+    if len(notes) <= most:
+        return notes
+    old, recent = notes[: -(most // 2)], notes[-(most // 2) :]
+    post_ids = tuple(dict.fromkeys(each for note in old for each in note.post_ids))
+    if len(post_ids) <= MOST_POSTS_IN_A_NOTE:
+        prompt = f"Your older notes:\n{quote_notes(old)}\nSum them up as one general lesson."
+        if summary := await session.in_time(session.ask(decision_maker, REMARK, lambda _: prompt)):
+            return Note(summary, post_ids), *recent
+    return notes[-most:]

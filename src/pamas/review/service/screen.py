@@ -1,4 +1,4 @@
-"""Decides which posts are worth a review, in the way that the `screen` setting names."""
+"""Decides which posts are worth a review, and opens the configured method behind that screen."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,7 +11,10 @@ from pamas.errors import PamasError
 from pamas.review.methods.learned_screen import LearnedScreen
 from pamas.review.methods.methods import open_method
 from pamas.review.methods.options import MethodOptions
-from pamas.review.methods.records import Brief, Budget, Experience, Method, Turn
+from pamas.review.methods.records import Brief, Budget, Experience, Method, Opinion, Turn
+from pamas.settings import Settings
+
+SCREENED = "screened"
 
 
 class Screen(Protocol):
@@ -51,3 +54,40 @@ def _load(path: Path | None) -> LearnedScreen:
     except (OSError, PamasError) as error:
         cause = getattr(error, "strerror", None) or error
         raise PamasError(f"cannot read {path}: {cause}") from None
+
+
+class Screened:
+    """A post that the screen turns away ends as an abstention."""
+
+    def __init__(self, screen: Screen, method: Method) -> None:
+        self.name = method.name
+        self._screen = screen
+        self._method = method
+
+    async def review(self, brief: Brief, experience: Experience, budget: Budget) -> Opinion:
+        turns: list[Turn] = []
+        if not brief.is_uncertain or await self._screen.is_worth_review(brief, budget, turns):
+            opinion = await self._method.review(brief, experience, budget)
+        else:
+            opinion = Opinion(None, failure=SCREENED)
+        return replace(
+            opinion,
+            requests=len(turns) + opinion.requests,
+            tokens=sum(turn.tokens for turn in turns) + opinion.tokens,
+            transcript=(*turns, *opinion.transcript),
+        )
+
+    async def learn(
+        self, experience: Experience, brief: Brief, opinion: Opinion, truth: bool, budget: Budget
+    ) -> Experience:
+        return await self._method.learn(experience, brief, opinion, truth, budget)
+
+
+@asynccontextmanager
+async def open_reviewing_method(settings: Settings) -> AsyncIterator[Method]:
+    options = settings.review
+    async with (
+        open_method(options, images=settings.images) as method,
+        open_screen(options) as screen,
+    ):
+        yield Screened(screen, method)

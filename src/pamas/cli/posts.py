@@ -1,37 +1,32 @@
-"""`pamas explain`."""
+"""`pamas explain` and `erase`."""
 
 from typing import Annotated
 
 import typer
 
-from pamas.cli.command_client import CommandClient
-from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
-from pamas.cli.terminal import print_json, print_table, printable
-from pamas.engine.messages import Explain, Reply
+from pamas.cli.command_client import CommandClient, with_client
+from pamas.cli.options import AsJson
+from pamas.cli.terminal import print_fields, print_json, print_table, printable, say
+from pamas.engine.messages import Explain, Forget, Reply
 from pamas.state.features.catalogue import NUMBERS
 
 
+@with_client
 def explain(
+    client: CommandClient,
     post_id: Annotated[str, typer.Argument(help="The post's `id`.")],
-    state: Folder = None,
     as_json: AsJson = False,
-    shadow: Shadow = False,
-    brokers: Brokers = None,
-    config: Config = None,
 ) -> None:
     """Show why a post got its verdict, and what has happened to it since."""
-    client = CommandClient(state, shadow, brokers, config)
     post_report = client.ask(Explain(0, client.token, post_id.strip()))
     if as_json:
         print_json(post_report)
         return
-    print_table("Post", [{"": name, "value": value} for name, value in post_report["post"].items()])
+    print_fields("Post", post_report["post"])
     if reading := post_report.get("reading"):
-        print_table("As it is read", [{"": name, "value": each} for name, each in reading.items()])
-    print_table(
-        "As the model judged it",
-        [{"": name, "value": x} for name, x in post_report["scoring"].items() if x is not None],
-    )
+        print_fields("As it is read", reading)
+    scoring = {name: x for name, x in post_report["scoring"].items() if x is not None}
+    print_fields("As the model judged it", scoring)
     votes = sorted(post_report["votes"].items(), key=lambda pair: -pair[1])
     print_table(
         "Votes of those who were woken; above 0 says deceptive",
@@ -56,9 +51,9 @@ def _print_review(review: Reply) -> None:
     transcript = review.pop("transcript")
     evidence = review.pop("evidence", {})
     lists = {name: evidence.pop(name, []) for name in ("citations", "techniques")}
-    print_table("Review", [{"": k, "value": value} for k, value in (review | evidence).items()])
+    print_fields("Review", review | evidence)
     for number, citation in enumerate(lists["citations"], 1):
-        print_table(f"[{number}]", [{"": k, "value": value} for k, value in citation.items()])
+        print_fields(f"[{number}]", citation)
     if lists["techniques"]:
         print_table("Techniques of persuasion", lists["techniques"])
     for turn in transcript:
@@ -69,3 +64,14 @@ def _print_review(review: Reply) -> None:
             for line in text.split("\n"):
                 print(f"  {mark} {printable(line)}")
         print()
+
+
+@with_client
+def erase(
+    client: CommandClient, author_ids: Annotated[list[str], typer.Argument(metavar="AUTHOR_ID...")]
+) -> None:
+    """Remove authors' posts, features, examples and verdict text, and retract their flags."""
+    client.ask(Forget(0, client.token, [author.strip() for author in author_ids]))
+    say("Erased." if client.state else "The workers have the erasure, and carry it out in turn.")
+    if not client.state and not client.settings.shadow:
+        say("A shadow keeps its own tables: if you run one, repeat this with --shadow.")
