@@ -12,7 +12,8 @@ from pamas.state.features.catalogue import CATALOGUE
 from pamas.state.features.contents import CHARACTER_BAGS, WORD_BAGS, Contents
 from pamas.state.features.terms import Terms, keyword_terms, leanings, strongest, word_terms
 from pamas.state.features.tokens import Units
-from pamas.state.reading.posts import LINK, Reading
+from pamas.state.reading.links import LINK
+from pamas.state.reading.posts import Reading
 
 Cue = tuple[str, dict[str, float | list[str]]]
 

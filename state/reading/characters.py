@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import cache
-from itertools import chain
+from itertools import accumulate, chain
 from string import ascii_letters
 from typing import NamedTuple
 
@@ -119,6 +120,12 @@ class Characters(NamedTuple):
 
     kinds: Ints
     plain: Ints
+
+
+def codes_of(texts: Sequence[str]) -> tuple[Ints, Ints]:
+    """The code points of all the texts, and the edges between them."""
+    edges = np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1)
+    return np.frombuffer("".join(texts).encode("utf-32-le", "replace"), np.uint32), edges
 
 
 @cache

@@ -1,7 +1,7 @@
 """Takes fonts, hidden marks and blank padding out of a batch of texts, in compiled code."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +30,10 @@ from pamas.state.reading.characters import (
     WIDE,
     WIDE_SYMBOL,
     characters,
+    codes_of,
 )
+from pamas.state.reading.dictionary import word_costs
+from pamas.state.reading.respelling import AS_LETTERS
 
 # How a character was written: plainly; in a way that may be for its looks; or to slip past.
 PLAIN, DECORATED, HIDDEN = range(3)
@@ -44,7 +47,13 @@ _SOFT_HYPHEN, _RIGHT_TO_LEFT, _POP_DIRECTION, _NEWLINE = 0xAD, 0x202E, 0x202C, 0
 _FIRST_TAG, _LAST_TAG, _LAST_SELECTOR, _BLACK_FLAG = 0xE0000, 0xE007F, 0xE01EF, 0x1F3F4
 _STAND_INS = np.isin(np.arange(128), list(b"0134578@$!|"))
 _SPLITTERS = np.isin(np.arange(128), list(b".-_*|~+"))
+_IS_STAND_IN = np.isin(np.arange(128), list(AS_LETTERS[0]))
 _AT, _SLASH, _EXCLAMATION = b"@/!"
+_INNER_STAND_INS = tuple(b"!|")
+# What each character of a word reads as, with "l" as "i"; and 0 for all others.
+_READ_AS = "".join(map(chr, range(128))).lower().translate(AS_LETTERS[0]).replace("l", "i")
+_FOLDED = np.array([ord(each) * each.isalnum() for each in _READ_AS], np.uint8)
+_HASHES = 1 << 22
 
 
 class Cleaned(NamedTuple):
@@ -60,27 +69,38 @@ class Cleaned(NamedTuple):
 
 def clean(texts: Sequence[str], limits: Sequence[int]) -> Cleaned:
     """A text that is still over its limit keeps two thirds of that from its start, and its end."""
-    edges = np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1)
-    written = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), np.uint32)
+    written, edges = codes_of(texts)
     codes, origins = np.empty(len(written), np.uint32), np.empty(len(written), np.int32)
     manners, signs = np.empty(len(written), np.uint8), np.zeros(len(texts), np.uint8)
     cleaned = Cleaned(np.zeros_like(edges), codes, origins, manners, signs)
-    _clean_all(written, edges, np.array(limits, np.int64), *characters(), cleaned)
+    _clean_all(written, edges, np.array(limits, np.int64), *characters(), _known_words(), cleaned)
     return cleaned
+
+
+@cache
+def _known_words() -> Ints:
+    """By `_hash`, whether the dictionary may have the word."""
+    known = np.zeros(_HASHES, np.uint8)
+    _note_words(*codes_of(list(filter(str.isascii, word_costs()))), known)
+    return known
 
 
 @compiled_in_place
 def _clean_all(
-    written: Ints, edges: Ints, limits: Ints, kinds: Ints, plain: Ints, out: Cleaned
+    written: Ints, edges: Ints, limits: Ints, kinds: Ints, plain: Ints, known: Ints, out: Cleaned
 ) -> None:
     for row in range(len(limits)):
         text, start = written[edges[row] : edges[row + 1]], out.bounds[row]
+        out.bounds[row + 1] = start
+        is_clean = len(text) <= limits[row] and _is_clean(text, kinds, plain)
+        if is_clean and not _signs(text, kinds, known):
+            continue
         end = _shorten(out, start, _clean(text, kinds, plain, out, start), limits[row])
         is_changed = end - start != len(text)
         for at in range(0 if is_changed else len(text)):
             is_changed |= out.codes[start + at] != text[at]
         out.bounds[row + 1] = end
-        out.signs[row] = CHANGED * is_changed | _signs(out.codes[start:end], kinds)
+        out.signs[row] = CHANGED * is_changed | _signs(out.codes[start:end], kinds, known)
 
 
 @compiled_in_place
@@ -88,6 +108,19 @@ def _kind(code: int, kinds: Ints) -> int:
     if code <= LAST_CODE:
         return int(kinds[code])
     return INVISIBLE if _FIRST_TAG <= code <= _LAST_SELECTOR else SYMBOL
+
+
+@compiled_in_place
+def _is_clean(text: Ints, kinds: Ints, plain: Ints) -> bool:
+    """Whether there is surely nothing to take out."""
+    run, last = 0, text[0] if len(text) else 0
+    for code in text:
+        kind = _kind(code, kinds)
+        run, last = (run + 1) * ((kind <= BLANK) | (code == last)), code
+        is_other = INVISIBLE <= kind <= SCRIPT_MARK or (code <= LAST_CODE and plain[code] != code)
+        if is_other or run >= _LONGEST_BLANK:
+            return False
+    return True
 
 
 @compiled_in_place
@@ -198,41 +231,117 @@ def _shorten(out: Cleaned, start: int, end: int, limit: int) -> int:
 
 
 @compiled_in_place
-def _signs(codes: Ints, kinds: Ints) -> int:
+def _signs(codes: Ints, kinds: Ints, known: Ints) -> int:
     signs = latin = accents = twins = foreign = splits = words = fragments = 0
-    # In the present word; then how many words of one character have come in a row, and of letters.
-    size = letters = singles = single_letters = 0
-    before, has_stand_in, is_address = BLANK, False, False
+    # A bit for each of the latest characters: whether it is part of a word, and is a letter.
+    inside = letters = 0
+    # How many words of one character have come in a row, and how many of those are letters.
+    singles = single_letters = 0
+    before, last = BLANK, 0
     for at in range(len(codes) + 1):
-        code = codes[at] if at < len(codes) else 32
+        code = int(codes[at]) if at < len(codes) else 32
         kind = _kind(code, kinds)
-        if kind >= DIGIT:
-            size, letters = size + 1, letters + (kind != DIGIT)
-        elif size and kind != ACCENT:
-            singles = singles + 1 if size == 1 else 0
-            single_letters = single_letters + letters if size == 1 else 0
+        if code | last >= 128:
+            accents += kind in (ACCENTED, ACCENT)
+            twins, foreign = twins + (kind == FOREIGN_TWIN), foreign + (kind == FOREIGN)
+            low, high = min(kind, before), max(kind, before)
+            is_mixed = LATIN <= low <= ACCENTED < high or (low == OTHER_LETTER and high >= LATIN)
+            # Greek beside Cyrillic.
+            is_mixed |= low >= FOREIGN and (code < 0x400) != (last < 0x400)
+            signs |= TWINS * (is_mixed or kind == RARE_TWIN)
+        elif _SPLITTERS[last]:
+            splits += kind == LATIN and at > 1 and codes[at - 2] > _AT
+        before, last = kind, code
+        if kind == ACCENT:
+            continue
+        inside, letters = inside << 1 | (kind >= DIGIT), letters << 1 | (kind > DIGIT)
+        latin, words = latin + (kind == LATIN), words + (inside & 0b11 == 0b10)
+        fragments += (inside & 0b1001 == 0) & (letters & 0b110 == 0b110)
+        if inside & 0b111 == 0b010:
+            singles, single_letters = singles + 1, single_letters + (letters >> 1 & 1)
             signs |= SPACING * (singles >= 3 and single_letters >= 2)
-            words, fragments = words + 1, fragments + (letters == size == 2)
-            size = letters = 0
-        latin, accents = latin + (kind == LATIN), accents + (kind in (ACCENTED, ACCENT))
-        twins, foreign = twins + (kind == FOREIGN_TWIN), foreign + (kind == FOREIGN)
-        is_mixed = LATIN <= min(kind, before) <= ACCENTED < max(kind, before)
-        is_mixed |= min(kind, before) == OTHER_LETTER and max(kind, before) >= LATIN
-        # Greek beside Cyrillic.
-        is_mixed |= min(kind, before) >= FOREIGN and (code < 0x400) != (codes[at - 1] < 0x400)
-        signs |= TWINS * (is_mixed or kind == RARE_TWIN)
-
-        if kind == BLANK:
-            signs |= STAND_INS * (has_stand_in and not is_address)
-            has_stand_in = is_address = False
-        elif code < 128:
-            is_address |= code == _SLASH or (code == _AT and before == BLANK)
-            has_stand_in |= before == LATIN and _STAND_INS[code] and code != _EXCLAMATION
-            if kind == LATIN and at and codes[at - 1] < 128:
-                has_stand_in |= _STAND_INS[codes[at - 1]]
-                splits += at > 1 and _SPLITTERS[codes[at - 1]] and codes[at - 2] > _AT
-        before = kind
+        is_longer = inside & 0b11 == 0b11
+        singles, single_letters = (0, 0) if is_longer else (singles, single_letters)
     signs |= TWINS * (twins > 0 and latin > 0 and foreign == 0)
     signs |= SPLIT_WORDS * (splits >= 3 and splits * _LETTERS_A_SPLIT >= latin)
     signs |= FRAGMENTS * (fragments >= 3 and 5 * fragments >= 2 * words)
-    return signs | ACCENTS * (accents >= 2 and accents * _LETTERS_AN_ACCENT >= latin)
+    signs |= ACCENTS * (accents >= 2 and accents * _LETTERS_AN_ACCENT >= latin)
+    # Where nothing else will change, the words can be looked up as they stand.
+    if (signs or _has_respelt_word(codes, known)) and _has_stand_in(codes, kinds):
+        signs |= STAND_INS
+    return signs
+
+
+@compiled_in_place
+def _has_stand_in(codes: Ints, kinds: Ints) -> bool:
+    """Whether a digit or sign touches a letter, other than in a link or a handle."""
+    before, last, is_found, is_address = BLANK, 0, False, False
+    for code in codes:
+        kind = _kind(code, kinds)
+        if kind == BLANK:
+            if is_found and not is_address:
+                break
+            is_found = is_address = False
+        elif code < 128:
+            is_address |= code == _SLASH or (code == _AT and before == BLANK)
+            is_found |= before == LATIN and _STAND_INS[code] and code != _EXCLAMATION
+            is_found |= kind == LATIN and last < 128 and _STAND_INS[last]
+        before, last = kind, code
+    return is_found and not is_address
+
+
+@compiled_in_place
+def _has_respelt_word(codes: Ints, known: Ints) -> bool:
+    """Whether a word may be a known one but for its stand-ins, unlike "COVID19" or "8th"."""
+    end = 0
+    for at in range(len(codes)):
+        if not _IS_STAND_IN[min(codes[at], 127)] or at < end or not _is_in_word(codes, at):
+            continue
+        start = end = at
+        while _is_in_word(codes, start - 1):
+            start -= 1
+        while _is_in_word(codes, end):
+            end += 1
+        is_in_link = start > 0 and codes[start - 1] == _SLASH
+        if not is_in_link and _is_telling(codes[start:end]) and known[_hash(codes[start:end])]:
+            return True
+    return False
+
+
+@compiled_in_place
+def _is_in_word(codes: Ints, at: int) -> bool:
+    if at < 0 or at >= len(codes) or codes[at] >= 128:
+        return False
+    if codes[at] not in _INNER_STAND_INS:
+        return bool(_FOLDED[codes[at]])
+    for beside in (at - 1, at + 1):
+        code = codes[beside] if 0 <= beside < len(codes) else 0
+        if code >= 128 or not _FOLDED[code] or code in _INNER_STAND_INS:
+            return False
+    return True
+
+
+@compiled_in_place
+def _is_telling(word: Ints) -> bool:
+    """It is no handle or number, nor two letters with a digit at one end."""
+    letters = 0
+    for code in word:
+        letters += code >= _AT or code == _EXCLAMATION
+    if len(word) < 3 or letters < 2 or word[0] == _AT:
+        return False
+    return bool(len(word) > 3 or _IS_STAND_IN[word[1]] or word[2] == _AT)
+
+
+@compiled_in_place
+def _hash(word: Ints) -> int:
+    """Stand-ins do not change it."""
+    digest = 0
+    for code in word:
+        digest = (digest * 1_000_003 + _FOLDED[code]) % _HASHES
+    return digest
+
+
+@compiled_in_place
+def _note_words(codes: Ints, edges: Ints, known: Ints) -> None:
+    for row in range(len(edges) - 1):
+        known[_hash(codes[edges[row] : edges[row + 1]])] = 1

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from pamas.state.reading.signs import BETWEEN_DIGITS, DIGITS, HANDLE, MAIL, MESSENGER, MESSENGERS
 
 _AT = r"@| ?[\[({] ?(?:at|@) ?[\])}] ?| (?:@|at) (?=(?:\w{0,20}mail|yahoo|outlook)(?: dot |\.))"
 _DOT = r"\.| ?[\[({] ?(?:dot|\.) ?[\])}] ?| dot "
@@ -10,25 +11,18 @@ _MAIL = re.compile(
     rf"(?<![\w.+@-])([\w.+-]{{1,64}}+)(?:{_AT})([\w-]{{1,63}}+(?:(?:{_DOT})[\w-]{{1,63}}+){{1,5}}+)",
     re.IGNORECASE | re.ASCII,
 )
-_MAY_HAVE_MAIL = re.compile(r"\w@|[\[({] ?(?:at|@)|(?:mail|yahoo|outlook)[ .]").search
 _ANY_DOT = re.compile(_DOT, re.IGNORECASE)
 _HANDLE = re.compile(r"@(?<![a-zA-Z0-9_]@)[a-zA-Z0-9_][\w.-]{0,63}+(?:@[\w.-]{1,100}+)?", re.ASCII)
 _ADDRESSEES = re.compile(r"(?:\W*+(?:RT\b|(?<=@)[\w.@-]++))*+")
-_MESSENGER = (
-    r"\b(?:telegram|tg|wechat|snapchat|snap|instagram|insta|ig|kik|skype|discord|vx)\b|微信"
-)
-_NAMES_A_MESSENGER = re.compile("tele|tg|chat|snap|insta|ig[ :]|kik|skype|discord|vx|微信").search
 _NAMED_HANDLE = re.compile(
-    rf"(?:{_MESSENGER})(?: id|号|://resolve\?domain)? ?([:：=]?) ?([a-z][\w.-]{{3,40}}+)",
+    rf"(?:\b(?:{MESSENGERS})\b|微信)(?: id|号|://resolve\?domain)?"
+    r" ?([:：=]?) ?([a-z][\w.-]{3,40}+)",
     re.IGNORECASE | re.ASCII,
 )
-_BETWEEN_DIGITS = "[ ()./\u2010-\u2015\u2212-]{0,3}"
-# A number, or a wallet's address, which always has a digit.
-_HAS_DIGITS = re.compile(rf"\d(?:(?:{_BETWEEN_DIGITS}\d){{7}}|[a-zA-Z0-9]{{9}})").search
 # It does not take in a "24/7" or a "100%" that follows it.
 _NUMBER = re.compile(
     rf"(?<![\d$€£#=/_])(?<!\d[,.:])[+(]{{0,2}}\d"
-    rf"(?:(?! \d{{1,3}}[%/,:]){_BETWEEN_DIGITS}\d){{7,}}+(?![a-zA-Z%]|:\d)"
+    rf"(?:(?! \d{{1,3}}[%/,:]){BETWEEN_DIGITS}{{0,3}}\d){{7,}}+(?![a-zA-Z%]|:\d)"
 )
 # A space ends a number whose groups are joined by hyphens, and so does its eleventh digit after +1.
 _WHOLE_NUMBER = re.compile(r"\+1(?:\D*+\d){10}\b|.*-\d{4}(?= [ \d]*+$)|.*").match
@@ -53,13 +47,9 @@ _MOST_NAMED = 3
 # The country's code and the trunk's zero may be left out, so these digits tell a number.
 _TELLING_DIGITS = 9
 
-
-class Contact(NamedTuple):
-    # The same for every way of writing it.
-    owner: str
-    written: str
-    # False for what may as well be a quantity, or somebody who is only addressed.
-    is_sure: bool = True
+# Its owner, which is the same for every way of writing it; how it was written; and whether it is
+# sure, unlike what may as well be a quantity, or somebody who is only addressed.
+Contact = tuple[str, str, bool]
 
 
 def phone_owner(number: str) -> str:
@@ -67,29 +57,32 @@ def phone_owner(number: str) -> str:
     return "+" + "".join(digits[-_TELLING_DIGITS:])
 
 
-def find_contacts(text: str) -> tuple[list[Contact], int]:
+def find_contacts(text: str, signs: int) -> tuple[list[Contact], int]:
     """Its contacts, and how many accounts it mentions. Links must have been taken out.
 
-    >>> found, mentions = find_contacts("@ann ask @Bob_7, x (at) mail.org or +1 (202) 555-0147")
-    >>> [each.owner for each in found if each.is_sure], mentions
+    >>> text = "@ann ask @Bob_7, x (at) mail.org or +1 (202) 555-0147"
+    >>> found, mentions = find_contacts(text, HANDLE | MAIL | DIGITS)
+    >>> [owner for owner, _, is_sure in found if is_sure], mentions
     (['@bob_7', 'x@mail.org', '+025550147'], 2)
     """
     contacts: list[Contact] = []
     mentions = 0
-    if "@" in text and (handles := list(_HANDLE.finditer(text))):
-        mentions = len({each[0].lower() for each in handles})
-        addressed = _ADDRESSEES.match(text).end()  # type: ignore[union-attr]  # it always matches
-        named = dict.fromkeys(x[0].rstrip(".-") for x in handles if x.start() >= addressed)
-        contacts += [Contact(each.lower(), each, len(named) <= _MOST_NAMED) for each in named]
-        addressees = (x[0].rstrip(".-") for x in handles if x.start() < addressed)
-        contacts += [Contact(each.lower(), each, False) for each in addressees]
-    if _NAMES_A_MESSENGER(text.lower()):
+    if signs & HANDLE and (handles := _HANDLE.findall(text)):
+        mentions = len(set(map(str.lower, handles)))
+        addressed = len(_HANDLE.findall(_ADDRESSEES.match(text)[0]))  # type: ignore[index]
+        handles = [each.rstrip(".-") for each in handles]
+        named = dict.fromkeys(handles[addressed:])
+        for each in named:
+            contacts.append((each.lower(), each, len(named) <= _MOST_NAMED))
+        for each in handles[:addressed]:
+            contacts.append((each.lower(), each, False))
+    if signs & MESSENGER:
         contacts += _named_handles(text)
-    if _MAY_HAVE_MAIL(text):
+    if signs & MAIL:
         contacts += _addresses(text)
-    if _HAS_DIGITS(text):
+    if signs & DIGITS:
         contacts += _phones(text)
-        contacts += [Contact(f"${each.lower()}", each) for each in _WALLET.findall(text)]
+        contacts += [(f"${each.lower()}", each, True) for each in _WALLET.findall(text)]
     return contacts, mentions
 
 
@@ -98,14 +91,14 @@ def _named_handles(text: str) -> Iterator[Contact]:
         name = written.rstrip(".-")
         is_no_word = "_" in name or name[-1].isdigit()
         if colon or is_no_word:
-            yield Contact(f"@{name.lower()}", name, is_no_word)
+            yield f"@{name.lower()}", name, is_no_word
 
 
 def _addresses(text: str) -> Iterator[Contact]:
     for found in _MAIL.finditer(text):
         name, host = found[1].lower().partition("+")[0], _ANY_DOT.sub(".", found[2]).lower()
         if host.rpartition(".")[2].isalpha():
-            yield Contact(f"{name.replace('.', '')}@{host}", found[0])
+            yield f"{name.replace('.', '')}@{host}", found[0], True
 
 
 def _phones(text: str) -> Iterator[Contact]:
@@ -119,7 +112,7 @@ def _phones(text: str) -> Iterator[Contact]:
         if text[start - 1 : start].isascii() and text[start - 1 : start].isalpha():
             # Otherwise it is the end of a code.
             is_sure = _BEFORE_A_PHONE.search(text[max(0, start - 9) : start])
-        yield Contact(phone_owner(digits), number, bool(is_sure))
+        yield phone_owner(digits), number, bool(is_sure)
         if number.count(" ") > 1 and len(digits) > _TELLING_DIGITS + 2:
             shorter = number.rpartition(" ")[0]
-            yield Contact(phone_owner(shorter), shorter, False)
+            yield phone_owner(shorter), shorter, False

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pamas.state.compiled import Bools, Ints
+from pamas.state.compiled import Bools
 from pamas.state.reading import cleaning
-from pamas.state.reading.characters import LETTERS
+from pamas.state.reading.characters import LETTERS, codes_of
 from pamas.state.reading.cleaning import DECORATED, HIDDEN, Cleaned, clean
 from pamas.state.reading.dictionary import is_common, is_everyday
 from pamas.state.reading.respelling import GAP, restore_accents, restore_letters, restore_twins
@@ -25,36 +25,37 @@ _MOST_QUOTED = 200
 
 
 class Plain(NamedTuple):
+    """A text that was not written as it reads."""
+
     text: str
     # The letters that were written so as to slip past a filter, and the first word that has any.
-    disguised: int = 0
-    example: str = ""
-    # The place of each character in the text as it was written; empty if nothing has changed.
-    origins: bytes = b""
+    disguised: int
+    example: str
+    # The text as it was written, and the place of each character in that.
+    written: str
+    origins: bytes
 
-    def as_written(self, piece: str, written: str) -> str:
+    def as_written(self, piece: str) -> str:
         """How a piece of this text was written. One that is not in it stays as it is.
 
-        >>> written = "Get fr33 c a s h now"
-        >>> undisguise([written], [99])[0].as_written("free cash", written)
+        >>> undisguise(["Get fr33 c a s h now"], [99])[0].as_written("free cash")
         'fr33 c a s h'
         """
         if (start := _place_of(piece, self.text)) < 0:
             return piece
         places = np.frombuffer(self.origins, np.int32)[start : start + len(piece)]
-        return written[places.min() : places.max() + 1][:_MOST_QUOTED]
+        return self.written[places.min() : places.max() + 1][:_MOST_QUOTED]
 
 
-def undisguise(texts: Sequence[str], limits: Sequence[int]) -> list[Plain]:
-    r"""
+def undisguise(texts: Sequence[str], limits: Sequence[int]) -> dict[int, Plain]:
+    r"""The texts that change, by their rows.
+
     >>> undisguise(["Win at \U0001d412\U0001d40e\U0001d41176 n\u200bow"], [99])[0][:3]
     ('Win at SOR76 now', 4, 'SOR76')
     """
     cleaned = clean(texts, limits)
-    return [
-        _restore(cleaned, row, text) if signs else Plain(text)
-        for row, (text, signs) in enumerate(zip(texts, cleaned.signs.tolist(), strict=True))
-    ]
+    rows = cleaned.signs.nonzero()[0].tolist()
+    return {row: plain for row in rows if (plain := _restore(cleaned, row, texts[row]))}
 
 
 def _place_of(piece: str, text: str) -> int:
@@ -63,7 +64,7 @@ def _place_of(piece: str, text: str) -> int:
     return whole.start() if whole else text.find(piece) if piece else -1
 
 
-def _restore(cleaned: Cleaned, row: int, written: str) -> Plain:
+def _restore(cleaned: Cleaned, row: int, written: str) -> Plain | None:
     span, signs = slice(*cleaned.bounds[row : row + 2]), int(cleaned.signs[row])
     origins, manners = cleaned.origins[span], cleaned.manners[span]
     text = (
@@ -74,8 +75,8 @@ def _restore(cleaned: Cleaned, row: int, written: str) -> Plain:
         """Fewer changes than that are made, but are no sign of a disguise."""
         nonlocal text, origins, manners
         if restored != text:
-            codes = _codes(restored)
-            is_changed, is_kept = codes != _codes(text), codes != ord(GAP)
+            codes, before = codes_of([restored, text])[0].reshape(2, -1)
+            is_changed, is_kept = codes != before, codes != ord(GAP)
             if np.count_nonzero(is_changed) >= fewest:
                 manners = np.maximum(manners, manner * _touched(is_changed, is_kept))
             text, origins, manners = restored.replace(GAP, ""), origins[is_kept], manners[is_kept]
@@ -94,12 +95,9 @@ def _restore(cleaned: Cleaned, row: int, written: str) -> Plain:
     if signs & (cleaning.STAND_INS | cleaning.SPACING):
         take(restore_letters(text), HIDDEN, 1 + by_chance)
     if text == written:
-        return Plain(written)
-    return Plain(text, *_measure(text, manners.astype(np.uint8).tobytes()), origins.tobytes())
-
-
-def _codes(text: str) -> Ints:
-    return np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
+        return None
+    disguised, example = _measure(text, manners.astype(np.uint8).tobytes())
+    return Plain(text, disguised, example, written, origins.tobytes())
 
 
 def _touched(is_changed: Bools, is_kept: Bools) -> Bools:

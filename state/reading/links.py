@@ -2,15 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
 from urllib.parse import unquote
+
+from msgspec import Struct
 
 from pamas.state.reading.characters import LETTERS
 from pamas.state.reading.dictionary import is_word
 from pamas.state.reading.owners import is_shared, is_top_level
+from pamas.state.reading.signs import ANY_LINK, ends_of
+
+# What a link reads as, so that no word is learned from its host.
+LINK = "https://"
 
 # Latin, Greek and Cyrillic letters may be part of a link. Chinese follows one without a space.
 _REST = r"(?:[!#-+\--;=?-Z^-~\u00c0-\u052f]++|,(?!https?://))"
@@ -27,18 +31,15 @@ _IN_TEXT = re.compile(
     | (?P<whole> https?://(?:\[[\da-f:.]{{2,45}}\]{_REST}*+|{_REST}++) )""",
     re.VERBOSE | re.IGNORECASE,
 )
-# A dot of any kind before a label, the end of a scheme, or the word for a dot.
-_SIGN = re.compile(
-    r"[.:,。｡．·•\u2024dD](?:(?<=,)(?:com|net|org)\b"
-    r"|(?<=[^:,dD])(?:\w|[ ]?[\])}>]| (?:com|net|org)\b|(?<= \.) )"
-    r"|(?<=:)(?://|\]| //)|(?<=[ \[({<_-][dD])(?i:ot)(?![a-z]))"
-).search
 # The way that nearly every link is written, which needs no respelling.
-_USUAL = re.compile(
-    r"https?://(?:www\.)?+((?:(?!xn--)[a-z0-9-]{1,63}+\.){1,8}+[a-z]{2,20}+)"
-    r"(/[\w/.~=&?%-]{0,1000}+)(?!\S)",
-    re.ASCII,
-).match
+_HOST_AND_PATH = (
+    r"(?:www\.)?+((?:(?!xn--)[a-z0-9-]{1,63}+\.){1,8}+[a-z]{2,20}+)(/[a-zA-Z0-9_/.~=&?%-]{0,1000}+)"
+)
+_USUAL = re.compile(rf"https?://{_HOST_AND_PATH}\Z")
+# A search is far quicker for a pattern that begins with a rare character.
+_USUAL_IN_TEXT = re.compile(
+    rf"""://(?:(?<=(?<![\w@.-])https://)|(?<=(?<![\w@.-])http://)){_HOST_AND_PATH}(?![^\s"\\<>…])"""
+)
 _DOTS = re.compile(rf"(\.(?! )|{DEFANGED_DOT}|{_LOOSE_DOT})", re.IGNORECASE)
 _IS_LOOSE = re.compile(_LOOSE_DOT, re.IGNORECASE).fullmatch
 # A name that ends in one of these is a link. With another ending it may be a missing space.
@@ -70,10 +71,12 @@ _TRACKING = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _CLOSING_MARKS = ".,;:!?)'*/"
+# From a link's first label to the end of its sign, as in "a ( dot )" or "a. com ".
+_LONGEST_SIGN = 7
 _LONGEST, _LONGEST_HOST, _MOST_NESTED, _MOST_FIELDS, _MOST_DECODED = 2000, 253, 4, 30, 4
 
 
-class Link(NamedTuple):
+class Link(Struct, frozen=True, gc=False):
     """Less its scheme, `www.` and fragment."""
 
     host: str
@@ -81,40 +84,47 @@ class Link(NamedTuple):
     path: str
 
 
-class Found(NamedTuple):
-    start: int
-    end: int
-    link: Link
-    # False for what may as well be a file's name, or two sentences.
-    is_sure: bool
+# Each with whether it is sure, unlike what may as well be a file's name, or two sentences.
+Found = list[tuple[Link, bool]]
 
 
-def find_links(text: str) -> Iterator[Found]:
+def take_usual_links(text: str) -> tuple[str, Found]:
+    """A quick `take_links`, which is all that a text needs if it then has no sign of a link.
+
+    >>> take_usual_links("See https://www.prize.net/a. or win.com")
+    ('See https:// or win.com', [(Link(host='prize.net', path='/a'), True)])
     """
-    >>> for found in find_links("See prize[.]net/a, win dot com or the notes.md"):
-    ...     print(*found.link, found.is_sure)
-    prize.net /a True
-    win.com  False
-    notes.md  False
+    parts, found = _USUAL_IN_TEXT.split(text), []
+    for at in range(1, len(parts), 3):
+        found.append((Link(parts[at], parts[at + 1].rstrip(_CLOSING_MARKS)), True))
+    return "://".join(parts[::3]), found
+
+
+def take_links(text: str) -> tuple[str, Found]:
+    """The text with `LINK` for each link that is sure, and all of its links.
+
+    >>> text, found = take_links("See prize[.]net/a, win dot com or the notes.md")
+    >>> text, [link.host for link, is_sure in found if not is_sure]
+    ('See https:// win dot com or the notes.md', ['win.com', 'notes.md'])
     """
-    done = 0
-    while sign := _SIGN(text, done):
-        # A search from the start of each word is slow, so it begins just before the sign.
-        start = max(done, text.rfind(" ", done, max(sign.start() - 2, 0)) + 1)
-        if sign[0] == "://" and (match := _USUAL(text, start)):
-            done = match.end()
-            link = Link(match[1], match[2].rstrip(_CLOSING_MARKS))
-            yield Found(start, done, link, True)
-            continue
-        if (match := _IN_TEXT.search(text, start)) is None:
-            return
-        (start, done), address, left_over, is_sure = match.span(), match["whole"], 0, True
-        if not address and _MAIL_HOST.match(text, start):
-            continue
-        if not address:
-            address, left_over, is_sure = _respelt(match)
-        if address and (found := parse_link(address)):
-            yield Found(start, done - left_over, found, is_sure)
+    pieces, found, copied, done = list[str](), Found(), 0, 0
+    for sign in ends_of(ANY_LINK, text):
+        while done <= sign:
+            # A search from the start of each word is slow, so it begins just before the sign.
+            start = max(done, text.rfind(" ", done, max(sign - _LONGEST_SIGN, 0)) + 1)
+            if (match := _IN_TEXT.search(text, start)) is None:
+                return "".join(pieces) + text[copied:], found
+            (start, done), address, left_over, is_sure = match.span(), match["whole"], 0, True
+            if not address and not _MAIL_HOST.match(text, start):
+                address, left_over, is_sure = _respelt(match)
+            if address and (link := parse_link(address)):
+                found.append((link, is_sure))
+                if is_sure:
+                    scheme = "http://" if text.startswith("http://", start) else LINK
+                    pieces += text[copied:start], scheme
+                    copied = done - left_over
+                    pieces.append(" " * text[copied : copied + 1].isalnum())
+    return "".join(pieces) + text[copied:], found
 
 
 def parse_link(url: str) -> Link | None:
@@ -122,6 +132,8 @@ def parse_link(url: str) -> Link | None:
     >>> parse_link("https://WWW.Example.org/a/?x=1#top"), parse_link("xn--bcher-kva.example").host
     (Link(host='example.org', path='/a/?x=1'), 'bücher.example')
     """
+    if usual := _USUAL.match(url):
+        return Link(usual[1], usual[2].rstrip(_CLOSING_MARKS))
     if (parts := _PARTS.match(url, 0, _LONGEST)) and (host := canonical_host(parts["host"])):
         return Link(host, f"/{parts['path'] or ''}".rstrip(_CLOSING_MARKS))
     return None
@@ -159,7 +171,7 @@ def without_tracking(link: Link) -> str:
     >>> without_tracking(Link("m.example.org", "/a/?utm_source=x&page=2&fbclid=y&id=7"))
     'example.org/a?id=7&page=2'
     """
-    host, path = link
+    host, path = link.host, link.path
     if "?" not in path and host[0] != "m":
         return host + path.rstrip("/")
     path, _, query = path.partition("?")

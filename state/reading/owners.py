@@ -2,8 +2,8 @@
 
 import re
 from functools import cache, lru_cache
-from typing import NamedTuple
 
+from msgspec import Struct
 from publicsuffixlist import PublicSuffixList
 
 from pamas.state.reading.contacts import phone_owner
@@ -48,6 +48,8 @@ _IN_A_COUNTRY = r"\.(?:com?\.[a-z]{2}|at|be|ca|ch|de|es|fr|ie|in|it|jp|mx|nl|pl|
 _IS_A_NATIONAL_BLOG = re.compile(f"blogspot{_IN_A_COUNTRY}").fullmatch
 _IS_A_PLATFORM = re.compile(rf"(?:google|amazon|ebay){_IN_A_COUNTRY}|.*\.googleapis\.com").fullmatch
 _TELEGRAM = ("t.me", "telegram.me", "telegram.dog")
+_WHATSAPP = ("wa.me", "whatsapp.com")
+_BY_CONTACT = frozenset(_TELEGRAM + _WHATSAPP)
 # Steps of a path that come before the tenant's name. So does a common word.
 _GENERIC_STEP = re.compile(
     r"""[a-z]{0,2} | \w+\.php | intl-\w+ | [a-z]{2}-[a-z]{2} | apps? | channels? | documents?
@@ -67,7 +69,7 @@ _MEMBER = re.compile(r"/[@~][^/?]++")
 _IP_ADDRESS = re.compile(r"[\d.]++|\[.++")
 
 
-class Owner(NamedTuple):
+class Owner(Struct, gc=False):
     # Empty for the front page of a shared host, which is nobody's.
     name: str
     # The part of the address that its owner chose.
@@ -86,6 +88,8 @@ def owner_of(host: str, path: str) -> Owner:
     site, chosen, is_shared = _site_of(host)
     if site in _TELEGRAM and host != site:
         return Owner(f"@{chosen.partition('.')[0]}", chosen)
+    if is_shared and path[1:].isalnum() and site not in _BY_CONTACT:
+        return Owner(site + path.lower(), path[1:])  # the commonest kind, at once
     if is_shared:
         return _tenant(site, path)
     if member := _MEMBER.match(path):
@@ -118,7 +122,7 @@ def _tenant(site: str, path: str) -> Owner:
         name, chosen, place = query.lower(), query, place + 1
     if is_by_handle and name.isidentifier() and "joinchat" not in steps:
         return Owner(f"@{name}", chosen)
-    if site in ("wa.me", "whatsapp.com") and name.lstrip("+").isdigit():
+    if site in _WHATSAPP and name.lstrip("+").isdigit():
         return Owner(phone_owner(name), chosen)
     return Owner("/".join([site, *steps[:place], name]).lower() if name else "", chosen)
 

@@ -8,18 +8,27 @@ from msgspec import Struct, field, structs
 from pamas.records import Post
 from pamas.state.reading.contacts import find_contacts
 from pamas.state.reading.disguises import Plain, undisguise
-from pamas.state.reading.links import Link, canonical_host, find_links, parse_link, with_targets
+from pamas.state.reading.links import (
+    Found,
+    Link,
+    canonical_host,
+    parse_link,
+    take_links,
+    take_usual_links,
+    with_targets,
+)
 from pamas.state.reading.owners import owner_of
 from pamas.state.reading.quotations import has_own_say, split_quotations
+from pamas.state.reading.signs import ANY_LINK, DIGITS, QUOTATION, signs_in
 
 # How many characters are read, once padding is out.
 TEXT_LIMIT, OTHER_LIMIT = 20_000, 2_000
 # The different links and contacts that are read in each field, half of them from each end.
 MOST_FOUND = 300
-# What a link reads as, so that no word is learned from its host.
-LINK = "https://"
 
 T = TypeVar("T")
+# A text; the same without the links that are written in the usual way, and those; and its signs.
+_Scanned = tuple[str, tuple[str, Found], int]
 
 # Twitter wraps every link and picture in one of these.
 _WRAPPER = "t.co"
@@ -82,8 +91,7 @@ class Reading(Struct, gc=False):
         """How these pieces of one of its texts were written."""
         if place not in self.restored:
             return list(pieces)
-        written = dict(_fields(self.post))[place]
-        return [self.restored[place].as_written(piece, written) for piece in pieces]
+        return list(map(self.restored[place].as_written, pieces))
 
 
 def read_posts(posts: Sequence[Post]) -> list[Reading]:
@@ -92,125 +100,140 @@ def read_posts(posts: Sequence[Post]) -> list[Reading]:
     >>> reading.text, reading.owners
     ('Free coins at https:// or @Bob_7', {'prize.net': 'prize.net', '@bob_7': '@Bob_7'})
     """
-    fields = [(row, *each) for row, post in enumerate(posts) for each in _fields(post)]
-    plain = undisguise([text for *_, text in fields], [_limit(place) for _, place, _ in fields])
     readings = list(map(Reading, posts))
     for reading in readings:
-        if urls := reading.post.urls:
-            for link in filter(None, map(parse_link, _from_both_ends(urls))):
-                _add_link(reading, link, reading.owners)
-        reading.mentions = len(set(reading.post.mentions or ()))
-    for (row, place, written), each in zip(fields, plain, strict=True):
-        _read_field(readings[row], place, each, written)
+        post = reading.post
+        if post.urls:
+            for link in map(parse_link, _from_both_ends(post.urls)):
+                if link:
+                    _add_link(reading, link, reading.owners)
+        if post.mentions:
+            reading.mentions = len(set(post.mentions))
+    fields = _fields(readings)
+    texts = [text for _, _, text in fields]
+    limits = [TEXT_LIMIT if place == "text" else OTHER_LIMIT for _, place, _ in fields]
+    for row, plain in undisguise(texts, limits).items():
+        reading, place, _ = fields[row]
+        texts[row], reading.restored[place] = plain.text, plain
+        if place in ("text", "title", "attached"):
+            reading.disguised += plain.disguised
+            reading.disguised_word = reading.disguised_word or plain.example
+    for (reading, place, _), scanned in zip(fields, _scan(texts), strict=True):
+        earlier_links = len(reading.links)
+        _read_field(reading, place, scanned)
+        if place in reading.restored:
+            _add_imitations(reading, reading.links[earlier_links:], reading.restored[place])
     return readings
 
 
-def _fields(post: Post) -> Iterator[tuple[str, str]]:
-    if post.text:
-        yield "text", post.text
-    if post.title:
-        yield "title", post.title
-    if post.attached_text:
-        yield "attached", post.attached_text
-    if post.quoted_text:
-        yield "quoted", post.quoted_text
-    if post.author and post.author.name:
-        yield "name", post.author.name
-    if post.author and post.author.bio:
-        yield "bio", post.author.bio
-    if post.texts:
-        yield from ((f"texts.{name}", text) for name, text in post.texts.items())
+def _fields(readings: Sequence[Reading]) -> list[tuple[Reading, str, str]]:
+    fields = []
+    for reading in readings:
+        post = reading.post
+        if post.text:
+            fields.append((reading, "text", post.text))
+        if post.title:
+            fields.append((reading, "title", post.title))
+        if post.attached_text:
+            fields.append((reading, "attached", post.attached_text))
+        if post.quoted_text:
+            fields.append((reading, "quoted", post.quoted_text))
+        if post.author and post.author.name:
+            fields.append((reading, "name", post.author.name))
+        if post.author and post.author.bio:
+            fields.append((reading, "bio", post.author.bio))
+        if post.texts:
+            fields += [(reading, f"texts.{name}", text) for name, text in post.texts.items()]
+    return fields
 
 
-def _limit(place: str) -> int:
-    return TEXT_LIMIT if place == "text" else OTHER_LIMIT
+def _scan(texts: Sequence[str]) -> Iterator[_Scanned]:
+    usual = [take_usual_links(text) for text in texts]
+    return zip(texts, usual, signs_in([text for text, _ in usual]), strict=True)
 
 
-def _read_field(reading: Reading, place: str, plain: Plain, written: str) -> None:
-    text, earlier_links = plain.text, len(reading.links)
-    if plain.origins:
-        reading.restored[place] = plain
-    if place in ("text", "title", "attached") and plain.origins:
-        reading.disguised += plain.disguised
-        reading.disguised_word = reading.disguised_word or plain.example
+def _read_field(reading: Reading, place: str, scanned: _Scanned) -> None:
     match place:
         case "text":
-            own, quoted = split_quotations(text)
-            reading.text = reading.whole = _take_addresses(reading, own, reading.owners)
-            if quoted:
+            text, _, signs = scanned
+            if signs & QUOTATION and (parts := split_quotations(text)):
+                own, quoted = _scan(parts)
+                reading.text = _take_addresses(reading, own, reading.owners)
                 reading.quoted = _take_addresses(reading, quoted, reading.doubtful_owners)
-                reading.whole = _take_addresses(Reading(reading.post), text, {})
+                reading.whole = _take_addresses(Reading(reading.post), scanned, {})
+            else:
+                reading.text = reading.whole = _take_addresses(reading, scanned, reading.owners)
         case "title" | "attached":
-            setattr(reading, place, _take_addresses(reading, text, reading.owners))
+            setattr(reading, place, _take_addresses(reading, scanned, reading.owners))
         case "quoted":
             reading.is_passing_on = not reading.quoted and not has_own_say(reading.text)
             owners = reading.owners if reading.is_passing_on else reading.doubtful_owners
-            reading.quoted = f"{reading.quoted}\n{_take_addresses(reading, text, owners)}".lstrip()
+            text = _take_addresses(reading, scanned, owners)
+            reading.quoted = f"{reading.quoted}\n{text}".lstrip()
         case "name" | "bio":
-            setattr(reading, place, _take_addresses(reading, text, reading.profile_owners))
+            setattr(reading, place, _take_addresses(reading, scanned, reading.profile_owners))
         case _:
-            own = _take_addresses(reading, text, reading.doubtful_owners)
-            reading.own_texts[place.removeprefix("texts.")] = own
-    if plain.origins and not written.isascii():
-        _add_imitations(reading, reading.links[earlier_links:], plain, written)
+            text = _take_addresses(reading, scanned, reading.doubtful_owners)
+            reading.own_texts[place.removeprefix("texts.")] = text
 
 
-def _take_addresses(reading: Reading, text: str, owners: dict[str, str]) -> str:
+def _take_addresses(reading: Reading, scanned: _Scanned, owners: dict[str, str]) -> str:
     """Notes the text's links and contacts in `owners`, and gives it with `LINK` for each link."""
-    if found := list(find_links(text)):
-        given = (
-            "\n".join(["", *map("".join, reading.links)]) if reading.post.urls is not None else None
-        )
-        for link, is_sure in _from_both_ends([each[2:] for each in found]):
-            if not is_sure:
-                _add_link(reading, link, reading.doubtful_owners)
-            elif given is None or not _stands_for_one_of(link, given):
-                _add_link(reading, link, owners)
-        pieces, done = list[str](), 0
-        for start, end, _, is_sure in found:
-            if is_sure:
-                scheme = "http://" if text.startswith("http://", start) else LINK
-                pieces += text[done:start], scheme, " " * text[end : end + 1].isalnum()
-                done = end
-        text = "".join(pieces) + text[done:]
-    contacts, mentions = find_contacts(text)
-    for owner, written, is_sure in _from_both_ends(contacts):
-        if is_sure and owners is reading.owners and owner not in reading.contacts:
-            reading.contacts.append(owner)
-        (owners if is_sure else reading.doubtful_owners).setdefault(owner, written)
-    if owners is reading.owners:
-        reading.mentions = max(reading.mentions, mentions)
+    whole, (text, found), signs = scanned
+    if signs & ANY_LINK:
+        text, found = take_links(whole)
+        # The digits may have been a link's.
+        signs = signs_in([text])[0] if signs & DIGITS else signs
+    if found:
+        _add_found(reading, found, owners)
+    if signs & ~(ANY_LINK | QUOTATION):
+        contacts, mentions = find_contacts(text, signs)
+        for owner, written, is_sure in _from_both_ends(contacts):
+            if is_sure and owners is reading.owners and owner not in reading.contacts:
+                reading.contacts.append(owner)
+            (owners if is_sure else reading.doubtful_owners).setdefault(owner, written)
+        if owners is reading.owners and mentions > reading.mentions:
+            reading.mentions = mentions
     return text
+
+
+def _add_found(reading: Reading, found: Found, owners: dict[str, str]) -> None:
+    """A platform shows a link shortened or cut short, and gives the real one in `urls`."""
+    given, earlier = "", len(reading.links)
+    for link, is_sure in _from_both_ends(found):
+        if not is_sure:
+            _add_link(reading, link, reading.doubtful_owners)
+        elif reading.post.urls is None:
+            _add_link(reading, link, owners)
+        elif link.host != _WRAPPER:
+            given = given or "".join([f"\n{x.host}{x.path}" for x in reading.links[:earlier]])
+            if f"\n{link.host}{link.path.rstrip('…')}" not in given:
+                _add_link(reading, link, owners)
 
 
 def _add_link(reading: Reading, link: Link, owners: dict[str, str]) -> None:
     for each in with_targets(link):
-        owner, chosen, site = owner_of(*each)
+        owner = owner_of(each.host, each.path)
+        name = owner.name
         if owners is reading.owners:
             reading.links.append(each)
-            reading.addresses.append((owner, chosen))
-        if owner:
-            owners.setdefault(owner, "".join(each)[:80] if owner[0] in "@+" else owner)
-        if site:
-            reading.doubtful_owners[site] = reading.shared_sites[owner] = site
+            reading.addresses.append((name, owner.chosen))
+        if name and name not in owners:
+            owners[name] = (each.host + each.path)[:80] if name[0] in "@+" else name
+        if owner.site:
+            reading.doubtful_owners[owner.site] = reading.shared_sites[name] = owner.site
 
 
-def _add_imitations(reading: Reading, links: Sequence[Link], plain: Plain, written: str) -> None:
+def _add_imitations(reading: Reading, links: Sequence[Link], plain: Plain) -> None:
     """A host that is spelt with look-alikes is another site than the one that it reads as."""
-    for host in list(dict.fromkeys(link.host for link in links))[:_MOST_IMITATIONS]:
-        real = canonical_host(plain.as_written(host, written))
+    hosts = [] if plain.written.isascii() else list(dict.fromkeys(link.host for link in links))
+    for host in hosts[:_MOST_IMITATIONS]:
+        real = canonical_host(plain.as_written(host))
         if not real.isascii() and not (owner := owner_of(real, "").name).isascii():
             reading.owners[owner] = owner
 
 
-def _stands_for_one_of(link: Link, given: str) -> bool:
-    """A platform shows a link shortened or cut short, and gives the real one in `urls`."""
-    start = link.host + link.path.rstrip("…")
-    return link.host == _WRAPPER or f"\n{start}" in given
-
-
 def _from_both_ends(found: Sequence[T]) -> Sequence[T]:
-    if len(found) > MOST_FOUND:
-        found = list(dict.fromkeys(found))
-    half = MOST_FOUND // 2
-    return found if len(found) <= MOST_FOUND else [*found[:half], *found[-half:]]
+    if len(found) <= MOST_FOUND or len(found := list(dict.fromkeys(found))) <= MOST_FOUND:
+        return found
+    return [*found[: MOST_FOUND // 2], *found[-MOST_FOUND // 2 :]]

@@ -2,21 +2,15 @@
 
 import re
 
-_MARKS = {
-    '"“„': '"”“',
-    "'‘": "'’",
-    "«»": "»«",
-    "「『": "」』",
-}
-_PAIRS = [(f"[{opening}]", f"[{closing}]") for opening, closing in _MARKS.items()]
+_MARKS = {'"“„': '["”“]', "'‘": "['’]", "«»": "[»«]", "「『": "[」』]"}
+_PAIRS = [(mark, closing) for marks, closing in _MARKS.items() for mark in marks]
 _PAIRS += [("&quot;", "&quot;"), ("```", "```"), ("<blockquote>", "</blockquote>")]
+# Each choice begins with a plain character, which makes a search several times as quick.
+_LINES = ">(?<=^>).*+", "&gt;(?<=^&gt;).*+", " (?<=^ ) {0,2}(?:>|&gt;).*+"
 # Marks may be inside the quotation too, so it runs to the last closing one.
-_QUOTED = re.compile(
-    r"^[ ]{0,3}(?:>|&gt;).*+"
-    + "".join(rf"|(?<![a-zA-Z0-9=]){a}(?s:.{{12,}}){b}(?![a-zA-Z0-9])" for a, b in _PAIRS),
-    re.MULTILINE,
-)
-_OPENING_MARKS = re.compile(r"""[>"“„«»‘「『]|'(?<!\w')|&(?:gt|quot);|```""")
+_MARKED = [rf"{a}(?<![a-zA-Z0-9=]{a})(?s:.{{12,}}){b}(?![a-zA-Z0-9])" for a, b in _PAIRS]
+_QUOTED = re.compile("|".join([*_LINES, *_MARKED]), re.MULTILINE)
+_OPENING_MARKS = re.compile(r""">|"|“|„|«|»|‘|「|『|'(?<!\w')|&gt;|&quot;|```""")
 # Beyond these it is an article or a letter, whose quotations are part of what it says.
 _LONGEST, _LONGEST_OBJECTION, _MOST_MARKS = 4000, 400, 24
 
@@ -44,21 +38,20 @@ _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]++")
 _FEWEST_TO_COMMENT = 4
 
 
-def split_quotations(text: str) -> tuple[str, str]:
+def split_quotations(text: str) -> tuple[str, str] | None:
     """The author's own words and the quoted ones. To quote without objecting is to say it too.
 
     >>> split_quotations('Mods, this bot says "win cash at my page". Ban it.')
     ('Mods, this bot says . Ban it.', '"win cash at my page"')
-    >>> split_quotations('Sorry for the spam: "win cash at my page"')[1]
-    ''
+    >>> split_quotations('Sorry for the spam: "win cash at my page"')
     """
     if len(text) > _LONGEST or not 0 < len(_OPENING_MARKS.findall(text)) <= _MOST_MARKS:
-        return text, ""
+        return None
     if quoted := _QUOTED.findall(text):
         own = _QUOTED.sub("", text).strip()
         if len(own) <= _LONGEST_OBJECTION and _objects(own):
             return own, "\n".join(quoted)
-    return text, ""
+    return None
 
 
 def has_own_say(text: str) -> bool:

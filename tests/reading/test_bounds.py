@@ -7,7 +7,7 @@ import pytest
 
 from pamas import parse_event
 from pamas.state.reading.contacts import find_contacts
-from pamas.state.reading.links import find_links
+from pamas.state.reading.links import take_links, take_usual_links
 from pamas.state.reading.posts import MOST_FOUND, OTHER_LIMIT, TEXT_LIMIT, read_posts
 from pamas.state.reading.respelling import restore_accents, restore_letters, restore_twins
 from pamas.state.reading.spacing import close_up
@@ -51,8 +51,8 @@ def test_no_pattern_goes_back_over_a_text():
         text = repeated(piece, 150_000 // len(piece) ** 2)
         for restore in (restore_accents, restore_letters, restore_twins, close_up):
             assert len(restore(text)) == len(text)
-        assert all(each.end <= len(text) for each in find_links(text))
-        assert find_contacts(text)[1] <= 1
+        assert len(take_usual_links(text)[1]) <= len(take_links(text)[1]) <= len(text)
+        assert find_contacts(text, signs=~0)[1] <= 1
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -11,7 +11,7 @@ def read(text=None, **fields):
 
 
 def links_of(post):
-    return read_posts([post])[0].links
+    return [(link.host, link.path) for link in read_posts([post])[0].links]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from pamas import Post
 from pamas.engine.campaigns.ring import LIKENESSES
 from pamas.engine.campaigns.sketches import TEXT_BYTES, sketch_texts
 from pamas.state.features.tokens import Texts
-from pamas.state.reading.links import without_tracking
+from pamas.state.reading.links import Link, without_tracking
 from pamas.state.reading.posts import read_posts
 from tests.support.campaigns import CLAIM, reworded
 
@@ -79,6 +79,8 @@ def test_a_sketch_does_not_depend_on_its_batch(texts):
 
 
 def test_only_tracking_parameters_are_dropped():
-    assert without_tracking(("x.example", "/p?gclid=1&ref=me&s=20&UTM_Medium=a")) == "x.example/p"
+    assert (
+        without_tracking(Link("x.example", "/p?gclid=1&ref=me&s=20&UTM_Medium=a")) == "x.example/p"
+    )
     for query in ("v=abc", "s=shoes", "reference=7", "t=90", "site=a"):
-        assert without_tracking(("x.example", f"/p?{query}")) == f"x.example/p?{query}"
+        assert without_tracking(Link("x.example", f"/p?{query}")) == f"x.example/p?{query}"

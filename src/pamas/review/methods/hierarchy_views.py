@@ -61,8 +61,8 @@ def auditor_view(brief: Brief, dimensions: Iterable[str], most: int) -> str:
     post, links = brief.post, read_posts([brief.post])[0].links
     parts = other_parts(post) | {
         "Title": post.title,
-        "Linked hosts": " ".join(host for host, _ in links),
-        "Links": " ".join(map("".join, links)),
+        "Linked hosts": " ".join(link.host for link in links),
+        "Links": " ".join(link.host + link.path for link in links),
         "Items that the author posted on": " ".join(brief.author_items),
     }
     lines: list[str] = []
