@@ -117,7 +117,8 @@ def on_kafka(options: argparse.Namespace, folder: Path, figures: report.Figures)
     usual = Load(options.data, options.posts)
     labelled = Load(options.data, max(LEAST_POSTS, int(options.posts * LABELLED_LENGTH)), 1)
     loads = {"labelled": labelled, "old-labelled": labelled}
-    steady = {"one": ["quiet", "light", "half"], "two": ["light", "half"]}
+    # The load with more deceptive posts comes last, so that it sways no other.
+    steady = {"one": ["quiet", "half", "light"], "two": ["half", "light"]}
     steady |= {"quix": ["half"], "faust": ["half"]}
     # Parts that are compared run one after the other, as a machine's speed drifts.
     workers = {
