@@ -4,10 +4,11 @@ import random
 import pytest
 
 from pamas.errors import BadRecordError
-from pamas.feeds.parsing import MAX_RECORD_BYTES, parse_event
+from pamas.feeds.parsing import MAX_RECORD_BYTES, parse_event, tidy_post
 from pamas.feeds.reader import Reader
 from pamas.records import Account, Delete, Edit, Engagement, Erase, Label, Post
 from pamas.settings import Settings
+from pamas.spelling import Spelling
 
 NOON = 1_772_366_400
 FULL_POST = {
@@ -235,3 +236,15 @@ def test_a_damaged_record_is_read_or_refused_briefly_and_never_crashes(parse):
             messages.append(str(error))
     assert min(len(events), len(messages)) > 100
     assert max(len(message.encode()) for message in messages) < 300
+
+
+def test_a_tidy_record_is_read_as_any_other_would_be():
+    values = [None, "", " ", " a ", "7.0", "1E+15", "e\u0301", "x" * 600, "2026-03-01", 20260301]
+    values += [0, 1.5, NOON * 1000, 1e300, True, [], ["a"], [1], {}, {"x": json.loads(DEEP)}]
+    changes = [{name: value} for name in (*FULL_POST, "label", "type") for value in values]
+    for group, kind in (("author", Account), ("engagement", Engagement)):
+        changes += [{group: {name: value}} for name in kind.__struct_fields__ for value in values]
+    records = [record(**FULL_POST | change) for change in changes]
+    tidy = {each: post for each in records if (post := tidy_post(each, Spelling()))}
+    assert tidy == {each: parse_event(each) for each in tidy}
+    assert 100 < len(tidy) < len(records)

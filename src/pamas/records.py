@@ -10,6 +10,7 @@ Id = Annotated[str, Meta(min_length=1, max_length=512)]
 Quantity = Annotated[float, Meta(ge=-1e15, le=1e15)]
 Links = Annotated[tuple[str, ...], Meta(max_length=MOST_LINKS)]
 Text = Annotated[str, Meta(max_length=500_000)]
+Lang = Annotated[str, Meta(max_length=100)]
 # PDQ hashes, in hexadecimal.
 ImageHashes = Annotated[
     tuple[Annotated[str, Meta(pattern=r"\A[0-9a-fA-F]{64}\Z")], ...], Meta(max_length=1000)
@@ -56,7 +57,7 @@ class Post(Record, frozen=True, tag="post"):
     created_at: float | None = None
     title: Text | None = None
     text: Text | None = None
-    lang: Annotated[str, Meta(max_length=100)] | None = None
+    lang: Lang | None = None
     rating: Quantity | None = None
     urls: Links | None = None
     images: Links | None = None

@@ -41,6 +41,8 @@ class Spelling:
         >>> Spelling(date_format="%d/%m/%Y").time("02/01/1970", "at")
         86400.0
         """
+        if value is None:
+            return None
         if type(value) is str and value[-1:] == "Z" and not self.date_format:
             try:  # the commonest form, at once
                 return datetime.fromisoformat(value).timestamp()
@@ -113,6 +115,8 @@ def word(value: object) -> str:
 
 def identifier(value: Any, name: str) -> Any:
     """Numeric ids become text. A blank id is no id, so that such posts never pool."""
+    if value is None or (type(value) is str and value.isalnum()):
+        return value
     if type(value) is str:
         value = value.strip()
         if value.endswith((".0", ",0")) and value[:-2].isdigit():

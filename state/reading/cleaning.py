@@ -45,10 +45,9 @@ _LONGEST_BLANK, _LONGEST_REPEAT, _MOST_JOINERS, _MOST_MARKS, _MOST_ACCENTS = 8, 
 _LETTERS_AN_ACCENT, _LETTERS_A_SPLIT = 14, 20
 _SOFT_HYPHEN, _RIGHT_TO_LEFT, _POP_DIRECTION, _NEWLINE = 0xAD, 0x202E, 0x202C, 0xA
 _FIRST_TAG, _LAST_TAG, _LAST_SELECTOR, _BLACK_FLAG = 0xE0000, 0xE007F, 0xE01EF, 0x1F3F4
-_STAND_INS = np.isin(np.arange(128), list(b"0134578@$!|"))
 _SPLITTERS = np.isin(np.arange(128), list(b".-_*|~+"))
 _IS_STAND_IN = np.isin(np.arange(128), list(AS_LETTERS[0]))
-_AT, _SLASH, _EXCLAMATION = b"@/!"
+_AT, _SLASH = b"@/"
 _INNER_STAND_INS = tuple(b"!|")
 # What each character of a word reads as, with "l" as "i"; and 0 for all others.
 _READ_AS = "".join(map(chr, range(128))).lower().translate(AS_LETTERS[0]).replace("l", "i")
@@ -72,7 +71,7 @@ def clean(texts: Sequence[str], limits: Sequence[int]) -> Cleaned:
     written, edges = codes_of(texts)
     codes, origins = np.empty(len(written), np.uint32), np.empty(len(written), np.int32)
     manners, signs = np.empty(len(written), np.uint8), np.zeros(len(texts), np.uint8)
-    cleaned = Cleaned(np.zeros_like(edges), codes, origins, manners, signs)
+    cleaned = Cleaned(np.zeros(len(edges), np.int64), codes, origins, manners, signs)
     _clean_all(written, edges, np.array(limits, np.int64), *characters(), _known_words(), cleaned)
     return cleaned
 
@@ -266,28 +265,7 @@ def _signs(codes: Ints, kinds: Ints, known: Ints) -> int:
     signs |= SPLIT_WORDS * (splits >= 3 and splits * _LETTERS_A_SPLIT >= latin)
     signs |= FRAGMENTS * (fragments >= 3 and 5 * fragments >= 2 * words)
     signs |= ACCENTS * (accents >= 2 and accents * _LETTERS_AN_ACCENT >= latin)
-    # Where nothing else will change, the words can be looked up as they stand.
-    if (signs or _has_respelt_word(codes, known)) and _has_stand_in(codes, kinds):
-        signs |= STAND_INS
-    return signs
-
-
-@compiled_in_place
-def _has_stand_in(codes: Ints, kinds: Ints) -> bool:
-    """Whether a digit or sign touches a letter, other than in a link or a handle."""
-    before, last, is_found, is_address = BLANK, 0, False, False
-    for code in codes:
-        kind = _kind(code, kinds)
-        if kind == BLANK:
-            if is_found and not is_address:
-                break
-            is_found = is_address = False
-        elif code < 128:
-            is_address |= code == _SLASH or (code == _AT and before == BLANK)
-            is_found |= before == LATIN and _STAND_INS[code] and code != _EXCLAMATION
-            is_found |= kind == LATIN and last < 128 and _STAND_INS[last]
-        before, last = kind, code
-    return is_found and not is_address
+    return signs | STAND_INS * _has_respelt_word(codes, known)
 
 
 @compiled_in_place
@@ -295,41 +273,31 @@ def _has_respelt_word(codes: Ints, known: Ints) -> bool:
     """Whether a word may be a known one but for its stand-ins, unlike "COVID19" or "8th"."""
     end = 0
     for at in range(len(codes)):
-        if not _IS_STAND_IN[min(codes[at], 127)] or at < end or not _is_in_word(codes, at):
+        if not _IS_STAND_IN[min(codes[at], 127)] or at < end:
             continue
-        start = end = at
+        if codes[at] in _INNER_STAND_INS:
+            if _is_in_word(codes, at - 1) and _is_in_word(codes, at + 1):
+                return True
+            continue
+        start, end, letters = at, at, 0
         while _is_in_word(codes, start - 1):
             start -= 1
         while _is_in_word(codes, end):
             end += 1
-        is_in_link = start > 0 and codes[start - 1] == _SLASH
-        if not is_in_link and _is_telling(codes[start:end]) and known[_hash(codes[start:end])]:
+        word = codes[start:end]
+        for code in word:
+            letters += code >= _AT
+        is_address = word[0] == _AT or (start > 0 and codes[start - 1] == _SLASH)
+        is_long = len(word) > 3 or (len(word) == 3 and (word[1] <= _AT or word[2] == _AT))
+        if is_long and letters >= 2 and not is_address and known[_hash(word)]:
             return True
     return False
 
 
 @compiled_in_place
 def _is_in_word(codes: Ints, at: int) -> bool:
-    if at < 0 or at >= len(codes) or codes[at] >= 128:
-        return False
-    if codes[at] not in _INNER_STAND_INS:
-        return bool(_FOLDED[codes[at]])
-    for beside in (at - 1, at + 1):
-        code = codes[beside] if 0 <= beside < len(codes) else 0
-        if code >= 128 or not _FOLDED[code] or code in _INNER_STAND_INS:
-            return False
-    return True
-
-
-@compiled_in_place
-def _is_telling(word: Ints) -> bool:
-    """It is no handle or number, nor two letters with a digit at one end."""
-    letters = 0
-    for code in word:
-        letters += code >= _AT or code == _EXCLAMATION
-    if len(word) < 3 or letters < 2 or word[0] == _AT:
-        return False
-    return bool(len(word) > 3 or _IS_STAND_IN[word[1]] or word[2] == _AT)
+    code = min(codes[at], 127) if 0 <= at < len(codes) else 0
+    return bool(_FOLDED[code]) and code not in _INNER_STAND_INS
 
 
 @compiled_in_place

@@ -11,6 +11,7 @@ _MAIL = re.compile(
     rf"(?<![\w.+@-])([\w.+-]{{1,64}}+)(?:{_AT})([\w-]{{1,63}}+(?:(?:{_DOT})[\w-]{{1,63}}+){{1,5}}+)",
     re.IGNORECASE | re.ASCII,
 )
+_ANY_AT = re.compile(_AT, re.IGNORECASE)
 _ANY_DOT = re.compile(_DOT, re.IGNORECASE)
 _HANDLE = re.compile(r"@(?<![a-zA-Z0-9_]@)[a-zA-Z0-9_][\w.-]{0,63}+(?:@[\w.-]{1,100}+)?", re.ASCII)
 _ADDRESSEES = re.compile(r"(?:\W*+(?:RT\b|(?<=@)[\w.@-]++))*+")
@@ -21,7 +22,7 @@ _NAMED_HANDLE = re.compile(
 )
 # It does not take in a "24/7" or a "100%" that follows it.
 _NUMBER = re.compile(
-    rf"(?<![\d$€£#=/_])(?<!\d[,.:])[+(]{{0,2}}\d"
+    rf"(?=[+(\d])(?<![\d$€£#=/_])(?<!\d[,.:])[+(]{{0,2}}\d"
     rf"(?:(?! \d{{1,3}}[%/,:]){BETWEEN_DIGITS}{{0,3}}\d){{7,}}+(?![a-zA-Z%]|:\d)"
 )
 # A space ends a number whose groups are joined by hyphens, and so does its eleventh digit after +1.
@@ -39,7 +40,7 @@ _BEFORE_A_PHONE = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _WALLET = re.compile(
-    r"\b(?:0x[0-9a-fA-F]{40}|(?:bc|ltc)1[ac-hj-np-z02-9]{25,87}"
+    r"\b(?=\w{26})(?:0x[0-9a-fA-F]{40}|(?:bc|ltc)1[ac-hj-np-z02-9]{25,87}"
     r"|(?=\w*[a-z])(?=\w*[A-Z])(?:[13DLMTr][1-9A-HJ-NP-Za-km-z]{25,34}|[1-9A-HJ-NP-Za-km-z]{43,44}))\b"
 )
 # Whoever names more accounts than this wants their attention, and is not one of them.
@@ -95,7 +96,8 @@ def _named_handles(text: str) -> Iterator[Contact]:
 
 
 def _addresses(text: str) -> Iterator[Contact]:
-    for found in _MAIL.finditer(text):
+    first = _ANY_AT.search(text)
+    for found in _MAIL.finditer(text, max(0, first.start() - 64)) if first else ():
         name, host = found[1].lower().partition("+")[0], _ANY_DOT.sub(".", found[2]).lower()
         if host.rpartition(".")[2].isalpha():
             yield f"{name.replace('.', '')}@{host}", found[0], True

@@ -16,6 +16,10 @@ from pamas.state.reading.spacing import close_up, join_fragments, rejoin
 
 _WORD = re.compile(f"[{LETTERS}0-9]++")
 _ADDRESS = re.compile(r"https?://\S++|<[^<>]{1,2000}>|&#?\w++;|@\w++")
+# Other than in a link or a handle.
+_STAND_IN_BY_A_LETTER = re.compile(
+    r"(?<!\S)(?!@|[^\s/]*+/)\S*?(?:[a-zA-Z][0134578@$|]|[0134578@$!|][a-zA-Z])"
+).search
 # With this share of its letters in a font, a text is decorated, and hides nothing in particular.
 _THROUGHOUT = 0.7
 # Fewer gaps or accents may be initials or foreign names, and a long text has more by chance.
@@ -67,9 +71,8 @@ def _place_of(piece: str, text: str) -> int:
 def _restore(cleaned: Cleaned, row: int, written: str) -> Plain | None:
     span, signs = slice(*cleaned.bounds[row : row + 2]), int(cleaned.signs[row])
     origins, manners = cleaned.origins[span], cleaned.manners[span]
-    text = (
-        cleaned.codes[span].tobytes().decode("utf-32-le") if signs & cleaning.CHANGED else written
-    )
+    has_changed = signs & cleaning.CHANGED
+    text = start = cleaned.codes[span].tobytes().decode("utf-32-le") if has_changed else written
 
     def take(restored: str, manner: int, fewest: int = 0) -> None:
         """Fewer changes than that are made, but are no sign of a disguise."""
@@ -92,7 +95,8 @@ def _restore(cleaned: Cleaned, row: int, written: str) -> Plain | None:
         take(close_up(text), HIDDEN, _FEWEST_ODDITIES + by_chance)
     if signs & cleaning.FRAGMENTS:
         take(join_fragments(text), HIDDEN, _FEWEST_ODDITIES)
-    if signs & (cleaning.STAND_INS | cleaning.SPACING):
+    may_be_known = signs & cleaning.STAND_INS or text != start
+    if may_be_known and (signs & cleaning.SPACING or _STAND_IN_BY_A_LETTER(start)):
         take(restore_letters(text), HIDDEN, 1 + by_chance)
     if text == written:
         return None

@@ -24,14 +24,13 @@ _DOTS = rf"{_LABEL}[.。｡．·•]{_ENDING}", rf"{_LABEL} \. ?{_LABEL}", r"\d\
 _DEFANGED = rf"{_OPENING}\. ?[\])}}>]", f"{_OPENING}[dD][oO][tT]", r"\\\.", "\u2024"
 _AFTER_A_STOP = [rf"{stop}{end}\W" for stop in (r"\. ", ",") for end in ("com", "net", "org")]
 _ANY_CASE = [re.sub(r"\w", lambda x: f"[{x[0]}{x[0].upper()}]", x) for x in MESSENGERS.split("|")]
-_MAIL_HOSTS = [x + dot for x in ("[mM]ail", "yahoo", "outlook") for dot in (r"\.\w", " dot ")]
 # Regular expressions that have only characters and classes, each perhaps with `?`, `*` or `+`.
 SIGNS = {
     ANY_LINK: [*_SCHEMES, *_DOTS, *_DEFANGED, "[ _-][dD][oO][tT][ _-]", *_AFTER_A_STOP],
     QUOTATION: ['[>"“„«»‘「『]', r"\W'", "&gt;", "&quot;", "```"],
     HANDLE: ["@"],
     MESSENGER: [*(f"[^a-zA-Z0-9_]{name}[:：= 号]" for name in _ANY_CASE), "微信"],
-    MAIL: [r"\w@", r"[\[({] ?at", r"[\[({] ?@", *_MAIL_HOSTS],
+    MAIL: [r"\w@", r"[\[({] ?at", r"[\[({] ?@", "mail[ .]", "yahoo[ .]", "outlook[ .]"],
     # A number, or a wallet's address, which always has a digit.
     DIGITS: [
         r"\d" + (f"{BETWEEN_DIGITS}?" * 3 + r"\d") * 7,

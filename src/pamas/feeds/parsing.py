@@ -6,19 +6,26 @@ from typing import Any, TypeVar
 
 import msgspec
 import orjson
+from msgspec.structs import astuple
 
 from pamas.errors import BadRecordError
 from pamas.feeds.prose import composed, handles, prose
 from pamas.records import (
     MOST_LINKS,
+    Account,
     CampaignLabel,
     Delete,
     Edit,
     Engagement,
     Erase,
     Event,
+    Id,
     Label,
+    Lang,
+    Links,
     Post,
+    Quantity,
+    Text,
 )
 from pamas.spelling import Spelling, identifier, links, pdq_hashes, quote
 
@@ -44,11 +51,72 @@ _YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
 _PLAIN = Spelling()
 
 Fields = dict[str, Any]
+Time = str | int | float | None
 E = TypeVar("E", Post, Label, CampaignLabel, Delete, Erase)
 
 
 class NotAnObjectError(BadRecordError):
     """The record is not a JSON object at all, so it may be part of a file in another format."""
+
+
+class _TidyAccount(Account, frozen=True, forbid_unknown_fields=True):
+    created_at: Time = None  # type: ignore[assignment]
+
+
+class _TidyEngagement(Engagement, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class _TidyPost(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """A record with only the usual fields of a post, each of its proper type."""
+
+    id: Id
+    author_id: Id | None = None
+    item_id: Id | None = None
+    created_at: Time = None
+    title: Text | None = None
+    text: Text | None = None
+    lang: Lang | None = None
+    rating: Quantity | None = None
+    urls: Links | None = None
+    images: Links | None = None
+    author: _TidyAccount | None = None
+    engagement: _TidyEngagement | None = None
+    label: str | None = None
+
+
+_decode_tidy = msgspec.json.Decoder(_TidyPost).decode
+
+
+def tidy_post(record: bytes, spelling: Spelling) -> Post | None:
+    """The same as `post_from` gives, in a third of the time. None if the record is not tidy."""
+    try:
+        post = _decode_tidy(record)
+        if len(record) > MAX_RECORD_BYTES or not (post_id := identifier(post.id, "id")):
+            return None
+        return Post(
+            post_id,
+            identifier(post.author_id, "author_id"),
+            identifier(post.item_id, "item_id"),
+            spelling.time(post.created_at, "created_at"),
+            post.title and _text(post.title, "title"),
+            post.text and _text(post.text, "text"),
+            post.lang,
+            post.rating,
+            post.urls,
+            post.images,
+            post.author and _account(post.author, spelling),
+            post.engagement and Engagement(*astuple(post.engagement)),
+        )
+    except (BadRecordError, ValueError):  # `post_from` says what is wrong, if anything is
+        return None
+
+
+def _account(given: _TidyAccount, spelling: Spelling) -> Account:
+    time, followers, following, posts, verified, name, bio = astuple(given)
+    time = spelling.time(time, "author.created_at")
+    name, bio = name and prose(name), bio and prose(bio)
+    return Account(time, followers, following, posts, verified, name or None, bio or None)
 
 
 def parse_event(record: bytes) -> Event:
@@ -180,10 +248,14 @@ def post_from(
             fields[name] = None if value == "" and not is_edit else value
     for name in ("text", "title"):
         if type(text := fields.get(name)) is str:
-            if text.count("://") > MOST_LINKS:
-                raise BadRecordError(f"the {name} has more links than the limit of {MOST_LINKS:,}")
-            fields[name] = composed(text)
+            fields[name] = _text(text, name)
     return _convert(fields, Post)
+
+
+def _text(text: str, name: str) -> str:
+    if len(text) > MOST_LINKS and text.count("://") > MOST_LINKS:
+        raise BadRecordError(f"the {name} has more links than the limit of {MOST_LINKS:,}")
+    return text if text.isascii() else composed(text)
 
 
 def label_from(fields: Fields, spelling: Spelling = _PLAIN) -> Label:
@@ -231,8 +303,7 @@ def _convert(fields: Fields, kind: type[E]) -> E:
 
 def _tidy_ids(fields: Fields, *names: str) -> None:
     for name in names:
-        value = fields.get(name)
-        if value is not None and not (type(value) is str and value.isalnum()):
+        if (value := fields.get(name)) is not None:
             fields[name] = identifier(value, name)
 
 

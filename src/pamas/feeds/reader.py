@@ -11,7 +11,7 @@ from pamas.feeds.field_hints import likeness
 from pamas.feeds.framing import Headers, OutageError, frame_of
 from pamas.feeds.gaps import POSTS_OF_DOUBT, Gaps
 from pamas.feeds.mapping import NATIVE_NAMES, Mapping
-from pamas.feeds.parsing import Fields, is_campaign_label, load, post_from
+from pamas.feeds.parsing import Fields, is_campaign_label, load, post_from, tidy_post
 from pamas.feeds.presets import MARKS, PRESETS
 from pamas.feeds.reading import Reading
 from pamas.records import Account, Edit, Event, Post
@@ -24,6 +24,7 @@ _MARKS = MARKS | debezium.MARKS
 _NOT_A_PLAIN_POST = _MARKS | {"post_id", "delete", "erase", "edited_at"}
 # A post with only these has no field that could be mistaken for another.
 _PLAIN_NAMES = NATIVE_NAMES - _NOT_A_PLAIN_POST - {"campaign_id"}
+_TRIES = 32
 _PROFILE = frozenset(Account.__struct_fields__)
 
 
@@ -40,6 +41,8 @@ class Reader:
         self._mapping = Mapping(settings)
         self._is_plain = self._mapping.is_empty and self._format in (Format.AUTO, Format.NATIVE)
         self._gaps = Gaps()
+        # How many records in a row were not for `tidy_post`.
+        self._untidy = 0
         self._schemas = None
         if settings.registry.url:
             from pamas.feeds.registry import Schemas
@@ -74,6 +77,12 @@ class Reader:
 
     def read_json(self, record: bytes, is_label: bool = False) -> list[Event]:
         """The same for a record of a file, which is never framed."""
+        # A feed whose records are never tidy is spared most of the attempts.
+        is_hopeful = self._is_plain and (self._untidy < _TRIES or self._untidy % _TRIES == 0)
+        if is_hopeful and not is_label and (post := tidy_post(record, self._mapping.spelling)):
+            self._untidy = 0
+            return [self._counted(post, {})]
+        self._untidy += 1
         fields = load(record)
         if not is_label and (post := self._plain_post(fields)):
             return [post]
@@ -139,11 +148,7 @@ class Reader:
             return None
         if "engagement" in fields and type(fields["engagement"]) is not dict:
             return None
-        post = post_from(fields, self._mapping.spelling)
-        self._gaps.posts += 1
-        if post.author_id is None or not post.text:
-            self._note_gaps(post, fields)
-        return post
+        return self._counted(post_from(fields, self._mapping.spelling), fields)
 
     def _readings(self, wrapped: Fields, is_label: bool) -> list[Reading]:
         record = debezium.without_schema(wrapped) if "schema" in wrapped else wrapped
@@ -156,9 +161,7 @@ class Reader:
             if reading.skipped:
                 self.counts["record", "ignored"] += 1
             elif type(post := reading.event) is Post:
-                self._gaps.posts += 1
-                if post.author_id is None or not post.text:
-                    self._note_gaps(post, reading)
+                self._counted(post, reading)
         return readings
 
     def _translate(self, record: Fields, is_label: bool) -> list[Reading]:
@@ -197,8 +200,11 @@ class Reader:
                     return name
         return Format.NATIVE
 
-    def _note_gaps(self, post: Post, source: Reading | Fields) -> None:
+    def _counted(self, post: Post, source: Reading | Fields) -> Post:
         gaps = self._gaps
+        gaps.posts += 1
+        if post.author_id is not None and post.text:
+            return post
         if gaps.posts <= POSTS_OF_DOUBT:
             if isinstance(source, Reading):
                 gaps.note_unread(source.unread())
@@ -210,6 +216,7 @@ class Reader:
         if not post.text:
             self.counts["post", "no_text"] += 1
             gaps.lacking["no_text"] += 1
+        return post
 
 
 def _has_only_harmless_extras(post: Fields) -> bool:
