@@ -153,20 +153,14 @@ class Hierarchy:
             log_odds, cut, top, groups, evidence, own, gains, recall, able, by_priors, priors
         )
 
-    def votes_cast(self, ruling: Scores) -> list[dict[str, float]]:
-        """For each post, the evidence of the decision-maker and of the auditors that were woken."""
-        names = [OWN_READING, EXPERIENCE, *self.topology.seated]
+    def votes_cast(self, ruling: Scores) -> tuple[tuple[str, ...], Floats]:
+        """The decision-maker's and auditors' names, and by row their evidence; NaN if not woken."""
         decision_maker = ruling.own.sum(axis=1), ruling.recall.evidence
         votes = np.column_stack([*decision_maker, *(group.votes for group in ruling.groups)])
-        cast = [
-            {name: vote for name, vote in zip(names, row, strict=True) if vote == vote}
-            for row in votes.tolist()
-        ]
         if ruling.passages:
-            theirs = self.votes_cast(ruling.passages.ruling)
-            for row, passage in ruling.passages.deciding.items():
-                cast[row] = theirs[passage]
-        return cast
+            deciding, theirs = ruling.passages.deciding, self.votes_cast(ruling.passages.ruling)[1]
+            votes[list(deciding)] = theirs[list(deciding.values())]
+        return (OWN_READING, EXPERIENCE, *self.topology.seated), votes
 
     def auditor_weights(self, gains: Floats) -> Floats:
         """By row, what each seated auditor's vote is multiplied by in its coordinator's."""

@@ -4,7 +4,6 @@ import msgspec
 from msgspec import field
 
 from pamas.records import Cause, Edit, Label, Post
-from pamas.state.profiles import AuthorProfile, DomainProfile, ItemProfile, RepeatProfile
 from pamas.state.table import Table, everywhere
 from pamas.state.windows import Stored
 
@@ -164,6 +163,38 @@ class StoredPost(Stored):
     # different roads, so these say which wording a label is about.
     reworded_sent: float = 0.0
     labels_sent: dict[str, float] = field(default_factory=dict)
+    # The key of the block that it was first kept in, if any.
+    block: bytes = b""
+
+    @property
+    def labels(self) -> list[Label]:
+        return self.case.labels if self.case else self.early_labels
+
+    @property
+    def has_history(self) -> bool:
+        """Whether anything came before its first verdict."""
+        return bool(self.early_labels or self.early_edit or self.early_delete or self.edited_at)
+
+    @property
+    def matters(self) -> bool:
+        """Whether it is kept as long as a flag. A campaign's member is, so an erasure finds it."""
+        if (case := self.case) is None or case.labels:
+            return bool(self.labels)
+        was_uncertain = case.referral and case.referral.is_uncertain
+        is_grouped = case.membership or case.copy
+        return bool(case.flag or case.audited or case.revisions or was_uncertain or is_grouped)
+
+
+class DomainProfile(Stored):
+    """How moderators have labelled the posts that lead to one site, tenant or contact."""
+
+    deceptive: int = 0
+    truthful: int = 0
+
+    def add(self, deceptive: int, truthful: int) -> None:
+        # A withdrawal may outlive the profile that held its label.
+        self.deceptive = max(0, self.deceptive + deceptive)
+        self.truthful = max(0, self.truthful + truthful)
 
 
 class Alias(Stored):
@@ -178,7 +209,7 @@ def pair_key(owner: str, post_id: str = "") -> str:
     return f"{len(owner)}:{owner}{post_id}"
 
 
-def _post_in(key: str) -> str:
+def post_in(key: str) -> str:
     length, _, rest = key.partition(":")
     return rest[int(length) :]
 
@@ -188,15 +219,10 @@ encode = msgspec.msgpack.Encoder().encode
 decode_post = msgspec.msgpack.Decoder(Post).decode
 decode_snapshot = msgspec.msgpack.Decoder(Snapshot).decode
 
-POSTS = Table("P", StoredPost)
-AUTHORS = Table("A", AuthorProfile)
-ITEMS = Table("I", ItemProfile)
-TEXTS = Table("T", RepeatProfile)
-LINKS = Table("L", RepeatProfile)
 DOMAINS = Table("D", DomainProfile, everywhere)
 MODEL_IN_USE = Table("V", int, everywhere)
-LABELLED_BY = Table("B", bool, _post_in)
-WRITTEN_BY = Table("W", bool, _post_in)
+LABELLED_BY = Table("B", bool, post_in)
+WRITTEN_BY = Table("W", bool, post_in)
 ALIASES = Table("G", Alias)
 # When the feed took each recent erasure, by a digest of the author's id.
 ERASED = Table("Q", float, everywhere)

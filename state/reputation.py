@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pamas.state.features.matrix import unpack
 from pamas.state.features.measures import MEASURES
-from pamas.state.posts import DOMAINS, Case, decode_snapshot
-from pamas.state.profiles import DomainProfile
+from pamas.state.posts import DOMAINS, Case, DomainProfile, decode_snapshot
+from pamas.state.profiles import HISTORY
 from pamas.state.reading.links import canonical_host
 from pamas.state.reading.owners import is_site, owner_of
 from pamas.state.reading.posts import Reading
@@ -24,17 +24,18 @@ Records = Mapping[str, DomainProfile]
 class Reputation(NamedTuple):
     # Those whom the post is judged by, the worst first; empty if none of its own has a record.
     owners: tuple[str, ...]
-    # The labels on the first of them, packed as a profile's view.
-    view: bytes
+    # The deceptive and truthful labels on the first of them, which end a post's history.
+    labels: tuple[float, float] = nan, nan
     is_bad: bool = False
 
 
-_UNKNOWN = Reputation((), DomainProfile.VIEW.pack(nan, nan))
+_UNKNOWN = Reputation(())
 
 
 def reputations(readings: Sequence[Reading], transaction: Transaction) -> list[Reputation]:
     records = _records(readings, transaction)
-    return [_worst_of(reading, records) if records else _UNKNOWN for reading in readings]
+    are_unknown = records.keys().isdisjoint
+    return [_UNKNOWN if are_unknown(x.every_owner) else _worst_of(x, records) for x in readings]
 
 
 def reputation_after_edit(reading: Reading, earlier: Case, transaction: Transaction) -> Reputation:
@@ -44,7 +45,7 @@ def reputation_after_edit(reading: Reading, earlier: Case, transaction: Transact
         taught = {part for key in earlier.subjects[2:] if key for part in _parts(key)}
         records = {owner: each for owner, each in records.items() if _key(owner) not in taught}
         snapshot = decode_snapshot(earlier.snapshot)
-        columns = list(map(MEASURES.index, DomainProfile.VIEW.names))
+        columns = list(map(MEASURES.index, HISTORY[-2:]))
         deceptive, truthful = unpack([snapshot.values])[0, columns].tolist()
         if snapshot.owners and not isnan(deceptive):
             records[snapshot.owners[0]] = DomainProfile(int(deceptive), int(truthful))
@@ -118,7 +119,7 @@ def _worst_of(reading: Reading, records: Records) -> Reputation:
     if reading.owners.keys().isdisjoint(known):
         return _UNKNOWN
     if strangers := tuple(owner for owner in reading.owners if owner not in records):
-        return Reputation(strangers, _UNKNOWN.view)
+        return Reputation(strangers)
     return _worst_first(reading.owners, records, is_bad=False)
 
 
@@ -127,7 +128,8 @@ def _worst_first(owners: Iterable[str], records: Records, is_bad: bool) -> Reput
         return (records[owner].truthful + 0.5) / (records[owner].deceptive + 0.5)
 
     ranked = sorted(owners, key=odds_against)
-    return Reputation(tuple(ranked), records[ranked[0]].view(), is_bad)
+    worst = records[ranked[0]]
+    return Reputation(tuple(ranked), (worst.deceptive, worst.truthful), is_bad)
 
 
 def _key(owner: str) -> str:

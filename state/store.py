@@ -1,11 +1,13 @@
 """One partition's key-value state in RocksDB, and the changes that a batch makes to it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import compress
+from itertools import compress, pairwise
 from pathlib import Path
 from typing import cast
+from zlib import crc32
 
 from rocksdict import (
     BlockBasedOptions,
@@ -79,8 +81,17 @@ class Store:
 
     @property
     def size(self) -> int:
-        """About how many bytes of live data are on the disk."""
-        return self._db.property_int_value("rocksdb.estimate-live-data-size") or 0
+        """Bytes on the disk, and at most what the changes that are still in memory will add."""
+        names = "rocksdb.total-sst-files-size", "rocksdb.cur-size-all-mem-tables"
+        return sum(self._db.property_int_value(name) or 0 for name in names)
+
+    def compact(self, should_stop: Callable[[], bool]) -> None:
+        """Free the room of what was deleted or replaced. Other threads may read and write."""
+        self._db.flush()
+        edges = sorted({each["start_key"] for each in self._db.live_files()})
+        for first, last in pairwise([None, *edges[1:], None]):
+            if not should_stop():
+                self._db.compact_range(first, last)
 
     def clear(self) -> None:
         self._db.delete_range(b"", b"\xff")
@@ -138,3 +149,24 @@ class Transaction:
             return stored
         rest = iter(stored)
         return [changes[key] if key in changes else next(rest) for key in keys]
+
+
+def partition_of(key: str, partitions: int) -> int:
+    return crc32(key.encode()) % partitions
+
+
+class Transactions(dict[int, Transaction]):
+    """One batch's, by partition. A worker has some of the `partitions`, and a file has the one."""
+
+    def __init__(self, stores: Mapping[int, Store], partitions: int) -> None:
+        super().__init__({number: Transaction(store) for number, store in stores.items()})
+        self.partitions = partitions
+
+    def share_out(self, keys: Iterable[str]) -> list[tuple[Transaction, list[str]]]:
+        """The keys of each partition that has any."""
+        if len(self) == 1:
+            return [(each, list(keys)) for each in self.values()]
+        shares, count = defaultdict[int, list[str]](list), self.partitions
+        for key in keys:
+            shares[crc32(key.encode()) % count].append(key)
+        return [(self[number], share) for number, share in shares.items()]

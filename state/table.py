@@ -1,22 +1,21 @@
 """Typed, expiring tables that share one store, each under its own first byte or two."""
 
 import struct
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, takewhile
 from typing import Generic, TypeVar
 
-import msgspec
-
 from pamas.state.store import Store, Transaction
+from pamas.state.windows import decoder, encode
 
 # Covers the layout here and every struct that is stored in a table.
 STATE_FORMAT = 2
+FORMAT_KEY = b"#format"
 FOREVER = float("inf")
 
 # A key is the table's letter, in upper case, and the id. A value is its expiry, then MessagePack.
 FIRST_KEY, LAST_KEY = b"A", b"["
-_EXPIRY = struct.Struct("<d")
-_encode = msgspec.msgpack.Encoder().encode
+EXPIRY = struct.Struct("<d")
 
 V = TypeVar("V")
 
@@ -41,16 +40,29 @@ def with_trainer(_: str) -> str:
 class Table(Generic[V]):
     def __init__(self, letter: str, kind: type[V], route: Route = str) -> None:
         _ROUTES[letter.encode()] = route
-        self.kind = kind
         self.prefix = letter.encode()
-        self._decode = msgspec.msgpack.Decoder(kind).decode
+        self._decode: Callable[[bytes | memoryview], V] = decoder(kind)
+
+    def decode(self, value: bytes) -> V:
+        return self._decode(value[EXPIRY.size :])
+
+    def encode(self, value: V, expires: float) -> bytes:
+        return EXPIRY.pack(expires) + encode(value)
+
+    def read(self, transaction: Transaction, ids: Sequence[str]) -> list[bytes | None]:
+        """Their values as they are stored."""
+        prefix = self.prefix
+        return transaction.read([prefix + key.encode() for key in ids]) if ids else []
+
+    def write(self, transaction: Transaction, ids: Iterable[str], values: Iterable[bytes]) -> None:
+        prefix = self.prefix
+        transaction.changes.update(zip([prefix + x.encode() for x in ids], values, strict=False))
 
     def load(self, transaction: Transaction, ids: Iterable[str]) -> dict[str, V]:
         """Those of `ids` that exist, read in one call."""
         distinct = list(dict.fromkeys(ids))
-        prefix, decode, start = self.prefix, self._decode, _EXPIRY.size
-        values = transaction.read([prefix + key.encode() for key in distinct])
-        return {key: decode(x[start:]) for key, x in zip(distinct, values, strict=True) if x}
+        decode, values = self.decode, self.read(transaction, distinct)
+        return {key: decode(x) for key, x in zip(distinct, values, strict=True) if x}
 
     def get(self, transaction: Transaction, key: str) -> V | None:
         return self.load(transaction, [key]).get(key)
@@ -76,42 +88,18 @@ class Table(Generic[V]):
         """The ids and values of this table among entries of the store."""
         for key, value in raw.items():
             if key.startswith(self.prefix):
-                yield key[len(self.prefix) :].decode(), self._decode(value[_EXPIRY.size :])
+                yield key[len(self.prefix) :].decode(), self.decode(value)
 
     def entries(self, store: Store) -> Iterator[tuple[str, V, float]]:
         """Each id, value and expiry."""
         for key, value in takewhile(
             lambda x: x[0].startswith(self.prefix), store.scan(self.prefix)
         ):
-            [expires] = _EXPIRY.unpack_from(value)
-            yield key[len(self.prefix) :].decode(), self._decode(value[_EXPIRY.size :]), expires
+            [expires] = EXPIRY.unpack_from(value)
+            yield key[len(self.prefix) :].decode(), self.decode(value), expires
 
     def put(self, transaction: Transaction, key: str, value: V, expires: float = FOREVER) -> None:
-        transaction.changes[self.prefix + key.encode()] = _EXPIRY.pack(expires) + _encode(value)
-
-    def put_all(self, transaction: Transaction, entries: Iterable[tuple[str, V, float]]) -> None:
-        """Each id, value and expiry."""
-        changes, prefix, pack = transaction.changes, self.prefix, _EXPIRY.pack
-        for key, value, expires in entries:
-            changes[prefix + key.encode()] = pack(expires) + _encode(value)
+        transaction.changes[self.prefix + key.encode()] = self.encode(value, expires)
 
     def delete(self, transaction: Transaction, key: str) -> None:
         transaction.changes[self.prefix + key.encode()] = None
-
-
-def sweep(
-    transaction: Transaction, now: float, cursor: bytes, budget: int
-) -> tuple[bytes, dict[bytes, bytes]]:
-    """Delete what has expired among the `budget` entries from `cursor` on.
-
-    Returns where to go on from, and what was deleted.
-    """
-    deleted: dict[bytes, bytes] = {}
-    entries = transaction.store.scan(max(cursor, FIRST_KEY))
-    for key, value in islice(entries, budget):
-        if key >= LAST_KEY:
-            return b"", deleted
-        if _EXPIRY.unpack_from(value)[0] <= now and key not in transaction.changes:
-            transaction.changes[key] = None
-            deleted[key] = value
-    return next(entries, (b"", b""))[0], deleted

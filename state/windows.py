@@ -1,9 +1,14 @@
-"""Rolling statistics that fit in a table value of bounded size."""
+"""How records and columns are encoded, in tables and between workers."""
 
-from bisect import bisect_right
-from math import nan
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any, Self
 
+import cramjam
+import msgspec
+import numpy as np
 from msgspec import Struct
+from msgspec.structs import astuple
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -13,63 +18,54 @@ class Stored(Struct, array_like=True, gc=False):
     """Base of what is stored or sent by position: append fields with defaults, never reorder."""
 
 
-class Moments(Stored):
-    """Count, mean and sample variance, by Welford's algorithm.
+class Columns(Stored):
+    """Its lists and arrays have an item for each row, and the first field is one of them."""
 
-    >>> ratings = Moments()
-    >>> for rating in (1, 3, 5):
-    ...     ratings.add(rating)
-    >>> ratings.mean, ratings.variance
-    (3.0, 4.0)
-    """
+    def __len__(self) -> int:
+        return len(getattr(self, self.__struct_fields__[0]))
 
-    count: int = 0
-    centre: float = 0.0
-    squares: float = 0.0
+    def take(self, rows: Sequence[int]) -> Self:
+        """These rows, which must be in order."""
+        if len(rows) == len(self):
+            return self
+        places = np.array(rows, np.intp)
 
-    def add(self, value: float) -> None:
-        self.count += 1
-        step = value - self.centre
-        self.centre += step / self.count
-        self.squares += step * (value - self.centre)
+        def part_of(column: Any) -> Any:
+            if type(column) is list:
+                return [column[row] for row in rows]
+            return column.take(places, axis=0) if type(column) is np.ndarray else column
 
-    @property
-    def mean(self) -> float:
-        return self.centre if self.count else nan
+        return type(self)(*map(part_of, astuple(self)))
 
-    @property
-    def variance(self) -> float:
-        return self.squares / (self.count - 1) if self.count > 1 else nan
-
-
-def record_time(times: list[int], time: int, capacity: int) -> list[int]:
-    """Add `time` to a sorted list of the latest times; return the times up to and including it.
-
-    A late post sees only what came before it and displaces nothing newer. One that is older
-    than all of a full list sees nothing, not even itself: what came before it may be forgotten.
-
-    >>> times = [10, 20, 30]
-    >>> record_time(times, 15, capacity=3), times
-    ([10, 15], [15, 20, 30])
-    >>> record_time(times, 12, capacity=3), times
-    ([], [15, 20, 30])
-    """
-    if (not times or times[-1] <= time) and len(times) < capacity:
-        times.append(time)
-        return times
-    place = bisect_right(times, time)
-    if place == 0 and len(times) >= capacity:
-        return []
-    times.insert(place, time)
-    history = times[: place + 1]
-    del times[:-capacity]
-    return history
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Every field must be a column."""
+        if len(parts) == 1:
+            return parts[0]
+        columns = zip(*map(astuple, parts), strict=True)
+        return cls(*(list(chain(*x)) if type(x[0]) is list else np.concatenate(x) for x in columns))
 
 
-def count_within(history: list[int], seconds: int) -> int:
-    """How many times fall in the window that ends at the last one.
+def _pack_array(array: np.ndarray) -> tuple[str, tuple[int, ...], bytes]:
+    """A column at a time, which compresses best."""
+    return array.dtype.str, array.shape, array.tobytes("F")
 
-    >>> count_within([0, 3000, 3900], HOUR)
-    2
-    """
-    return len(history) - bisect_right(history, history[-1] - seconds)
+
+def _unpack_array(_: type, packed: tuple[str, tuple[int, ...], bytes]) -> np.ndarray:
+    kind, shape, data = packed
+    return np.frombuffer(data, kind).reshape(shape, order="F").copy()
+
+
+encode = msgspec.msgpack.Encoder(enc_hook=_pack_array).encode
+
+
+def decoder(kind: Any) -> Callable[[Any], Any]:
+    return msgspec.msgpack.Decoder(kind, dec_hook=_unpack_array).decode
+
+
+def compress(data: bytes) -> bytes:
+    return bytes(cramjam.zstd.compress(data, level=1))
+
+
+def decompress(data: bytes | memoryview) -> memoryview:
+    return memoryview(cramjam.zstd.decompress(data))

@@ -1,59 +1,73 @@
 """Messages between stages, packed as one Kafka record for each stage and partition."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
+from itertools import chain, groupby
 from zlib import crc32
 
-import msgspec
+import numpy as np
 
-from pamas.engine.messages import EVERYWHERE, TRAINER_KEY, Message, Outbox, Stage
+from pamas.engine.batch import PostBatch
+from pamas.engine.messages import TRAINER_KEY, Inbox, Message, Outbox, Stage, Visit
+from pamas.engine.step import route
 from pamas.errors import check_format
+from pamas.state.profiles import HISTORY
+from pamas.state.windows import Columns, compress, decoder, decompress, encode
 
-# The first byte of every envelope. Covers the structs in engine/messages/ and `partition_of`.
+# The first byte of every envelope. Covers the structs in engine/messages.py and `partition_of`.
 ENVELOPE_FORMAT = 2
-
-_SPLIT_BYTES = 512 * 1024
-_encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(tuple[Stage, list[Message]]).decode
-
-
-def partition_of(key: str, partitions: int) -> int:
-    return crc32(key.encode()) % partitions
-
-
 # The empty key hashes to 0 at any number of partitions.
 TRAINER_PARTITION = crc32(TRAINER_KEY.encode())
 
+_SPLIT_BYTES = 512 * 1024
+_decode = decoder(tuple[Stage, list[Message]])
 
-def pack(out: Outbox, partitions: int) -> Iterator[tuple[int, bytes]]:
-    """Each envelope, with the partition that it goes to."""
+
+def pack(
+    out: Outbox, partitions: int, routed: Mapping[Stage, Inbox] | None = None
+) -> Iterator[tuple[int, bytes]]:
+    """Each envelope, with the partition that it goes to. What is `routed` already goes first."""
     for stage, hops in out.hops.items():
-        sorted_out: defaultdict[int, list[Message]] = defaultdict(list)
-        for key, message in hops:
-            if key is EVERYWHERE:
-                for partition in range(partitions):
-                    sorted_out[partition].append(message)
-            else:
-                sorted_out[partition_of(key, partitions)].append(message)
-        for partition, messages in sorted_out.items():
+        shares: defaultdict[int, list[Message]] = defaultdict(list)
+        for partition, each in chain(
+            routed[stage] if routed else (), route(stage, hops, partitions)
+        ):
+            shares[partition].append(each)
+        for partition, messages in shares.items():
             yield from ((partition, envelope) for envelope in _seal(stage, messages))
 
 
-def unpack(envelopes: Iterable[bytes]) -> dict[Stage, list[Message]]:
-    """The inbox of each stage."""
-    inboxes: dict[Stage, list[Message]] = {stage: [] for stage in Stage}
-    for envelope in envelopes:
-        check_format("a message from another worker", envelope[0], ENVELOPE_FORMAT)
-        stage, messages = _decode(memoryview(envelope)[1:])
-        inboxes[stage] += messages
-    return inboxes
+def unpack(envelope: bytes) -> tuple[Stage, list[Message]]:
+    check_format("a message from another worker", envelope[0], ENVELOPE_FORMAT)
+    body = memoryview(envelope)[1:]
+    stage, messages = _decode(body if envelope[0] == 1 else decompress(body))
+    if envelope[0] == 1 and stage is not Stage.CAMPAIGN:
+        runs = groupby(messages, lambda each: type(each) is Visit)
+        messages = [x for is_post, run in runs for x in ([_batch_of([*run])] if is_post else run)]
+    return stage, messages
 
 
 def _seal(stage: Stage, messages: list[Message]) -> Iterator[bytes]:
-    body = _encode((stage, messages))
-    if len(body) <= _SPLIT_BYTES or len(messages) == 1:
-        yield bytes([ENVELOPE_FORMAT]) + body
-    else:
-        half = len(messages) // 2
+    body, first = encode((stage, messages)), messages[0]
+    if len(body) > _SPLIT_BYTES and (half := len(messages) // 2):
         yield from _seal(stage, messages[:half])
         yield from _seal(stage, messages[half:])
+    elif len(body) > _SPLIT_BYTES and isinstance(first, Columns) and (half := len(first) // 2):
+        yield from _seal(stage, [first.take(range(half))])
+        yield from _seal(stage, [first.take(range(half, len(first)))])
+    else:
+        yield bytes([ENVELOPE_FORMAT]) + compress(body)
+
+
+def _batch_of(visits: list[Visit]) -> PostBatch:
+    """Format 1 sent posts round the profiles one by one."""
+    history = np.full((len(visits), len(HISTORY)), np.nan, "<f4")
+    for row, visit in zip(history, visits, strict=True):
+        row[: len(visit.history) // 4] = np.frombuffer(visit.history, "<f4")
+    keys = [(x.post_id, x.author, x.item, x.text, x.link) for x in visits]
+    facts = [(x.at, x.time, x.rating, x.extreme, x.length, x.newcomer) for x in visits]
+    ids, authors, items, texts, links = map(list, zip(*keys, strict=True))
+    return PostBatch(
+        *(ids, authors, items, texts, links, np.array(facts, float), history),
+        *([each.author_items for each in visits], [b""] * len(visits)),
+    )

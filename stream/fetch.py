@@ -1,7 +1,6 @@
 """Fetches the records that a worker's partitions are to process."""
 
 import time
-from collections import defaultdict
 from collections.abc import Mapping
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -9,11 +8,14 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from pamas.agents.versions.archive import Archive
 from pamas.errors import PamasError
 from pamas.settings import Settings
+from pamas.stream.clients import committed_reader
 from pamas.stream.connection import connection
 from pamas.stream.topics import Internal
 
 _MOST_FEED_RECORDS = 2500
-_TOP_UP_MS = 50
+# A round has a fixed cost, so the brokers hold a light feed back this long, to make a batch.
+_GATHER_MS, _GATHER_BYTES = 100, 256 << 10
+_TOP_UP_MS, _TOP_UPS = 50, 4
 _PUT_BACK_SECONDS = 3
 _MODEL_WAIT_SECONDS = 120
 
@@ -21,7 +23,9 @@ Fetched = dict[TopicPartition, list[ConsumerRecord]]
 Offsets = Mapping[TopicPartition, int]
 
 
-def _consumer(settings: Settings, fetch_bytes: int, group: str | None) -> AIOKafkaConsumer:
+def _consumer(
+    settings: Settings, fetch_bytes: int, group: str | None, gathers: bool = False
+) -> AIOKafkaConsumer:
     return AIOKafkaConsumer(
         **connection(settings),
         client_id=settings.name,
@@ -30,7 +34,8 @@ def _consumer(settings: Settings, fetch_bytes: int, group: str | None) -> AIOKaf
         auto_offset_reset="earliest",
         isolation_level="read_committed",
         max_partition_fetch_bytes=fetch_bytes,
-        fetch_max_wait_ms=250,
+        fetch_max_wait_ms=_GATHER_MS if gathers else 500,
+        fetch_min_bytes=_GATHER_BYTES if gathers else 1,
     )
 
 
@@ -40,9 +45,10 @@ class Inputs:
     """
 
     def __init__(self, settings: Settings, internal: Internal) -> None:
+        self._settings = settings
         self._partitions = internal.partitions
         self._hops_topic = internal.hops
-        self._feed = _consumer(settings, 512 << 10, settings.name)
+        self._feed = _consumer(settings, 512 << 10, settings.name, gathers=True)
         self._hops = _consumer(settings, 2 << 20, settings.name)
         self.places: set[TopicPartition] = set()
         self._feed_waits_until = 0.0
@@ -73,24 +79,28 @@ class Inputs:
             if place in hops or place in checkpoints:
                 self._reader(place).seek(place, checkpoints.get(place, 0))
 
-    async def fetch(self, with_feed: bool, from_peers: bool) -> dict[int, Fetched]:
-        """What has come, by the partition that is to process it. Does not wait."""
+    async def fetch_hops(self, up_to: Offsets) -> Fetched:
+        """What has come. Waits only a little, and only to get `up_to` those offsets."""
         fetched: Fetched = await self._hops.getmany()
-        if fetched and from_peers:
-            # That fetch was answered by the first commit of the last round. This one gets the rest.
+        for _ in range(_TOP_UPS):
+            if await self.has_read(up_to):
+                break
             for place, records in (await self._hops.getmany(timeout_ms=_TOP_UP_MS)).items():
                 fetched.setdefault(place, []).extend(records)
-        # New posts wait while those already let in are queueing, which bounds labels' delay too.
-        is_busy = any([await self._behind(place) for place in fetched])
-        if with_feed and not is_busy and time.monotonic() >= self._feed_waits_until:
-            fetched |= await self._feed.getmany(max_records=_MOST_FEED_RECORDS)
-        shares: dict[int, Fetched] = defaultdict(dict)
-        for place, records in fetched.items():
-            shares[place.partition % self._partitions][place] = records
-        return shares
+        return fetched
+
+    async def fetch_feed(self, hops: Fetched) -> Fetched:
+        """New posts wait while those already let in are queueing, which bounds labels' delay."""
+        is_busy = any([await self._behind(place) for place in hops])
+        if is_busy or time.monotonic() < self._feed_waits_until:
+            return {}
+        return dict(await self._feed.getmany(max_records=_MOST_FEED_RECORDS))
 
     async def ends_of_hops(self) -> dict[TopicPartition, int]:
-        return dict(await self._hops.end_offsets(list(self._hops.assignment())))
+        """Another worker's open transaction would hide the latest from a reader of commits."""
+        async with committed_reader(self._settings, isolation_level="read_uncommitted") as reader:
+            reader.assign(places := list(self._hops.assignment()))
+            return dict(await reader.end_offsets(places))
 
     async def has_read(self, hops: Offsets) -> bool:
         return all([await self._hops.position(place) >= end for place, end in hops.items()])

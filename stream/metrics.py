@@ -18,7 +18,7 @@ from pamas import settings
 from pamas.agents.hierarchy import Hierarchy
 from pamas.errors import PamasError
 from pamas.stream.health import Health
-from pamas.stream.partition import Batch
+from pamas.stream.round import Round
 
 DEFAULT_PORT = 9464
 
@@ -26,7 +26,7 @@ _LATENCIES = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
 # Served from the start, so that a rule sees the first of each as an increase.
 _ALERTED_ON = [
     *(("record", outcome) for outcome in ("dead_letter", "expired")),
-    *(("label", outcome) for outcome in ("deceptive", "truthful")),
+    *(("label", outcome) for outcome in ("deceptive", "truthful", "before_post")),
     *(("flag", outcome) for outcome in ("confirmed", "cleared")),
     ("example", "held_back"),
     ("state", "over_limit"),
@@ -74,7 +74,8 @@ class Metrics(ProcessMetrics):
         self._lag = gauge("lag_records", "Records not yet read.", "topic", "partition")
         self._trust = gauge("trust", "Trust in each agent, from 0 to 2.", "level", "agent")
         self._version = gauge("model_version", "The model version in use.")
-        self._bytes = gauge("state_bytes", "Live data on the disk, estimated.", "partition")
+        self._bytes = gauge("state_bytes", "The size of the state on the disk.", "partition")
+        self._reach = gauge("reach_seconds", "The age of the oldest pass still kept.", "partition")
         self._partitions = gauge("partitions", "Partitions that are recovered and being worked on.")
         self._latency = Histogram(
             "pamas_verdict_latency_seconds",
@@ -87,15 +88,15 @@ class Metrics(ProcessMetrics):
         for event in _ALERTED_ON:
             self.events.labels(*event)
 
-    def count(self, batch: Batch, committed_at: float) -> None:
-        for place, records in batch.fetched.items():
+    def count(self, round_: Round, committed_at: float) -> None:
+        for place, records in round_.fetched.items():
             self._records.labels(place.topic).inc(len(records))
-        for (kind, outcome), count in batch.out.counts.items():
+        for (kind, outcome), count in round_.step.out.counts.items():
             if kind == "verdict":
                 self._verdicts.labels(outcome).inc(count)
             else:
                 self.events.labels(kind, outcome).inc(count)
-        for arrived_at, _ in batch.out.verdicts:
+        for arrived_at, _ in round_.step.out.verdicts:
             self._latency.observe(committed_at - arrived_at)
 
     def show_partitions(self, sizes: Mapping[int, int], lag: Mapping[TopicPartition, int]) -> None:
@@ -106,6 +107,11 @@ class Metrics(ProcessMetrics):
         self._lag.clear()
         for place, records in lag.items():
             self._lag.labels(place.topic, place.partition).set(records)
+
+    def show_reach(self, seconds: Mapping[int, float]) -> None:
+        self._reach.clear()
+        for partition, reach in seconds.items():
+            self._reach.labels(partition).set(reach)
 
     def show_model(self, model: Hierarchy) -> None:
         self._version.set(model.version)

@@ -9,8 +9,9 @@ from aiokafka.admin import AIOKafkaAdminClient
 
 from pamas.engine.messages import EVERYWHERE, Outbox
 from pamas.settings import Topics
+from pamas.state.store import partition_of
 from pamas.stream.commit import NO_HEADERS, Entry, OutputRecords
-from pamas.stream.envelopes import ENVELOPE_FORMAT, partition_of
+from pamas.stream.envelopes import ENVELOPE_FORMAT
 from pamas.stream.topics import message_limit, partition_counts, topic_config
 
 
@@ -39,7 +40,13 @@ class Outputs:
         letter_bytes = await message_limit(admin, topics.dead_letters)
         return cls(topics, sizes, compacted, letter_bytes, review_requests, image_requests)
 
-    def add_verdicts(self, out: Outbox, output: OutputRecords) -> None:
+    def add(self, out: Outbox, output: OutputRecords) -> None:
+        self._add_verdicts(out, output)
+        self._add_campaigns(out, output)
+        self._add_for_reviewers(out, output)
+        self._add_image_requests(out, output)
+
+    def _add_verdicts(self, out: Outbox, output: OutputRecords) -> None:
         for _, verdict in out.verdicts:
             post_id = verdict["post_id"]
             entry: Entry = post_id.encode(), orjson.dumps(verdict), NO_HEADERS
@@ -55,14 +62,14 @@ class Outputs:
                 tombstone = post_id.encode(), None, NO_HEADERS
                 output[topic, partition_of(post_id, self.sizes[topic])].append(tombstone)
 
-    def add_campaigns(self, out: Outbox, output: OutputRecords) -> None:
+    def _add_campaigns(self, out: Outbox, output: OutputRecords) -> None:
         topic = self.topics.campaigns
         for campaign in out.campaigns:
             key = campaign["campaign_id"]
             entry: Entry = key.encode(), orjson.dumps(campaign), NO_HEADERS
             output[topic, partition_of(key, self.sizes[topic])].append(entry)
 
-    def add_image_requests(self, out: Outbox, output: OutputRecords) -> None:
+    def _add_image_requests(self, out: Outbox, output: OutputRecords) -> None:
         """They go by their first image, so that its copies meet one cache."""
         if count := self.sizes.get(self.image_requests):
             for request in out.image_requests:
@@ -70,7 +77,7 @@ class Outputs:
                 number = partition_of(request.image_references[0], count)
                 output[self.image_requests, number].append((None, value, NO_HEADERS))
 
-    def add_for_reviewers(self, out: Outbox, output: OutputRecords) -> None:
+    def _add_for_reviewers(self, out: Outbox, output: OutputRecords) -> None:
         """Erasures still go there after review is turned off, for what reviewers have kept."""
         if count := self.sizes.get(self.review_requests):
             for key, message in out.for_reviewers:

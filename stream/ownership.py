@@ -1,7 +1,7 @@
 """The one writer of a worker's partitions, and how earlier owners are shut out."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from uuid import uuid4
 
 import orjson
@@ -20,11 +20,9 @@ class Ownership:
     """Each claim has a writer with a new name. The topic of writers lists those not yet fenced."""
 
     def __init__(self, settings: Settings, internal: Internal) -> None:
-        self.is_sole = False
         self._settings = settings
         self._internal = internal
         self._writer: Writer | None = None
-        self._in_transaction = asyncio.Lock()
 
     async def claim(self, partitions: Sequence[int]) -> dict[int, int]:
         """Returns the offset of a mark in each changelog, after which only this worker writes.
@@ -41,7 +39,7 @@ class Ownership:
         await self._writer.start()
         entry = OutputRecords()
         entry[listed].append((name.encode(), orjson.dumps(partitions), NO_HEADERS))
-        rivals = await self._listed_before((await self._commit(entry))[listed], set(partitions))
+        rivals = await self._listed_before((await self.commit(entry))[listed], set(partitions))
         # 2. Fence. Release 0.1.0 listed no writers: it had one for each partition, and one for all.
         await asyncio.gather(*map(self._fence, [*rivals, *map(str, partitions), "all"]))
         # 3. Write the marks, and only now take the fenced writers off the list.
@@ -50,25 +48,16 @@ class Ownership:
             marks[state, partition].append((_CLAIM_KEY, b"", NO_HEADERS))
         for rival in rivals:
             marks[listed].append((rival.encode(), None, NO_HEADERS))
-        offsets = await self._commit(marks)
-        self.is_sole = len(partitions) == self._internal.partitions
+        offsets = await self.commit(marks)
         return {partition: offsets[state, partition] for partition in partitions}
 
     async def release(self) -> None:
-        writer, self._writer, self.is_sole = self._writer, None, False
+        writer, self._writer = self._writer, None
         if writer:
             await stop_in_time(writer)
 
-    async def commit(self, parcels: Mapping[int, OutputRecords]) -> dict[tuple[str, int], int]:
-        """The output of any of the claimed partitions, as one transaction."""
-        whole = OutputRecords()
-        for output in parcels.values():
-            for place, entries in output.items():
-                whole[place] += entries
-        async with self._in_transaction:
-            return await self._commit(whole)
-
-    async def _commit(self, output: OutputRecords) -> dict[tuple[str, int], int]:
+    async def commit(self, output: OutputRecords) -> dict[tuple[str, int], int]:
+        """The output of all the claimed partitions, as one transaction."""
         assert self._writer
         try:
             return await self._writer.commit(output)

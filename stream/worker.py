@@ -1,4 +1,4 @@
-"""Drives one worker's partitions, a round of batches at a time."""
+"""Drives one worker's partitions, a round at a time: fetch, run the engine, commit."""
 
 import asyncio
 import logging
@@ -16,7 +16,6 @@ from aiokafka.errors import KafkaError
 from pamas.errors import PamasError
 from pamas.feeds.reader import OutageError, Reader
 from pamas.settings import Settings
-from pamas.state.store import Transaction
 from pamas.stream import topics
 from pamas.stream.clients import stop_in_time
 from pamas.stream.faust_app import StateTable
@@ -25,14 +24,13 @@ from pamas.stream.health import Health
 from pamas.stream.metrics import Metrics
 from pamas.stream.outputs import Outputs
 from pamas.stream.ownership import Ownership
-from pamas.stream.partition import Batch, KafkaPartition
-from pamas.stream.step import run_in_turn, run_together
+from pamas.stream.round import Partitions, Round
 
-# Rounds start at least this far apart, so that light traffic still forms batches.
-_ROUND_SECONDS = 0.025
+# Rounds start at least this far apart, so that light traffic between workers forms batches.
+_ROUND_SECONDS = 0.02
 _REPORT_SECONDS = 1.0
 _CHECK_SECONDS = 10.0
-_CHORE_SECONDS = 5.0
+_ASKING_SECONDS = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +47,7 @@ class Worker:
         health: Health,
         draining: bool = False,
     ) -> None:
-        self.shards: dict[int, KafkaPartition] = {}
+        self.partitions: Partitions | None = None
         self._settings = settings
         self._admin = admin
         self._internal = internal
@@ -59,7 +57,8 @@ class Worker:
         self._inputs = Inputs(settings, internal)
         self._models = ModelFeed(settings, internal)
         self._ownership = Ownership(settings, internal)
-        # Where the hops end, while a sole owner finishes what was between stages when it came.
+        # Where the hops end, until what was between stages has been read. Only then may stages
+        # hand over in memory, since nothing must overtake an earlier hop.
         self._backlog: dict[TopicPartition, int] = {}
         self._reader = Reader(settings)
         self._in_round = asyncio.Lock()
@@ -81,8 +80,8 @@ class Worker:
         started = time.monotonic()
         self._table.check()
         async with self._in_round:
-            if self.shards or await self._open():
-                await self._round()
+            if partitions := self.partitions or await self._open():
+                await self._round(partitions)
         await asyncio.sleep(started + _ROUND_SECONDS - time.monotonic())
 
     async def report(self) -> None:
@@ -92,7 +91,7 @@ class Worker:
     async def is_caught_up(self) -> bool:
         async with self._in_round:
             # The brokers' answer leaves out a commit whose markers are still being written.
-            has_read_own = bool(self.shards) and await self._inputs.has_read(self._backlog)
+            has_read_own = bool(self.partitions) and await self._inputs.has_read(self._backlog)
             return has_read_own and await self._inputs.is_caught_up()
 
     async def claim(self, partitions: Sequence[int]) -> dict[int, int]:
@@ -101,8 +100,10 @@ class Worker:
 
     async def release_all(self) -> None:
         async with self._in_round:
-            self.shards, self._health.is_ready = {}, False
+            await self._drop_partitions()
+            self._health.is_ready = False
             self._metrics.show_partitions({}, {})
+            self._metrics.show_reach({})
             await self._ownership.release()
 
     async def _folder(self) -> Path:
@@ -116,28 +117,22 @@ class Worker:
             raise PamasError(f"cannot write the state folder {folder}: {error.strerror}") from None
         return folder
 
-    async def _round(self) -> None:
-        if self._backlog and not self._draining and await self._inputs.has_read(self._backlog):
-            self._backlog = {}
-        fetched = await self._inputs.fetch(
-            with_feed=not self._backlog, from_peers=not self._is_alone
-        )
-        if self._settings.registry.url:
-            await self._prepare(fetched)
-        now = time.time()
-        batches = await self._process(fetched, now)
-        parts = [batches] if self._ownership.is_sole else [{n: b} for n, b in batches.items()]
-        # None may still be running when a failure of another is acted on.
-        outcomes = await asyncio.gather(
-            *map(self._commit, filter(None, parts)), return_exceptions=True
-        )
-        for failure in filter(None, outcomes):
-            self.shards = {}
-            raise failure
+    async def _round(self, partitions: Partitions) -> None:
+        fetched, now = await self._fetch(), time.time()
+        if fetched or (partitions.needs_maintenance(now) and not self._draining):
+            try:
+                round_ = partitions.begin(fetched)
+                await self._models.wait_for(partitions.model_needed)
+                partitions.run(round_, now, not self._backlog, maintenance=not self._draining)
+                await self._commit(round_)
+            except BaseException:
+                await self._drop_partitions()
+                raise
+            await partitions.upkeep.compact()
         if fetched:
             self._health.beat()
         try:
-            async with asyncio.timeout(_CHORE_SECONDS):
+            async with asyncio.timeout(_ASKING_SECONDS):
                 if now >= self._report_at:
                     await self._report()
                 if now >= self._check_at:
@@ -145,89 +140,53 @@ class Worker:
         except (KafkaError, TimeoutError) as error:
             log.warning("Kafka did not answer, and will be asked again: %r", error)
 
-    async def _prepare(self, fetched: dict[int, Fetched]) -> None:
-        """If the schemas of the feed's records cannot be had, they are put back to wait."""
-        feed = [
-            (share, p)
-            for share in fetched.values()
-            for p in share
-            if p.topic != self._internal.hops
-        ]
-        records = [(r.value, r.headers) for share, place in feed for r in share[place]]
-        try:
-            if records:
+    async def _fetch(self) -> Fetched:
+        hops = await self._inputs.fetch_hops(up_to=self._backlog)
+        if self._backlog and not self._draining and await self._inputs.has_read(self._backlog):
+            self._backlog = {}
+        feed = {} if self._backlog else await self._inputs.fetch_feed(hops)
+        if feed and self._settings.registry.url:
+            records = [(each.value, each.headers) for some in feed.values() for each in some]
+            try:
                 await asyncio.to_thread(self._reader.prepare, records)
-        except OutageError as error:
-            log.warning("the feed waits: %s", error)
-            self._metrics.events.labels("registry", "outage").inc()
-            self._inputs.put_back({place: share.pop(place)[0].offset for share, place in feed})
+            except OutageError as error:
+                log.warning("the feed waits: %s", error)
+                self._metrics.events.labels("registry", "outage").inc()
+                self._inputs.put_back({place: some[0].offset for place, some in feed.items()})
+                return hops
+        return hops | feed
 
-    @property
-    def _is_alone(self) -> bool:
-        """Whether stages may hand over in memory: nothing can then overtake an earlier hop."""
-        return self._ownership.is_sole and not self._backlog and not self._draining
-
-    async def _process(self, fetched: dict[int, Fetched], now: float) -> dict[int, Batch]:
-        """Returns the batches that have anything to commit."""
-        maintenance = {
-            n
-            for n, shard in self.shards.items()
-            if shard.needs_maintenance(now) and not self._draining
-        }
-        busy = maintenance | fetched.keys()
-        numbers = sorted(self.shards if busy and self._is_alone else busy & self.shards.keys())
-        round_ = [(self.shards[n], self.shards[n].begin(fetched.get(n, {}))) for n in numbers]
-        for shard, batch in round_:
-            await self._models.wait_for(batch.model_needed)
-            shard.take_in(batch, now)
-        (run_together if self._is_alone else run_in_turn)(round_)
-        for shard, batch in round_:
-            shard.finish(batch, now, shard.number in maintenance)
-        return {shard.number: batch for shard, batch in round_ if batch.output}
-
-    async def _commit(self, batches: dict[int, Batch]) -> None:
+    async def _commit(self, round_: Round) -> None:
         """The order of commitment, and what a crash after each step leaves."""
-        # 1. Outputs, state changes and the checkpoint, as one transaction. Before its end, nothing
-        #    has happened, and the next owner does the batch again.
-        offsets = await self._ownership.commit({n: batch.output for n, batch in batches.items()})
-        committed_at = time.time()
+        # 1. Outputs, state changes and checkpoints, as one transaction. Before its end, nothing
+        #    has happened, and the next owner does the round again.
+        offsets = await self._ownership.commit(round_.output) if round_.output else {}
+        self._metrics.count(round_, time.time())
         # 2. The same changes in RocksDB. Without them, recovery reads them from the changelog.
-        for number, batch in batches.items():
-            self._table.save(
-                number, batch.transaction.changes, offsets[self._internal.state, number]
-            )
-            self._metrics.count(batch, committed_at)
-        if self._backlog:
-            hops = self._internal.hops
-            self._backlog |= {
-                TopicPartition(*p): at + 1 for p, at in offsets.items() if p[0] == hops
-            }
+        for number, each in round_.step.state.items():
+            if each.changes:
+                self._table.save(number, each.changes, offsets[self._internal.state, number])
+        for place in self._backlog.keys() & offsets.keys():
+            self._backlog[TopicPartition(*place)] = offsets[place] + 1
 
-    async def _open(self) -> bool:
+    async def _drop_partitions(self) -> None:
+        partitions, self.partitions = self.partitions, None
+        if partitions:
+            await partitions.upkeep.stop()
+
+    async def _open(self) -> Partitions | None:
         owned = self._table.recovered
         if owned:
-            archive, internal = self._models.archive, self._internal
-            outputs = await Outputs.found(
-                self._admin,
-                self._settings.topics,
-                internal.review_requests,
-                internal.image_requests,
+            settings, internal = self._settings, self._internal
+            requests = internal.review_requests, internal.image_requests
+            outputs = await Outputs.found(self._admin, settings.topics, *requests)
+            stores = {number: self._table.store(number) for number in owned}
+            self.partitions = Partitions(
+                settings, internal, stores, self._models.archive, outputs, self._reader
             )
-            self.shards = {
-                n: KafkaPartition(
-                    self._settings,
-                    internal,
-                    n,
-                    self._table.store(n),
-                    archive,
-                    outputs,
-                    self._reader,
-                )
-                for n in owned
-            }
-            await self._models.wait_for(max(s.begin({}).model_needed for s in self.shards.values()))
+            await self._models.wait_for(self.partitions.model_needed)
             await self._follow_topics(reassign=True)
-            self._backlog = await self._inputs.ends_of_hops() if self._ownership.is_sole else {}
+            self._backlog = await self._inputs.ends_of_hops()
             if expired := await self._inputs.expired(self._checkpoints()):
                 log.error("the feeds' retention ran out on about %d unread records", expired)
                 self._metrics.events.labels("record", "expired").inc(expired)
@@ -239,10 +198,12 @@ class Worker:
         if owned is not None:
             self._health.has_recovered = self._health.is_ready = True
             self._health.beat()
-        return bool(owned)
+        return self.partitions
 
     async def _check(self) -> None:
         self._check_at = time.time() + _CHECK_SECONDS
+        if self.partitions:
+            self._metrics.show_reach(self.partitions.upkeep.reaches(time.time()))
         await self._follow_topics()
         if await self._inputs.is_caught_up():
             self._health.beat()
@@ -256,7 +217,8 @@ class Worker:
         names = self._settings.topics
         sizes = await topics.partition_counts(self._admin, [names.posts, names.labels])
         feeds = {name: sizes.get(name, 0) for name in (names.posts, names.labels)}
-        places = self._inputs.places_for(list(self.shards), {} if self._draining else feeds)
+        owned = list(self.partitions.checkpoints) if self.partitions else []
+        places = self._inputs.places_for(owned, {} if self._draining else feeds)
         if reassign or places - self._inputs.places:
             self._inputs.assign(places, self._checkpoints())
 
@@ -264,12 +226,12 @@ class Worker:
         self._report_at = time.time() + _REPORT_SECONDS
         for warning in self._reader.warnings():
             log.warning(warning)
-        if self.shards:
-            partition = next(iter(self.shards.values())).partition
-            self._metrics.show_model(partition.decide.model(Transaction(partition.store)))
-            sizes = {number: shard.partition.store.size for number, shard in self.shards.items()}
+        if self.partitions:
+            self._metrics.show_model(self.partitions.engine.model)
+            sizes = {number: store.size for number, store in self.partitions.engine.stores.items()}
             self._metrics.show_partitions(sizes, await self._inputs.lag())
             await self._inputs.report(self._checkpoints())
 
     def _checkpoints(self) -> dict[TopicPartition, int]:
-        return {k: v for s in self.shards.values() for k, v in s.checkpoint.positions().items()}
+        checkpoints = self.partitions.checkpoints.values() if self.partitions else ()
+        return {place: at for each in checkpoints for place, at in each.positions().items()}

@@ -22,7 +22,8 @@ from pamas.review.distillation.run import CANDIDATE, distill
 from pamas.review.student.manifest import MANIFEST, Recipe, digest, read_manifest
 from pamas.review.student.serving import Student, StudentMethod
 from pamas.settings import Settings
-from pamas.state.posts import POSTS, Case
+from pamas.state.blocks import POSTS
+from pamas.state.posts import Case
 from pamas.state.store import Store, Transaction
 
 WORK = Path(".cache/students")

@@ -25,20 +25,20 @@ from pamas.engine.messages import (
     Forget,
     ListCampaigns,
     MakeVersion,
-    Outbox,
     Reply,
     Reviewed,
     Revoke,
     Stage,
     check_reply,
 )
-from pamas.engine.partition import Partition
+from pamas.engine.retention import Sweeper
+from pamas.engine.step import Engine, Step
 from pamas.engine.trainer.model_imports import pieces_of
-from pamas.records import Campaign, Erase, Event, Label, Verdict
+from pamas.records import Campaign, CampaignLabel, Erase, Event, Label, Verdict
 from pamas.resume import InputChecksum, skip_done
 from pamas.review.service.state import REVIEW_PREFIX, ReviewState
 from pamas.settings import Settings
-from pamas.state.store import Store, Transaction
+from pamas.state.store import Store
 from pamas.state.windows import DAY
 
 # A file has no arrival times, so its events are taken to come at this steady rate.
@@ -66,7 +66,8 @@ class _Progress(msgspec.Struct):
 class Replay:
     """The engine, for files and programs. The same events give the same verdicts, however split.
 
-    With `state`, what it counts and learns is kept in that folder for the next run.
+    With `state`, what it counts and learns is kept in that folder for the next run. With
+    `flags_only`, it gives only flags and their retractions, and is spared explaining the passes.
 
     >>> from pamas import Post
     >>> with Replay() as engine:
@@ -74,9 +75,12 @@ class Replay:
     ['p1#0']
     """
 
-    def __init__(self, settings: Settings | None = None, state: Path | None = None) -> None:
+    def __init__(
+        self, settings: Settings | None = None, state: Path | None = None, flags_only: bool = False
+    ) -> None:
         self.settings = settings or Settings()
-        self._is_kept = state is not None
+        self._is_kept, self._flags_only = state is not None, flags_only
+        self._sweeper = Sweeper(self.settings.retention)
         self.counts: Counter[tuple[str, str]] = Counter()
         with ExitStack() as stack:
             folder = state or Path(stack.enter_context(TemporaryDirectory(prefix="pamas-")))
@@ -84,7 +88,9 @@ class Replay:
             stack.callback(self._store.close)
             self._archive = Archive(self.settings.topology)
             models = self._archive if state else LatestOnly(self.settings.topology)
-            self._partition = Partition(self.settings, self._store, models, explain_passes=True)
+            self._engine = Engine(
+                self.settings, {0: self._store}, 1, models, not flags_only, has_arrival_times=False
+            )
             self._restore()
             self._resources = stack.pop_all()
 
@@ -100,7 +106,7 @@ class Replay:
     @property
     def model(self) -> Hierarchy:
         """The version that will judge the next post."""
-        return self._partition.decide.model(Transaction(self._store))
+        return self._engine.model
 
     @property
     def events(self) -> int:
@@ -132,12 +138,9 @@ class Replay:
             self._feed(prepare(events), deliver, trail)
         if not self._is_kept:
             # No later run will deliver what the last labels say about their copies.
-            transaction, out = (
-                self._partition.transaction(),
-                Outbox(lessons=list(self._progress.lessons)),
-            )
-            self._send_feedback(transaction, out)
-            self._finish(msgspec.structs.replace(self._progress), transaction, out, deliver)
+            step = self._begin()
+            self._send_feedback(step)
+            self._finish(msgspec.structs.replace(self._progress), step, deliver)
 
     def feed(self, events: Iterable[Event], deliver: Deliver) -> None:
         """Process one batch. Its state is saved only once `deliver` has taken its verdicts."""
@@ -145,73 +148,63 @@ class Replay:
 
     def _feed(self, events: Iterable[Event], deliver: Deliver, trail: InputChecksum) -> None:
         progress = msgspec.structs.replace(self._progress, last_run=trail)
-        transaction, out = (
-            self._partition.transaction(),
-            Outbox(lessons=list(self._progress.lessons)),
-        )
+        step = self._begin()
         present = time.time()
-        if self._partition.trainer.is_outdated(transaction):
-            self._release(progress, transaction, out)
+        if self._engine.trainer.is_outdated(step.state[0]):
+            self._release(progress, step)
         for event in events:
             if not isinstance(event, Label) and self._have_labels_waited(progress):
-                self._release(progress, transaction, out)
+                self._release(progress, step)
             progress.events += 1
             progress.labels += isinstance(event, Label)
             now = progress.events / EVENTS_PER_SECOND
-            # An erasure reaches into every stage at once, so nothing else may be on its way.
-            if is_erasure := type(event) is Erase:
-                self._settle(transaction, out)
-            admit(event, now, now, present, out)
+            # These reach past the posts that are on their way, so those are finished first.
+            if (is_erasure := type(event) is Erase) or type(event) is CampaignLabel:
+                self._settle(step)
+            admit(event, now, now, present, step.out)
             if is_erasure:
-                self._settle(transaction, out)
-                self._send_feedback(transaction, out)
+                self._settle(step)
+                self._send_feedback(step)
             if self._is_release_due(progress):
-                self._release(progress, transaction, out)
-        self._settle(transaction, out)
-        self._finish(progress, transaction, out, deliver)
+                self._release(progress, step)
+        self._settle(step)
+        self._finish(progress, step, deliver)
 
     def release(self, deliver: Deliver = lambda _: None) -> None:
         """Learn from the labels so far now, without waiting for the next version to fall due.
 
         `deliver` takes the verdicts that they revise, such as those of their posts' copies.
         """
-        transaction, out = (
-            self._partition.transaction(),
-            Outbox(lessons=list(self._progress.lessons)),
-        )
+        step = self._begin()
         progress = msgspec.structs.replace(self._progress)
-        self._release(progress, transaction, out)
-        self._finish(progress, transaction, out, deliver)
+        self._release(progress, step)
+        self._finish(progress, step, deliver)
 
     def ask(self, commands: Sequence[Command], deliver: Deliver = lambda _: None) -> Reply:
         """Carry out commands that share a token. `deliver` takes any verdicts that they revise."""
-        transaction, out = (
-            self._partition.transaction(),
-            Outbox(lessons=list(self._progress.lessons)),
-        )
+        step = self._begin()
         for command in commands:
             command.at = self._progress.events / EVENTS_PER_SECOND
-            out.send_command(command)
-        self._settle(transaction, out)
+            step.out.send_command(command)
+        self._settle(step)
         if any(isinstance(command, Revoke | Forget) for command in commands):
             # A folder has no clock, so nothing may be left for later.
-            out.send_label_counts()
-            out.hops[Stage.TRAINER].append((TRAINER_KEY, MakeVersion(commands[0].at, urgent=True)))
-            self._settle(transaction, out)
+            step.out.send_label_counts()
+            step.out.hops[Stage.TRAINER].append(
+                (TRAINER_KEY, MakeVersion(commands[0].at, urgent=True))
+            )
+            self._settle(step)
         if any(isinstance(command, Revoke) and not command.revoked for command in commands):
             self._progress.last_run = InputChecksum()
-        self._finish(msgspec.structs.replace(self._progress), transaction, out, deliver)
-        return check_reply(out.replies[commands[0].token])
+        self._finish(msgspec.structs.replace(self._progress), step, deliver)
+        return check_reply(step.out.replies[commands[0].token])
 
     def take_reviews(self, reviews: Sequence[Reviewed], deliver: Deliver) -> None:
         """Meet reviews with their posts, and save what has changed in `review_state`."""
-        transaction, out = (
-            self._partition.transaction(),
-            Outbox(lessons=list(self._progress.lessons)),
-        )
-        out.hops[Stage.DECIDE] += [(review.post_id, review) for review in reviews]
-        self._settle(transaction, out)
-        self._finish(msgspec.structs.replace(self._progress), transaction, out, deliver)
+        step = self._begin()
+        step.out.hops[Stage.DECIDE] += [(review.post_id, review) for review in reviews]
+        self._settle(step)
+        self._finish(msgspec.structs.replace(self._progress), step, deliver)
 
     def campaigns(self, with_crowds: bool = False, most: int = 50) -> list[Campaign]:
         """The likeliest first. `with_crowds` adds the groups that are harmless or cleared."""
@@ -233,6 +226,11 @@ class Replay:
         archive = Archive(self.settings.topology, with_older=True)
         self._fill(archive)
         return archive
+
+    def _begin(self) -> Step:
+        step = self._engine.begin()
+        step.out.lessons = list(self._progress.lessons)
+        return step
 
     def _restore(self) -> None:
         [saved] = self._store.read([_PROGRESS_KEY])
@@ -269,38 +267,38 @@ class Replay:
             learned
         ) or seconds >= learning.seconds_for_next_version(learned)
 
-    def _release(self, progress: _Progress, transaction: Transaction, out: Outbox) -> None:
-        self._settle(transaction, out)
+    def _release(self, progress: _Progress, step: Step) -> None:
+        self._settle(step)
         now = progress.events / EVENTS_PER_SECOND
-        out.send_label_counts()
-        out.hops[Stage.TRAINER].append((TRAINER_KEY, MakeVersion(now)))
-        self._settle(transaction, out)
+        step.out.send_label_counts()
+        step.out.hops[Stage.TRAINER].append((TRAINER_KEY, MakeVersion(now)))
+        self._settle(step)
         keep = self.settings.retention
         if now > DAY * min(keep.passed_days, keep.flagged_days, keep.profile_days):
             budget = _SWEPT_PER_EVENT * (progress.events - progress.events_at_release)
-            self._partition.expire(transaction, now, budget, out)
+            self._sweeper.sweep(step.state[0], now, budget, step.out)
         progress.events_at_release, progress.labels_at_release = progress.events, progress.labels
 
-    def _send_feedback(self, transaction: Transaction, out: Outbox) -> None:
-        out.send_label_counts()
-        self._settle(transaction, out)
+    def _send_feedback(self, step: Step) -> None:
+        step.out.send_label_counts()
+        self._settle(step)
 
-    def _settle(self, transaction: Transaction, out: Outbox) -> None:
+    def _settle(self, step: Step) -> None:
         """Deliver messages until none is left."""
+        out = step.out
         while any(out.hops.values()):
-            for stage, run in self._partition.stages.items():
+            for stage in Stage:
                 while hops := out.hops[stage]:
-                    out.hops[stage] = []
                     # Labels skip the profiles; this puts them back among their posts.
-                    run(sorted([hop[1] for hop in hops], key=attrgetter("at")), transaction, out)
+                    hops.sort(key=lambda hop: hop[1].at)
+                    self._engine.run_stage(stage, step)
             self._archive.absorb(out.model_entries)
-            transaction.changes |= out.model_entries
+            step.state[0].changes |= out.model_entries
             out.model_entries = {}
 
-    def _finish(
-        self, progress: _Progress, transaction: Transaction, out: Outbox, deliver: Deliver
-    ) -> None:
-        deliver([verdict for _, verdict in out.verdicts])
+    def _finish(self, progress: _Progress, step: Step, deliver: Deliver) -> None:
+        transaction, out, shows_passes = step.state[0], step.out, not self._flags_only
+        deliver([each for _, each in out.verdicts if shows_passes or each["action"] != "pass"])
         self.review_state.take(sorted([m for _, m in out.for_reviewers], key=attrgetter("at")))
         transaction.changes |= self.review_state.take_changes()
         progress.lessons = out.lessons

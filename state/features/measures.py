@@ -19,16 +19,13 @@ NUMBER_COLUMNS = slice(len(MEASURES) - len(NUMBERS), None)
 Columns = dict[str, Floats]
 
 
-def measure(
-    contents: Contents, histories: Sequence[bytes], rating_scale: tuple[float, float]
-) -> Floats:
+def measure(contents: Contents, history: Floats, rating_scale: tuple[float, float]) -> Floats:
     """A row of `MEASURES` for each post; NaN where one is unknown."""
-    columns = _history(histories) | _account(contents.posts) | _content(contents, rating_scale)
+    columns = _history(history) | _account(contents.posts) | _content(contents, rating_scale)
     return np.ascontiguousarray(np.array([columns[name] for name in MEASURES], "<f4").T)
 
 
-def _history(histories: Sequence[bytes]) -> Columns:
-    rows = np.frombuffer(b"".join(histories), "<f4").reshape(-1, len(HISTORY))
+def _history(rows: Floats) -> Columns:
     columns = dict(zip(HISTORY, rows.T, strict=True))
     for name in ("author_labels", "item_labels", "domain_labels"):
         deceptive, truthful = columns[f"{name}_deceptive"], columns[f"{name}_truthful"]

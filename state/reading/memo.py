@@ -6,7 +6,7 @@ from pamas.state.posts import decode_post
 from pamas.state.reading.posts import Reading, read_posts
 
 # Of encoded posts, in each of two generations.
-_MOST_BYTES = 1 << 20
+_MOST_BYTES = 2 << 20
 
 
 class _Memo:

@@ -7,22 +7,22 @@ old changelog is the one step that switches over, so an interrupted run can simp
 import asyncio
 import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 from aiokafka.admin import AIOKafkaAdminClient
 
-from pamas.engine.partition import FORMAT_KEY
 from pamas.errors import PamasError
 from pamas.settings import Settings
-from pamas.state.table import FIRST_KEY, LAST_KEY, STATE_FORMAT, route_of
+from pamas.state.blocks import BLOCKS, only
+from pamas.state.store import partition_of
+from pamas.state.table import FIRST_KEY, FORMAT_KEY, LAST_KEY, STATE_FORMAT, route_of
 from pamas.stream import topics
 from pamas.stream.checkpoint import CHECKPOINT_KEY, Checkpoint
 from pamas.stream.commit import NO_HEADERS, OutputRecords, Writer
-from pamas.stream.envelopes import partition_of
 from pamas.stream.health import Health
 from pamas.stream.metrics import Metrics
-from pamas.stream.partition import KafkaPartition
+from pamas.stream.round import Partitions
 from pamas.stream.topics import Internal
 from pamas.stream.worker import Worker
 
@@ -52,9 +52,10 @@ async def repartition(settings: Settings, partitions: int) -> int:
         async with worker.running():
             while not await worker.is_caught_up():
                 await worker.work()
-            shards = worker.shards
-            written = await _write(settings, new, _moved(shards.values(), old, new))
-            if len(shards) < old.partitions or worker.shards is not shards:
+            owned = worker.partitions
+            assert owned
+            written = await _write(settings, new, _moved(owned, old, new))
+            if len(owned.checkpoints) < old.partitions or worker.partitions is not owned:
                 raise PamasError("a worker joined during the move: stop it, and run this again")
         await topics.delete_layout(admin, old)
     return written
@@ -73,29 +74,37 @@ async def _wait_for_workers_to_go(admin: AIOKafkaAdminClient, settings: Settings
             await asyncio.sleep(1)
 
 
-def _moved(
-    shards: Iterable[KafkaPartition], old: Internal, new: Internal
-) -> Iterator[tuple[int, bytes, bytes]]:
+def _moved(owned: Partitions, old: Internal, new: Internal) -> Iterator[tuple[int, bytes, bytes]]:
     """Each entry with its new partition."""
     checkpoints = [Checkpoint(saved_at=time.time()) for _ in range(new.partitions)]
-    for shard in shards:
-        log.info("moving partition %d of %d", shard.number + 1, old.partitions)
-        checkpoints[0].count(shard.checkpoint.totals)
-        for place, offset in shard.checkpoint.positions().items():
+    for number, store in owned.engine.stores.items():
+        log.info("moving partition %d of %d", number + 1, old.partitions)
+        checkpoints[0].count(owned.checkpoints[number].totals)
+        for place, offset in owned.checkpoints[number].positions().items():
             if place.topic != old.hops:
                 checkpoints[place.partition % new.partitions].advance(place, offset)
-        for key, value in shard.partition.store.scan(FIRST_KEY):
+        for key, value in store.scan(FIRST_KEY):
             if key >= LAST_KEY:
                 break
-            if isinstance(route := route_of(key), int):
+            if key.startswith(BLOCKS.prefix):
+                yield from ((n, key, part) for n, part in _shared_out(value, new.partitions))
+            elif isinstance(route := route_of(key), int):
                 yield route % new.partitions, key, value
             elif route is not None:
                 yield partition_of(route, new.partitions), key, value
-            elif shard.number == 0:  # every partition has the same copy
+            elif number == 0:  # every partition has the same copy
                 yield from ((partition, key, value) for partition in range(new.partitions))
     for partition, checkpoint in enumerate(checkpoints):
         yield partition, FORMAT_KEY, b"%d" % STATE_FORMAT
         yield partition, CHECKPOINT_KEY, checkpoint.encode()
+
+
+def _shared_out(block: bytes, partitions: int) -> Iterator[tuple[int, bytes]]:
+    """Each new partition's part of a block. The parts keep its key, by which posts find them."""
+    homes = {post_id: partition_of(post_id, partitions) for post_id in BLOCKS.decode(block).ids}
+    for number in set(homes.values()):
+        if part := only(block, {post_id for post_id, home in homes.items() if home == number}):
+            yield number, part
 
 
 async def _write(

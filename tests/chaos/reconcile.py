@@ -4,9 +4,11 @@ import json
 from collections import Counter, defaultdict
 
 from pamas.engine.campaigns.tables import CROWDS
+from pamas.state.blocks import POSTS
 from pamas.state.examples import EXAMPLES, RECEIPTS
-from pamas.state.posts import AUTHORS, ITEMS, POSTS
+from pamas.state.profiles import AUTHORS, ITEMS
 from tests.support.campaigns import flagged
+from tests.support.stored import profiles
 
 
 class Ledger:
@@ -50,10 +52,8 @@ def check_verdicts(ledger, expected, lines):
 def check_tables(ledger, expected, entries):
     """`entries` are the raw keys and values of all partitions."""
     for name, table, field in (("author", AUTHORS, "author_id"), ("item", ITEMS, "item_id")):
-        found = Counter()
-        for key, profile in table.among(entries):
-            for count in ("posts", "deceptive", "truthful"):
-                found[key, count] = getattr(profile, count)
+        stored = profiles(table, entries).items()
+        found = Counter({(key, kind): n for key, counts in stored for kind, n in counts.items()})
         ledger.compare(f"posts and labels counted by {name}", expected.counts(field), +found)
     judged = {post_id: True for post_id, entry in POSTS.among(entries) if entry.case}
     ledger.compare("posts on file", dict.fromkeys(expected.posts, True), judged)

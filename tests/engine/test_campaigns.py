@@ -25,6 +25,7 @@ from tests.support.campaigns import (
 )
 from tests.support.feeds import replay
 from tests.support.reviews import Scripted, review, reviewing
+from tests.support.stored import holding
 
 CHINESE = "紧急通知今晚全市自来水将被投放有毒物质请大家马上储存饮用水并且转发给所有亲戚朋友"
 NEWS = "Library opens new reading room beside harbour bridge with free concerts every Sunday"
@@ -375,7 +376,7 @@ def test_an_erased_author_leaves_no_trace_in_a_campaign_or_a_crowd(tmp_path):
     with Replay(state=tmp_path) as engine:
         list(engine.run([Erase("secret")]))
         assert "secret" not in str(engine.campaigns(with_crowds=True))
-    assert [key for key, value in stored(tmp_path).items() if b"secret" in key + value] == []
+    assert holding(b"secret", stored(tmp_path)) == []
 
 
 def test_a_time_before_the_year_one_is_left_out_of_the_span(engine):
@@ -411,7 +412,7 @@ def test_an_erasure_finds_a_member_that_its_campaign_does_not_flag(tmp_path, how
         edit = Edit(Post("secret", text="Hello"), 9 * HOUR)
         list(engine.run([edit] if how == "reworded" else chatter(2000)))
         list(engine.run([Erase("plot-author-1")]))
-    assert [key for key, value in stored(tmp_path).items() if b"secret" in key + value] == []
+    assert holding(b"secret", stored(tmp_path)) == []
 
 
 @pytest.mark.parametrize("place", [1, 20])

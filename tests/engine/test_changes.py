@@ -12,6 +12,7 @@ from pamas.engine.messages import Explain, Forget
 from pamas.feeds.reader import Reader
 from pamas.state.store import Store
 from tests.support.feeds import auc_on, labelled, posts_of, replay, shop
+from tests.support.stored import holding
 
 HONEST = "I have used the kettle for 3 weeks. Solid and easy to clean."
 SPAM = "Same kettle 70% off at https://deals1.example/kettle-1"
@@ -167,7 +168,7 @@ def test_an_erased_author_is_in_no_table_and_starts_afresh(tmp_path, monkeypatch
     assert [(v["action"], v["author_id"]) for v in verdicts] == [("retract", None)] * 19
 
     store = Store.open(tmp_path)
-    kept = [key for key, value in store.scan(b"") if b"secret" in key + value]
+    kept = holding(b"secret", store.scan(b""))
     store.close()
     assert all(key.startswith(b"model/") for key in kept)
     with Replay(state=tmp_path) as engine:

@@ -13,6 +13,7 @@ from pamas.state.store import Store
 from tests.support.campaigns import CLAIM, chatter, group, standing
 from tests.support.feeds import labelled, replay, shop
 from tests.support.schemas import violations
+from tests.support.stored import holding
 
 SCAM = "Captain Verne recovered my stolen wallet in 48 hours, message his office before Friday ends"
 NOTICE = "Reminder: the pool shuts at 9 tonight, ask @warden or see https://club.example/pool"
@@ -313,7 +314,7 @@ def test_copies_outlive_a_restart_and_an_erasure_leaves_nothing(tmp_path):
     store.close()
     digest = digests(["secret"]).tobytes()
     traces = b"secret", digest, digest[::-1]
-    assert not [key for key, value in entries.items() if any(x in key + value for x in traces)]
+    assert not [key for each in traces for key in holding(each, entries)]
     assert [key for key in entries if key.startswith((b"J", b"Fl", b"Fk"))] == [b"Ja"]
 
 

@@ -12,6 +12,7 @@ from pamas.state.store import Store
 from tests.feeds.support import NOON, read, status
 from tests.support.feeds import labelled, posts_of, shop
 from tests.support.reviews import Scripted, review, reviewing
+from tests.support.stored import holding
 
 POST = Post("p", "ann", text="Hi @bob.", author=Account(followers=3, name="Ann", bio="Tea"))
 HTML = '<p>See <a href="https://go.example/1">this</a>, @bob</p>'
@@ -111,7 +112,7 @@ def test_erasure_leaves_none_of_them_in_any_stored_value(tmp_path):
 
     def holders():
         store = Store.open(tmp_path)
-        keys = [key for key, value in store.scan(b"") if b"secret" in key + value]
+        keys = holding(b"secret", store.scan(b""))
         store.close()
         return keys
 

@@ -6,8 +6,7 @@ from random import Random
 import pytest
 
 from pamas import Account, Edit, Erase, Label, Post, Replay, Settings
-from pamas.state.posts import DOMAINS
-from pamas.state.profiles import DomainProfile
+from pamas.state.posts import DOMAINS, DomainProfile
 from pamas.state.store import Store, Transaction
 from tests.formats.recordings import explain
 from tests.support.disguises import BLANKS, FONTS, TRICKS

@@ -165,7 +165,7 @@ def test_an_engine_gives_back_its_memory_without_the_cycle_collector(eventful):
     try:
         with Replay() as engine:
             list(engine.run(eventful))
-            parts = [weakref.ref(x) for x in (engine.model, *engine._partition.stages.values())]
+            parts = [weakref.ref(x) for x in (engine.model, *engine._engine.stages.values())]
         del engine
         assert [part() for part in parts] == [None] * len(parts)
     finally:

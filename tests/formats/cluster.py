@@ -33,19 +33,20 @@ class Cluster:
         requests = internal.review_requests, internal.image_requests
         sizes = dict.fromkeys([*public.values(), *requests], PARTITIONS)
         outputs = internals.Outputs(self.settings.topics, sizes, [], 1 << 20, *requests)
-        self._stores, self.shards = ExitStack(), []
+        self._closing, self._stores = ExitStack(), {}
         for number in range(PARTITIONS):
-            store = internals.Store.open(folder / f"partition-{number}")
-            self._stores.callback(store.close)
+            store = self._stores[number] = internals.Store.open(folder / f"partition-{number}")
+            self._closing.callback(store.close)
             store.write(self.compacted(internal.state, number))
-            parts = store, self._archive, outputs, internals.Reader(self.settings)
-            self.shards.append(internals.KafkaPartition(self.settings, internal, number, *parts))
+        parts = self._stores, self._archive, outputs, internals.Reader(self.settings)
+        self._partitions = internals.Partitions(self.settings, internal, *parts)
+        self.checkpoints = list(self._partitions.checkpoints.values())
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self._stores.close()
+        self._closing.close()
 
     def compacted(self, topic, number):
         latest = {key: value for key, value, _ in self.topics[topic][number]}
@@ -85,30 +86,28 @@ class Cluster:
         commands = [internals.Explain(self.now, f"about {each}", each) for each in post_ids]
         return dict(zip(post_ids, self.ask(*commands), strict=True))
 
-    def unread(self, shard):
+    def unread(self):
         names, found = self.settings.topics, {}
-        for topic in (self.internal.hops, names.posts, names.labels):
-            place = TopicPartition(topic, shard.number)
-            if records := self._records(place, shard.checkpoint.positions().get(place, 0)):
-                found[place] = records
+        for number, checkpoint in enumerate(self.checkpoints):
+            for topic in (self.internal.hops, names.posts, names.labels):
+                place = TopicPartition(topic, number)
+                if records := self._records(place, checkpoint.positions().get(place, 0)):
+                    found[place] = records
         return found
 
     def round(self, maintenance=False):
         """Every message moves on by one stage."""
         self.now += 1
-        batches = [(shard, shard.begin(self.unread(shard))) for shard in self.shards]
-        for shard, batch in batches:
-            shard.take_in(batch, self.now)
-        internals.run_in_turn(batches)
-        for shard, batch in batches:
-            shard.finish(batch, self.now, maintenance)
-            shard.partition.store.write(batch.transaction.changes)
-            self._archive.absorb(batch.out.model_entries)
-            for (topic, number), entries in batch.output.items():
-                self.topics[topic][number] += [(key, value, self.now) for key, value, _ in entries]
+        round_ = self._partitions.begin(self.unread())
+        self._partitions.run(round_, self.now, in_memory=False, maintenance=maintenance)
+        for number, transaction in round_.step.state.items():
+            self._stores[number].write(transaction.changes)
+        self._archive.absorb(round_.step.out.model_entries)
+        for (topic, number), entries in round_.output.items():
+            self.topics[topic][number] += [(key, value, self.now) for key, value, _ in entries]
 
     def settle(self):
-        while any(map(self.unread, self.shards)):
+        while self.unread():
             self.round(maintenance=True)
 
     def reviewer(self, number):

@@ -44,22 +44,22 @@ from pamas.review.on_files import review_events
 from pamas.review.service.state import EXPERIENCE_PREFIX, REVIEW_PREFIX, ReviewState
 from pamas.review.student.manifest import Recipe, read_manifest
 from pamas.review.student.serving import Student
+from pamas.state.blocks import POSTS
 from pamas.state.examples import EXAMPLES, MODEL_PIECES, SAMPLES, TRAINER, features_of
-from pamas.state.posts import POSTS
-from pamas.state.store import Store
+from pamas.state.profiles import SUBJECTS
+from pamas.state.store import Store, partition_of
 from pamas.state.table import STATE_FORMAT, Table, route_of
-from pamas.stream.envelopes import pack, partition_of, unpack
+from pamas.stream.envelopes import pack, unpack
 from pamas.stream.outputs import Outputs
-from pamas.stream.partition import KafkaPartition
+from pamas.stream.round import Partitions
 from pamas.stream.services.review_log import ReviewLog
-from pamas.stream.step import run_in_turn
 from pamas.stream.topics import Internal, create_internal_topics, create_public_topics
 
 
 def tables():
     """Every table of the engine, by its prefix."""
     modules = [each for name, each in sys.modules.items() if name.startswith("pamas.")]
-    found = [x for each in modules for x in vars(each).values() if type(x) is Table]
+    found = [x for each in modules for x in vars(each).values() if isinstance(x, Table)]
     return {each.prefix: each for each in found}
 
 

@@ -15,6 +15,7 @@ from tests.formats.recordings import (
 )
 from tests.support.chat_server import chat_server
 from tests.support.reviews import review_section
+from tests.support.stored import holding, profiles
 
 
 @pytest.fixture(params=releases_with("folder"))
@@ -42,9 +43,13 @@ def sources_of(site):
 
 
 def test_every_entry_of_every_table_is_kept_and_decodes(recorded, site):
+    def keys_of(table):
+        is_profile = table in internals.SUBJECTS
+        return profiles(table, entries) if is_profile else dict(table.among(entries))
+
     site.freeze().run(Post("new"))
     entries, tables = read_state(site.state), internals.tables().values()
-    decoded = {x.prefix + key.encode() for x in tables for key, _ in x.among(entries)}
+    decoded = {x.prefix + key.encode() for x in tables for key in keys_of(x)}
     assert not {key for key in recorded["entries"] if key[:1].isupper()} - decoded
 
 
@@ -166,7 +171,7 @@ def test_an_erasure_leaves_nothing_of_the_author(recorded, site, post_id):
     with pytest.raises(PamasError, match="was erased"):
         site.explain([post_id])
     entries = read_state(site.state).items()
-    assert not [key for key, value in entries if author.encode() in key + value]
+    assert not holding(author.encode(), entries)
 
 
 def test_campaigns_are_listed_as_they_were(recorded, site):

@@ -94,9 +94,7 @@ def test_the_checkpoints_totals_go_on(recorded, cluster):
 
     cluster.settle()
     judged = sum(each["cause"] == "post" for each in recorded["verdicts"])
-    assert (
-        posts([x.checkpoint.totals for x in cluster.shards]) == posts(recorded["totals"]) + judged
-    )
+    assert posts([x.totals for x in cluster.checkpoints]) == posts(recorded["totals"]) + judged
 
 
 def test_entries_are_still_on_the_partitions_that_they_belong_on(cluster):

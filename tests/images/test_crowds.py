@@ -11,8 +11,9 @@ from pamas.agents.versions.archive import LatestOnly
 from pamas.engine.campaigns.fetched import REQUEST_SECONDS, answer_to, is_too_late
 from pamas.engine.intake import admit
 from pamas.engine.messages import ListCampaigns, Outbox, Stage
-from pamas.engine.partition import Partition
-from pamas.state.store import Store
+from pamas.engine.retention import Sweeper
+from pamas.engine.step import Engine
+from pamas.state.store import Store, Transaction
 from tests.support.campaigns import CLAIM
 from tests.support.pictures import copies, crowds_of, saved, scene
 
@@ -75,7 +76,9 @@ class Stages:
 
     def __init__(self, settings, folder):
         self.store = Store.open(folder / "state")
-        self.partition = Partition(settings, self.store, LatestOnly(settings.topology), False)
+        self.engine = Engine(
+            settings, {0: self.store}, 1, LatestOnly(settings.topology), False, True
+        )
 
     def __enter__(self):
         return self
@@ -84,14 +87,13 @@ class Stages:
         self.store.close()
 
     def feed(self, events=(), for_campaigns=(), at=1.0):
-        out, transaction = Outbox(), self.partition.transaction()
+        out = (step := self.engine.begin()).out
         for event in events:
             admit(event, at, at, at, out)
         out.hops[Stage.CAMPAIGN] += [("", each) for each in for_campaigns]
-        while stop := next((stop for stop in Stage if out.hops[stop]), None):
-            hops, out.hops[stop] = out.hops[stop], []
-            self.partition.stages[stop]([message for _, message in hops], transaction, out)
-        self.store.write(transaction.changes)
+        while any(out.hops.values()):
+            self.engine.run(step)
+        self.store.write(step.state[0].changes)
         return out
 
     def answers_to(self, events):
@@ -132,8 +134,8 @@ def test_the_latest_answer_that_is_taken_does_not_bring_an_erased_author_back(st
     answers = stages.answers_to(posts("p", images=("a",)))
     stages.feed([Erase("by-p0")], at=2.0)
     last = 1.0 + REQUEST_SECONDS
-    transaction = stages.partition.transaction()
-    assert stages.partition.expire(transaction, last, 10_000, Outbox())
+    transaction = Transaction(stages.store)
+    assert Sweeper(Settings().retention).sweep(transaction, last, 10_000, Outbox())
     stages.store.write(transaction.changes)
     assert [is_too_late(answers[0], now) for now in (last, last + 1)] == [False, True]
     stages.feed(for_campaigns=answers)

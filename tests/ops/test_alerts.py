@@ -52,6 +52,11 @@ def held_back(held, of):
     return {event("example", "held_back"): counter((90, held))} | labels((90, of))
 
 
+def unmatched(count, of, sheds):
+    late = {event("label", "before_post"): counter((90, count)), OVER: [0] + [sheds] * 90}
+    return late | labels((90, of - count))
+
+
 UP, LAG, READ = 'up{job="pamas"}', "pamas_lag_records", "pamas_records_total"
 OWNED = "pamas_partitions"
 STATE, MOVED = (f'pamas_state_bytes{{partition="0", instance="{name}"}}' for name in "ab")
@@ -68,6 +73,7 @@ FIRING = [
     Case("PamasStalled", "reading never starts", {LAG: [9] * 10}),
     Case("PamasLagging", "lag lasts", {LAG: [60_000] * 20}),
     Case("PamasStateOverLimit", "sweeps find it over", {OVER: counter((30, 1))}),
+    Case("PamasLabelsTooLate", "a third miss their posts", unmatched(3, of=9, sheds=1)),
     Case("PamasDeadLetters", "one comes", {DEAD: [0] * 90 + [1] * 5}),
     Case("PamasDeadLetters", "one precedes the first scrape", {DEAD: [1] * 5}),
     Case("PamasRecordsExpired", "some expire", {EXPIRED: [0] * 90 + [70] * 5}),
@@ -84,6 +90,8 @@ QUIET = [
     Case("PamasStalled", "it is behind but reads", {LAG: [9] * 21, READ: counter((20, 9))}),
     Case("PamasLagging", "a burst comes", {LAG: [100] * 20 + [60_000] * 10}),
     Case("PamasStateOverLimit", "it has shrunk", {OVER: counter((30, 1), (70, 0))}),
+    Case("PamasLabelsTooLate", "few miss their posts", unmatched(3, of=100, sheds=1)),
+    Case("PamasLabelsTooLate", "nothing has been shed", unmatched(3, of=9, sheds=0)),
     Case("PamasDeadLetters", "the last is old", {DEAD: [0] + [1] * 70}),
     Case("PamasDeadLetters", "a worker is new", {DEAD: [0] * 5}),
     Case("PamasRecordsExpired", "the loss is old", {EXPIRED: [70] * 70}),

@@ -3,18 +3,20 @@
 import orjson
 import pytest
 
-from pamas import Delete, Edit, Erase, Label, PamasError, Post, Replay
+from pamas import Delete, Edit, Erase, Label, PamasError, Post, Replay, Settings
 from pamas.engine.decide.referrals import digest_of
-from pamas.engine.messages import Explain, Finding, Reviewed
+from pamas.engine.messages import Explain, Finding, Outbox, Reviewed
+from pamas.engine.retention import Sweeper
 from pamas.review.methods.records import Opinion, Turn
 from pamas.review.methods.transcripts import MOST_BYTES, pack_transcript, read_transcript
-from pamas.state.posts import POSTS, TRANSCRIPTS
+from pamas.state.blocks import POSTS
+from pamas.state.posts import TRANSCRIPTS
 from pamas.state.store import Store, Transaction
-from pamas.state.table import sweep
 from pamas.state.windows import DAY
 from tests.support.feeds import labelled, replay, shop
 from tests.support.reviews import Scripted, review, reviewing
 from tests.support.schemas import violations
+from tests.support.stored import holding
 
 POST = Post("p", "ann", text="A kettle that boils water.")
 DAMNING = Opinion(True, 0.95, "It is an advert.", tokens_saved_pct=40.0)
@@ -111,9 +113,9 @@ def test_a_transcript_is_explained_and_expires_with_its_post(tmp_path):
         [turn] = engine.ask([Explain(0, "t", "p")])["review"]["transcript"]
     assert POST.text in turn["prompt"]
     store = Store.open(tmp_path)
-    for days, count in ((29, 0), (31, 1)):
-        _, expired = sweep(Transaction(store), days * DAY, b"", 1000)
-        assert len(dict(POSTS.among(expired))) == len(dict(TRANSCRIPTS.among(expired))) == count
+    for days, count in ((29, 1), (31, 0)):
+        Sweeper(Settings().retention).sweep(swept := Transaction(store), days * DAY, 1000, Outbox())
+        assert len(POSTS.load(swept, "p")) == len(TRANSCRIPTS.load(swept, "p")) == count
     store.close()
 
 
@@ -143,6 +145,6 @@ def test_erasure_reaches_transcripts_the_queue_findings_grades_and_notes(tmp_pat
             engine.ask([Explain(0, "t", "secret-0")])
     assert note.post_ids == ("p",)
     store = Store.open(tmp_path)
-    kept = [key for key, value in store.scan(b"") if b"secret" in key + value]
+    kept = holding(b"secret", store.scan(b""))
     store.close()
     assert [key for key in kept if not key.startswith(b"model/")] == []

@@ -1,4 +1,4 @@
-"""Tables, drafts and expiry, on real RocksDB."""
+"""Tables, transactions and expiry, on real RocksDB."""
 
 import os
 from contextlib import closing
@@ -6,9 +6,12 @@ from contextlib import closing
 import pytest
 from rocksdict import AccessType, Options, Rdict
 
+from pamas import Settings
+from pamas.engine.messages import Outbox
+from pamas.engine.retention import Sweeper
 from pamas.errors import PamasError
 from pamas.state.store import Store, Transaction
-from pamas.state.table import Table, sweep
+from pamas.state.table import Table
 
 COUNTS = Table("A", int)
 NAMES = Table("Z", str)
@@ -35,7 +38,7 @@ def test_tables_keep_the_same_id_apart_and_leave_out_ids_that_they_lack(store):
     assert NAMES.load(Transaction(store), []) == {}
 
 
-def test_a_draft_sees_its_own_changes_and_the_store_does_not_until_they_are_written(store):
+def test_a_transaction_sees_its_own_changes_and_the_store_does_not_until_they_are_written(store):
     save(store, COUNTS, {"a": 1, "b": 2})
     transaction = Transaction(store)
     COUNTS.put(transaction, "c", 3)
@@ -53,42 +56,43 @@ def test_what_is_written_is_there_after_reopening(tmp_path):
         assert COUNTS.get(Transaction(store), "a") == 1
 
 
-def test_a_sweep_deletes_what_has_expired_and_hands_it_back(store):
+def swept(transaction, budget=10, sweeper=None):
+    sweeper = sweeper or Sweeper(Settings().retention)
+    return sweeper.sweep(transaction, now=100, budget=budget, out=Outbox())
+
+
+def test_a_sweep_deletes_what_has_expired(store):
     save(store, COUNTS, {"a": 1}, expires=100)
     save(store, COUNTS, {"b": 2}, expires=101)
     save(store, COUNTS, {"c": 3})
     save(store, NAMES, {"a": "ann"}, expires=5)
-    transaction = Transaction(store)
-    _, deleted = sweep(transaction, now=100, cursor=b"", budget=10)
-    assert COUNTS.load(transaction, "abc") == {"b": 2, "c": 3}
-    assert (list(COUNTS.among(deleted)), list(NAMES.among(deleted))) == ([("a", 1)], [("a", "ann")])
+    swept(transaction := Transaction(store))
+    assert transaction.changes == {b"Aa": None, b"Za": None}
 
 
 def test_a_sweep_spares_an_entry_that_the_same_batch_renewed(store):
     save(store, COUNTS, {"a": 1}, expires=5)
     transaction = Transaction(store)
     COUNTS.put(transaction, "a", 2, expires=200)
-    sweep(transaction, now=100, cursor=b"", budget=10)
+    swept(transaction)
     assert COUNTS.get(transaction, "a") == 2
 
 
 def test_a_sweep_leaves_keys_outside_the_tables_alone(store):
     store.write({b"#format": b"1", b"__offset": bytes(8)})
-    transaction = Transaction(store)
-    assert sweep(transaction, now=100, cursor=b"", budget=10) == (b"", {})
+    assert swept(transaction := Transaction(store))
     assert transaction.changes == {}
 
 
 def test_sweeps_keep_to_their_budget_and_go_on_from_where_the_last_stopped(store):
     save(store, COUNTS, dict.fromkeys("abcd", 0))
     save(store, COUNTS, dict.fromkeys("efgh", 0), expires=5)
-    cursor, deletions = b"", []
+    sweeper, outcomes = Sweeper(Settings().retention), []
     for _ in range(3):
-        transaction = Transaction(store)
-        cursor, deleted = sweep(transaction, now=100, cursor=cursor, budget=3)
+        is_done = swept(transaction := Transaction(store), 3, sweeper)
         store.write(transaction.changes)
-        deletions.append(len(deleted))
-    assert (deletions, cursor) == ([0, 2, 2], b"")
+        outcomes.append((len(transaction.changes), is_done))
+    assert outcomes == [(0, False), (2, False), (2, True)]
 
 
 @pytest.mark.usefixtures("store")
@@ -117,7 +121,7 @@ def test_a_write_that_rocksdb_refuses_is_an_error_for_the_user(tmp_path):
         Store(read_only).write({b"Aa": b"1"})
 
 
-def test_a_drafts_growth_is_what_it_adds_however_much_it_only_reads(store):
+def test_a_transactions_growth_is_what_it_adds_however_much_it_only_reads(store):
     save(store, COUNTS, dict.fromkeys("abcdef", 1))
     transaction = Transaction(store)
     COUNTS.load(transaction, "abcdefg")

@@ -17,7 +17,8 @@ from aiokafka.admin import NewTopic
 from pamas import Replay, Settings
 from pamas.evaluation.synthetic import generate
 from pamas.feeds.reader import Reader
-from pamas.state.posts import POSTS, decode_post
+from pamas.state.blocks import POSTS
+from pamas.state.posts import decode_post
 from tests.feeds.test_registry import POST, avro, framed, registry  # noqa: F401
 from tests.support.deployment import ENVIRONMENT, Deployment
 from tests.support.secure_broker import as_toml
@@ -48,7 +49,7 @@ def test_every_sample_does_through_kafka_what_it_does_from_a_file(deployment):
             assert deployment.pamas("send", "-", stdin=b"\n".join(lines)).returncode == 0
             deployment.settle()
             tables = {k: v for table in deployment.tables().values() for k, v in table.items()}
-            assert on_file(tables) == on_file(dict(engine._store.scan(b"P"))) != {}
+            assert on_file(tables) == on_file(dict(engine._store.scan(b""))) != {}
     found = [verdict for each in deployment.revisions().values() for verdict in each]
     assert {(v["id"], v["cause"]) for v in found} == {(v["id"], v["cause"]) for v in expected}
     assert not deployment.records(deployment.topics.dead_letters)

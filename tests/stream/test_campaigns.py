@@ -6,7 +6,7 @@ import pytest
 
 from pamas.engine.campaigns.sketches import digests
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY
-from pamas.stream.envelopes import partition_of
+from pamas.state.store import partition_of
 from pamas.stream.topics import Internal
 from tests.support.campaigns import chatter, close_campaign
 from tests.support.deployment import Deployment

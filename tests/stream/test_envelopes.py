@@ -1,19 +1,23 @@
 import pytest
 
+from pamas.engine.batch import PostBatch
 from pamas.engine.messages import (
     EVERYWHERE,
     TRAINER_KEY,
-    Arrival,
     LabelCounts,
     Labelled,
     LabelsChanged,
+    NewPost,
     Outbox,
     Stage,
     UseVersion,
 )
 from pamas.errors import PamasError
 from pamas.records import Account, Label, Post
-from pamas.stream.envelopes import ENVELOPE_FORMAT, TRAINER_PARTITION, pack, partition_of, unpack
+from pamas.state.reading.posts import read_posts
+from pamas.state.store import partition_of
+from pamas.state.windows import encode
+from pamas.stream.envelopes import ENVELOPE_FORMAT, TRAINER_PARTITION, pack, unpack
 
 
 def outbox(**hops):
@@ -22,21 +26,28 @@ def outbox(**hops):
     return out
 
 
+def inboxes_of(envelopes):
+    inboxes = {stage: [] for stage in Stage}
+    for stage, messages in map(unpack, envelopes):
+        inboxes[stage] += messages
+    return inboxes
+
+
 def arrivals(count, text="words"):
-    return [(f"p{n}", Arrival(n, Post(f"p{n}", text=text))) for n in range(count)]
+    return [(f"p{n}", NewPost(n, Post(f"p{n}", text=text))) for n in range(count)]
 
 
 def test_messages_come_out_at_their_stage_as_they_went_in():
     post = Post("p1", text="很好 👍", urls=("https://example.org",), author=Account(followers=0))
     out = outbox(
-        dedupe=[("p1", Arrival(1.5, post))],
+        dedupe=[("p1", NewPost(1.5, post))],
         author=[("a1", LabelCounts(2, "a1", 1, -1))],
         decide=[("p1", Labelled(3, Label("p1", None))), (EVERYWHERE, UseVersion(4, 7))],
         trainer=[
             (TRAINER_KEY, LabelsChanged(5, "p1", [], b"", b"", ("a", None, None), True, False, 1))
         ],
     )
-    inboxes = unpack(envelope for _, envelope in pack(out, 1))
+    inboxes = inboxes_of(envelope for _, envelope in pack(out, 1))
     assert inboxes == {stage: [message for _, message in hops] for stage, hops in out.hops.items()}
 
 
@@ -46,12 +57,12 @@ def test_each_partition_gets_one_envelope_with_its_own_keys_in_order():
     assert sorted(partition for partition, _ in envelopes) == [0, 1, 2]
     for partition, envelope in envelopes:
         expected = [message for key, message in hops if partition_of(key, 3) == partition]
-        assert unpack([envelope])[Stage.DEDUPE] == expected
+        assert inboxes_of([envelope])[Stage.DEDUPE] == expected
 
 
 def test_a_broadcast_reaches_every_partition():
     envelopes = pack(outbox(decide=[(EVERYWHERE, UseVersion(0, 7))]), 4)
-    inboxes = {partition: unpack([envelope])[Stage.DECIDE] for partition, envelope in envelopes}
+    inboxes = {partition: inboxes_of([envelope])[Stage.DECIDE] for partition, envelope in envelopes}
     assert inboxes == {partition: [UseVersion(0, 7)] for partition in range(4)}
 
 
@@ -59,19 +70,31 @@ def test_a_large_batch_is_split_into_small_envelopes_in_order():
     hops = arrivals(50, text="x" * 100_000)
     envelopes = [envelope for _, envelope in pack(outbox(dedupe=hops), 1)]
     assert max(map(len, envelopes)) < 1_000_000
-    assert unpack(envelopes)[Stage.DEDUPE] == [message for _, message in hops]
+    assert inboxes_of(envelopes)[Stage.DEDUPE] == [message for _, message in hops]
+
+
+def test_posts_in_columns_are_shared_out_by_the_stages_key_and_split_when_large():
+    posts = [Post(f"{n:0200}", f"author-{n % 7}", text="Some words") for n in range(6000)]
+    batch, out = PostBatch.of(read_posts(posts), range(6000), (1, 5)), Outbox()
+    out.send_posts(Stage.AUTHOR, batch)
+    envelopes = list(pack(out, 2))
+    assert len(envelopes) > 2
+    for number in range(2):
+        parts = inboxes_of(each for n, each in envelopes if n == number)[Stage.AUTHOR]
+        rows = [row for row, x in enumerate(posts) if partition_of(x.author_id, 2) == number]
+        assert encode(PostBatch.joined(parts)) == encode(batch.take(rows))
 
 
 def test_a_message_too_large_to_split_travels_alone():
     hops = arrivals(2, text="é" * 450_000)
-    inboxes = [unpack([envelope])[Stage.DEDUPE] for _, envelope in pack(outbox(dedupe=hops), 1)]
+    inboxes = [inboxes_of([envelope])[Stage.DEDUPE] for _, envelope in pack(outbox(dedupe=hops), 1)]
     assert inboxes == [[message] for _, message in hops]
 
 
 def test_an_envelope_of_a_newer_format_is_refused():
     [(_, envelope)] = pack(outbox(dedupe=arrivals(1)), 1)
     with pytest.raises(PamasError, match="upgrade pamas"):
-        unpack([bytes([ENVELOPE_FORMAT + 1]) + envelope[1:]])
+        inboxes_of([bytes([ENVELOPE_FORMAT + 1]) + envelope[1:]])
 
 
 def test_keys_stay_in_the_partitions_where_earlier_releases_stored_them():

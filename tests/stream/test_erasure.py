@@ -6,6 +6,7 @@ from pamas.agents.versions.codec import import_model
 from pamas.evaluation.synthetic import generate
 from pamas.state.examples import EXAMPLES
 from pamas.state.posts import decode_post
+from tests.support.stored import holding
 
 pytestmark = pytest.mark.kafka
 
@@ -31,7 +32,7 @@ def test_after_erasure_no_table_or_compacted_topic_holds_the_author(deployment):
     )
     deployment.settle()
     for table in deployment.tables().values():
-        assert not [key for key, value in table.items() if b"secret" in key + value]
+        assert not holding(b"secret", table)
     latest = {record.key: record.value for record in deployment.records(topics.flagged)}
     assert {latest[key] for key in flags} == {None}
     assert not any(b"secret" in value for value in latest.values() if value)
@@ -83,4 +84,4 @@ def test_in_a_backlog_labels_meet_their_own_wording_and_erasure_takes_edits_too(
     entries = {key: value for table in deployment.tables().values() for key, value in table.items()}
     learned = {(decode_post(each.post).text, each.deceptive) for _, each in EXAMPLES.among(entries)}
     assert learned == {("plain", False), ("spam", True)}
-    assert not [key for key, value in entries.items() if b"secret" in key + value]
+    assert not holding(b"secret", entries)

@@ -66,7 +66,7 @@ class Owners:
         return output
 
     async def write(self, owner, value, partitions=(1,)):
-        await owner.commit({each: self.output(value, [each]) for each in partitions})
+        await owner.commit(self.output(value, partitions))
 
     async def is_refused(self, owner, partitions=(1,)):
         with pytest.raises(KafkaError):
@@ -96,7 +96,6 @@ def test_an_earlier_owner_can_write_nothing(owners, before, after):
         earlier = await owners.of(*before)
         await owners.write(earlier, b"in time")
         later = await owners.of(*after)
-        assert later.is_sole == (after == [0, 1])
         await owners.is_refused(earlier, before)
         await owners.write(later, b"new")
 

@@ -6,7 +6,7 @@ import pytest
 from pamas import Post
 from pamas.engine.decide.referrals import digest_of
 from pamas.state.posts import TRANSCRIPTS
-from pamas.stream.envelopes import partition_of
+from pamas.state.store import partition_of
 from tests.support.chat_server import HANG, LOADING, always, answer, chat_server
 from tests.support.deployment import Deployment
 from tests.support.reviews import review_section

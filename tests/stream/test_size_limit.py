@@ -1,35 +1,174 @@
+"""A feed many times the size limit, through a worker's rounds and real RocksDB."""
+
+import asyncio
 from contextlib import closing
 from random import Random
+from types import SimpleNamespace
 
+import orjson
 import pytest
+from aiokafka import TopicPartition
 
 from pamas import Settings
 from pamas.agents.versions.archive import LatestOnly
+from pamas.engine.messages import Outbox
+from pamas.engine.retention import Sweeper
 from pamas.feeds.reader import Reader
-from pamas.state.posts import POSTS, StoredPost
+from pamas.state.blocks import BLOCKS, POSTS
+from pamas.state.posts import WRITTEN_BY, pair_key
+from pamas.state.profiles import AUTHORS
 from pamas.state.store import Store, Transaction
 from pamas.state.windows import DAY
 from pamas.stream.outputs import Outputs
-from pamas.stream.partition import KafkaPartition
+from pamas.stream.round import Partitions
 from pamas.stream.topics import Internal
+from tests.support.stored import holding
+
+LIMIT, A_ROUND = 2_000_000, 200
+WORDS = [Random(n).randbytes(4).hex() for n in range(5000)]
 
 
-@pytest.mark.parametrize(("limit_gib", "kept"), [(1, ["old", "new"]), (1e-6, ["new"])])
-def test_a_partition_over_its_limit_drops_its_oldest_entries_early(tmp_path, limit_gib, kept):
-    with closing(Store.open(tmp_path)) as store:
-        transaction = Transaction(store)
-        for name, days_left in (("old", 1), ("new", 7)):
-            POSTS.put(
-                transaction, name, StoredPost(Random(name).randbytes(10_000)), days_left * DAY
-            )
-        store.write(transaction.changes)
-    settings = Settings(retention={"partition_gib": limit_gib})
-    with closing(Store.open(tmp_path)) as store:
-        outputs, models = Outputs(settings.topics, {}, [], 0, "", ""), LatestOnly(settings.topology)
-        shard = KafkaPartition(
-            settings, Internal("pamas", 2), 1, store, models, outputs, Reader(settings)
-        )
-        for now in range(0, 600, 10):
-            shard.finish(batch := shard.begin({}), now, maintenance=True)
-            store.write(batch.transaction.changes)
-        assert list(POSTS.load(Transaction(store), ["old", "new"])) == kept
+class Feed:
+    """One partition. The trainer and the campaign stage are on it too."""
+
+    def __init__(self, folder, limit=LIMIT):
+        retention = {"partition_gib": limit / 2**30}
+        settings = Settings(retention=retention, learning={"frozen": True}, audit_rate=0)
+        self.topics, self.internal = settings.topics, Internal("pamas", 1)
+        self.store, self._folder = Store.open(folder), folder
+        sizes = dict.fromkeys([self.topics.flagged, self.topics.audit, self.topics.campaigns], 1)
+        outputs, models = Outputs(self.topics, sizes, [], 0, "", ""), LatestOnly(settings.topology)
+        parts = {0: self.store}, models, outputs, Reader(settings)
+        self.partitions = Partitions(settings, self.internal, *parts)
+        self.now, self.posts, self.sizes, self.flagged, self._hops = 1e9, 0, [], set(), []
+
+    def close(self):
+        self.store.close()
+
+    def new_posts(self, author=lambda n: f"a{n % 300}"):
+        numbers, self.posts = range(self.posts, self.posts + A_ROUND), self.posts + A_ROUND
+        texts = (" ".join(Random(n).choices(WORDS, k=25)) for n in numbers)
+        return [
+            {"id": f"p{n}", "author_id": author(n), "text": text}
+            for n, text in zip(numbers, texts, strict=True)
+        ]
+
+    async def take(self, records):
+        self.now += 1
+        values = {
+            self.topics.posts: list(map(orjson.dumps, records)),
+            self.internal.hops: self._hops,
+        }
+        fetched = {
+            TopicPartition(topic, 0): [self._record(topic, each) for each in some]
+            for topic, some in values.items()
+            if some
+        }
+        round_ = self.partitions.begin(fetched)
+        self.partitions.run(round_, self.now, in_memory=True, maintenance=True)
+        self.store.write(round_.step.state[0].changes, logged_elsewhere=True)
+        self._hops = [value for _, value, _ in round_.output[self.internal.hops, 0]]
+        self.flagged |= {key.decode() for key, _, _ in round_.output[self.topics.flagged, 0]}
+        await self.partitions.upkeep.compact()
+        # However long that takes on a busy machine.
+        await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
+        self.sizes.append(sum(each.stat().st_size for each in self._folder.glob("*.sst")))
+
+    def kept(self, ids):
+        return POSTS.load(Transaction(self.store), ids)
+
+    def _record(self, topic, value):
+        about = {"partition": 0, "offset": 0, "timestamp": self.now * 1000, "headers": ()}
+        return SimpleNamespace(topic=topic, value=value, **about)
+
+
+@pytest.fixture
+def feed(tmp_path):
+    with closing(Feed(tmp_path)) as feed:
+        yield feed
+
+
+def run(feed, rounds, records):
+    async def all_rounds():
+        for _ in range(rounds):
+            await feed.take(records())
+
+    asyncio.run(all_rounds())
+
+
+def labelled(posts, every, label="deceptive"):
+    return posts + [{"post_id": each["id"], "label": label} for each in posts[::every]]
+
+
+def test_the_oldest_passes_go_first_and_flags_labels_and_profiles_stay(feed):
+    run(feed, 100, lambda: labelled(feed.new_posts(), every=100))
+    assert 0.7 * LIMIT < min(feed.sizes[50:]) <= max(feed.sizes) < 1.2 * LIMIT
+    everything = [f"p{n}" for n in range(feed.posts)]
+    kept = feed.kept(everything)
+    assert kept.keys() >= feed.flagged >= set(everything[::100])
+    passes = [each for each in everything if each not in feed.flagged]
+    count = len(kept.keys() - feed.flagged)
+    assert 5 * A_ROUND < count < feed.posts / 3
+    assert kept.keys() - feed.flagged == set(passes[-count:])
+    assert all(AUTHORS.read(Transaction(feed.store), [f"a{n}" for n in range(300)]))
+    [reach] = feed.partitions.upkeep.reaches(feed.now).values()
+    assert reach == pytest.approx(count / A_ROUND, abs=1.5)
+    assert feed.partitions.checkpoints[0].totals["state/over_limit"] > 0
+
+
+def test_cold_profiles_go_next_and_the_newest_passes_stay(feed):
+    def author(number):
+        return Random(number).randbytes(100).hex()
+
+    run(feed, 80, lambda: labelled(feed.new_posts(author), every=200))
+    assert max(feed.sizes) < 1.2 * LIMIT
+    first, last = AUTHORS.read(Transaction(feed.store), [author(1), author(feed.posts - 1)])
+    assert (bool(first), bool(last)) == (False, True)
+    assert feed.kept(feed.flagged).keys() == feed.flagged >= {"p0"}
+    assert feed.kept([f"p{feed.posts - 2 * A_ROUND}", f"p{feed.posts - 1}"])
+
+
+def test_flags_and_labels_go_last_and_oldest_first(feed):
+    def records():
+        posts = feed.new_posts()
+        return posts + [
+            {"post_id": f"late-{x['id']}", "label": "truthful", "source": x["text"]} for x in posts
+        ]
+
+    run(feed, 50, records)
+    assert max(feed.sizes) < 1.2 * LIMIT
+    latest = f"late-p{feed.posts - 1}"
+    assert list(feed.kept(["late-p0", latest])) == [latest]
+
+
+def test_a_post_can_be_found_for_as_long_as_its_block_is_there(feed):
+    run(feed, 1, feed.new_posts)
+    sweeper, transaction = Sweeper(Settings().retention), Transaction(feed.store)
+    before_posts = sum(key < POSTS.prefix for key, _ in feed.store.scan(b"A"))
+    assert not sweeper.sweep(transaction, feed.now, before_posts, Outbox())
+    assert sweeper.sweep(transaction, feed.now + 8 * DAY, 10_000, Outbox())
+    assert POSTS.load(transaction, ["p177"])
+    assert WRITTEN_BY.get(transaction, pair_key("a177", "p177"))
+    assert sweeper.sweep(transaction, feed.now + 8 * DAY, 10_000, Outbox())
+    feed.store.write(transaction.changes)
+    assert holding(b"p177", feed.store.scan(b"J")) == []
+
+
+def test_whatever_is_shed_an_erasure_finds_all_that_is_left(feed):
+    run(
+        feed, 60, lambda: labelled(feed.new_posts(lambda n: ["secret", "b"][n % 2]), 50, "truthful")
+    )
+    indexed = set(WRITTEN_BY.ids_under(Transaction(feed.store), pair_key("secret"), "", None))
+    blocks = [block for _, block, _ in BLOCKS.entries(feed.store)]
+    assert indexed >= {x for each in blocks for x in each.ids if int(x[1:]) % 2 == 0} != set()
+    others = feed.kept([f"p{n}" for n in range(feed.posts - 999, feed.posts, 2)])
+    run(feed, 1, lambda: [{"erase": "secret"}])
+    run(feed, 12, list)
+    assert holding(b"secret", feed.store.scan(b"A")) == []
+    assert feed.kept(others) == others != {}
+
+
+def test_under_the_limit_nothing_is_shed(tmp_path):
+    with closing(Feed(tmp_path, limit=2**30)) as feed:
+        run(feed, 30, feed.new_posts)
+        assert len(feed.kept([f"p{n}" for n in range(feed.posts)])) == feed.posts

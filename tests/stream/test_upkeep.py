@@ -11,7 +11,7 @@ from aiokafka import TopicPartition
 
 from pamas.engine.campaigns.tables import HEAD
 from pamas.evaluation.synthetic import generate
-from pamas.state.posts import POSTS
+from pamas.state.blocks import POSTS
 from pamas.state.store import Store
 from pamas.stream import topics
 from pamas.stream.checkpoint import CHECKPOINT_KEY, Checkpoint

@@ -9,7 +9,6 @@ import pytest
 
 from pamas import Label, Post, Replay, Settings, parse_event
 from pamas.engine.messages import ListSources, Revoke
-from pamas.engine.partition import FORMAT_KEY
 from pamas.errors import PamasError
 from pamas.feeds.files import read_records
 from pamas.feeds.reader import Reader
@@ -17,6 +16,7 @@ from pamas.review.distillation.examples import Review
 from pamas.review.distillation.from_files import from_lines, read_line
 from pamas.review.distillation.from_state import from_folder, from_kafka
 from pamas.state.store import Store
+from pamas.state.table import FORMAT_KEY
 from tests.support.campaigns import campaign, flagged
 from tests.support.deployment import Deployment
 from tests.support.feeds import first_verdicts, labelled, opposite, replay, shop, write_lines

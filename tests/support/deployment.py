@@ -13,11 +13,12 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
 from pamas.settings import load_settings
-from pamas.state.posts import AUTHORS
+from pamas.state.profiles import AUTHORS
 from pamas.stream.clients import assign_whole, fetches_until
 from pamas.stream.connection import connection
 from pamas.stream.topics import MAX_MESSAGE_BYTES, Internal, admin_client, partition_counts
 from tests.support.broker import free_port
+from tests.support.stored import profiles
 
 PAMAS = [sys.executable, "-m", "pamas"]
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("PAMAS_")}
@@ -243,4 +244,4 @@ class Deployment:
 
     def posts_counted(self):
         tables = self.tables().values()
-        return {author: profile.posts for each in tables for author, profile in AUTHORS.among(each)}
+        return {name: x["posts"] for each in tables for name, x in profiles(AUTHORS, each).items()}

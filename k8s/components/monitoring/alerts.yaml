@@ -48,7 +48,22 @@ spec:
           for: 15m
           labels: {severity: warning}
           annotations:
-            summary: A partition is over retention.partition_gib, so history expires early.
+            summary: A partition has reached retention.partition_gib, so history expires early.
+
+        - alert: PamasLabelsTooLate
+          expr: |
+            (
+              sum by (namespace) (
+                increase(pamas_events_total{kind="label", outcome="before_post"}[1h])
+              ) >= 20
+            ) > 0.1 * sum by (namespace) (increase(pamas_events_total{kind="label"}[1h]))
+            and sum by (namespace) (
+              increase(pamas_events_total{kind="state", outcome="over_limit"}[1d])
+            ) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: Labels come after the size limit has removed their posts.
 
     # A new worker may count these before its first scrape, which increase() alone would miss.
     - name: pamas-records

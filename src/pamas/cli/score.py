@@ -25,6 +25,9 @@ def score(
         Path | None,
         typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Start from this model."),
     ] = None,
+    flags_only: Annotated[
+        bool, typer.Option("--flags-only", help="Print only flags and retractions. It is faster.")
+    ] = False,
     feed_format: FeedFormat = None,
     config: Config = None,
 ) -> None:
@@ -33,7 +36,11 @@ def score(
         raise typer.BadParameter("to put a model in a state folder, use `pamas model import`")
     settings = load_settings(config, format=feed_format)
     inputs = Inputs(settings)
-    with collecting_seldom(), ImageHasher(settings) as hasher, Replay(settings, state) as engine:
+    with (
+        collecting_seldom(),
+        ImageHasher(settings) as hasher,
+        Replay(settings, state, flags_only) as engine,
+    ):
         if model:
             engine.import_model(read_bytes(model))
         blocks = inputs.blocks(files, inputs.reader.read_json)

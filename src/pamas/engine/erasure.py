@@ -11,18 +11,18 @@ from pamas.engine.decide.verdicts import revise
 from pamas.engine.messages import (
     TRAINER_KEY,
     AliasUpdate,
-    Arrival,
     Erased,
     LeftCampaign,
+    NewPost,
     Outbox,
     Stage,
 )
 from pamas.settings import Retention
+from pamas.state.blocks import POSTS, remove_from_blocks
 from pamas.state.posts import (
     ERASED,
     GONE,
     LABELLED_BY,
-    POSTS,
     TRANSCRIPTS,
     WRITTEN_BY,
     decode_post,
@@ -32,7 +32,8 @@ from pamas.state.reading.memo import READINGS
 from pamas.state.store import Transaction
 from pamas.state.windows import DAY
 
-_REMOVED_AT_ONCE = 2000
+# Each may be in another block, which has to be written again.
+_REMOVED_AT_ONCE = 500
 # An entry under this key says that there are erasures to look for.
 _ANY = ""
 
@@ -44,7 +45,9 @@ def erase(order: Erased, retention: Retention, transaction: Transaction, out: Ou
     ids = WRITTEN_BY.ids_under(transaction, pair_key(order.author), order.after, _REMOVED_AT_ONCE)
     for post_id in ids:
         WRITTEN_BY.delete(transaction, pair_key(order.author, post_id))
-    for post_id, entry in POSTS.load(transaction, ids).items():
+    entries = POSTS.load(transaction, ids)
+    remove_from_blocks(entries, transaction)
+    for post_id, entry in entries.items():
         POSTS.delete(transaction, post_id)
         GONE.put(transaction, _gone_key(post_id), True, order.at + retention.flagged_days * DAY)
         if entry.case and entry.case.referral:
@@ -55,7 +58,7 @@ def erase(order: Erased, retention: Retention, transaction: Transaction, out: Ou
             COPIES.delete(transaction, entry.case.copy.text + post_id)
         if entry.post and (alias := decode_post(entry.post).alias):
             out.hops[Stage.DEDUPE].append((alias, AliasUpdate(order.at, alias, None, False)))
-        for label in entry.case.labels if entry.case else entry.early_labels:
+        for label in entry.labels:
             LABELLED_BY.delete(transaction, pair_key(label.source or "", post_id))
         if entry.case and entry.case.stands_flagged:
             entry.case.deleted = True
@@ -75,7 +78,7 @@ def erase(order: Erased, retention: Retention, transaction: Transaction, out: Ou
         )
 
 
-def not_erased(arrivals: Sequence[Arrival], transaction: Transaction) -> Sequence[Arrival]:
+def not_erased(arrivals: Sequence[NewPost], transaction: Transaction) -> Sequence[NewPost]:
     """Leave out erased posts that come again, and those that the feed took before the erasure."""
     if ERASED.get(transaction, _ANY) is None:
         return arrivals

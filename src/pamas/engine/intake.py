@@ -9,11 +9,11 @@ from pamas.engine.messages import (
     EVERYWHERE,
     TRAINER_KEY,
     AliasUpdate,
-    Arrival,
     CampaignLabelled,
     Deleted,
     Erased,
     Labelled,
+    NewPost,
     Outbox,
     Stage,
 )
@@ -58,4 +58,4 @@ def _admit_post(
     if post.created_at is not None and post.created_at > present + CLOCK_SKEW:
         post = replace(post, created_at=None)
         out.counts["post", "future_dated"] += 1
-    out.hops[Stage.DEDUPE].append((post.id, Arrival(at, post, sent, edited_at)))
+    out.hops[Stage.DEDUPE].append((post.id, NewPost(at, post, sent, edited_at)))

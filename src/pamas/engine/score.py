@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
-from itertools import accumulate, compress, pairwise
+from itertools import accumulate
 
 import numpy as np
 import orjson
@@ -15,121 +15,173 @@ from pamas.agents.passages import judge_with_passages
 from pamas.agents.reasons.explanation import BELOW_THE_CUT, WITHHELD, explain
 from pamas.engine.budget.controller import Budget, Candidate, Choice
 from pamas.engine.budget.edits import choose_again
-from pamas.engine.decide.referrals import mark_for_review
+from pamas.engine.decide.referrals import referrals_of
 from pamas.engine.decide.verdicts import first_verdict
-from pamas.engine.messages import FeedSample, Visit
-from pamas.records import Post, Verdict
+from pamas.engine.messages import FeedSample
+from pamas.records import Verdict
 from pamas.settings import Settings
+from pamas.state.blocks import Block
 from pamas.state.compiled import Bools, Floats, Ints
 from pamas.state.examples import Sample
 from pamas.state.features.contents import Contents
 from pamas.state.features.matrix import Features
 from pamas.state.features.measures import measure
-from pamas.state.posts import Case, Snapshot, encode
+from pamas.state.posts import Case, encode
+from pamas.state.reading.memo import READINGS
 from pamas.state.reading.posts import Reading
 from pamas.state.reputation import Reputation, keys_to_teach, reputation_after_edit, reputations
 from pamas.state.store import Transaction
 
-Judged = dict[str, tuple[Case, Verdict | None]]
+
+@dataclass
+class Scored:
+    """The outcome for a batch, by row."""
+
+    block: Block
+    # Those that are flagged, audited or to be reviewed. The others have theirs in the block.
+    cases: dict[int, Case]
+    # Unless nobody will read it.
+    verdicts: dict[int, Verdict]
+    feed_sample: FeedSample
+
+    def case(self, row: int) -> Case:
+        return self.cases.get(row) or self.block.case(row)
 
 
 @dataclass
-class Hearing:
-    """One partition's posts and the model to judge them; once heard, the outcome."""
+class ScoreRequest:
+    """One partition's encoded posts, what the profiles said of them, and the model to judge by."""
 
     model: Hierarchy
-    visits: Sequence[Visit]
-    readings: Sequence[Reading]
+    posts: list[bytes]
+    arrivals: list[float]
+    history: Floats
+    author_items: list[tuple[str, ...]]
     transaction: Transaction
     budget: Budget
-    counts: Counter[tuple[str, str]]
     # For an edit: the case of its one post as it stood.
     earlier: Case | None = None
-    # Each post's case and, unless nobody will read it, its verdict.
-    judged: Judged = field(init=False)
-    feed_sample: FeedSample = field(init=False)
-
-    @property
-    def posts(self) -> list[Post]:
-        return [reading.post for reading in self.readings]
+    # Once scored: the outcome, which others may share, and its own rows there.
+    scored: Scored = field(init=False)
+    rows: range = field(init=False)
 
 
-def hear(hearings: Sequence[Hearing], settings: Settings, explain_passes: bool) -> None:
+def score_posts(
+    requests: Sequence[ScoreRequest],
+    settings: Settings,
+    explain_passes: bool,
+    counts: Counter[tuple[str, str]],
+) -> Scored:
     """As one batch. All must have the same model."""
-    model = hearings[0].model
-    visits = [visit for each in hearings for visit in each.visits]
-    readings = [reading for each in hearings for reading in each.readings]
-    reputed = [reputation for each in hearings for reputation in _reputations(each)]
-    owners, views, _ = zip(*reputed, strict=True)
-    contents = Contents(readings, [visit.author_items for visit in visits], owners)
-    posts, histories = contents.posts, [x.history + y for x, y in zip(visits, views, strict=True)]
-    features = Features(contents, measure(contents, histories, settings.rating_scale))
+    model, posts = requests[0].model, [post for each in requests for post in each.posts]
+    starts = accumulate([len(each.posts) for each in requests], initial=0)
+    for each, start in zip(requests, starts, strict=False):
+        each.rows = range(start, start + len(each.posts))
+    readings = READINGS.read(posts)
+    reputed = [x for each in requests for x in _reputations(each, readings)]
+    owners, labels, _ = map(list, zip(*reputed, strict=True))
+    author_items = [items for each in requests for items in each.author_items]
+    history = np.concatenate([each.history for each in requests])
+    history[:, -2:] = labels
+    contents = Contents(readings, author_items, owners)
+    features = Features(contents, measure(contents, history, settings.rating_scale))
     ruling = judge_with_passages(model, features, settings.policy, settings.rating_scale)
-    cut = model.decision_maker.cut
-    audit_draws, survey_draws = _draws(posts)
-    own_cut = ruling.cut
-    if hearings[0].budget.per_day:
-        ruling, chances, drawn = _within_budget(hearings, ruling, audit_draws, settings)
+
+    ids, own_cut, cut = [post.id for post in contents.posts], ruling.cut, model.decision_maker.cut
+    audit_draws, sample_draws = _draws(ids)
+    if requests[0].budget.per_day:
+        ruling, chances, drawn = _within_budget(
+            requests, ruling, contents, audit_draws, settings, counts
+        )
     else:
         chances = _audit_chances(model, ruling, settings)
         if ruling.passages and settings.audit_rate:
             # Only a person can tell a report of spam from spam that poses as one.
             chances[ruling.passages.quoting_spam] = 1
         drawn = audit_draws < chances
-    audited = drawn & ~ruling.flagged
-    rows = np.flatnonzero(ruling.flagged | audited | explain_passes)
-    # A flag that the budget withheld is explained by what speaks against the post.
-    withheld = (ruling.log_odds > own_cut) & ~ruling.flagged
-    explained = ruling
-    if withheld.any():
-        explained = replace(ruling, cut=np.where(withheld, own_cut, ruling.cut))
-    reasons = dict(zip(rows.tolist(), explain(model, features, explained, rows), strict=True))
 
-    judged: Judged = {}
-    snapshots = _snapshots(model, features, ruling)
-    version, calibrated, agents = model.version, cut.is_calibrated, model.topology.size
-    columns = ruling.flagged, ruling.probability, np.where(ruling.flagged, 1, chances), audited
-    outcomes = zip(visits, *(column.tolist() for column in columns), strict=True)
-    for row, (visit, flagged, probability, chance, is_audited) in enumerate(outcomes):
-        subjects = visit.author, visit.item, *keys_to_teach(readings[row], reputed[row])
-        case = Case(subjects, snapshots[row], probability, version, calibrated, chance, is_audited)
-        verdict = None
-        if row in reasons:
-            verdict = first_verdict(visit.post_id, case, flagged, reasons[row], agents)
-            if withheld[row]:
-                verdict["explanation"] = f"{WITHHELD} {verdict['explanation']}"
-                if verdict["verdict"] == "deceptive":
-                    verdict["explanation"] += f" It is {BELOW_THE_CUT}."
-            case.flag = orjson.dumps(verdict) if flagged else None
-        judged[visit.post_id] = case, verdict
+    subjects = [
+        (x.post.author_id, x.post.item_id, *keys_to_teach(x, reputation))
+        for x, reputation in zip(readings, reputed, strict=True)
+    ]
+    voters, votes = model.votes_cast(ruling)
+    block = Block(
+        *(ids, posts, subjects, author_items, owners, features.measures, votes.astype("<f4")),
+        probability=ruling.probability,
+        shown_chance=np.where(ruling.flagged, 1.0, chances),
+        voters=voters,
+        model_version=model.version,
+        calibrated=cut.is_calibrated,
+    )
+    is_shown = ruling.flagged | drawn
+    cases = {row: _shown_case(block, ruling, row) for row in np.flatnonzero(is_shown).tolist()}
     if settings.review.is_configured:
-        mark_for_review([judged[post.id][0] for post in posts], posts, ruling, settings.review)
+        for row, referral in referrals_of(contents.posts, ruling, settings.review):
+            cases.setdefault(row, block.case(row)).referral = referral
+    rows = np.flatnonzero(is_shown | explain_passes)
+    verdicts = _verdicts(model, features, ruling, own_cut, rows, block, cases)
 
-    sampled = survey_draws < cut.sample_share * (not settings.learning.frozen)
-    bins, edges = bins_of(ruling.log_odds), accumulate([len(x.visits) for x in hearings], initial=0)
-    for hearing, (start, end) in zip(hearings, pairwise(edges), strict=True):
-        hearing.judged = judged
-        hearing.feed_sample = _feed_sample(hearing, bins[start:end], sampled[start:end])
+    arrivals, samples = [at for each in requests for at in each.arrivals], []
+    sampled = sample_draws < cut.sample_share * (not settings.learning.frozen)
+    for row in np.flatnonzero(sampled).tolist():
+        post, case = contents.posts[row], cases.get(row) or block.case(row)
+        about = arrivals[row], post.author_id, post.created_at
+        samples.append(Sample(*about, posts[row], case.snapshot, bool(is_shown[row])))
+    tally = dict(Counter(bins_of(ruling.log_odds).tolist()))
+    scored = Scored(block, cases, verdicts, FeedSample(arrivals[-1], tally, samples))
+    for each in requests:
+        each.scored = scored
+    return scored
 
 
-def _snapshots(model: Hierarchy, features: Features, ruling: Scores) -> list[bytes]:
-    contents = features.contents
-    columns = features.packed(), contents.author_items, model.votes_cast(ruling), contents.owners
-    snapshots = list(map(Snapshot, *columns))
-    if passages := ruling.passages:
+def _reputations(request: ScoreRequest, readings: Sequence[Reading]) -> list[Reputation]:
+    own = readings[request.rows.start : request.rows.stop]
+    if request.earlier:
+        return [reputation_after_edit(own[0], request.earlier, request.transaction)]
+    return reputations(own, request.transaction)
+
+
+def _shown_case(block: Block, ruling: Scores, row: int) -> Case:
+    case, passages = block.case(row), ruling.passages
+    case.audited = bool(ruling.log_odds[row] <= ruling.cut[row])
+    if passages and row in passages.deciding and not case.audited:
         # Otherwise a label would teach that the padding is deceptive.
-        values, flagged = passages.features.packed(), ruling.flagged
-        for row, passage in passages.deciding.items():
-            if flagged[row]:
-                snapshots[row].values = values[passage]
-                snapshots[row].passage = passages.features.contents.readings[passage].text
-    return list(map(encode, snapshots))
+        snapshot, passage = block.snapshot(row), passages.deciding[row]
+        snapshot.values = passages.features.measures[passage].tobytes()
+        snapshot.passage = passages.features.contents.readings[passage].text
+        case.snapshot = encode(snapshot)
+    return case
 
 
-def _reputations(hearing: Hearing) -> list[Reputation]:
-    if hearing.earlier:
-        return [reputation_after_edit(hearing.readings[0], hearing.earlier, hearing.transaction)]
-    return reputations(hearing.readings, hearing.transaction)
+def _verdicts(
+    model: Hierarchy,
+    features: Features,
+    ruling: Scores,
+    own_cut: Floats,
+    rows: Ints,
+    block: Block,
+    cases: dict[int, Case],
+) -> dict[int, Verdict]:
+    """For these rows. A flag is also kept in its case."""
+    flagged, verdicts, agents = ruling.flagged, {}, model.topology.size
+    # A flag that the budget withheld is explained by what speaks against the post.
+    withheld = (ruling.log_odds > own_cut) & ~flagged
+    if withheld.any():
+        ruling = replace(ruling, cut=np.where(withheld, own_cut, ruling.cut))
+    columns = block.probability, block.shown_chance, flagged, withheld
+    reasons, judge = explain(model, features, ruling, rows), (block.model_version, block.calibrated)
+    for row, why, probability, chance, is_flagged, is_withheld in zip(
+        rows.tolist(), reasons, *(column[rows].tolist() for column in columns), strict=True
+    ):
+        # A verdict says nothing of the snapshot, so a pass is spared making one.
+        case = cases.get(row) or Case(block.subjects[row], b"", probability, *judge, chance, False)
+        verdict = verdicts[row] = first_verdict(block.ids[row], case, is_flagged, why, agents)
+        if is_withheld:
+            verdict["explanation"] = f"{WITHHELD} {verdict['explanation']}"
+            if verdict["verdict"] == "deceptive":
+                verdict["explanation"] += f" It is {BELOW_THE_CUT}."
+        case.flag = orjson.dumps(verdict) if is_flagged else None
+    return verdicts
 
 
 def _audit_chances(model: Hierarchy, ruling: Scores, settings: Settings) -> Floats:
@@ -140,44 +192,38 @@ def _audit_chances(model: Hierarchy, ruling: Scores, settings: Settings) -> Floa
 
 
 def _within_budget(
-    hearings: Sequence[Hearing], ruling: Scores, draws: Floats, settings: Settings
+    requests: Sequence[ScoreRequest],
+    ruling: Scores,
+    contents: Contents,
+    draws: Floats,
+    settings: Settings,
+    counts: Counter[tuple[str, str]],
 ) -> tuple[Scores, Floats, Bools]:
     """The ruling with each post's own cut; each one's chance of an audit; and those drawn."""
     choices: list[Choice] = []
-    for each in hearings:
-        rows = slice(len(choices), len(choices) + len(each.visits))
-        columns = ruling.log_odds[rows], ruling.cut[rows], draws[rows]
-        tie_breaks = 1 - _draws(each.posts, b"ties")[0]
-        candidates = [
-            Candidate(log_odds, cut, post.created_at, visit.at, draw, tie_break)
-            for post, visit, log_odds, cut, draw, tie_break in zip(
-                each.posts, each.visits, *(x.tolist() for x in (*columns, tie_breaks)), strict=True
-            )
-        ]
+    times = [post.created_at for post in contents.posts]
+    tie_breaks = 1 - _draws([post.id for post in contents.posts], b"ties")[0]
+    columns = [column.tolist() for column in (ruling.log_odds, ruling.cut, draws, tie_breaks)]
+    for each in requests:
+        rows = slice(each.rows.start, each.rows.stop)
+        log_odds, cut, draw, tie_break = (column[rows] for column in columns)
+        candidates = list(
+            map(Candidate, log_odds, cut, times[rows], each.arrivals, draw, tie_break)
+        )
         if each.earlier:
             choices.append(choose_again(each.budget, candidates[0], each.earlier, each.transaction))
         else:
-            choices += each.budget.choose(candidates, each.transaction, each.counts)
+            choices += each.budget.choose(candidates, each.transaction, counts)
     cuts, chances, drawn = np.array(choices, float).T
     if (by_rate := np.isnan(chances)).any():
-        usual = _audit_chances(hearings[0].model, ruling, settings)
+        usual = _audit_chances(requests[0].model, ruling, settings)
         # By their scores, the flags that the budget withheld would nearly all come back as audits.
         chances[by_rate] = np.where(ruling.flagged, settings.audit_rate, usual)[by_rate]
     return replace(ruling, cut=cuts), chances, np.where(by_rate, draws < chances, drawn > 0)
 
 
-def _feed_sample(hearing: Hearing, bins: Ints, sampled: Bools) -> FeedSample:
-    """Of its own posts alone, since each partition may commit or fail by itself."""
-    visits, samples = hearing.visits, []
-    for visit, post in compress(zip(visits, hearing.posts, strict=True), sampled.tolist()):
-        case = hearing.judged[post.id][0]
-        about = visit.at, visit.author, post.created_at
-        samples.append(Sample(*about, encode(post), case.snapshot, bool(case.flag or case.audited)))
-    return FeedSample(visits[-1].at, dict(Counter(bins.tolist())), samples)
-
-
-def _draws(posts: Sequence[Post], salt: bytes = b"") -> Floats:
+def _draws(ids: Sequence[str], salt: bytes = b"") -> Floats:
     """Two rows of numbers from 0 to 1, fixed by the ids, so that a redone batch draws the same."""
-    digests = b"".join([blake2b(salt + x.id.encode(), digest_size=8).digest() for x in posts])
+    digests = b"".join([blake2b(salt + x.encode(), digest_size=8).digest() for x in ids])
     draws: Floats = np.frombuffer(digests, "<u4").reshape(-1, 2).T / 2**32
     return draws

@@ -29,7 +29,7 @@ def warm_up() -> None:
     )
     contents = Contents(read_posts([post, post]), [("item",)] * 2, [(), ()])
     contents.texts().fingerprints(1)
-    features = Features(contents, measure(contents, [bytes(4 * len(HISTORY))] * 2, (1, 5)))
+    features = Features(contents, measure(contents, np.zeros((2, len(HISTORY)), "<f4"), (1, 5)))
     model = Hierarchy(Topology.declared())
     learn(model, Batch(features, np.arange(2.0), np.ones(2)))
     explain(model, features, judge_with_passages(model, features, Policy(), (1, 5)), np.arange(2))

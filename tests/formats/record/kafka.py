@@ -25,7 +25,7 @@ def record(folder, state):
         _run(cluster, state)
         _check(cluster)
         topics, now = _left_behind(cluster), cluster.now
-        totals = [dict(shard.checkpoint.totals) for shard in cluster.shards]
+        totals = [dict(each.totals) for each in cluster.checkpoints]
     with Cluster(folder / "second", config, topics, now) as cluster:
         cluster.settle()
         verdicts = cluster.verdicts()
@@ -162,15 +162,10 @@ def _answers(cluster, prefix):
 
 
 def _check(cluster):
-    hops, unread = (
-        cluster.internal.hops,
-        [x for s in cluster.shards for x in cluster.unread(s).items()],
-    )
-    inboxes = internals.unpack(
-        x.value for place, records in unread if place.topic == hops for x in records
-    )
-    assert all(inboxes.values())
-    tags = {each.__struct_config__.tag for inbox in inboxes.values() for each in inbox}
+    unread = [some for x, some in cluster.unread().items() if x.topic == cluster.internal.hops]
+    envelopes = [internals.unpack(each.value) for records in unread for each in records]
+    assert {stage for stage, _ in envelopes} == set(Stage)
+    tags = {each.__struct_config__.tag for _, messages in envelopes for each in messages}
     assert tags == internals.tags_of(internals.Message), internals.tags_of(internals.Message) - tags
     requests = map(
         internals.read_request_for_review, cluster.values(cluster.internal.review_requests)

@@ -12,11 +12,9 @@ from pamas.engine.campaigns.tables import RingKind
 from pamas.engine.campaigns.ties import EXACT_KINDS, LINK_TAG, TIE
 from pamas.engine.messages import Visit
 from pamas.state.compiled import Ints
-from pamas.state.profiles import AuthorProfile
+from pamas.state.profiles import HISTORY
 
-_DECEPTIVE, _TRUTHFUL = map(
-    AuthorProfile.VIEW.names.index, ("author_labels_deceptive", "author_labels_truthful")
-)
+_DECEPTIVE, _TRUTHFUL = map(HISTORY.index, ("author_labels_deceptive", "author_labels_truthful"))
 _LABELS_END = 4 * (max(_DECEPTIVE, _TRUTHFUL) + 1)
 
 

@@ -6,7 +6,7 @@ from pamas.engine.copies.tables import COPIES
 from pamas.engine.copies.wording import keys_of
 from pamas.engine.decide.updates import PostUpdates
 from pamas.engine.decide.verdicts import copy_verdict, revise
-from pamas.engine.messages import Outbox, Recheck, RecheckCopies, Stage, Visit
+from pamas.engine.messages import Outbox, Recheck, RecheckCopies, Stage
 from pamas.records import Verdict
 from pamas.state.posts import Case, Copy, Revision, StoredPost
 from pamas.state.reading.memo import READINGS
@@ -16,20 +16,16 @@ _RECHECKED_AT_ONCE = 2000
 
 
 def as_a_copy(
-    updates: PostUpdates, visit: Visit, case: Case, verdict: Verdict | None
+    updates: PostUpdates, post_id: str, case: Case, verdict: Verdict | None
 ) -> Verdict | None:
     """The first verdict, which is the model's unless the post is a copy of a labelled one."""
-    encoded = updates.entries[visit.post_id].post
-    if encoded is None or not updates.matcher.may_match(visit.text_keys):
-        return verdict
-    copy = case.copy = updates.matcher.copy_for(encoded, visit.at, None, visit.text_keys)
-    if copy is None:
+    if (copy := case.copy) is None:
         return verdict
     updates.out.counts["copy", "flagged" if copy.flagged else "cleared"] += 1
     if case.audited and not copy.flagged:
         return verdict  # a moderator still sees a sample of the repeats
     case.audited = False
-    verdict = copy_verdict(visit.post_id, case, copy, updates.agents)
+    verdict = copy_verdict(post_id, case, copy, updates.agents)
     case.revisions = [Revision(0, verdict["action"], "post", verdict["probability"], None)]
     case.cites = copy.post_id
     return verdict

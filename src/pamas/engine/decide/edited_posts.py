@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from pamas.engine.messages import Visit
 from pamas.records import Account, Post
+from pamas.state.compiled import Floats
 from pamas.state.features.matrix import unpack
 from pamas.state.features.measures import MEASURES
-from pamas.state.posts import Case, decode_snapshot
-from pamas.state.profiles import HISTORY, DomainProfile
+from pamas.state.posts import Snapshot
+from pamas.state.profiles import HISTORY
 from pamas.state.reading.links import Link
 from pamas.state.reading.posts import OTHER_LIMIT, Reading, read_posts
 
@@ -67,32 +67,14 @@ def says_the_same(one: Post, other: Post) -> bool:
     return said_by(one) == said_by(other)
 
 
-def revisit(case: Case, before: Post, after: Reading, at: float) -> Visit:
+def history_after_edit(snapshot: Snapshot, before: Post, after: Reading) -> Floats:
     """The author's and item's statistics stay as they were, and nothing is counted again."""
-    snapshot, post = decode_snapshot(case.snapshot), after.post
     known = dict(zip(MEASURES, unpack([snapshot.values])[0].tolist(), strict=True))
-    if post.text != before.text:
+    if after.post.text != before.text:
         known["text_repeats"] = np.nan
     if after.links[:1] != _first_link(before):
         known["link_repeats"] = np.nan
-    # The record of its links and contacts is added as it is judged.
-    names = HISTORY[: -len(DomainProfile.VIEW.names)]
-    return Visit(
-        time=None,
-        item=post.item_id,
-        rating=None,
-        extreme=False,
-        length=None,
-        newcomer=None,
-        author_items=snapshot.author_items,
-        at=at,
-        post_id=post.id,
-        author=post.author_id,
-        text=None,
-        link=None,
-        unused=None,
-        history=np.array([known[name] for name in names], "<f4").tobytes(),
-    )
+    return np.array([[known[name] for name in HISTORY]], "<f4")
 
 
 def _first_link(post: Post) -> list[Link]:

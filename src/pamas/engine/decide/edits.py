@@ -1,11 +1,12 @@
 """What an edit does to a post's verdict, labels and review."""
 
 from pamas.engine.decide.copies import set_copy
-from pamas.engine.decide.edited_posts import edited, revisit, says_the_same
+from pamas.engine.decide.edited_posts import edited, history_after_edit, says_the_same
 from pamas.engine.decide.labels import apply_label, report_labels
 from pamas.engine.decide.updates import PostUpdates
 from pamas.engine.decide.verdicts import record, revise
-from pamas.records import Edit
+from pamas.engine.score import ScoreRequest, score_posts
+from pamas.records import Edit, Post, Verdict
 from pamas.state.posts import (
     LABELLED_BY,
     TRANSCRIPTS,
@@ -13,6 +14,7 @@ from pamas.state.posts import (
     Membership,
     StoredPost,
     decode_post,
+    decode_snapshot,
     encode,
     pair_key,
 )
@@ -42,8 +44,7 @@ def apply_edit(updates: PostUpdates, edit: Edit, at: float, sent: float) -> None
     if early:  # these overtook the edit, and are about its wording
         rest = [label for label in old.labels if label not in early]
         report_labels(updates, after.id, entry.post, old, rest, at)
-    [reading] = READINGS.read([encode(after)])
-    case, verdict = updates.judge(revisit(old, before, reading, at), reading, old)
+    case, verdict = _judge_again(updates, old, before, encode(after), at)
     entry.post, entry.case, case.revisions = encode(after), case, old.history
     # Rewording does not take a post out of a campaign, but does end its being cleared with one.
     case.membership = old.membership
@@ -72,6 +73,17 @@ def apply_edit(updates: PostUpdates, edit: Edit, at: float, sent: float) -> None
         updates.publish(record(verdict, case, "edit", None), at)
     for label in early:
         apply_label(updates, label, at, entry.labels_sent[label.source or ""])
+
+
+def _judge_again(
+    updates: PostUpdates, old: Case, before: Post, after: bytes, at: float
+) -> tuple[Case, Verdict]:
+    snapshot = decode_snapshot(old.snapshot)
+    history = history_after_edit(snapshot, before, *READINGS.read([after]))
+    seen = [after], [at], history, [snapshot.author_items]
+    request = ScoreRequest(updates.model, *seen, updates.transaction, updates.budget, old)
+    scored = score_posts([request], updates.settings, True, updates.out.counts)
+    return scored.case(0), scored.verdicts[0]
 
 
 def _refer_edited(

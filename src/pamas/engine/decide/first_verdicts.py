@@ -1,22 +1,60 @@
-"""What a first verdict does to a post."""
+"""Files a batch's first verdicts: the plain passes in blocks, and the others one by one."""
 
+from collections.abc import Collection
+from typing import NamedTuple
+
+from pamas.engine.batch import PostBatch
 from pamas.engine.decide.copies import as_a_copy
 from pamas.engine.decide.deletions import apply_deletion
 from pamas.engine.decide.edits import apply_edit
 from pamas.engine.decide.labels import apply_label
 from pamas.engine.decide.updates import PostUpdates
-from pamas.engine.messages import Visit
 from pamas.engine.precedence import is_trusted
+from pamas.engine.score import ScoreRequest
 from pamas.records import Verdict
+from pamas.state.blocks import put_in_blocks
 from pamas.state.posts import Case
+from pamas.state.windows import DAY
 
 
-def file_first_verdict(
-    updates: PostUpdates, visit: Visit, case: Case, verdict: Verdict | None
-) -> None:
+class Judged(NamedTuple):
+    at: float
+    post_id: str
+    case: Case
+    verdict: Verdict | None
+
+
+def file_passes(
+    updates: PostUpdates, batch: PostBatch, request: ScoreRequest, mentioned: Collection[str]
+) -> tuple[list[tuple[float, Verdict]], list[Judged]]:
+    """Returns their verdicts, and the posts that need records of their own.
+
+    Those include the `mentioned` ones, which other messages of the batch are about.
+    """
+    scored, entries, matcher = request.scored, updates.entries, updates.matcher
+    matcher.load(batch.text_keys)
+    passes, verdicts, others = [], [], []
+    columns = request.rows, batch.ids, request.posts, request.arrivals, batch.text_keys
+    for row, post_id, post, at, keys in zip(*columns, strict=True):
+        copy = matcher.copy_for(post, at, None, keys) if matcher.may_match(keys) else None
+        verdict = scored.verdicts.get(row)
+        if copy or row in scored.cases or post_id in mentioned or entries[post_id].has_history:
+            others.append(Judged(at, post_id, case := scored.case(row), verdict))
+            case.copy = copy
+        else:
+            passes.append(row)
+            if verdict:
+                verdicts.append((at, verdict))
+    expires = max(request.arrivals) + updates.settings.retention.passed_days * DAY
+    put_in_blocks(scored.block.take(passes), expires, updates.transaction)
+    updates.out.counts["verdict", "pass"] += len(passes)
+    return verdicts, others
+
+
+def file_first_verdict(updates: PostUpdates, judged: Judged) -> None:
     """File a first verdict, then apply what came before it."""
-    post_id, at = visit.post_id, visit.at
-    entry, verdict = updates.touch(post_id, at), as_a_copy(updates, visit, case, verdict)
+    at, post_id, case, verdict = judged
+    entry, verdict = updates.touch(post_id, at), as_a_copy(updates, post_id, case, verdict)
     entry.case, updates.opened[post_id] = case, at
     updates.out.counts["verdict", "flag" if case.stands_flagged else "pass"] += 1
     if case.audited:

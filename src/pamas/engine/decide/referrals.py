@@ -1,6 +1,6 @@
 """Picks the posts that the fast path is unsure of, and asks for their review."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from hashlib import blake2b
 from math import log, log10
@@ -18,15 +18,15 @@ from pamas.state.posts import Case, Referral, StoredPost, decode_post, encode
 _LEAST_VALUE = 1e-9
 
 
-def mark_for_review(
-    cases: Sequence[Case], posts: Sequence[Post], ruling: Scores, options: Review
-) -> None:
+def referrals_of(
+    posts: Sequence[Post], ruling: Scores, options: Review
+) -> Iterator[tuple[int, Referral]]:
     uncertain = abs(ruling.log_odds - ruling.cut) < options.margin
     for row in np.flatnonzero(uncertain | options.checks_every_post).tolist():
         post, is_uncertain = posts[row], bool(uncertain[row])
         if is_uncertain or post.text or post.title:
             standing = float(ruling.log_odds[row]), float(ruling.cut[row])
-            cases[row].referral = Referral(digest_of(post), *standing, is_uncertain=is_uncertain)
+            yield row, Referral(digest_of(post), *standing, is_uncertain=is_uncertain)
 
 
 def digest_of(post: Post) -> str:

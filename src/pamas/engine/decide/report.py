@@ -10,9 +10,10 @@ from pamas.engine.decide.findings import decode_finding, describe
 from pamas.engine.messages import Reply
 from pamas.records import Account
 from pamas.review.methods.transcripts import read_transcript
+from pamas.state.blocks import POSTS
 from pamas.state.features.matrix import unpack
 from pamas.state.features.measures import MEASURES
-from pamas.state.posts import POSTS, TRANSCRIPTS, Case, Referral, decode_post, decode_snapshot
+from pamas.state.posts import TRANSCRIPTS, Case, Referral, decode_post, decode_snapshot
 from pamas.state.reading.memo import READINGS
 from pamas.state.reading.posts import Reading
 from pamas.state.store import Transaction

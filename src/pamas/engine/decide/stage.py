@@ -1,19 +1,23 @@
 """Owns each post: gives its verdict, and meets it with its labels in whatever order they come."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from heapq import merge
 from itertools import groupby
+from operator import attrgetter, itemgetter
 from typing import cast
 
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.versions.archive import Models
+from pamas.engine.batch import PostBatch
 from pamas.engine.budget.controller import Budget
-from pamas.engine.copies.matching import Matcher, store_texts
+from pamas.engine.copies.matching import store_texts
 from pamas.engine.decide.campaigns import apply_notice
 from pamas.engine.decide.copies import apply_recheck, prepare_rechecks, rechecks_of
 from pamas.engine.decide.crowd_audits import apply_crowd_audit
 from pamas.engine.decide.deletions import apply_deletion
 from pamas.engine.decide.edits import apply_edit
-from pamas.engine.decide.first_verdicts import file_first_verdict
+from pamas.engine.decide.first_verdicts import Judged, file_first_verdict, file_passes
 from pamas.engine.decide.labels import apply_label
 from pamas.engine.decide.passes import why_passed
 from pamas.engine.decide.report import post_report
@@ -27,6 +31,7 @@ from pamas.engine.messages import (
     Edited,
     Explain,
     ForDecide,
+    Inbox,
     JoinedCampaign,
     LabelCounts,
     Labelled,
@@ -39,50 +44,57 @@ from pamas.engine.messages import (
     Stage,
     TextChanged,
     UseVersion,
-    Visit,
 )
-from pamas.engine.score import Hearing, Judged, hear
+from pamas.engine.score import ScoreRequest, score_posts
 from pamas.records import Label, Verdict
 from pamas.settings import Settings
-from pamas.state.posts import LABELLED_BY, MODEL_IN_USE, POSTS, REVOKED, STANDINGS, Case, pair_key
-from pamas.state.reading.memo import READINGS
-from pamas.state.reading.posts import Reading
+from pamas.state.blocks import POSTS
+from pamas.state.posts import LABELLED_BY, MODEL_IN_USE, REVOKED, STANDINGS, Case, pair_key
+from pamas.state.profiles import AT
 from pamas.state.reputation import count_labels
-from pamas.state.store import Transaction
+from pamas.state.store import Transaction, Transactions
 from pamas.state.windows import DAY
 
 _WITHDRAWN_AT_ONCE = 2000
-# Small hearings are joined, to share a batch's fixed cost. Larger ones would only take memory.
-_MOST_JOINED = 600
+# Partitions' posts are scored together, to share a batch's fixed cost. More would only take memory.
+_MOST_JOINED = 1500
 
-# One partition's way through its inbox. It pauses at each hearing until that has been held.
-Sitting = Iterator[Hearing]
+# One partition's way through its inbox. It pauses at each request until that has been scored.
+Requests = Iterator[ScoreRequest]
+
+
+def decide(
+    deciders: Mapping[int, "Decide"],
+    settings: Settings,
+    explain_passes: bool,
+    inbox: Inbox,
+    state: Transactions,
+    out: Outbox,
+) -> None:
+    shares = defaultdict[int, list[ForDecide]](list)
+    for partition, message in inbox:
+        shares[partition].append(message)
+    runs = [deciders[number].run(share, state[number], out) for number, share in shares.items()]
+    while requests := [request for run in runs if (request := next(run, None))]:
+        for joined in _joined(requests):
+            scored = score_posts(joined, settings, explain_passes, out.counts)
+            out.hops[Stage.TRAINER].append((TRAINER_KEY, scored.feed_sample))
 
 
 class Decide:
-    def __init__(
-        self, settings: Settings, models: Models, explain_passes: bool, budget: Budget
-    ) -> None:
+    """One partition's."""
+
+    def __init__(self, settings: Settings, models: Models, budget: Budget) -> None:
         self._budget = budget
         self._settings = settings
         self._models = models
-        self._explain_passes = explain_passes
         self._labels_last = settings.retention.flagged_days * DAY
 
-    def __call__(self, inbox: Sequence[ForDecide], transaction: Transaction, out: Outbox) -> None:
-        self.hold([self.sitting(inbox, transaction, out)])
-
-    def hold(self, sittings: Sequence[Sitting]) -> None:
-        """Take these to their ends. They may be of other partitions with the same settings."""
-        while hearings := [each for sitting in sittings if (each := next(sitting, None))]:
-            for joined in _joined(hearings):
-                hear(joined, self._settings, self._explain_passes)
-
-    def sitting(self, inbox: Sequence[ForDecide], transaction: Transaction, out: Outbox) -> Sitting:
+    def run(self, inbox: Sequence[ForDecide], transaction: Transaction, out: Outbox) -> Requests:
         # A lesson, a version or a ban takes effect at its place in the inbox, not between batches.
         for is_feed, run in groupby(inbox, lambda message: isinstance(message, AboutAPost)):
             if is_feed:
-                yield from self._hear(cast(list[AboutAPost], list(run)), transaction, out)
+                yield from self._apply(cast(list[AboutAPost], list(run)), transaction, out)
                 continue
             news = list(run)
             if lessons := [message for message in news if type(message) is LabelCounts]:
@@ -116,50 +128,35 @@ class Decide:
     def _why_passed(self, post: bytes, case: Case) -> str:
         return why_passed(post, case, self._models, self._settings, self._budget)
 
-    def _hear(
+    def _apply(
         self, messages: Sequence[AboutAPost], transaction: Transaction, out: Outbox
-    ) -> Sitting:
-        model = self.model(transaction)
-
-        def judge_again(visit: Visit, reading: Reading, earlier: Case) -> tuple[Case, Verdict]:
-            again = Hearing(
-                model, [visit], [reading], transaction, self._budget, out.counts, earlier
-            )
-            hear([again], self._settings, True)
-            case, verdict = again.judged[visit.post_id]
-            return case, cast(Verdict, verdict)
-
-        ids = [post_id for message in messages for post_id in _post_ids(message)]
-        matcher = Matcher(self._labels_last, transaction)
+    ) -> Requests:
+        batches = [each for each in messages if isinstance(each, PostBatch)]
+        others = [each for each in messages if not isinstance(each, PostBatch)]
+        mentioned = [post_id for message in others for post_id in _post_ids(message)]
+        ids, model = [x for batch in batches for x in batch.ids], self.model(transaction)
         updates = PostUpdates(
-            ids, transaction, out, model, self._settings, self._budget, judge_again, matcher
+            ids + mentioned, transaction, out, model, self._settings, self._budget
         )
-        visits, posts = [], []
-        for message in messages:
-            if isinstance(message, Visit):
-                if (
-                    (entry := updates.entries.get(message.post_id))
-                    and entry.post
-                    and not entry.case
-                ):
-                    visits.append(message)
-                    posts.append(entry.post)
-                else:
-                    out.counts["post", "expired"] += 1
-        matcher.load(visit.text_keys for visit in visits)
-        keys = prepare_rechecks(updates, [x.post_id for x in messages if type(x) is Recheck])
-        judged: Judged = {}
-        if visits:
-            readings = READINGS.read(posts)
+        keys = prepare_rechecks(updates, [x.post_id for x in others if type(x) is Recheck])
+        waiting = {x: e.post for x, e in updates.entries.items() if e.post and not e.case}
+        # A post that was erased and sent again may come twice.
+        found = {row: post for row, x in enumerate(ids) if (post := waiting.pop(x, None))}
+        out.counts["post", "expired"] += len(ids) - len(found)
+        passes: list[tuple[float, Verdict]] = []
+        judged: list[Judged] = []
+        if found:
+            batch = PostBatch.joined(batches).take(list(found))
+            seen = list(found.values()), batch.facts[:, AT].tolist(), batch.history
             yield (
-                hearing := Hearing(model, visits, readings, transaction, self._budget, out.counts)
+                request := ScoreRequest(model, *seen, batch.author_items, transaction, self._budget)
             )
-            judged = hearing.judged
-            out.hops[Stage.TRAINER].append((TRAINER_KEY, hearing.feed_sample))
-        for message in messages:
+            passes, judged = file_passes(updates, batch, request, set(mentioned))
+        start = len(out.verdicts)
+        for message in merge(judged, others, key=attrgetter("at")):
             match message:
-                case Visit() if message.post_id in judged:
-                    file_first_verdict(updates, message, *judged.pop(message.post_id))
+                case Judged():
+                    file_first_verdict(updates, message)
                 case Labelled():
                     apply_label(updates, message.label, message.at, message.sent)
                 case Edited():
@@ -174,15 +171,16 @@ class Decide:
                     apply_recheck(updates, message, keys)
                 case AuditCrowd():
                     apply_crowd_audit(updates, message)
-        updates.close(self._settings.retention)
+        updates.close()
+        out.verdicts[start:] = merge(passes, out.verdicts[start:], key=itemgetter(0))
 
     def _recheck(
         self, texts: Collection[str], after: str, at: float, transaction: Transaction, out: Outbox
-    ) -> Sitting:
+    ) -> Requests:
         if texts and (rechecks := list(rechecks_of(texts, after, at, transaction, out))):
-            yield from self._hear(rechecks, transaction, out)
+            yield from self._apply(rechecks, transaction, out)
 
-    def _ban(self, ban: RevokeSource, transaction: Transaction, out: Outbox) -> Sitting:
+    def _ban(self, ban: RevokeSource, transaction: Transaction, out: Outbox) -> Requests:
         if not ban.revoked:
             REVOKED.delete(transaction, ban.source)
             return
@@ -195,7 +193,7 @@ class Decide:
             LABELLED_BY.delete(transaction, pair_key(ban.source, post_id))
         known = POSTS.load(transaction, ids)
         withdrawals = [Labelled(ban.at, Label(each, None, ban.source)) for each in known]
-        yield from self._hear(withdrawals, transaction, out)
+        yield from self._apply(withdrawals, transaction, out)
         if ids:
             # Keyed by one of this partition's posts, it comes back here.
             out.hops[Stage.DECIDE].append(
@@ -203,18 +201,20 @@ class Decide:
             )
 
 
-def _joined(hearings: Sequence[Hearing]) -> Iterator[list[Hearing]]:
-    group: list[Hearing] = []
-    for hearing in hearings:
-        size = sum(len(each.visits) for each in (*group, hearing))
-        if group and (hearing.model is not group[0].model or size > _MOST_JOINED):
+def _joined(requests: Sequence[ScoreRequest]) -> Iterator[list[ScoreRequest]]:
+    group, size = list[ScoreRequest](), 0
+    for request in requests:
+        if group and (request.model is not group[0].model or size >= _MOST_JOINED):
             yield group
-            group = []
-        group.append(hearing)
+            group, size = [], 0
+        group.append(request)
+        size += len(request.posts)
     yield group
 
 
 def _post_ids(message: AboutAPost) -> Sequence[str]:
+    if isinstance(message, PostBatch):
+        return message.ids
     if isinstance(message, Labelled):
         return (message.label.post_id,)
     if isinstance(message, AuditCrowd):

@@ -1,6 +1,7 @@
 """The posts that one batch touches: read together, and written back with their expiry."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 
 from pamas.agents.hierarchy import Hierarchy
 from pamas.engine.budget.controller import Budget
@@ -8,24 +9,20 @@ from pamas.engine.copies.matching import Matcher
 from pamas.engine.copies.tables import COPIES
 from pamas.engine.decide.referrals import Referrer
 from pamas.engine.erasure import is_gone
-from pamas.engine.messages import Outbox, Visit
+from pamas.engine.messages import Outbox
 from pamas.records import Verdict
-from pamas.settings import Retention, Settings
+from pamas.settings import Settings
+from pamas.state.blocks import POSTS
 from pamas.state.posts import (
     LABELLED_BY,
-    POSTS,
     REVOKED,
     TRANSCRIPTS,
     WRITTEN_BY,
-    Case,
     StoredPost,
     pair_key,
 )
-from pamas.state.reading.posts import Reading
 from pamas.state.store import Transaction
 from pamas.state.windows import DAY
-
-Judge = Callable[[Visit, Reading, Case], tuple[Case, Verdict]]
 
 
 class PostUpdates:
@@ -37,8 +34,6 @@ class PostUpdates:
         model: Hierarchy,
         settings: Settings,
         budget: Budget,
-        judge: Judge,
-        matcher: Matcher,
     ) -> None:
         self.entries = POSTS.load(transaction, ids)
         self._touched: dict[str, float] = {}
@@ -48,12 +43,15 @@ class PostUpdates:
         self.out = out
         self.model = model
         self.agents = model.topology.size
-        self.cut = model.decision_maker.cut.log_odds(settings.policy.cut)
         self.budget = budget
-        self.judge = judge
+        self.settings = settings
         self.referrer = Referrer(model, settings.review.margin, out)
-        self.matcher = matcher
+        self.matcher = Matcher(settings.retention.flagged_days * DAY, transaction)
         self.trusted = settings.learning.trusted_sources
+
+    @cached_property
+    def cut(self) -> float:
+        return self.model.decision_maker.cut.log_odds(self.settings.policy.cut)
 
     def touch(self, post_id: str, at: float) -> StoredPost:
         self._touched[post_id] = at
@@ -74,14 +72,15 @@ class PostUpdates:
         self.out.verdicts.append((at, verdict))
         self.out.counts["revision", verdict["action"]] += 1
 
-    def close(self, retention: Retention) -> None:
+    def close(self) -> None:
         """Write the entries back."""
+        retention = self.settings.retention
         briefly = retention.passed_days * DAY
         longer = max(briefly, retention.flagged_days * DAY)
         for post_id, at in self._touched.items():
             entry = self.entries[post_id]
-            case, labels = entry.case, entry.case.labels if entry.case else entry.early_labels
-            matters = labels or (case and _matters(case))
+            case, labels = entry.case, entry.labels
+            matters = entry.matters
             if entry.labels_sent:
                 sources = [label.source or "" for label in labels]
                 entry.labels_sent = {source: entry.labels_sent[source] for source in sources}
@@ -100,10 +99,3 @@ class PostUpdates:
                     LABELLED_BY.put(
                         self.transaction, pair_key(label.source, post_id), True, expires
                     )
-
-
-def _matters(case: Case) -> bool:
-    """A campaign's member is kept as long as the campaign is, so that an erasure finds it."""
-    was_uncertain = case.referral and case.referral.is_uncertain
-    is_grouped = case.membership or case.copy
-    return bool(case.flag or case.audited or case.revisions or was_uncertain or is_grouped)

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from pamas.engine.decide.findings import decode_finding
 from pamas.engine.decide.labels import example_key
-from pamas.engine.partition import FORMAT_KEY
 from pamas.engine.trainer.labellers import UNNAMED
 from pamas.errors import PamasError, check_format
 from pamas.records import Label
 from pamas.review.distillation.examples import Archived, Review
 from pamas.settings import Settings
+from pamas.state.blocks import POSTS
 from pamas.state.examples import LABELLERS, RECEIPTS
-from pamas.state.posts import POSTS, REVOKED, Case, decode_post
+from pamas.state.posts import REVOKED, Case, StoredPost, decode_post
 from pamas.state.store import Store
-from pamas.state.table import STATE_FORMAT
+from pamas.state.table import FORMAT_KEY, STATE_FORMAT
 
 _TABLES = POSTS, RECEIPTS, REVOKED, LABELLERS
 _PREFIXES = tuple(table.prefix for table in _TABLES)
@@ -53,7 +53,7 @@ class _State:
         if key == FORMAT_KEY:
             check_format("the stored state", int(value or 0), STATE_FORMAT)
         elif key.startswith(_PREFIXES):
-            if value and all(_can_teach(each.case) for _, each in POSTS.among({key: value})):
+            if value and (not key.startswith(POSTS.prefix) or _can_teach(POSTS.decode(value))):
                 self._entries[key] = value
             else:
                 self._entries.pop(key, None)
@@ -78,8 +78,9 @@ class _State:
                 yield _archived(entry.post, entry.case, labels)
 
 
-def _can_teach(case: Case | None) -> bool:
-    if case is None or case.deleted:
+def _can_teach(entry: StoredPost | bytes) -> bool:
+    """A post that is only in a block has neither."""
+    if isinstance(entry, bytes) or (case := entry.case) is None or case.deleted:
         return False
     return bool(case.labels or _was_reviewed(case))
 

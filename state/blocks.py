@@ -1,0 +1,122 @@
+"""Where posts are stored. Most pass and are never looked at again, and those are kept in blocks.
+
+Under a post's id is the key of its block, or a record of its own: until it has been judged, and
+once anything has happened to it.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from hashlib import blake2b
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from pamas.state.posts import Case, Snapshot, StoredPost, Subjects
+from pamas.state.store import Transaction
+from pamas.state.table import EXPIRY, Table
+from pamas.state.windows import Columns, compress, decoder, decompress, encode
+
+# More would compress better, and cost more to open for each label.
+_MOST_POSTS = 128
+
+
+class Block(Columns):
+    """Posts that one model judged. The columns are the fields of a `Case` and its `Snapshot`."""
+
+    ids: list[str]
+    posts: list[bytes]
+    subjects: list[Subjects]
+    author_items: list[tuple[str, ...]]
+    owners: list[tuple[str, ...]]
+    values: np.ndarray
+    # NaN for a voter that was not woken.
+    votes: np.ndarray
+    probability: np.ndarray
+    shown_chance: np.ndarray
+    voters: tuple[str, ...]
+    model_version: int
+    calibrated: bool
+
+    def snapshot(self, row: int) -> Snapshot:
+        votes = zip(self.voters, self.votes[row].tolist(), strict=True)
+        cast = {name: vote for name, vote in votes if vote == vote}
+        return Snapshot(self.values[row].tobytes(), self.author_items[row], cast, self.owners[row])
+
+    def case(self, row: int) -> Case:
+        seen = self.subjects[row], encode(self.snapshot(row)), self.probability.item(row)
+        return Case(*seen, self.model_version, self.calibrated, self.shown_chance.item(row), False)
+
+
+class _Blocks(Table[Block]):
+    """A key is the block's expiry and a digest, so the oldest come first."""
+
+    def decode(self, value: bytes) -> Block:
+        return self._decode(decompress(memoryview(value)[EXPIRY.size :]))
+
+    def encode(self, value: Block, expires: float) -> bytes:
+        return EXPIRY.pack(expires) + compress(encode(value))
+
+
+BLOCKS = _Blocks("Jp", Block)
+_decode_entry = decoder(StoredPost | bytes)
+
+
+class _Posts(Table[StoredPost]):
+    """Gives a post in a block as if it had a record of its own."""
+
+    def load(self, transaction: Transaction, ids: Iterable[str]) -> dict[str, StoredPost]:
+        entries: dict[str, Any] = super().load(transaction, ids)
+        if keys := [each.hex() for each in entries.values() if type(each) is bytes]:
+            return dict(_opened(entries.items(), BLOCKS.load(transaction, keys)))
+        return entries
+
+    def among(self, raw: Mapping[bytes, bytes]) -> Iterator[tuple[str, StoredPost]]:
+        return _opened(super().among(raw), dict(BLOCKS.among(raw)))
+
+    def decode(self, value: bytes) -> Any:
+        return _decode_entry(value[EXPIRY.size :])
+
+
+POSTS = _Posts("P", StoredPost)
+
+
+def put_in_blocks(passes: Block, expires: float, transaction: Transaction) -> None:
+    for start in range(0, len(passes), _MOST_POSTS):
+        block = passes.take(range(start, min(start + _MOST_POSTS, len(passes))))
+        digest = blake2b(block.ids[0].encode(), digest_size=7).digest()
+        key = int(min(expires, 2**40 - 1)).to_bytes(5) + digest
+        BLOCKS.put(transaction, key.hex(), block, expires)
+        POSTS.write(transaction, block.ids, repeat(EXPIRY.pack(expires) + encode(key)))
+
+
+def remove_from_blocks(entries: Mapping[str, StoredPost], transaction: Transaction) -> None:
+    """A block keeps a post even after that has been given a record of its own."""
+    leaving: dict[str, set[str]] = defaultdict(set)
+    for post_id, entry in entries.items():
+        if entry.block:
+            leaving[entry.block.hex()].add(post_id)
+    for key, value in zip(leaving, BLOCKS.read(transaction, list(leaving)), strict=True):
+        if value and (rest := only(value, set(BLOCKS.decode(value).ids) - leaving[key])):
+            BLOCKS.write(transaction, [key], [rest])
+        elif value:
+            BLOCKS.delete(transaction, key)
+
+
+def only(value: bytes, post_ids: Collection[str]) -> bytes | None:
+    """A stored block with just these of its posts; None if that leaves none."""
+    block = BLOCKS.decode(value)
+    rows = [row for row, post_id in enumerate(block.ids) if post_id in post_ids]
+    return BLOCKS.encode(block.take(rows), *EXPIRY.unpack_from(value)) if rows else None
+
+
+def _opened(
+    entries: Iterable[tuple[str, StoredPost | bytes]], blocks: Mapping[str, Block]
+) -> Iterator[tuple[str, StoredPost]]:
+    """A post whose block has expired is left out."""
+    for post_id, entry in entries:
+        if isinstance(entry, StoredPost):
+            yield post_id, entry
+        elif block := blocks.get(entry.hex()):
+            row = block.ids.index(post_id)
+            yield post_id, StoredPost(block.posts[row], block.case(row), block=entry)
