@@ -1,6 +1,7 @@
 """An agent that sees only its own few dimensions."""
 
 from collections.abc import Sequence
+from math import sqrt
 
 import numpy as np
 
@@ -10,8 +11,7 @@ from pamas.agents.window import WINDOW
 from pamas.state.compiled import Floats
 from pamas.state.features.matrix import Inputs
 
-_LOUDNESS_MEMORY = 1000
-_FIRST_LOUDNESS = 0.1
+_VOTE_MEMORY, _FIRST_SQUARE = 1000, 0.1
 
 
 class Auditor:
@@ -32,14 +32,14 @@ class Auditor:
     @property
     def vote_rms(self) -> float:
         """The root mean square of its recent votes."""
-        return float(np.sqrt((self.squares[0] + 5 * _FIRST_LOUDNESS) / (self.squares[1] + 5)))
+        squares, count = self.squares.tolist()
+        return sqrt((squares + 5 * _FIRST_SQUARE) / (count + 5))
 
     def assess(self, inputs: Inputs) -> Floats:
         """Evidence by row and dimension. A row's sum is the vote; its largest part, the reason."""
         return self.scorecard.score(inputs)
 
-    def hear_back(self, votes: Floats) -> None:
-        """Note how strong its votes were. An abstention is NaN."""
-        cast = votes[~np.isnan(votes)]
-        self.squares *= fade(_LOUDNESS_MEMORY, len(cast))
-        self.squares += float(cast @ cast), len(cast)
+    def note_votes(self, squares: float, count: int) -> None:
+        """Take in how strong so many votes were."""
+        kept, before = fade(_VOTE_MEMORY, count), self.squares.tolist()
+        self.squares[:] = before[0] * kept + squares, before[1] * kept + count

@@ -1,5 +1,7 @@
 """From evidence to a probability."""
 
+from math import log
+
 import numpy as np
 
 from pamas.state.compiled import Bools, Floats, compiled
@@ -55,9 +57,9 @@ class BaseRate:
 
     @property
     def log_odds(self) -> float:
-        prior = PRIOR_LABELS * np.array([1 - PRIOR_BASE_RATE, PRIOR_BASE_RATE])
-        truthful, deceptive = self.counts + prior
-        return float(np.log(deceptive / truthful))
+        truthful, deceptive = self.counts.tolist()
+        deceptive += PRIOR_LABELS * PRIOR_BASE_RATE
+        return log(deceptive / (truthful + PRIOR_LABELS * (1 - PRIOR_BASE_RATE)))
 
     def take_share_of(self, other: "BaseRate") -> None:
         self.counts[:] = other.counts * self._memory / max(other.counts.sum(), self._memory)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pamas.agents.calibration import PRIOR_LOG_ODDS, fade, sigmoid
-from pamas.state.compiled import Floats, Ints
+from pamas.state.compiled import Floats, Ints, compiled
 
 # Log-odds are tallied in bins with these upper edges, and one above them all.
 EDGES = np.linspace(-12, 12, 481)
@@ -49,8 +49,8 @@ class Cut:
     @property
     def is_calibrated(self) -> bool:
         truthful, deceptive = self.label_counts.tolist()
-        by_removals = deceptive >= _FEWEST_REMOVALS and self.median < 0
-        return bool(min(truthful, deceptive) >= FEWEST_LABELS or by_removals)
+        has_both = min(truthful, deceptive) >= FEWEST_LABELS
+        return bool(has_both or (deceptive >= _FEWEST_REMOVALS and self.median < 0))
 
     @property
     def posts_seen(self) -> int:
@@ -66,14 +66,17 @@ class Cut:
 
     def log_odds(self, policy: CutPolicy | None = None) -> float:
         """Posts above this are flagged. Without a target, every likely post is."""
-        if policy and policy.precision is not None and self.is_calibrated:
+        if not self.is_calibrated:
+            cut = self._uncalibrated()
+            if self.median > 0:
+                # Such a model finds most posts likely, so only its ranking can be used.
+                return cut
+        elif policy and policy.precision is not None:
             return self._for_precision(policy.precision)
-        cut = self._for_macro_f1() if self.is_calibrated else self._uncalibrated()
-        if self.median > 0 and not self.is_calibrated:
-            # Such a model finds most posts likely, so only its ranking can be used.
-            return cut
+        else:
+            cut = _for_macro_f1(self._classes())
         # A rank alone is no reason to flag a post that is less likely than one drawn blind.
-        return float(np.clip(cut, PRIOR_LOG_ODDS, 0))
+        return min(max(cut, PRIOR_LOG_ODDS), 0.0)
 
     @property
     def sample_share(self) -> float:
@@ -86,15 +89,11 @@ class Cut:
         """Chances that average `rate` over passes. Each has some; the likeliest are certain."""
         newness = is_learning * _FIRST_AUDIT_POSTS / (_FIRST_AUDIT_POSTS + self.posts_seen)
         even = min(1, rate * (_EVEN_AUDIT_SHARE + _FIRST_AUDITS * newness**2))
-        passes = np.where(np.arange(BINS) <= EDGES.searchsorted(cut), self.recent, 0)
-        if not passes.any():
+        passes = self.recent[: EDGES.searchsorted(cut) + 1]
+        if not (total := passes.sum()):
             return np.full(len(log_odds), max(even, rate))
         least = rate * _EVEN_AUDIT_SHARE
-        room = (rate - least) / (1 - least) * passes.sum() - (passes[::-1].cumsum()[::-1] - passes)
-        # Posts in the bin where the room runs out share what is left of it.
-        chosen = np.clip(room / np.maximum(passes, 1e-9), 0, 1)
-        chances: Floats = even + (1 - even) * chosen[bins_of(log_odds)]
-        return chances
+        return _chances(passes, (rate - least) / (1 - least) * total, even)[bins_of(log_odds)]
 
     def learn(self, log_odds: Floats, deceptive: Floats, weight: Floats, fairness: float) -> None:
         """With removals alone `fairness` is 0, since they cannot show how often a score errs."""
@@ -110,7 +109,7 @@ class Cut:
         """Take in the bins of the posts that were judged since the last sample."""
         self.posts += (posts := tally.sum())
         # The first versions differ most from the next, so early on the memory is short.
-        self.recent *= fade(np.clip(self.posts_seen / 4, FEWEST_POSTS, _POST_MEMORY), posts)
+        self.recent *= fade(min(max(self.posts_seen / 4, FEWEST_POSTS), _POST_MEMORY), posts)
         self.recent += tally
 
     def resurvey(self, log_odds: Floats) -> None:
@@ -135,23 +134,41 @@ class Cut:
 
         Labels give only each bin's share, so it does not matter which bins moderators favour.
         """
-        share = (self.labelled[1] + _PROBABILITIES) / (self.labelled.sum(axis=0) + 1)
-        posts = self.recent if self.recent.any() else self.labelled.sum(axis=0)
+        labels = self.labelled[0] + self.labelled[1]
+        share = (self.labelled[1] + _PROBABILITIES) / (labels + 1)
+        posts = self.recent if np.count_nonzero(self.recent) else labels
         return np.array([posts * (1 - share), posts * share])
-
-    def _for_macro_f1(self) -> float:
-        classes = self._classes()
-        truthful, deceptive = classes.sum(axis=1)
-        rightly_passed, missed = classes.cumsum(axis=1)[:, :-1]
-        caught = deceptive - missed
-        mistakes = missed + truthful - rightly_passed + 1e-9
-        f1 = caught / (2 * caught + mistakes) + rightly_passed / (2 * rightly_passed + mistakes)
-        # The peak is flat and moves about. Along it, the cut nearest 0 makes the fewest mistakes.
-        near_best = EDGES[f1 >= f1.max() - _PLATEAU]
-        return float(near_best[abs(near_best).argmin()])
 
     def _for_precision(self, target: float) -> float:
         """The lowest cut that meets the target; failing that, where each flag alone would."""
         wrong, right = self._classes()[:, ::-1].cumsum(axis=1)[:, -2::-1]
         meeting = np.flatnonzero(right >= target * (right + wrong + 1))
         return float(EDGES[meeting[0]] if len(meeting) else np.log(target / (1 - target)))
+
+
+@compiled
+def _for_macro_f1(classes: Floats) -> float:
+    truthful, deceptive = classes[0].sum(), classes[1].sum()
+    f1, rightly_passed, missed = np.empty(len(EDGES)), 0.0, 0.0
+    for edge in range(len(EDGES)):
+        rightly_passed, missed = rightly_passed + classes[0, edge], missed + classes[1, edge]
+        caught, mistakes = deceptive - missed, missed + truthful - rightly_passed + 1e-9
+        f1[edge] = caught / (2 * caught + mistakes)
+        f1[edge] += rightly_passed / (2 * rightly_passed + mistakes)
+    # The peak is flat and moves about. Along it, the cut nearest 0 makes the fewest mistakes.
+    cut, near_best = np.inf, f1.max() - _PLATEAU
+    for edge, log_odds in enumerate(EDGES):
+        if f1[edge] >= near_best and abs(log_odds) < abs(cut):
+            cut = log_odds
+    return cut
+
+
+@compiled
+def _chances(passes: Floats, room: float, even: float) -> Floats:
+    """By bin, from the top down. Posts in the bin where the room runs out share what is left."""
+    chances = np.empty(BINS)
+    for score in range(BINS - 1, -1, -1):
+        posts = passes[score] if score < len(passes) else 0.0
+        chances[score] = even + (1 - even) * min(max(room / max(posts, 1e-9), 0), 1)
+        room -= posts
+    return chances

@@ -10,6 +10,7 @@ from pamas.agents.trust import Trust
 from pamas.state.compiled import Floats, Ints
 from pamas.state.features.catalogue import NUMBERS
 from pamas.state.features.matrix import Features
+from pamas.state.features.scales import COLUMN
 
 _BASE_MEMORY = 2000
 _CURRENT_MEMORY = 50
@@ -53,7 +54,7 @@ class DecisionMaker:
     def decide(self, gains: Floats, vote: Floats, own: Floats, recalled: Floats) -> Floats:
         baseline = self.base_rate.log_odds + gains[:, BIAS]
         direct = gains[:, OWN] * own + gains[:, MEMORY] * recalled
-        log_odds: Floats = baseline + np.nan_to_num(vote) + direct
+        log_odds: Floats = baseline + np.where(np.isnan(vote), 0, vote) + direct
         return log_odds
 
     def learn_gains(
@@ -113,4 +114,4 @@ def _first_gains(seats: int, auditor: float, own: float) -> Floats:
 
 def situations(features: Features) -> Ints:
     """Labels on an author can say nearly all, and would mute what works on strangers."""
-    return np.where(features.has_any(("author_labels",)), KNOWN_AUTHOR, STRANGER)
+    return np.where(np.isnan(features.values[:, COLUMN["author_labels"]]), STRANGER, KNOWN_AUTHOR)

@@ -1,18 +1,17 @@
 """How labels, and the unlabelled posts around them, change a hierarchy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pamas.agents.calibration import BaseRate
-from pamas.agents.decision_maker import situations
+from pamas.agents.decision_maker import FIRST_SEAT, situations
 from pamas.agents.hierarchy import Hierarchy, Policy
 from pamas.agents.priors import prior_curves
 from pamas.agents.scorecard import Scorecard, Targets, usual_knots
 from pamas.state.compiled import Floats, Ints
-from pamas.state.features.matrix import Features
-from pamas.state.features.traits import traits_of
+from pamas.state.features.matrix import Features, Inputs
 
 # What an unlabelled post counts for in a scorecard; and a cleared one, which was shown for looking
 # deceptive and so has more to teach.
@@ -25,6 +24,9 @@ _ALIKE, _SAME, _REMOVALS_COMPARED = 0.4, 0.9, 200
 _FADING_LABELS = 20
 # So many deceptive labels halve the priors.
 _PRIOR_LABELS = 5
+
+# A scorecard, after its place among all; the rows that it can see; and its inputs for them.
+_View = tuple[int, Scorecard, Ints, Inputs]
 
 
 class Batch(NamedTuple):
@@ -62,24 +64,24 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
     """
     features, labels, rows = batch.features, len(batch.deceptive), _weigh(model, batch)
     decision_maker, journal = model.decision_maker, model.journal
-    own, *cast = [_vote(each, features) for each in _scorecards(model)]
-    traits, met = traits_of(features), situations(features)
+    views, traits, met = list(_views(model, features)), features.traits, situations(features)
+    cast = _abstentions(model, features)
+    for index, scorecard, seen, inputs in views:
+        cast[index, seen] = scorecard.score(inputs).sum(axis=1)
     places = model.window.add(journal.labels + journal.unlabelled, rows.deceptive, met, traits)
-    for auditor, its_votes in zip((*model.auditors, *model.reserve), cast, strict=True):
+    for auditor, its_votes in zip((*model.auditors, *model.reserve), cast[1:], strict=True):
         auditor.trail[places] = its_votes
     journal.labels += labels
     journal.unlabelled += len(features) - labels
     model.fallback.learn(features.positions[:labels], batch.deceptive)
     model.term_counts.learn(features.contents, batch.deceptive, model.topology.own)
 
-    votes, gains = np.column_stack(cast[: len(model.auditors)]), decision_maker.gains_for(features)
-    columns = _columns(model, own, decision_maker.memory.recall(traits).evidence, votes)
+    votes, gains = cast[1 : 1 + len(model.auditors)].T.copy(), decision_maker.gains_for(features)
+    columns = _columns(model, cast[0], decision_maker.memory.recall(traits).evidence, votes)
     log_odds = (decision_maker.base_rate.log_odds + (columns * gains).sum(axis=1))[:labels]
     if remember:
         flagged = log_odds > decision_maker.cut.log_odds()
-        _remember(
-            model, features, traits, batch.deceptive, np.flatnonzero(flagged != batch.deceptive)
-        )
+        _remember(model, features, batch.deceptive, np.flatnonzero(flagged != batch.deceptive))
     _learn_trust(model, rows, votes, gains)
     decision_maker.cut.learn(log_odds, batch.deceptive, batch.weight, batch.two_sided)
     if rows.deceptive.all() and batch.unlabelled:
@@ -94,7 +96,7 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
     decision_maker.learn_gains(columns, met, rows.deceptive, rows.weight, rows.thinning)
     _count_classes(decision_maker.base_rate, batch, rows)
     decision_maker.current_rate.learn(rows.deceptive, rows.balanced)
-    _teach(model, features, rows, decision_maker.current_rate.log_odds)
+    _teach(model, views, rows, decision_maker.current_rate.log_odds, cast)
 
 
 def refit(model: Hierarchy, batch: Batch, with_gains: bool) -> None:
@@ -116,20 +118,21 @@ def refit(model: Hierarchy, batch: Batch, with_gains: bool) -> None:
         scorecard.forget(priors)
     rate = BaseRate(len(features))
     rate.learn(rows.deceptive, rows.balanced)
-    own, *cast = _teach(model, features, rows, rate.log_odds)
+    cast = _abstentions(model, features)
+    _teach(model, _views(model, features), rows, rate.log_odds, cast)
     if not with_gains:
         return
     decision_maker.current_rate.take_share_of(rate)
     decision_maker.base_rate.counts[:] = 0
     _count_classes(decision_maker.base_rate, batch, rows)
-    votes = np.column_stack(cast[: len(model.auditors)])
+    votes = cast[1 : 1 + len(model.auditors)].T.copy()
     for auditor in model.auditors:
         auditor.squares[:] = 0
-    for trust in (decision_maker.trust, *(each.trust for each in model.coordinators)):
-        trust.forget()
+    decision_maker.trust.forget()
+    model.coordinators.trust.forget()
     _learn_trust(model, rows, votes, decision_maker.gains_for(features))
     # The memory holds these very posts, so its gain cannot be learned from them.
-    columns = _columns(model, own, np.zeros(len(own)), votes)
+    columns = _columns(model, cast[0], np.zeros(len(votes)), votes)
     decision_maker.refit_gains(columns, met, rows.deceptive, rows.weight, rows.thinning)
     decision_maker.correct(
         columns[:labels], met[:labels], batch.deceptive, batch.weight * batch.two_sided
@@ -185,7 +188,8 @@ def _innocence(model: Hierarchy, batch: Batch) -> Floats:
         # Where only removals are reported, a post that was shown and kept is as good as cleared.
         innocence[suspects] *= np.maximum(_SUSPECT_WEIGHT, shown[suspects] * (1 - batch.two_sided))
     removed = np.flatnonzero(batch.deceptive)[-_REMOVALS_COMPARED:]
-    likeness = batch.features.contents.bag("words").likeness(removed)[labels:]
+    words = batch.features.hashed(("words",), np.arange(len(batch.features)))
+    likeness = words.likeness(removed)[labels:]
     # A wave of spam is mostly unlabelled too. Only those that moderators saw and kept can clear it.
     innocence[(likeness > _ALIKE) & ~shown] *= batch.two_sided
     innocence[likeness > _SAME] = 0
@@ -203,50 +207,51 @@ def _scorecards(model: Hierarchy) -> list[Scorecard]:
     return [model.decision_maker.scorecard, *(auditor.scorecard for auditor in auditors)]
 
 
-def _vote(scorecard: Scorecard, features: Features) -> Floats:
-    """NaN for an abstention."""
-    votes = np.full(len(features), np.nan)
-    if len(seen := features.has_any(scorecard.dimensions).nonzero()[0]):
-        votes[seen] = scorecard.score(features.inputs(scorecard.dimensions, seen)).sum(axis=1)
-    return votes
+def _views(model: Hierarchy, features: Features) -> Iterator[_View]:
+    """For each scorecard that has anything to see."""
+    known, index_of = features.known(model.dimensions), model.dimensions.index
+    for index, scorecard in enumerate(_scorecards(model)):
+        sees = np.logical_or.reduce(known.take(list(map(index_of, scorecard.dimensions)), axis=0))
+        if len(seen := sees.nonzero()[0]):
+            yield index, scorecard, seen, features.inputs(scorecard.dimensions, seen)
 
 
-def _teach(model: Hierarchy, features: Features, rows: _Rows, baseline: float) -> list[Floats]:
-    """Returns each scorecard's held-out votes."""
-    usual, held_out = usual_knots(model.norms.shares()), []
-    for scorecard in _scorecards(model):
-        held_out.append(votes := np.full(len(features), np.nan))
-        if len(seen := features.has_any(scorecard.dimensions).nonzero()[0]):
-            targets = Targets(
-                rows.deceptive[seen], rows.balanced[seen], baseline, rows.are_labelled
-            )
-            inputs = features.inputs(scorecard.dimensions, seen)
-            votes[seen] = scorecard.learn(inputs, targets, usual)
-    return held_out
+def _abstentions(model: Hierarchy, features: Features) -> Floats:
+    """By scorecard and row, to be filled with votes."""
+    return np.full((1 + len(model.topology.auditors), len(features)), np.nan)
+
+
+def _teach(
+    model: Hierarchy, views: Iterable[_View], rows: _Rows, baseline: float, held_out: Floats
+) -> None:
+    usual = usual_knots(model.norms.shares())
+    for index, scorecard, seen, inputs in views:
+        targets = Targets(rows.deceptive[seen], rows.balanced[seen], baseline, rows.are_labelled)
+        held_out[index, seen] = scorecard.learn(inputs, targets, usual)
 
 
 def _columns(model: Hierarchy, own: Floats, recalled: Floats, votes: Floats) -> Floats:
     """What the gains multiply."""
     columns = np.column_stack([np.ones(len(own)), own, recalled, votes * model.seat_trust()])
-    return np.nan_to_num(columns)
+    return np.where(np.isnan(columns), 0, columns)
 
 
-def _remember(
-    model: Hierarchy, features: Features, traits: Ints, deceptive: Floats, mistakes: Ints
-) -> None:
+def _remember(model: Hierarchy, features: Features, deceptive: Floats, mistakes: Ints) -> None:
     memory, posts = model.decision_maker.memory, features.contents.posts
-    for row, distinctive in zip(mistakes, model.norms.distinctive(traits[mistakes]), strict=True):
-        memory.learn(posts[row].id, distinctive, bool(deceptive[row]), model.journal)
+    if len(mistakes):
+        distinctive = model.norms.distinctive(features.traits[mistakes])
+        for row, traits in zip(mistakes, distinctive, strict=True):
+            memory.learn(posts[row].id, traits, bool(deceptive[row]), model.journal)
     model.journal.trim()
 
 
 def _learn_trust(model: Hierarchy, rows: _Rows, votes: Floats, gains: Floats) -> None:
-    weighted, weight = votes * model.auditor_weights(gains), np.minimum(rows.balanced, 1)
-    leads = np.empty((len(votes), len(model.coordinators)))
-    for index, each in enumerate(model.coordinators):
-        mute = np.isnan(votes[:, each.seats]).all(axis=1)
-        leads[:, index] = np.where(mute, np.nan, np.nansum(weighted[:, each.seats], axis=1))
-        each.trust.learn(np.ascontiguousarray(votes[:, each.seats]), rows.deceptive, weight)
+    groups, is_cast, weight = model.coordinators, ~np.isnan(votes), np.minimum(rows.balanced, 1)
+    cast, starts = np.where(is_cast, votes, 0), groups.bounds[:-1]
+    leads = np.add.reduceat(cast * (groups.trust.factors * gains[:, FIRST_SEAT:]), starts, axis=1)
+    leads[~np.logical_or.reduceat(is_cast, starts, axis=1)] = np.nan
+    groups.trust.learn(votes, rows.deceptive, weight)
     model.decision_maker.trust.learn(leads, rows.deceptive, weight)
-    for auditor, cast in zip(model.auditors, votes.T, strict=True):
-        auditor.hear_back(cast)
+    squares, counts = (cast * cast).sum(axis=0).tolist(), is_cast.sum(axis=0).tolist()
+    for auditor, its_squares, count in zip(model.auditors, squares, counts, strict=True):
+        auditor.note_votes(its_squares, count)

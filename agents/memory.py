@@ -42,12 +42,7 @@ class Memory:
         return int(np.count_nonzero(self.traits[entry])), int(self.entries[entry, _MISTAKES])
 
     def recall(self, traits: Ints) -> Recall:
-        entry, shared = np.full(len(traits), -1), np.zeros(len(traits), np.int64)
-        sizes = np.count_nonzero(self.traits, axis=1)
-        _closest(traits, self.traits, sizes, RESEMBLES, entry, shared)
-        closeness = (shared / np.maximum(sizes[entry], 1) - RESEMBLES) / (1 - RESEMBLES)
-        evidence = np.where(entry < 0, 0, STRENGTH * closeness * self.entries[entry, _SIDE])
-        return Recall(entry, shared, evidence)
+        return Recall(*_closest(traits, self.traits, self.entries))
 
     def learn(self, post_id: str, traits: Ints, deceptive: bool, journal: Journal) -> None:
         """Take in one mistake, given the traits that set its post apart."""
@@ -87,16 +82,22 @@ class Memory:
 
 
 @compiled
-def _closest(
-    posts: Ints, entries: Ints, sizes: Ints, least: float, closest: Ints, shared: Ints
-) -> None:
-    # An unknown trait of an entry must match nothing, not even an unknown trait of a post.
-    wanted = np.where(entries == UNKNOWN, np.int16(-1), entries)
+def _closest(posts: Ints, traits: Ints, entries: Floats) -> tuple[Ints, Ints, Floats]:
+    closest, shared = np.full(len(posts), -1), np.full(len(posts), 0)
+    evidence = np.zeros(len(posts))
+    # By trait, so that the processor compares a post with many entries at once.
+    by_trait, (sizes, counts) = traits.T.copy(), np.zeros((2, len(traits)), np.int16)
+    for trait in range(len(by_trait)):
+        for entry in range(len(sizes)):
+            sizes[entry] += by_trait[trait, entry] != UNKNOWN
     for row in range(len(posts)):
-        best = least
-        for entry in range(len(entries)):
-            count = np.int16(0)
-            for trait in range(posts.shape[1]):
-                count = np.int16(count + np.int16(posts[row, trait] == wanted[entry, trait]))
+        counts[:], best = 0, RESEMBLES
+        for trait, value in enumerate(posts[row]):
+            for entry in range(len(counts) if value != UNKNOWN else 0):
+                counts[entry] += by_trait[trait, entry] == value
+        for entry, count in enumerate(counts):
             if count > best * sizes[entry]:
                 best, closest[row], shared[row] = count / sizes[entry], entry, count
+                closeness = (best - RESEMBLES) / (1 - RESEMBLES)
+                evidence[row] = STRENGTH * closeness * entries[entry, _SIDE]
+    return closest, shared, evidence

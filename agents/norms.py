@@ -1,9 +1,11 @@
 """What is typical of each numeric dimension on this feed."""
 
+from math import isnan
+
 import numpy as np
 
 from pamas.agents.calibration import fade
-from pamas.state.compiled import Floats, Ints
+from pamas.state.compiled import Floats, Ints, compiled
 from pamas.state.features.catalogue import NUMBERS
 from pamas.state.features.scales import positions_of
 from pamas.state.features.traits import BANDS, UNKNOWN
@@ -26,17 +28,16 @@ class FeedHistograms:
         steps = np.minimum(positions[rows, columns] * STEPS, STEPS - 1).astype(int)
         self.histogram *= fade(_MEMORY, len(values))
         self.sums *= fade(_MEMORY, len(values))
-        np.add.at(self.sums, (columns, steps), values[rows, columns])
-        np.add.at(self.histogram, (columns, steps), 1)
+        np.add.at(self.sums.ravel(), columns * STEPS + steps, values[rows, columns].astype(float))
+        np.add.at(self.histogram.ravel(), columns * STEPS + steps, 1.0)
+
+    def medians(self) -> Floats:
+        """By dimension, the mean of the step that holds its median; NaN if it is seldom seen."""
+        return _medians(self.histogram, self.sums)
 
     def typical(self) -> dict[str, float]:
-        """For each dimension seen often enough, the mean of the step that holds its median."""
-        below = self.histogram.cumsum(axis=1)
-        steps = (below < below[:, -1:] / 2).sum(axis=1)
-        middle = np.arange(len(steps)), steps
-        medians = self.sums[middle] / np.maximum(self.histogram[middle], 1e-9)
-        seen = below[:, -1] >= _FEWEST_POSTS
-        return {name: m for name, m, ok in zip(NUMBERS, medians.tolist(), seen, strict=True) if ok}
+        pairs = zip(NUMBERS, self.medians().tolist(), strict=True)
+        return {name: median for name, median in pairs if not isnan(median)}
 
     def shares(self) -> Floats:
         """By dimension and step. While a dimension has been seen little they sum to less than 1."""
@@ -52,3 +53,15 @@ class FeedHistograms:
         numeric = kept[:, : len(NUMBERS)]
         numeric[bands[np.arange(len(NUMBERS)), numeric - 1] > 0.5] = UNKNOWN
         return kept
+
+
+@compiled
+def _medians(histogram: Floats, sums: Floats) -> Floats:
+    medians = np.full(len(sums), np.nan)
+    for column, counts in enumerate(histogram):
+        step, below, total = 0, counts[0], counts.sum()
+        while below < total / 2:
+            step, below = step + 1, below + counts[step + 1]
+        if total >= _FEWEST_POSTS:
+            medians[column] = sums[column, step] / counts[step]
+    return medians

@@ -13,7 +13,8 @@ from pamas.state.compiled import Floats
 from pamas.state.features.bags import strongest_windows
 from pamas.state.features.contents import Contents
 from pamas.state.features.matrix import Features
-from pamas.state.features.measures import measure_again
+from pamas.state.features.measures import measure_content
+from pamas.state.features.scales import COLUMN
 from pamas.state.features.tokens import Texts
 
 # A passage is as long as the feed's usual post, and a text must be several times that.
@@ -38,7 +39,7 @@ def judge_with_passages(
         [contents.author_items[row] for row in chosen],
         [contents.owners[row] for row in chosen],
     )
-    measured = Features(parts, measure_again(parts, features.measures[rows], rating_scale))
+    measured = Features(parts, measure_content(parts, features.measures[rows], rating_scale))
     theirs = model.judge(measured, policy)
     theirs = replace(theirs, log_odds=theirs.log_odds - np.array(doubts))
     is_own = np.array(places) != _OBJECTED_TO
@@ -56,11 +57,11 @@ def _choose(
     """By row: the field that the passage is in, its text, and what its log-odds are lowered by."""
     if not model.journal.labels or (weights := _word_weights(model)) is None:
         return {}
-    size = max(_FEWEST_TOKENS, round(model.norms.typical().get("length", 0)))
+    size = round(np.fmax(_FEWEST_TOKENS, model.norms.medians()[COLUMN["length"]]))
     readings, texts = contents.readings, contents.texts()
     whole, best, spans, lengths = strongest_windows(texts, weights, size, _FEWEST_PASSAGES)
-    chosen, worth = {}, whole + _WORTH_JUDGING
-    for row in np.flatnonzero((best > np.maximum(worth, 0)) & ~ruling.flagged).tolist():
+    chosen, worth, flagged = {}, whole + _WORTH_JUDGING, ruling.flagged
+    for row in ((best > np.maximum(worth, 0)) & ~flagged).nonzero()[0].tolist():
         chosen[row] = "text", texts.joined[slice(*spans[row])], _doubt(lengths[row] / size)
         worth[row] = best[row]
     others = [(row, "attached") for row, each in enumerate(readings) if each.attached]
@@ -69,7 +70,7 @@ def _choose(
         texts = Texts([getattr(readings[row], place) for row, place in others])
         _, best, spans, lengths = strongest_windows(texts, weights, size, 0)
         for (row, place), score, span, length in zip(others, best, spans, lengths, strict=True):
-            if score > max(worth[row], 0) and not ruling.flagged[row]:
+            if score > max(worth[row], 0) and not flagged[row]:
                 chosen[row] = place, texts.joined[slice(*span)], _doubt(max(length / size, 1))
                 worth[row] = score
     for row, reading in enumerate(readings):

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from pamas.agents.calibration import PRIOR_LOG_ODDS, logit, sigmoid
-from pamas.state.compiled import Floats, Ints, compiled_in_place
+from pamas.state.compiled import Bools, Floats, Ints, compiled_in_place
 from pamas.state.features.catalogue import NUMBERS
 from pamas.state.features.dimension import LabelRecord
 from pamas.state.features.scales import values_at
@@ -21,7 +21,7 @@ _WELL_KNOWN = 20
 # A label covers posts that are a little more extreme than its own.
 _MARGIN = 0.5
 # Earlier labels have no say, or one cleared post would license a flood.
-_IS_OF_POST = np.array([[not isinstance(each, LabelRecord)] for each in NUMBERS.values()])
+_IS_OF_POST = np.array([not isinstance(each, LabelRecord) for each in NUMBERS.values()])
 
 
 def prior_curves(shares: Floats | None = None) -> Floats:
@@ -56,13 +56,15 @@ class Fallback:
     def assess(self, positions: Floats) -> Floats:
         """Log-odds by row and dimension."""
         parts = np.zeros(positions.shape)
-        _read(_declared() * _IS_OF_POST, positions, parts)
+        _read(_declared(), _IS_OF_POST, positions, parts)
         return parts
 
     def log_odds(self, parts: Floats) -> Floats:
         """The least that each post may be given: above even odds, or else no bound."""
         floor = np.full(len(parts), -np.inf)
         rows, leading, prior = _extreme(parts, 0.0)
+        if not len(rows):
+            return floor
         truthful, deceptive = self.covered[leading, _level(prior)].T
         probability = sigmoid(prior) * _WORTH / (_WORTH + np.maximum(truthful - deceptive, 0))
         holds = (probability > 0.5) & (truthful + deceptive < _WELL_KNOWN)
@@ -79,7 +81,7 @@ class Fallback:
 def _extreme(parts: Floats, margin: float) -> tuple[Ints, Ints, Floats]:
     """The rows that the priors alone find likely, with their leading dimensions and log-odds."""
     prior = PRIOR_LOG_ODDS + parts.sum(axis=1) + margin
-    rows = np.flatnonzero(prior > 0)
+    rows = (prior > 0).nonzero()[0]
     return rows, parts[rows].argmax(axis=1), prior[rows]
 
 
@@ -101,10 +103,10 @@ def _declared() -> Floats:
 
 
 @compiled_in_place
-def _read(curves: Floats, positions: Floats, parts: Floats) -> None:
+def _read(curves: Floats, counts: Bools, positions: Floats, parts: Floats) -> None:
     for row in range(len(parts)):
         for column in range(len(curves)):
-            if not np.isnan(positions[row, column]):
+            if counts[column] and not np.isnan(positions[row, column]):
                 along = positions[row, column] * (POINTS - 1)
                 left = min(int(along), POINTS - 2)
                 low, high = curves[column, left], curves[column, left + 1]

@@ -1,31 +1,18 @@
 """The trust-weighted vote, taken top two first. Both levels of the hierarchy use it."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from pamas.state.compiled import Bools, Floats, Ints, compiled
+from pamas.state.compiled import Floats, Ints, compiled, compiled_in_place
 
 # A split vote is tied when its lead is at most this share of all the evidence cast.
 TIE = 0.05
 
-# Asks one member about some rows, and returns its evidence on each: NaN if it gives none.
-Ask = Callable[[int, Ints], Floats]
-
-_LEAD, _CAST, _FOR, _AGAINST = range(4)
-
-
-class Panel(NamedTuple):
-    """Those who may be polled, by row and member."""
-
-    weights: Floats
-    # The usual size of its weighted vote; NaN if it has nothing to see.
-    reach: Floats
-
 
 class Sureness(NamedTuple):
-    """How many times the reach of everyone still asleep a lead must be, by its side."""
+    """How many times the reach of everyone not yet asked a lead must be, by its side."""
 
     truthful: float
     deceptive: float
@@ -34,63 +21,81 @@ class Sureness(NamedTuple):
 EVERYONE = Sureness(np.inf, np.inf)
 
 
-class Poll(NamedTuple):
-    votes: Floats  # by row and member; NaN for a member that was not asked
-    lead: Floats  # the weighted sum of the votes; exactly 0 for a tie, NaN if nobody voted
+class Poll:
+    """Its arrays are by row and member. Several groups can share one, each with its `members`.
 
-    @property
-    def tied(self) -> Bools:
-        return np.equal(self.lead, 0)
-
-
-def poll(panel: Panel, order: Ints, ask: Ask, sure: Sureness) -> Poll:
-    """Ask members in `order`, until a majority of at least two has a sure lead.
-
-    So two who agree strongly end the poll, and disagreement or doubt widens it. A tie has heard
-    everyone, and its lead of 0 leaves the matter to the level above. A member whose vote has no
-    weight is not woken.
+    A member's `reach` is the usual size of its weighted vote. One without any is not woken.
     """
-    votes = np.full(panel.reach.shape, np.nan)
-    tally = np.zeros((len(votes), 4))
-    waiting = panel.reach > 0
-    for member in order.tolist():
-        rows = waiting[:, member].nonzero()[0]
-        if len(rows):
-            votes[rows, member] = ask(member, rows)
-            _count(member, rows, votes, *panel, sure, tally, waiting)
-    lead = np.where(abs(tally[:, _LEAD]) <= TIE * tally[:, _CAST], 0.0, tally[:, _LEAD])
-    return Poll(votes, np.where(np.isnan(votes).all(axis=1), np.nan, lead))
+
+    def __init__(self, weights: Floats, reach: Floats, sure: Sureness) -> None:
+        # NaN for a member that was not asked, or gave none.
+        self.votes = np.full(reach.shape, np.nan)
+        self._state = weights, reach, self.votes
+        self._sure = float(sure.truthful), float(sure.deceptive)
+
+    def turns(self, members: Ints, rows: Ints) -> Iterator[tuple[int, Ints]]:
+        """Each member in turn, with the rows on which the caller is to fill in its `votes`.
+
+        A row's poll ends when a majority of at least two has a sure lead. So two who agree strongly
+        end it, and disagreement or doubt widens it.
+        """
+        for member in members.tolist():
+            if len(asked := _in_doubt(*self._state, members, rows, member, *self._sure)):
+                yield member, asked
+
+    def leads(self, members: Ints, rows: Ints) -> Floats:
+        """The weighted sums of the votes; NaN if nobody voted.
+
+        A tie has heard everyone, and its lead of exactly 0 leaves the matter to the level above.
+        """
+        return _leads(*self._state, members, rows)
+
+
+@compiled_in_place
+def _tally(
+    weights: Floats, reach: Floats, votes: Floats, members: Ints, row: int
+) -> tuple[float, float, int, int, float]:
+    """The lead, all evidence cast, the votes each way, and the reach of those after the last."""
+    lead, cast, positive, negative, unheard = 0.0, 0.0, 0, 0, 0.0
+    for member in members:
+        vote = votes[row, member]
+        if not np.isnan(vote):
+            lead += weights[row, member] * vote
+            cast += weights[row, member] * abs(vote)
+            positive, negative, unheard = positive + (vote > 0), negative + (vote < 0), 0.0
+        elif reach[row, member] > 0:
+            unheard += reach[row, member]
+    return lead, cast, positive, negative, unheard
 
 
 @compiled
-def _count(
-    member: int,
-    rows: Ints,
-    votes: Floats,
+def _in_doubt(
     weights: Floats,
     reach: Floats,
-    sure: Sureness,
-    tally: Floats,
-    waiting: Bools,
-) -> None:
+    votes: Floats,
+    members: Ints,
+    rows: Ints,
+    member: int,
+    sure_if_truthful: float,
+    sure_if_deceptive: float,
+) -> Ints:
+    asked, count = np.empty_like(rows), 0
     for row in rows:
-        waiting[row, member] = False
-        vote = votes[row, member]
-        if np.isnan(vote):
-            continue
-        tally[row, _LEAD] += weights[row, member] * vote
-        tally[row, _CAST] += weights[row, member] * abs(vote)
-        tally[row, _FOR] += vote > 0
-        tally[row, _AGAINST] += vote < 0
+        if reach[row, member] > 0:
+            lead, cast, positive, negative, unheard = _tally(weights, reach, votes, members, row)
+            is_majority = positive > max(negative, 1) if lead > 0 else negative > max(positive, 1)
+            needed = (sure_if_deceptive if lead > 0 else sure_if_truthful) * unheard
+            asked[count] = row
+            count += not (is_majority and abs(lead) > needed + TIE * cast)
+    return asked[:count]
 
-        asleep = 0.0
-        for other in range(waiting.shape[1]):
-            if waiting[row, other]:
-                asleep += reach[row, other]
-        lead = tally[row, _LEAD]
-        with_lead = tally[row, _FOR if lead > 0 else _AGAINST]
-        against_lead = tally[row, _AGAINST if lead > 0 else _FOR]
-        needed = (sure.deceptive if lead > 0 else sure.truthful) * asleep
-        if with_lead > max(against_lead, 1) and abs(lead) > needed + TIE * tally[row, _CAST]:
-            for other in range(waiting.shape[1]):
-                waiting[row, other] = False
+
+@compiled
+def _leads(weights: Floats, reach: Floats, votes: Floats, members: Ints, rows: Ints) -> Floats:
+    leads = np.full(len(rows), np.nan)
+    for index, row in enumerate(rows):
+        lead, cast, _, _, _ = _tally(weights, reach, votes, members, row)
+        for member in members:
+            if not np.isnan(votes[row, member]):
+                leads[index] = lead if abs(lead) > TIE * cast else 0
+    return leads

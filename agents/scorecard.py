@@ -1,12 +1,13 @@
 """An additive logistic model: each dimension adds its own log-odds."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pamas.agents.priors import POINTS, interpolation, prior_curves
-from pamas.state.compiled import Floats, Ints, compiled, compiled_in_place
+from pamas.state.compiled import Floats, Ints, compiled, compiled_in_place, compiled_sum
 from pamas.state.features.bags import SLOTS
 from pamas.state.features.catalogue import NUMBERS
 from pamas.state.features.contents import CHARACTER_BAGS, WORD_BAGS
@@ -18,6 +19,8 @@ from pamas.state.features.scales import COLUMN
 # its trend from a few labels, and the fine one its shape from many.
 _SEGMENTS = (1, 4, POINTS - 1)
 KNOTS = sum(_SEGMENTS) + len(_SEGMENTS)
+# The first knot of each, and its segments.
+_POLYLINES = tuple((sum(_SEGMENTS[:n]) + n, segments) for n, segments in enumerate(_SEGMENTS))
 # Beside each weight is how much has been seen of it, which slows it down.
 _WEIGHT, _SEEN = 0, 1
 
@@ -53,7 +56,7 @@ def usual_knots(shares: Floats) -> Floats:
 
     Earlier labels have none: that a post has them at all is evidence.
     """
-    parts = np.hstack([interpolation(shares.shape[1], count + 1) for count in _SEGMENTS])
+    parts = np.concatenate([interpolation(shares.shape[1], x + 1) for x in _SEGMENTS], axis=1)
     usual: Floats = shares @ parts * _IS_CENTRED[:, None]
     return usual
 
@@ -67,8 +70,8 @@ class Scorecard:
         self.terms = np.zeros((len(self.bags), SLOTS, 2), np.float32)
         # It takes up what a vote should not say: how the classes compare on the whole.
         self.bias = np.zeros(1)
-        self._columns = [COLUMN[name] for name in self.numbers]
-        self._is_rich = np.array([name in _RICH_BAGS for name in self.bags], bool)
+        self._columns = np.array([COLUMN[name] for name in self.numbers], int)
+        self._is_rich = [name in _RICH_BAGS for name in self.bags]
         self.start_from(prior_curves())
 
     def start_from(self, priors: Floats) -> None:
@@ -79,14 +82,16 @@ class Scorecard:
         self.start_from(priors)
         self.bias[:] = 0
         # Memory that was never written stays free.
-        self.terms = np.zeros(self.terms.shape, np.float32)
+        for terms in self.terms:
+            if terms.view(np.uint8).max():
+                terms[:] = 0
 
     def term_weights(self, bag: str) -> Floats:
         return self.terms[self.bags.index(bag), :, _WEIGHT]
 
     def score(self, inputs: Inputs) -> Floats:
         """Log-odds by row and dimension; 0 where a dimension is missing."""
-        parts = np.zeros((len(inputs.numbers), len(self.dimensions)))
+        parts = np.empty((len(inputs.numbers), len(self.dimensions)))
         _score(*inputs, self.curves, self.terms, parts)
         return parts
 
@@ -95,24 +100,16 @@ class Scorecard:
 
         Returns each row's vote less the row's own part in it: about what it would be if held out.
         """
-        design = np.zeros((len(inputs.numbers), len(self.numbers), KNOTS), np.float32)
-        usual = usual[self._columns]
-        _lay_out(inputs.numbers, usual, design)
-        spread = 1 / np.sqrt(1 / _KNOT_VARIANCES + self.curves[:, :, _SEEN])
-        start = np.zeros((len(design), len(self.numbers)))
-        _score(inputs.numbers, inputs.bounds, inputs.slots, self.curves, self.terms[:0], start)
-        votes, moves = start.sum(axis=1), np.zeros(design.shape[1:])
-        scaled = (design * spread.astype(np.float32)).reshape(len(design), -1)
-        variance = _LABELLED_TERM_VARIANCE if targets.are_labelled else _TERM_VARIANCE
-        variances = np.where(self._is_rich, variance, _OTHER_VARIANCE)
-        terms = inputs.bounds, inputs.slots, self.terms, variances
-        _fit(scaled, moves.reshape(-1), *terms, self.bias, *targets[:3], votes)
-        moves *= spread
-        moves[:, : _SEGMENTS[0] + 1] -= (moves * usual).sum(axis=1, keepdims=True)
-        self.curves[:, :, _WEIGHT] += moves
-        seen = self.curves[:, :, _SEEN] + _SEEN_A_ROW * (design * design).sum(axis=0)
-        self.curves[:, :, _SEEN] = np.minimum(seen, _MOST_SEEN_OF_KNOT)
-        return cast(Floats, votes)
+        rich = _LABELLED_TERM_VARIANCE if targets.are_labelled else _TERM_VARIANCE
+        variances = np.array([rich if is_rich else _OTHER_VARIANCE for is_rich in self._is_rich])
+        weights, order = (self.curves, self.terms, self.bias), _scattered(len(inputs.numbers))
+        return _learn(*inputs, *weights, variances, usual[self._columns], order, *targets[:3])
+
+
+@lru_cache(maxsize=256)
+def _scattered(rows: int) -> Ints:
+    """Rows come in runs of one class, so they are taken in this order."""
+    return np.argsort(np.arange(rows) * 0.6180339887 % 1)
 
 
 @compiled_in_place
@@ -125,39 +122,47 @@ def _bag_score(bounds: Ints, slots: Ints, terms: Floats, row: int, bag: int) -> 
 
 
 @compiled_in_place
+def _curve_score(curves: Floats, number: int, position: float) -> float:
+    score = 0.0
+    if not np.isnan(position):
+        for first, segments in _POLYLINES:
+            along = position * segments
+            left = min(int(along), segments - 1)
+            low = curves[number, first + left, _WEIGHT]
+            high = curves[number, first + left + 1, _WEIGHT]
+            score += low + (along - left) * (high - low)
+    return score
+
+
+@compiled_in_place
 def _score(
     numbers: Floats, bounds: Ints, slots: Ints, curves: Floats, terms: Floats, parts: Floats
 ) -> None:
     for row in range(len(parts)):
         for number in range(len(curves)):
-            if not np.isnan(numbers[row, number]):
-                first = 0
-                for segments in _SEGMENTS:
-                    along = numbers[row, number] * segments
-                    left = min(int(along), segments - 1)
-                    low = curves[number, first + left, _WEIGHT]
-                    high = curves[number, first + left + 1, _WEIGHT]
-                    parts[row, number] += low + (along - left) * (high - low)
-                    first += segments + 1
+            parts[row, number] = _curve_score(curves, number, numbers[row, number])
         for bag in range(len(terms)):
             parts[row, len(curves) + bag] = _bag_score(bounds, slots, terms, row, bag)
 
 
 @compiled_in_place
-def _lay_out(numbers: Floats, usual: Floats, design: Floats) -> None:
-    """Each knot's part in each row's values, less its usual part."""
-    for row in range(len(design)):
-        for number in range(len(usual)):
-            if not np.isnan(numbers[row, number]):
-                for knot in range(KNOTS):
-                    design[row, number, knot] = -usual[number, knot]
-                first = 0
-                for segments in _SEGMENTS:
-                    along = numbers[row, number] * segments
-                    left = min(int(along), segments - 1)
-                    design[row, number, first + left] += 1 - (along - left)
-                    design[row, number, first + left + 1] += along - left
-                    first += segments + 1
+def _lay_out(position: float, usual: Floats, parts: Floats) -> None:
+    """Each knot's part in a value, less its usual part."""
+    for knot in range(KNOTS):
+        parts[knot] = -usual[knot]
+    for first, segments in _POLYLINES:
+        along = position * segments
+        left = min(int(along), segments - 1)
+        parts[first + left] += 1 - (along - left)
+        parts[first + left + 1] += along - left
+
+
+@compiled_sum
+def _dot(one: Floats, other: Floats) -> float:
+    total = 0.0
+    for index in range(len(one)):
+        total += one[index] * other[index]
+    return total
 
 
 @compiled_in_place
@@ -176,48 +181,73 @@ def _pull(margin: float, reach: float) -> float:
     return float(error)
 
 
+@compiled_in_place
+def _move(curves: Floats, moves: Floats, spread: Floats, squares: Floats, usual: Floats) -> None:
+    """The first polyline takes up what would move a curve's mean over the feed."""
+    for number in range(len(curves)):
+        for knot in range(KNOTS):
+            moves[number, knot] *= spread[number, knot]
+        mean = _dot(moves[number], usual[number])
+        for knot in range(KNOTS):
+            curves[number, knot, _WEIGHT] += moves[number, knot] - mean * (knot <= _SEGMENTS[0])
+            seen = curves[number, knot, _SEEN] + _SEEN_A_ROW * squares[number, knot]
+            curves[number, knot, _SEEN] = min(seen, _MOST_SEEN_OF_KNOT)
+
+
 @compiled
-def _fit(
-    design: Floats,
-    moves: Floats,
+def _learn(
+    numbers: Floats,
     bounds: Ints,
     slots: Ints,
+    curves: Floats,
     terms: Floats,
-    variances: Floats,
     bias: Floats,
+    variances: Floats,
+    usual: Floats,
+    order: Ints,
     deceptive: Floats,
     weight: Floats,
     baseline: float,
-    votes: Floats,
-) -> None:
+) -> Floats:
     """Dual coordinate ascent: each row in turn takes back its pull, and finds the best anew."""
-    rows, start = len(votes), votes.copy()
-    pulls, leverage = np.zeros(rows), np.zeros(rows)
+    rows = len(numbers)
+    spread, squares = np.empty(usual.shape), np.zeros(usual.shape, np.float32)
+    for number, knot in np.ndindex(usual.shape):
+        spread[number, knot] = 1 / np.sqrt(1 / _KNOT_VARIANCES[knot] + curves[number, knot, _SEEN])
+    start, votes, pulls, leverage = np.zeros(rows), np.zeros(rows), np.zeros(rows), np.zeros(rows)
+    design, parts = np.zeros((rows, usual.size), np.float32), np.empty(KNOTS, np.float32)
+    for row, number in np.ndindex(rows, len(curves)):
+        position: Any = numbers[row, number]
+        if not np.isnan(position):
+            start[row] += _curve_score(curves, number, position)
+            _lay_out(position, usual[number], parts)
+            for knot, part in enumerate(parts):
+                squares[number, knot] += part * part
+                design[row, np.uint64(number * KNOTS + knot)] = part * np.float32(
+                    spread[number, knot]
+                )
     for bag in range(len(terms)):
         for row in range(rows):
-            for term in range(bounds[row, bag, 0], bounds[row, bag, 1]):
-                seen = terms[bag, np.uint32(slots[term]), _SEEN]
-                terms[bag, np.uint32(slots[term]), _SEEN] = min(seen + 1, _MOST_SEEN_OF_TERM)
-    # Rows come in runs of one class, so they are taken in a scattered order.
-    order = np.argsort(np.arange(rows) * 0.6180339887 % 1)
+            for slot in slots[bounds[row, bag, 0] : bounds[row, bag, 1]]:
+                seen = terms[bag, np.uint32(slot), _SEEN]
+                terms[bag, np.uint32(slot), _SEEN] = min(seen + 1, _MOST_SEEN_OF_TERM)
+    moves = np.zeros(usual.size)
     for turn in range(_PASSES):
         for row in order:
-            vote, own = start[row], 0.0
-            for knot in range(len(moves)):
-                vote += moves[knot] * design[row, knot]
-                own += design[row, knot] ** 2
+            vote = start[row] + _dot(moves, design[row])
+            own = 0.0 if turn else _dot(design[row], design[row])
             for bag in range(len(terms)):
                 vote += _bag_score(bounds, slots, terms, row, bag)
                 first, end = bounds[row, bag, 0], bounds[row, bag, 1]
                 scale = variances[bag] * _COMMON / max(end - first, 1)
-                for term in range(first, first if turn else end):
-                    own += scale / (_COMMON + terms[bag, np.uint32(slots[term]), _SEEN])
+                for slot in slots[first : first if turn else end]:
+                    own += scale / (_COMMON + terms[bag, np.uint32(slot), _SEEN])
             leverage[row] = leverage[row] if turn else own
             votes[row] = vote - pulls[row] * leverage[row]
             side = 2 * deceptive[row] - 1
             margin = side * (baseline + bias[0] - pulls[row] * _BIAS_VARIANCE + votes[row])
             reach = weight[row] * (leverage[row] + _BIAS_VARIANCE)
-            step = side * weight[row] * _pull(margin, reach) - pulls[row]
+            step = side * weight[row] * _pull(float(margin), float(reach)) - pulls[row]
             pulls[row] += step
             bias[0] += step * _BIAS_VARIANCE
             for knot in range(len(moves)):
@@ -226,5 +256,7 @@ def _fit(
                 first, end = bounds[row, bag, 0], bounds[row, bag, 1]
                 scale = step * variances[bag] * _COMMON / np.sqrt(max(end - first, 1))
                 for term in range(first, end):
-                    slot = np.uint32(slots[term])
+                    slot = np.uint32(slots[np.uint64(term)])
                     terms[bag, slot, _WEIGHT] += scale / (_COMMON + terms[bag, slot, _SEEN])
+    _move(curves, moves.reshape(usual.shape), spread, squares, usual)
+    return votes

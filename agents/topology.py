@@ -10,7 +10,7 @@ from pamas.state.features.catalogue import CATALOGUE
 
 Names = dict[str, tuple[str, ...]]
 
-MOST_AUDITORS = 64
+MOST_AUDITORS, MOST_DIMENSIONS = 64, 4
 
 DEFAULT_AUDITORS: Names = {
     "wording": ("words", "solicitation", "repeated_phrases"),
@@ -113,8 +113,8 @@ class Topology(Struct, frozen=True):
 
 def profiles_for(dimensions: list[str]) -> Iterator[tuple[str, ...]]:
     """Share dimensions out among auditors. One that is left alone is given company."""
-    for start in range(0, len(dimensions), 4):
-        profile = dimensions[start : start + 4]
+    for start in range(0, len(dimensions), MOST_DIMENSIONS):
+        profile = dimensions[start : start + MOST_DIMENSIONS]
         company = ["length" if profile != ["length"] else "rating"] * (len(profile) == 1)
         yield (*profile, *company)
 
@@ -126,7 +126,7 @@ def _check_auditor(name: str, dimensions: tuple[str, ...], known: list[str]) -> 
                 f'auditor "{name}" reads unknown dimension "{dimension}".'
                 + suggestion(dimension, known)
             )
-    if not 2 <= len(set(dimensions)) == len(dimensions) <= 4:
+    if not 2 <= len(set(dimensions)) == len(dimensions) <= MOST_DIMENSIONS:
         raise PamasError(f'auditor "{name}" must read 2 to 4 different dimensions.')
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pamas.state.compiled import Floats, Ints, compiled
+from pamas.state.compiled import Floats, Ints, compiled_in_place
 
 ALPHA = 0.01
 LONG_RUN = 2000
@@ -30,7 +30,8 @@ class Trust:
     @property
     def weights(self) -> Floats:
         """From just above 0 to 2; equal at first."""
-        weights: Floats = np.maximum(self.record[:, :, _TRUST].mean(axis=1), _FLOOR)
+        truthful, deceptive = self.record[:, 0, _TRUST], self.record[:, 1, _TRUST]
+        weights: Floats = np.maximum((truthful + deceptive) / 2, _FLOOR)
         return weights
 
     @property
@@ -42,25 +43,22 @@ class Trust:
     @property
     def ranking(self) -> Ints:
         """The members, most trusted first."""
-        return np.argsort(-self.weights, kind="stable")
+        return (-self.weights).argsort(kind="stable")
 
     def learn(self, votes: Floats, deceptive: Floats, weight: Floats) -> None:
         """Update from votes by row and member. An abstention, NaN, changes nothing."""
-        _update(self.record, votes, deceptive, weight, ALPHA, LONG_RUN)
+        _update(self.record, votes, deceptive, weight)
 
 
-@compiled
-def _update(
-    record: Floats, votes: Floats, deceptive: Floats, weight: Floats, alpha: float, long_run: int
-) -> None:
+@compiled_in_place
+def _update(record: Floats, votes: Floats, deceptive: Floats, weight: Floats) -> None:
     for row in range(len(votes)):
-        side = int(deceptive[row])
+        side, pull = int(deceptive[row]), 1 - (1 - ALPHA) ** weight[row]
         for member in range(len(record)):
             if not np.isnan(votes[row, member]):
                 entry = record[member, side]
                 reflection = np.tanh((side - 0.5) * votes[row, member])
-                entry[_LABELS] = min(entry[_LABELS], long_run) + weight[row]
+                entry[_LABELS] = min(entry[_LABELS], LONG_RUN) + weight[row]
                 share = weight[row] / entry[_LABELS]
                 entry[_LONG_RUN_SKILL] += share * (reflection - entry[_LONG_RUN_SKILL])
-                pull = 1 - (1 - alpha) ** weight[row]
                 entry[_TRUST] += pull * (reflection + entry[_LONG_RUN_SKILL] - entry[_TRUST])

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Records = NDArray[Any]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,4 +26,10 @@ def compiled(function: F) -> F:
 def compiled_in_place(function: F) -> F:
     """The same for one that makes no array. It is spared counting references to those it has."""
     options: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
+    return cast(F, numba.njit(**options)(function))
+
+
+def compiled_sum(function: F) -> F:
+    """The same again, for one that may add in any order, and so several numbers at once."""
+    options: dict[str, Any] = {"cache": True, "fastmath": {"reassoc"}, "_nrt": False}
     return cast(F, numba.njit(**options)(function))

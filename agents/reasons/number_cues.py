@@ -1,13 +1,13 @@
 """Puts numeric dimensions into words that a person can check, or else calls them faint signs."""
 
-from collections.abc import Callable
 from functools import cache, lru_cache
+from math import isnan
 
 import numpy as np
 
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.reasons.quotes import harmless, quotes
-from pamas.agents.reasons.term_cues import Cue, in_quotes, owner_name
+from pamas.agents.reasons.term_cues import Cue, Values, in_quotes, owner_name
 from pamas.state.compiled import Bools, Floats, Ints
 from pamas.state.features.catalogue import NUMBERS
 from pamas.state.features.dimension import LabelRecord, plural
@@ -15,7 +15,7 @@ from pamas.state.features.lexicon import SOLICITATION, lexicon
 from pamas.state.features.matrix import Features
 from pamas.state.features.measures import MEASURES
 from pamas.state.features.scales import COLUMN, positions_of
-from pamas.state.features.tokens import GLYPH, Texts
+from pamas.state.features.tokens import Texts
 from pamas.state.reading.posts import Reading
 
 # The key under which a cue's values list the soliciting words.
@@ -110,7 +110,8 @@ _CONTEXT = {
     "the account's followers": ("followers", "follower_ratio"),
     "the reactions to it": ("engagement", "shares_per_like"),
 }
-_FAINT = {
+_NAMES = tuple(NUMBERS)
+_FAINT = dict.fromkeys(NUMBERS, "faint signs") | {
     name: f"faint signs{kind}, such as {topic}"
     for kind, topics in ((" of style", _STYLE), ("", _CONTEXT))
     for topic, names in topics.items()
@@ -121,112 +122,96 @@ _FAINT_AT: dict[tuple[str, float], str] = {
     ("links", 0): "faint signs, such as its having no link",
 }
 _RECORDS = [name for name, each in NUMBERS.items() if isinstance(each, LabelRecord)]
+_RECORD_COLUMNS = np.array([COLUMN[name] for name in _RECORDS])
+_LABEL_COLUMNS = np.array(
+    [[MEASURES.index(f"{name}_{side}") for side in ("deceptive", "truthful")] for name in _RECORDS]
+)
 _IS_RULED = np.array([name in _TELLING for name in NUMBERS])
 _MAY_BE_LOCAL = np.array([name not in (*_TELLING, *_RECORDS) for name in NUMBERS])
 _HAS_ABSENCE = np.array([name in _ABSENT for name in NUMBERS])
-_LOW, _HIGH = np.array([_TELLING.get(name, _NEVER) for name in NUMBERS]).T
+_LOW, _HIGH = np.array([_TELLING.get(name, (-np.inf, np.inf)) for name in NUMBERS]).T
 
 
 class NumberCues:
-    """For one batch. `origins` has the field that each row's text is from."""
+    """For these `rows` of a batch, each by its place among them. `priors` are theirs.
 
-    def __init__(self, model: Hierarchy, features: Features, origins: list[str]) -> None:
-        self._features, self._contents, self._origins = features, features.contents, origins
-        self._typical = model.norms.typical()
-        values = features.values
-        usual = positions_of(np.array([self._typical.get(name, np.nan) for name in NUMBERS]))
-        is_ordinary = abs(features.positions - usual) < _ORDINARY
-        priors = model.fallback.assess(features.positions)
+    `origins` has the field that each row's text is from.
+    """
+
+    def __init__(
+        self, model: Hierarchy, features: Features, rows: Ints, priors: Floats, origins: list[str]
+    ) -> None:
+        self._contents, self._rows, self._origins = features.contents, rows.tolist(), origins
+        self._medians = model.norms.medians()
+        self._values = values = features.values[rows]
+        is_ordinary = abs(features.positions[rows] - positions_of(self._medians[None])) < _ORDINARY
         is_ordinary &= (priors < _TELLING_PRIOR) & ~_HAS_ABSENCE
-        against = (
-            np.isnan(values) | is_ordinary | (_IS_RULED & ((values < _LOW) | (values > _HIGH)))
-        )
-        in_favour = _IS_RULED & ~(_HAS_ABSENCE & (values == 0))
-        self._shouts = {name: self._count_shouts(name) for name in _SHOUTED_IN}
-        for name, counts in self._shouts.items():
-            against[:, COLUMN[name]] |= counts < _FEWEST_SHOUTS
-        for name in _RECORDS:
-            deceptive, truthful = self._labels(name).T
-            against[:, COLUMN[name]], in_favour[:, COLUMN[name]] = deceptive == 0, truthful == 0
-        # By sign, row and numeric dimension: whether the value says nothing to a person.
-        self.is_faint: dict[int, Bools] = {1: against, -1: in_favour}
-        # By row and numeric dimension: whether only this feed's habits make the value suspect.
+        # In a post's favour and against it, by place and dimension: whether the value says nothing.
+        self.is_faint = np.empty((2, *values.shape), bool)
+        in_favour, against = self.is_faint
+        against[:] = is_ordinary | ~((values >= _LOW) & (values <= _HIGH))
+        in_favour[:] = _IS_RULED & ~(_HAS_ABSENCE & (values == 0))
+        self._shouts = {}
+        for name, place in _SHOUTED_IN.items():
+            words = self._contents.texts(place).word_counts[rows]
+            self._shouts[name] = np.rint(values[:, COLUMN[name]] * words / 100)
+            against[:, COLUMN[name]] |= self._shouts[name] < _FEWEST_SHOUTS
+        # By place, record and class.
+        self._labels = np.fmax(features.measures[rows][:, _LABEL_COLUMNS], 0).astype(int)
+        against[:, _RECORD_COLUMNS] = self._labels[:, :, 0] == 0
+        in_favour[:, _RECORD_COLUMNS] = self._labels[:, :, 1] == 0
+        # By place and dimension: whether only this feed's habits make the value suspect.
         self.is_local: Bools = (priors <= 0) & ~against & _MAY_BE_LOCAL
 
-    def cues(self, name: str, rows: Ints, sign: int) -> list[Cue]:
-        is_faint = self.is_faint[sign][rows, COLUMN[name]]
-        if not is_faint.any():
-            return self._clear(name, rows, sign)
-        values = self._features.values[:, COLUMN[name]]
-        clear = iter(self._clear(name, rows[~is_faint], sign) if not is_faint.all() else ())
-        faint = _FAINT.get(name, "faint signs")
-        return [
-            (_FAINT_AT.get((name, value), faint), {name: _rounded(value)}) if flag else next(clear)
-            for value, flag in zip(values[rows].tolist(), is_faint.tolist(), strict=True)
-        ]
+    def cues(self, places: Ints, columns: Ints, against: Ints) -> list[Cue]:
+        arrays = self._values[places, columns], self.is_faint[against, places, columns]
+        cues: list[Cue] = []
+        for place, column, is_against, value, is_faint in zip(
+            *(each.tolist() for each in (places, columns, against, *arrays)), strict=True
+        ):
+            if is_faint:
+                said = _FAINT_AT.get((name := _NAMES[column], value)) or _FAINT[name]
+                cues.append((said, {name: _rounded(value)}))
+            else:
+                cues.append(self._clear(_NAMES[column], place, value, is_against))
+        return cues
 
-    def _clear(self, name: str, rows: Ints, sign: int) -> list[Cue]:
+    def _clear(self, name: str, place: int, value: float, is_against: int) -> Cue:
         if name in _RECORDS:
-            return self._records(name, rows)
-        values = self._features.values[rows, COLUMN[name]].tolist()
-        if fixed := _IN_WORDS.get(name) if sign > 0 else _ABSENT.get(name):
-            return [(fixed, {name: _rounded(value)}) for value in values]
-        if name == "solicitation":
-            return self._solicitation(rows, values)
-        if describe := self._describer(name):
-            pairs = zip(rows.tolist(), values, strict=True)
-            return [(describe(row), {name: _rounded(value)}) for row, value in pairs]
-        is_compared = name in self._typical and name not in _ABSENT
-        usual = NUMBERS[name].show(self._typical[name]) if is_compared else None
-        return [(said, {name: n}) for said, n in [_number(name, each, usual) for each in values]]
-
-    def _describer(self, name: str) -> Callable[[int], str] | None:
-        """For the dimensions whose cues point into the post."""
-        readings = self._contents.readings
+            return self._record(name, place)
+        reading = self._contents.readings[self._rows[place]]
+        values: Values = {name: _rounded(value)}
+        if said := (_IN_WORDS if is_against else _ABSENT).get(name):
+            return said, values
         match name:
+            case "solicitation":
+                said, named = self._solicitation(self._rows[place])
+                return said, {**values, SOLICITING: named}
             case "disguised_letters":
-                return lambda row: _disguise(readings[row])
+                return _disguise(reading), values
             case "contact_details":
-                return lambda row: _contacts(readings[row])
+                return _contacts(reading), values
             case "shouting" | "title_shouting":
-                counts = self._shouts[name]
-                return lambda row: _shouting(readings[row], _SHOUTED_IN[name], int(counts[row]))
-        return None
+                return _shouting(reading, _SHOUTED_IN[name], int(self._shouts[name][place])), values
+        typical = self._medians.item(COLUMN[name])
+        is_compared = name not in _ABSENT and not isnan(typical)
+        return _described(name, value, _shown(name, typical) if is_compared else None), values
 
-    def _solicitation(self, rows: Ints, values: list[float]) -> list[Cue]:
-        cues: list[Cue] = []
-        found = _soliciting(self._contents.texts(), rows)
-        for row, value, words in zip(rows.tolist(), values, found, strict=True):
-            named = quotes(self._contents.readings[row], words[:_MOST_NAMED], self._origins[row])
-            said = f"the soliciting word{'s' * (len(words) > 1)} {in_quotes(named)}"
-            said += f" and {len(words) - len(named)} more" * (len(words) > len(named))
-            said = said if words else "soliciting words"
-            cues.append((said, {"solicitation": _rounded(value), SOLICITING: named}))
-        return cues
+    def _solicitation(self, row: int) -> tuple[str, list[str]]:
+        words = _soliciting(self._contents.texts(), row)
+        named = quotes(self._contents.readings[row], words[:_MOST_NAMED], self._origins[row])
+        said = f"the soliciting word{'s' * (len(words) > 1)} {in_quotes(named)}"
+        said += f" and {len(words) - len(named)} more" * (len(words) > len(named))
+        return said if words else "soliciting words", named
 
-    def _count_shouts(self, name: str) -> Floats:
-        texts = self._contents.texts(_SHOUTED_IN[name])
-        if not texts.joined:
-            return np.zeros(len(self._features))
-        words = np.diff(np.append(0, (texts.token_kinds <= GLYPH).cumsum())[texts.tokens.bounds])
-        counts: Floats = np.rint(self._features.values[:, COLUMN[name]] * words / 100)
-        return counts
-
-    def _labels(self, name: str) -> Floats:
-        columns = [MEASURES.index(f"{name}_{side}") for side in ("deceptive", "truthful")]
-        return np.nan_to_num(self._features.measures[:, columns])
-
-    def _records(self, name: str, rows: Ints) -> list[Cue]:
-        cues: list[Cue] = []
-        counts = self._labels(name)[rows].astype(int).tolist()
-        for row, (deceptive, truthful) in zip(rows.tolist(), counts, strict=True):
-            subject = NUMBERS[name].phrase
-            if name == "domain_labels" and (owners := self._contents.owners[row]):
-                owner = owner_name(self._contents.readings[row], owners[0])
-                subject = f'earlier labels on posts that point to "{owner}"'
-            values = {f"{name}_deceptive": deceptive, f"{name}_truthful": truthful}
-            cues.append((f"{subject}: {deceptive} deceptive, {truthful} truthful", values))
-        return cues
+    def _record(self, name: str, place: int) -> Cue:
+        deceptive, truthful = self._labels[place, _RECORDS.index(name)].tolist()
+        subject, row = NUMBERS[name].phrase, self._rows[place]
+        if name == "domain_labels" and (owners := self._contents.owners[row]):
+            owner = owner_name(self._contents.readings[row], owners[0])
+            subject = f'earlier labels on posts that point to "{owner}"'
+        values = {f"{name}_deceptive": deceptive, f"{name}_truthful": truthful}
+        return f"{subject}: {deceptive} deceptive, {truthful} truthful", values
 
 
 @lru_cache(maxsize=16_384)
@@ -234,27 +219,28 @@ def _rounded(value: float) -> float:
     return int(value) if value.is_integer() and abs(value) < 2**53 else round(value, 3)
 
 
+@lru_cache(maxsize=256)
+def _shown(name: str, value: float) -> str:
+    return NUMBERS[name].show(value)
+
+
 @lru_cache(maxsize=16_384)
-def _number(name: str, value: float, usual: str | None) -> tuple[str, float]:
-    return NUMBERS[name].describe(value, usual), _rounded(value)
+def _described(name: str, value: float, usual: str | None) -> str:
+    return NUMBERS[name].describe(value, usual)
 
 
 @cache
-def _soliciting_hashes() -> Ints:
+def _soliciting_hashes() -> frozenset[int]:
     keys, traits = lexicon()
-    return np.sort(keys[traits[:, SOLICITATION] > 0])
+    return frozenset(keys[traits[:, SOLICITATION] > 0].tolist())
 
 
-def _soliciting(texts: Texts, rows: Ints) -> list[list[str]]:
-    """Each row's soliciting words, each once."""
+def _soliciting(texts: Texts, row: int) -> list[str]:
+    """Each once."""
     known, (bounds, hashes, starts, ends) = _soliciting_hashes(), texts.tokens
-    found = np.flatnonzero(known[known[:-1].searchsorted(hashes)] == hashes)
-    spans = map(slice, starts[found].tolist(), ends[found].tolist())
-    words, edges = list(map(texts.joined.__getitem__, spans)), found.searchsorted(bounds)
-    return [
-        list({word.lower(): word for word in words[start:end]}.values())
-        for start, end in zip(edges[rows].tolist(), edges[rows + 1].tolist(), strict=True)
-    ]
+    tokens = enumerate(hashes[bounds[row] : bounds[row + 1]].tolist(), bounds[row])
+    words = [texts.joined[starts[at] : ends[at]] for at, digest in tokens if digest in known]
+    return list({word.lower(): word for word in words}.values())
 
 
 def _disguise(reading: Reading) -> str:

@@ -1,26 +1,29 @@
 """Names the words, links and items that swayed the model, each with the labels behind it."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
 from pamas.agents.hierarchy import Hierarchy
 from pamas.agents.reasons.quotes import harmless, quotes
 from pamas.agents.term_counts import MOST_COUNTED
-from pamas.state.compiled import Floats, Ints
+from pamas.state.compiled import Floats, Ints, compiled, compiled_in_place
 from pamas.state.features.catalogue import CATALOGUE
 from pamas.state.features.contents import CHARACTER_BAGS, WORD_BAGS, Contents
-from pamas.state.features.terms import Terms, keyword_terms, leanings, strongest, word_terms
+from pamas.state.features.terms import Terms, keyword_terms, word_terms
 from pamas.state.features.tokens import Units
 from pamas.state.reading.links import LINK
 from pamas.state.reading.posts import Reading
 
-Cue = tuple[str, dict[str, float | list[str]]]
+Values = dict[str, float | list[str]]
+Cue = tuple[str, Values]
 
 _UNBACKED = "with no counts of labels to back it"
 
-# By sign.
-_MOST_TERMS = {1: 3, -1: 2}
+# Against a post, and in its favour.
+_MOST_TERMS = 3, 2
+# Beside the strongest part of a text, and then beside the first term cited, a term must weigh this.
+_WORTH_CITING = 0.25
 # Labels back a term if most posts that had it are of that class, and this much larger a share.
 _LEAST_RATIO = 1.5
 # A term that one post had is cited only if it weighs most.
@@ -37,28 +40,18 @@ _WHERE = {
 }
 
 
-class _Cited(NamedTuple):
-    """The terms that were chosen for one post."""
-
-    pieces: list[str]
-    # How many deceptive and truthful posts had each; empty if labels back none.
-    counts: list[list[int]]
-
-
 def word_cues(
     model: Hierarchy, contents: Contents, rows: Ints, name: str, sign: int, origins: list[str]
 ) -> list[Cue]:
     """For a bag of words or of characters. `origins` has the field that each row's text is from."""
     place = WORD_BAGS.get(name) or CHARACTER_BAGS.get(name) or f"texts.{name}"
     texts, where = contents.texts(place), _WHERE.get(place, f"in {name}, ")
-    terms, weights = word_terms(texts, rows), _weights(model, name)
-    singles, pairs = sign * contents.bag(name).unit_weights(rows, weights, texts.tokens)
-    chosen = _cite(model, name, sign, rows, terms, texts.tokens, texts.joined, singles, pairs)
+    weights = contents.bag(name).unit_weights(rows, _weights(model, name), texts.tokens)
+    terms = word_terms(texts, rows)
+    chosen = _cite(model, name, sign, rows, terms, texts.tokens, texts.joined, weights)
     subject = CATALOGUE[name].phrase if name in CATALOGUE else f"the wording of {name}"
-    unbacked, counted = (
-        f"{subject} as a whole, not any word that labels single out",
-        _counted(model),
-    )
+    unbacked = f"{subject} as a whole, not any word that labels single out"
+    counted = _counted(model)
     cues: list[Cue] = []
     for row, (pieces, counts) in zip(rows.tolist(), chosen, strict=True):
         reading = contents.readings[row]
@@ -84,11 +77,12 @@ def keyword_cues(
 ) -> list[Cue]:
     """For the author's items, or for links and contacts, which are cited by their owners."""
     bag = contents.bag(_COUNTED_AS.get(name, name))
-    singles, pairs = np.ones((2, len(bag.units.hashes)))
-    if name not in _COUNTED_AS:
-        singles, pairs = sign * bag.unit_weights(rows, _weights(model, name), bag.units)
+    if name in _COUNTED_AS:
+        weights = np.full((2, len(bag.units.hashes)), float(sign))
+    else:
+        weights = bag.unit_weights(rows, _weights(model, name), bag.units)
     terms = keyword_terms(bag.units, rows)
-    chosen = _cite(model, name, sign, rows, terms, bag.units, bag.source, singles, pairs)
+    chosen = _cite(model, name, sign, rows, terms, bag.units, bag.source, weights)
     unbacked, counted = f"{CATALOGUE[name].phrase}, {_UNBACKED}", _counted(model)
     cues: list[Cue] = []
     for row, (pieces, counts) in zip(rows.tolist(), chosen, strict=True):
@@ -128,32 +122,18 @@ def _cite(
     terms: Terms,
     units: Units,
     source: str,
-    singles: Floats,
-    pairs: Floats,
-) -> list[_Cited]:
-    """The terms that weigh most among those that labels back."""
-    table, weights = model.term_counts, leanings(terms, singles, pairs)
+    weights: Floats,
+) -> Iterator[tuple[list[str], list[list[int]]]]:
+    """By row, the chosen terms; and if labels back them, their deceptive and truthful posts."""
+    table = model.term_counts
     counts = table.of(_COUNTED_AS.get(name, name), terms)
-    (own, other), (own_posts, other_posts) = counts[::sign], table.posts[::sign]
-    is_backed = (own > other) & (own * other_posts >= _LEAST_RATIO * other * own_posts)
-    # Of two that weigh about the same, the one with more labels is the better reason.
-    scores = weights * is_backed * own / (own + 0.5)
-    chosen = strongest(terms, scores, units, singles, rows, _MOST_TERMS[sign])
-    has_counts, further = chosen[:, 0] >= 0, chosen[:, 1:]
-    further[np.append(own, 0)[further] < _FEWEST_FOR_FURTHER] = -1
-    if _has_uncounted(model):
-        # Without counts to vouch for it, an everyday word is not quoted even in a pair.
-        is_plain = terms.stands_alone[terms.firsts] + terms.stands_alone[terms.lasts] != 1
-        scores = weights * (own >= other) * is_plain
-        unbacked = strongest(terms, scores, units, singles, rows, chosen.shape[1])
-        chosen = np.where(has_counts[:, None], chosen, unbacked)
-    found, ends = chosen[chosen >= 0], (chosen >= 0).sum(axis=1).cumsum().tolist()
-    spans = units.starts[terms.firsts[found]].tolist(), units.ends[terms.lasts[found]].tolist()
-    pieces, tallies = list(map(source.__getitem__, map(slice, *spans))), counts.T[found].tolist()
-    return [
-        _Cited(pieces[start:end], tallies[start:end] if is_counted else [])
-        for start, end, is_counted in zip([0, *ends], ends, has_counts.tolist(), strict=False)
-    ]
+    scores = _scores(terms, weights, counts, table.posts, sign, _has_uncounted(model))
+    sizes, spans, tallies = _choose(terms, scores, units, weights[0], counts, rows, sign)
+    pieces, done = [source[start:end] for start, end in spans.tolist()], 0
+    counted = tallies.tolist()
+    for size, is_backed in sizes.tolist():
+        start, done = done, done + size
+        yield pieces[start:done], counted[start:done] if is_backed else []
 
 
 def _has_uncounted(model: Hierarchy) -> bool:
@@ -171,12 +151,79 @@ def _counted(model: Hierarchy) -> str:
 
 
 def _listed(pieces: list[str], counts: list[list[int]], lead: str, counted: str) -> str:
-    said: list[str] = []
-    for piece, (deceptive, truthful) in zip(pieces, counts, strict=True):
+    said = ""
+    for piece, (deceptive, truthful) in zip(pieces, counts, strict=False):
         least = "at least " if MOST_COUNTED in (deceptive, truthful) else ""
         if said:
-            said.append(f'"{piece}" ({least}{deceptive} and {truthful})')
+            said += f', "{piece}" ({least}{deceptive} and {truthful})'
         else:
-            both = f"{deceptive} deceptive and {truthful} truthful {counted}"
-            said.append(f'"{piece}" ({lead} {least}{both})')
-    return ", ".join(said)
+            both = f"{least}{deceptive} deceptive and {truthful} truthful"
+            said = f'"{piece}" ({lead} {both} {counted})'
+    return said
+
+
+@compiled
+def _scores(
+    terms: Terms, weights: Floats, counts: Ints, posts: Ints, sign: int, has_uncounted: bool
+) -> Floats:
+    """What each term is worth as a reason that labels back, and as one that they do not."""
+    scores, side, alone = np.zeros((2, len(terms.keys))), int(sign < 0), terms.stands_alone
+    for term in range(len(terms.keys)):
+        first, last = terms.firsts[term], terms.lasts[term]
+        weight = weights[0, first]
+        if first != last:
+            # A pair also speaks for those of its words that are not cited by themselves.
+            weight = weights[1, first] + weight * (1 - alone[first])
+            weight += weights[0, last] * (1 - alone[last])
+        own, other = counts[side, term], counts[1 - side, term]
+        if own > other and own * posts[1 - side] >= _LEAST_RATIO * other * posts[side]:
+            # Of two that weigh about the same, the one with more labels is the better reason.
+            scores[0, term] = sign * weight * own / (own + 0.5)
+        # Without counts to vouch for it, an everyday word is not quoted even in a pair.
+        if has_uncounted and own >= other and alone[first] == alone[last]:
+            scores[1, term] = sign * weight
+    return scores
+
+
+@compiled_in_place
+def _strongest(
+    terms: Terms, scores: Floats, hashes: Ints, index: int, least: float, chosen: Ints
+) -> int:
+    """Fills `chosen` with terms of one row that share no word, and returns how many it found."""
+    for rank in range(len(chosen)):
+        best = least
+        for term in range(terms.bounds[index], terms.bounds[index + 1]):
+            if scores[term] > best:
+                is_new, one, other = True, hashes[terms.firsts[term]], hashes[terms.lasts[term]]
+                for earlier in chosen[:rank]:
+                    for digest in (hashes[terms.firsts[earlier]], hashes[terms.lasts[earlier]]):
+                        is_new &= digest != one and digest != other
+                if is_new:
+                    best, chosen[rank] = scores[term], term
+        if best == least:
+            return rank
+        least = max(least, _WORTH_CITING * best)
+    return len(chosen)
+
+
+@compiled
+def _choose(
+    terms: Terms, scores: Floats, units: Units, weights: Floats, counts: Ints, rows: Ints, sign: int
+) -> tuple[Ints, Ints, Ints]:
+    """By row, how many terms and whether labels back them; and by term, its span and counts."""
+    side, count = int(sign < 0), 0
+    chosen, sizes = np.empty(_MOST_TERMS[side], np.int64), np.zeros((len(rows), 2), np.int64)
+    spans, tallies = np.empty((2, len(chosen) * len(rows), 2), np.int64)
+    for index, row in enumerate(rows):
+        # None is chosen where the weight is mostly on what cannot be cited, such as punctuation.
+        least = 0.0
+        for unit in range(units.bounds[row], units.bounds[row + 1]):
+            least = max(least, _WORTH_CITING * sign * weights[unit])
+        backed = _strongest(terms, scores[0], units.hashes, index, least, chosen)
+        found = backed or _strongest(terms, scores[1], units.hashes, index, least, chosen)
+        for rank, term in enumerate(chosen[:found]):
+            if not (backed and rank) or counts[side, term] >= _FEWEST_FOR_FURTHER:
+                spans[count] = units.starts[terms.firsts[term]], units.ends[terms.lasts[term]]
+                tallies[count] = counts[0, term], counts[1, term]
+                count, sizes[index] = count + 1, (sizes[index, 0] + 1, backed)
+    return sizes, spans[:count], tallies[:count]

@@ -1,6 +1,8 @@
 """The versions of a model: now and then a whole one, and between those what changed."""
 
+import weakref
 from collections.abc import Mapping
+from copy import copy
 from typing import Protocol
 
 from pamas.agents.hierarchy import Hierarchy
@@ -99,21 +101,22 @@ class Archive:
             version = next(held for held in self._held() if held >= version)
         model = self._cached.pop(version, None)
         # Room is made first, since a model is large.
-        if len(self._cached) >= _MODELS_CACHED:
-            del self._cached[next(iter(self._cached))]
-        self._cached[version] = model or self.working_copy(version)
+        spare = self._evict() if len(self._cached) >= _MODELS_CACHED else None
+        self._cached[version] = model or self.working_copy(version, spare)
         return self._cached[version]
 
-    def working_copy(self, version: int) -> Hierarchy:
+    def working_copy(self, version: int, spare: Hierarchy | None = None) -> Hierarchy:
+        """Patching a `spare` model of the same chain costs far less than copying one."""
         if version == 0:
             return Hierarchy(self._topology)
         if version not in self._held():
             raise PamasError(f"there is no model version {version}: see `pamas model list`")
         first = self._first_of[version]
-        cached = self._cached if self._is_current(version) else ()
-        start = max((each for each in cached if first <= each < version), default=first - 1)
-        before = self._cached[start] if start >= first else None
-        return apply_patches(before, [self._patch(each) for each in range(start + 1, version + 1)])
+        earlier = [spare, *sorted(self._cached.values(), key=lambda each: -each.version)]
+        usable = (each for each in earlier if each and first <= each.version < version)
+        before = next(usable, None) if self._is_current(version) else None
+        numbers = range(before.version + 1 if before else first, version + 1)
+        return apply_patches(before, list(map(self._patch, numbers)), may_reuse=before is spare)
 
     def publish(self, model: Hierarchy) -> Changes:
         previous = model.version - 1
@@ -130,6 +133,13 @@ class Archive:
             dropped = self._outdated(self._first_of.get(previous, 0), model.version)
             entries |= {key: None for version in dropped for key in self._chunks[version]}
         return entries
+
+    def _evict(self) -> Hierarchy | None:
+        """Drops the model that was used longest ago, and returns it unless others still hold it."""
+        evicted = self._cached.pop(next(iter(self._cached)))
+        spare, watched = copy(evicted), weakref.ref(evicted)
+        del evicted
+        return None if watched() else spare
 
     def _outdated(self, before: int, now: int) -> set[int]:
         """The versions below `before`, but for whole models whose gaps widen with their age."""

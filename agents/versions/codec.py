@@ -43,8 +43,7 @@ def encode_patch(model: Hierarchy, before: Hierarchy | None) -> bytes:
     earlier = _words(before) if before else {}
     arrays = {}
     for name, words in _words(model).items():
-        old = earlier.get(name)
-        places = np.flatnonzero(words != (old if old is not None and len(old) == len(words) else 0))
+        [places] = (words != _if_alike(earlier.get(name), words)).nonzero()
         arrays[name] = len(words), places.astype("<u4").tobytes(), words[places].tobytes()
     header = model.version, model.origin, model.declared, model.topology, model.journal
     return msgspec.msgpack.encode(_Patch(*header, arrays, MODEL_FORMAT))
@@ -54,8 +53,10 @@ def decode_header(patch: bytes) -> Header:
     return msgspec.msgpack.decode(patch, type=Header)
 
 
-def apply_patches(before: Hierarchy | None, encoded: Sequence[bytes]) -> Hierarchy:
-    """A new model: `before`, which is left as it is, with one or more patches.
+def apply_patches(
+    before: Hierarchy | None, encoded: Sequence[bytes], may_reuse: bool = False
+) -> Hierarchy:
+    """`before` with one or more patches. It is left as it is, unless this `may_reuse` it.
 
     Patches of an earlier format must begin with a whole model.
     """
@@ -64,8 +65,9 @@ def apply_patches(before: Hierarchy | None, encoded: Sequence[bytes]) -> Hierarc
     declared, topology = last.declared, last.topology
     if last.format == 1:
         declared, topology = map(migration.upgraded, (declared, topology))
-    model = Hierarchy(declared)
-    if topology != declared:
+    is_reused = may_reuse and before and (before.declared, before.topology) == (declared, topology)
+    model = before if before and is_reused else Hierarchy(declared)
+    if topology != model.topology:
         model.rearrange(topology)
     model.version, model.origin, model.journal = last.version, last.origin, last.journal
     if last.format == 1:
@@ -84,14 +86,21 @@ def _patch(arrays: dict[str, Words], earlier: dict[str, Words], patches: list[_P
     for name, words in arrays.items():
         if patches[-1].arrays[name][0] != len(words):
             raise ValueError(f"{name} has the wrong size")
-        old = earlier.get(name)
-        words[:] = old if old is not None and len(old) == len(words) else 0
+        old = _if_alike(earlier.get(name), words)
+        if not np.may_share_memory(words, old):
+            # Memory that is never written stays free, and most bags are never used.
+            np.copyto(words, old, where=words != old)
         for patch in patches:
             size, places, values = patch.arrays.get(name, (0, b"", b""))
             if size == len(words):
                 words[np.frombuffer(places, "<u4")] = np.frombuffer(values, "<u8")
-            else:  # the array was absent or had another shape, and began again from zeros
+            else:
                 words[:] = 0
+
+
+def _if_alike(old: Words | None, words: Words) -> Words | int:
+    """An array that was absent, or had another size, begins again from zeros."""
+    return old if old is not None and len(old) == len(words) else 0
 
 
 def export_model(model: Hierarchy) -> bytes:
@@ -148,8 +157,8 @@ def _arrays(model: Hierarchy) -> migration.Arrays:
     gains = {f"gains/{situation}": each for situation, each in enumerate(decision_maker.gains)}
     for name, each in (gains | {"correction": decision_maker.correction}).items():
         arrays |= {f"{name}/values": each.values, f"{name}/curvature": each.curvature}
-    for coordinator in model.coordinators:
-        arrays[f"coordinator/{coordinator.name}/record"] = coordinator.trust.record
+    for name, seats in model.coordinators.seats.items():
+        arrays[f"coordinator/{name}/record"] = model.coordinators.trust.record[seats]
     scorecards = {"scorecard": decision_maker.scorecard}
     for auditor in (*model.auditors, *model.reserve):
         arrays[f"auditor/{auditor.name}/squares"] = auditor.squares

@@ -91,7 +91,7 @@ class Shadows:
         for auditor in model.auditors:
             evidence = auditor.assess(features.inputs(auditor.dimensions, rows)).sum(axis=1)
             said = np.sign(model.decision_maker.base_rate.log_odds + evidence)
-            signs[auditor.name] = said * features.has_any(auditor.dimensions)
+            signs[auditor.name] = said * features.known(auditor.dimensions).any(axis=0)
         for group, names in model.topology.groups.items():
             signs[group] = np.sign(self._weighted(signs, list(names)))
         return signs
@@ -103,17 +103,20 @@ class Shadows:
 def _is_faithful(model: Hierarchy, features: Features, ruling: Scores, chosen: Bools) -> list[bool]:
     """Hide each dimension in turn and judge again, routing and all."""
     rows = chosen.nonzero()[0]
-    drops = np.zeros((len(features), len(CATALOGUE) + 1))
+    drops = np.zeros((len(features), len(model.dimensions) + 1))
     read = {*NUMBERS, *(name for auditor in model.auditors for name in auditor.dimensions)}
-    for index, name in enumerate(CATALOGUE):
-        if name in read and (is_known := features.has_any((name,))).any():
+    for index, name in enumerate(model.dimensions):
+        if name in read and (is_known := features.known((name,))[0]).any():
             without = _judge(model, hide(features, name), Policy())
             drops[is_known, index] = (ruling.log_odds - without.log_odds)[is_known]
     recalled = ruling.recall.entry >= 0
     drops[recalled, RECALLED] = (ruling.gains[:, MEMORY] * ruling.recall.evidence)[recalled]
-    maker, signs = Cues(model, features, ruling.recall), np.ones_like(rows)
-    pooled, is_faint = maker.by_cause(drops[rows], rows, signs)
-    first = maker.by_cause(influence(model, ruling)[rows], rows, signs)[0].argmax(axis=1)
+    theirs, signs = ruling.take(rows), np.ones_like(rows)
+    maker = Cues(model, features, rows, theirs)
+    pooled, cited = drops[rows], influence(model, theirs)[0]
+    is_faint = maker.by_cause(pooled, signs)
+    maker.by_cause(cited, signs)
+    first = cited.argmax(axis=1)
     family = np.arange(drops.shape[1])
     for members in FAMILIES:
         family[members] = members[0]

@@ -1,8 +1,8 @@
 """Hashed bags of terms: a whole text, or a list of ids, as one dimension."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Collection, Sequence
+from itertools import accumulate, chain
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -14,74 +14,83 @@ SLOT_BITS = 18
 SLOTS = 1 << SLOT_BITS
 MOST_TOKENS = 4000
 _MIX = -7_046_029_254_386_353_131  # 2**64 divided by the golden ratio
-_LENGTH_BITS = 3
 _FEWEST_SHARED = 5
 _REPEAT_REACH = 8
 _NO_PLACES = np.empty(0, np.int64)
 
 
-@dataclass(frozen=True)
-class Bag:
-    """The distinct terms of each row: row `i` owns `slots[bounds[i]:bounds[i + 1]]`."""
+class Bag(NamedTuple):
+    """A row's terms are the distinct runs of up to `longest` among its first `most_units` units."""
 
-    bounds: Ints
-    slots: Ints
-    # Each term's first unit, shifted, and how many more it has.
-    origins: Ints
     units: Units
     source: str
-
-    def likeness(self, others: Ints) -> Floats:
-        """Each row's highest cosine with one of these rows. A few terms in common count as none.
-
-        >>> keywords([list("abcdefgh"), list("abcdefxy"), list("abc")]).likeness(np.array([0]))
-        array([1.  , 0.75, 0.  ])
-        """
-        highest = np.zeros(len(self.bounds) - 1)
-        _likeness(self.bounds, self.slots, others, highest)
-        return highest
+    longest: int
+    most_units: int
 
     def unit_weights(self, rows: Ints, weights: Floats, units: Units) -> Floats:
         """For the tokens or keywords of these rows: what each weighs, and its pair with the next.
 
         In a bag of characters, a token weighs as much as the runs that are centred in it.
         """
-        found, own = np.zeros((2, len(units.hashes))), self.units
-        if len(own.starts):
-            _weigh_units(own.bounds, own.hashes, rows, weights, found)
+        found = np.zeros((2, len(units.hashes)))
+        if units is self.units:
+            _weigh_units(units.bounds, units.hashes, rows, weights, found)
         else:
-            terms, (tokens, _, starts, ends) = (self.bounds, self.slots, self.origins), units
-            _weigh_runs(*terms, own.bounds, tokens, starts, ends, rows, weights, found[0])
+            terms = hash_terms([self], rows)
+            _weigh_runs(*self.units[:2], *self[2:], terms, units, rows, weights, found[0])
         return found
+
+
+class Hashed(NamedTuple):
+    """Some bags of some posts: bag `b` of post `i` is `slots[bounds[i, b, 0]:bounds[i, b, 1]]`."""
+
+    bounds: Ints
+    slots: Ints
+
+    def likeness(self, others: Ints) -> Floats:
+        """Each row's highest cosine with one of these rows. A few terms in common count as none.
+
+        >>> bag = keywords([list("abcdefgh"), list("abcdefxy"), list("abc")])
+        >>> hash_terms([bag], np.arange(3)).likeness(np.array([0]))
+        array([1.  , 0.75, 0.  ])
+        """
+        highest = np.zeros(len(self.bounds))
+        _likeness(self.bounds, self.slots, others, highest)
+        return highest
+
+
+def hash_terms(bags: Sequence[Bag], rows: Ints) -> Hashed:
+    """Of these rows only, since routing leaves most bags of most posts unread."""
+    room = sum([x.longest * min(len(x.units.hashes), x.most_units * len(rows)) for x in bags])
+    bounds, slots = np.empty((len(rows), len(bags), 2), np.int64), np.empty(room + 1, np.int32)
+    count = 0
+    for index, bag in enumerate(bags):
+        count = _hash_grams(*bag.units[:2], *bag[2:], rows, index, bounds, slots, count)
+    return Hashed(bounds, slots[:count])
 
 
 def word_grams(texts: Texts) -> Bag:
     """Words and pairs of words."""
-    return _bag(texts.tokens, texts.joined, longest=2, most_units=MOST_TOKENS)
+    return Bag(texts.tokens, texts.joined, longest=2, most_units=MOST_TOKENS)
 
 
-def character_grams(texts: Texts) -> Bag:
-    """Runs of 1 to 4 characters."""
-    return _runs(texts, longest=4)
+def character_grams(texts: Texts, longest: int = 4) -> Bag:
+    units = Units(texts.bounds, texts.folded, _NO_PLACES, _NO_PLACES)
+    return Bag(units, texts.joined, longest, most_units=2000)
 
 
-def address_grams(addresses: Texts) -> Bag:
-    """Runs of 1 to 5 characters."""
-    return _runs(addresses, longest=5)
-
-
-def keywords(rows: Sequence[Sequence[str]]) -> Bag:
+def keywords(rows: Sequence[Collection[str]]) -> Bag:
     """Exact strings, such as ids or host names.
 
-    >>> np.diff(keywords([["a", "b", "a"], []]).bounds)
-    array([2, 0])
+    >>> len(hash_terms([keywords([["a", "b", "a"], []])], np.arange(2)).slots)
+    2
     """
-    terms = [term for row in rows for term in row]
-    bounds = np.array(list(accumulate(map(len, rows), initial=0)), np.int64)
-    edges = np.array(list(accumulate(map(len, terms), initial=0)), np.int64)
-    hashes = np.array([crc32(term.encode()) for term in terms], np.int64)
+    terms = list(chain.from_iterable(rows))
+    bounds = np.fromiter(accumulate(map(len, rows), initial=0), np.int64)
+    edges = np.fromiter(accumulate(map(len, terms), initial=0), np.int64)
+    hashes = np.fromiter(map(crc32, map(str.encode, terms)), np.int64)
     units = Units(bounds, hashes, edges[:-1], edges[1:])
-    return _bag(units, "".join(terms), longest=1, most_units=1000)
+    return Bag(units, "".join(terms), longest=1, most_units=1000)
 
 
 def strongest_windows(
@@ -95,19 +104,7 @@ def strongest_windows(
     rows = len(texts.bounds) - 1
     whole, best, spans = np.zeros(rows), np.full(rows, -np.inf), np.zeros((rows, 2), np.int64)
     _windows(*texts.tokens, weights, size, fewest, whole, best, spans)
-    return whole, best, spans, np.diff(texts.tokens.bounds)
-
-
-def _runs(texts: Texts, longest: int) -> Bag:
-    units = Units(texts.bounds, texts.folded, _NO_PLACES, _NO_PLACES)
-    return _bag(units, texts.joined, longest, most_units=2000)
-
-
-def _bag(units: Units, source: str, longest: int, most_units: int) -> Bag:
-    room = longest * min(len(units.hashes), most_units * (len(units.bounds) - 1))
-    bounds, (slots, origins) = np.zeros_like(units.bounds), np.empty((2, room + 1), np.int32)
-    _hash_grams(units.bounds, units.hashes, longest, most_units, bounds, slots, origins)
-    return Bag(bounds, slots[: bounds[-1]], origins, units, source)
+    return whole, best, spans, texts.tokens.bounds[1:] - texts.tokens.bounds[:-1]
 
 
 @compiled_in_place
@@ -122,31 +119,35 @@ def _slot(digest: int) -> int:
 
 @compiled
 def _hash_grams(
-    rows: Ints,
+    texts: Ints,
     hashes: Ints,
     longest: int,
     most_units: int,
+    rows: Ints,
+    bag: int,
     bounds: Ints,
     slots: Ints,
-    origins: Ints,
-) -> None:
+    count: int,
+) -> int:
+    """Adds to the `count` slots that are written, and returns how many are then."""
     # A bit for each slot, so that the whole fits the processor's nearest cache.
-    seen, count = np.zeros(SLOTS // 64, np.int64), 0
-    for row in range(len(rows) - 1):
-        stop = min(rows[row + 1], rows[row] + most_units)
-        for first in range(rows[row], stop):
-            digest, origin = 1, (first - rows[row]) << _LENGTH_BITS
-            for more in range(min(longest, stop - first)):
-                digest = _extended(digest, hashes[np.uint64(first + more)])
+    seen = np.zeros(SLOTS // 64, np.int64)
+    for index, row in enumerate(rows):
+        start, stop = count, min(texts[row + 1], texts[row] + most_units)
+        for first in range(texts[row], stop):
+            digest = 1
+            for unit in range(first, min(first + longest, stop)):
+                digest = _extended(digest, hashes[np.uint64(unit)])
                 slot = _slot(digest)
                 word = seen[np.uint64(slot >> 6)]
                 # A repeat is written too, and then written over: a branch would cost more.
-                slots[np.uint64(count)], origins[np.uint64(count)] = slot, origin + more
+                slots[np.uint64(count)] = slot
                 count += 1 - (word >> (slot & 63) & 1)
                 seen[np.uint64(slot >> 6)] = word | 1 << (slot & 63)
-        bounds[row + 1] = count
-        for term in range(bounds[row], count):
-            seen[np.uint64(slots[term] >> 6)] = 0
+        bounds[index, bag, 0], bounds[index, bag, 1] = start, count
+        for term in range(start, count):
+            seen[np.uint64(slots[np.uint64(term)] >> 6)] = 0
+    return count
 
 
 @compiled
@@ -162,7 +163,7 @@ def _windows(
     best: Floats,
     spans: Ints,
 ) -> None:
-    sums = np.zeros(len(hashes) + 1)
+    sums = np.empty(len(hashes) + 1)
     for row in range(len(best)):
         first, stop = bounds[row], bounds[row + 1]
         sums[first] = 0
@@ -190,15 +191,14 @@ def _windows(
 def _likeness(bounds: Ints, slots: Ints, others: Ints, highest: Floats) -> None:
     has = np.zeros(SLOTS, np.uint8)
     for other in others:
-        theirs = slots[bounds[other] : bounds[other + 1]]
+        theirs = slots[bounds[other, 0, 0] : bounds[other, 0, 1]]
         has[theirs] = 1
         for row in range(len(highest)):
-            shared = 0
-            for term in range(bounds[row], bounds[row + 1]):
+            start, end, shared = bounds[row, 0, 0], bounds[row, 0, 1], 0
+            for term in range(start, end):
                 shared += has[np.uint32(slots[np.uint64(term)])]
             if shared >= _FEWEST_SHARED:
-                cosine = shared / np.sqrt(len(theirs) * (bounds[row + 1] - bounds[row]))
-                highest[row] = max(highest[row], cosine)
+                highest[row] = max(highest[row], shared / np.sqrt(len(theirs) * (end - start)))
         has[theirs] = 0
 
 
@@ -215,25 +215,28 @@ def _weigh_units(texts: Ints, hashes: Ints, rows: Ints, weights: Floats, found: 
 
 @compiled_in_place
 def _weigh_runs(
-    bounds: Ints,
-    slots: Ints,
-    origins: Ints,
     texts: Ints,
-    tokens: Ints,
-    starts: Ints,
-    ends: Ints,
+    characters: Ints,
+    longest: int,
+    most_units: int,
+    terms: Hashed,
+    tokens: Units,
     rows: Ints,
     weights: Floats,
     found: Floats,
 ) -> None:
-    for row in rows:
-        token, last = tokens[row], tokens[row + 1] - 1
-        for term in range(bounds[row], bounds[row + 1] if token <= last else 0):
-            origin = origins[np.uint64(term)]
-            first = texts[row] + (origin >> _LENGTH_BITS)
-            while token < last and ends[np.uint64(token)] <= first:
+    """Terms are listed in the order in which they first occur, which tells them from repeats."""
+    for index, row in enumerate(rows):
+        token, last = tokens.bounds[row], tokens.bounds[row + 1] - 1
+        term, end = terms.bounds[index, 0]
+        stop = min(texts[row + 1], texts[row] + most_units)
+        for first in range(texts[row], stop if token <= last else 0):
+            while token < last and tokens.ends[token] <= first:
                 token += 1
-            middle = first + ((origin & (1 << _LENGTH_BITS) - 1) >> 1)
-            following = min(token + 1, last)
-            owner = following if starts[np.uint64(following)] <= middle else token
-            found[np.uint64(owner)] += weights[np.uint32(slots[np.uint64(term)])]
+            digest, following = 1, min(token + 1, last)
+            for at in range(first, min(first + longest, stop)):
+                digest = _extended(digest, characters[at])
+                if term < end and terms.slots[term] == _slot(digest):
+                    is_centred_later = tokens.starts[following] <= (first + at) // 2
+                    found[following if is_centred_later else token] += weights[_slot(digest)]
+                    term += 1

@@ -469,3 +469,4 @@ CATALOGUE = {
     each.name: each for each in _AUTHOR + _ITEM + _REPEATS_AND_LABELS + _CONTENT + _ACCOUNT + _LATER
 }
 NUMBERS = {name: d for name, d in CATALOGUE.items() if isinstance(d, Number)}
+BAGS = tuple(name for name in CATALOGUE if name not in NUMBERS)

@@ -1,8 +1,9 @@
 """The readings of a batch of posts, and the bags of terms made from them."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Collection, Sequence
+from functools import cached_property, lru_cache
 from math import floor, log2
+from operator import attrgetter
 
 import numpy as np
 
@@ -25,7 +26,7 @@ CHARACTER_BAGS = {"characters": "text", "title_characters": "title"}
 
 
 class Contents:
-    """A bag is hashed only when it is asked for.
+    """A bag is made only when it is asked for.
 
     `owners` are those whom each post is judged by, as `reputation.worst_of` chose them. Where there
     are none, all of its links and contacts count.
@@ -47,34 +48,35 @@ class Contents:
     def texts(self, place: str = "text") -> Texts:
         if place not in self._texts:
             if (own := place.removeprefix("texts.")) != place:
-                self._texts[place] = Texts([x.own_texts.get(own, "") for x in self.readings])
+                texts = [reading.own_texts.get(own, "") for reading in self.readings]
             else:
-                self._texts[place] = Texts([getattr(reading, place) for reading in self.readings])
+                texts = list(map(attrgetter(place), self.readings))
+            self._texts[place] = Texts(texts) if any(texts) else _blank(len(texts))
         return self._texts[place]
 
     def bag(self, name: str) -> Bag:
         if name not in self._bags:
-            self._bags[name] = self._hash(name)
+            self._bags[name] = self._make(name)
         return self._bags[name]
 
     def has_terms(self, name: str) -> Bools:
         """The posts that have anything to put in a bag."""
         if place := WORD_BAGS.get(name) or CHARACTER_BAGS.get(name):
-            texts = self.texts(place)
-            return np.diff(texts.tokens.bounds if texts.joined else texts.bounds) > 0
+            bounds = self.texts(place).tokens.bounds
+            return bounds[1:] > bounds[:-1]
         match name:
             case "link_text":
-                return np.array(list(map(bool, self._addresses)))
+                return np.fromiter(map(bool, self._addresses), bool)
             case "domains":
-                return np.array(list(map(bool, self._owners)))
+                return np.fromiter(map(bool, self._owners), bool)
             case "author_items":
-                return np.array(list(map(bool, self.author_items)))
-        return np.diff(self.bag(name).bounds) > 0
+                return np.fromiter(map(bool, self.author_items), bool)
+        return np.diff(self.bag(name).units.bounds) > 0
 
     @cached_property
-    def _owners(self) -> list[Sequence[str]]:
+    def _owners(self) -> list[Collection[str]]:
         pairs = zip(self.owners, self.readings, strict=True)
-        return [chosen or list(reading.owners) for chosen, reading in pairs]
+        return [chosen or reading.owners for chosen, reading in pairs]
 
     @cached_property
     def _addresses(self) -> list[str]:
@@ -85,14 +87,14 @@ class Contents:
             for chosen, reading in zip(self.owners, self.readings, strict=True)
         ]
 
-    def _hash(self, name: str) -> Bag:
+    def _make(self, name: str) -> Bag:
         if name in WORD_BAGS:
             return bags.word_grams(self.texts(WORD_BAGS[name]))
         if name in CHARACTER_BAGS:
             return bags.character_grams(self.texts(CHARACTER_BAGS[name]))
         match name:
             case "link_text":
-                return bags.address_grams(Texts(self._addresses))
+                return bags.character_grams(Texts(self._addresses), longest=5)
             case "domains":
                 return bags.keywords(self._owners)
             case "author_items":
@@ -100,6 +102,11 @@ class Contents:
         if any(name in reading.own_texts for reading in self.readings):
             return bags.word_grams(self.texts(f"texts.{name}"))
         return bags.keywords([_terms_of((post.fields or {}).get(name)) for post in self.posts])
+
+
+@lru_cache(maxsize=32)
+def _blank(count: int) -> Texts:
+    return Texts([""] * count)
 
 
 def _terms_of(value: float | str | None) -> list[str]:

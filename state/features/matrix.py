@@ -1,26 +1,24 @@
 """The dimensions of a batch of posts, handed out a few at a time."""
 
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from pamas.state.compiled import Bools, Floats, Ints
-from pamas.state.features.catalogue import NUMBERS
+from pamas.state.features.bags import Hashed, hash_terms
 from pamas.state.features.contents import Contents
 from pamas.state.features.measures import MEASURES, NUMBER_COLUMNS
 from pamas.state.features.scales import COLUMN, positions_of
+from pamas.state.features.traits import traits_of
 
 _NO_SLOTS = np.empty(0, np.int32)
 _UNKNOWN = np.full(len(MEASURES), np.nan, "<f4").tobytes()
 
 
 class Inputs(NamedTuple):
-    """Some dimensions of some posts: all that an agent is handed.
-
-    `numbers` holds positions, NaN where missing. Bag `b` of post `i` is
-    `slots[bounds[i, b, 0]:bounds[i, b, 1]]`.
-    """
+    """All that an agent is handed: positions, NaN where missing, and the parts of a `Hashed`."""
 
     numbers: Floats
     bounds: Ints
@@ -28,7 +26,7 @@ class Inputs(NamedTuple):
 
 
 def unpack(packed: Sequence[bytes]) -> Floats:
-    """The rows of measures that `Features.packed` gave. Dimensions added since are unknown."""
+    """Rows of measures, from their bytes. Dimensions added since are unknown."""
     whole = b"".join([row + _UNKNOWN[len(row) :] for row in packed])
     return np.frombuffer(whole, "<f4").reshape(-1, len(MEASURES))
 
@@ -39,37 +37,41 @@ class Features:
         self.measures = measures
         self.values = measures[:, NUMBER_COLUMNS]
         self.positions = positions_of(self.values)
-        self._known: dict[str, Bools] = dict(zip(NUMBERS, ~np.isnan(self.positions.T), strict=True))
-        self._any_known: dict[tuple[str, ...], Bools] = {}
-
-    def packed(self) -> list[bytes]:
-        rows: list[bytes] = self.measures.view(f"V{4 * len(MEASURES)}").ravel().tolist()
-        return rows
+        self._has_terms: dict[str, Bools] = {}
+        self._hashed: dict[tuple[tuple[str, ...], bytes], Hashed] = {}
 
     def __len__(self) -> int:
         return len(self.measures)
 
-    def has_any(self, dimensions: tuple[str, ...]) -> Bools:
-        """For each post, whether at least one of these dimensions is known."""
-        if dimensions not in self._any_known:
-            self._any_known[dimensions] = np.logical_or.reduce(list(map(self._knows, dimensions)))
-        return self._any_known[dimensions]
+    @cached_property
+    def traits(self) -> Ints:
+        words = self.hashed(("words",), np.arange(len(self)))
+        return traits_of(self.positions, words, self.contents)
 
-    def _knows(self, dimension: str) -> Bools:
-        if dimension not in self._known:
-            self._known[dimension] = self.contents.has_terms(dimension)
-        return self._known[dimension]
+    def known(self, dimensions: tuple[str, ...]) -> Bools:
+        """By dimension and post, whether it is known: the numbers first, then the bags."""
+        columns, bags = _numbers_and_bags(dimensions)
+        known = np.empty((len(dimensions), len(self)), bool)
+        known[: len(columns)] = ~np.isnan(self.positions).T[columns]
+        for index, name in enumerate(bags, len(columns)):
+            if name not in self._has_terms:
+                self._has_terms[name] = self.contents.has_terms(name)
+            known[index] = self._has_terms[name]
+        return known
 
-    def inputs(self, dimensions: Sequence[str], rows: Ints) -> Inputs:
+    def inputs(self, dimensions: tuple[str, ...], rows: Ints) -> Inputs:
         """These dimensions of these rows: the numbers in the order given, then the bags."""
-        columns = [COLUMN[name] for name in dimensions if name in COLUMN]
-        wanted = [self.contents.bag(name) for name in dimensions if name not in COLUMN]
-        bounds = np.empty((len(rows), len(wanted), 2), np.int64)
-        offset = 0
-        for index, bag in enumerate(wanted):
-            bounds[:, index, 0] = bag.bounds[rows] + offset
-            bounds[:, index, 1] = bag.bounds[rows + 1] + offset
-            offset += len(bag.slots)
-        each = [bag.slots for bag in wanted] or [_NO_SLOTS]
-        slots = np.concatenate(each) if len(each) > 1 else each[0]
-        return Inputs(self.positions.take(columns, axis=1).take(rows, axis=0), bounds, slots)
+        columns, bags = _numbers_and_bags(dimensions)
+        terms = self.hashed(bags, rows) if bags else (np.empty((0, 0, 2), np.int64), _NO_SLOTS)
+        return Inputs(self.positions.take(rows, axis=0).take(columns, axis=1), *terms)
+
+    def hashed(self, bags: tuple[str, ...], rows: Ints) -> Hashed:
+        if (key := (bags, rows.tobytes())) not in self._hashed:
+            self._hashed[key] = hash_terms(list(map(self.contents.bag, bags)), rows)
+        return self._hashed[key]
+
+
+@lru_cache(maxsize=256)
+def _numbers_and_bags(dimensions: tuple[str, ...]) -> tuple[Ints, tuple[str, ...]]:
+    columns = np.array([COLUMN[name] for name in dimensions if name in COLUMN], int)
+    return columns, tuple(name for name in dimensions if name not in COLUMN)

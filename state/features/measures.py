@@ -1,107 +1,114 @@
 """Measures a batch of posts on every numeric dimension of the catalogue."""
 
-from collections.abc import Sequence
-from operator import attrgetter
+from collections.abc import Iterable
+from itertools import chain
+from math import nan
 
 import numpy as np
 
-from pamas.records import Account, Engagement, Post
-from pamas.state.compiled import Floats
+from pamas.records import Post
+from pamas.state.compiled import Floats, Records, compiled_in_place
 from pamas.state.features.catalogue import NUMBERS, POSTS_A_HABIT
 from pamas.state.features.contents import Contents
-from pamas.state.features.style import measure_style, repeated_phrases
+from pamas.state.features.style import STYLE_NAMES, measure_style
 from pamas.state.profiles import HISTORY, TIMES_KEPT
+from pamas.state.reading.posts import Reading
 
 # The label counts behind some dimensions, then the numeric dimensions. Snapshots store this order.
 MEASURES = (*(name for name in HISTORY if name not in NUMBERS), *NUMBERS)
 NUMBER_COLUMNS = slice(len(MEASURES) - len(NUMBERS), None)
 
-Columns = dict[str, Floats]
+_ROW = np.dtype([(name, "<f4") for name in MEASURES])
+_HISTORY, _STYLE = (np.array(list(map(MEASURES.index, x))) for x in (HISTORY, STYLE_NAMES))
+
+Facts = tuple[float | None, ...]
 
 
 def measure(contents: Contents, history: Floats, rating_scale: tuple[float, float]) -> Floats:
     """A row of `MEASURES` for each post; NaN where one is unknown."""
-    columns = _history(history) | _account(contents.posts) | _content(contents, rating_scale)
-    return np.ascontiguousarray(np.array([columns[name] for name in MEASURES], "<f4").T)
+    measures = np.full((len(history), len(MEASURES)), nan, "<f4")
+    measures[:, _HISTORY] = history
+    rows = measures.ravel().view(_ROW)
+    _measure_history(rows, TIMES_KEPT, POSTS_A_HABIT)
+    _measure_accounts(_table(map(_account, contents.posts), len(rows)), rows)
+    return measure_content(contents, measures, rating_scale)
 
 
-def _history(rows: Floats) -> Columns:
-    columns = dict(zip(HISTORY, rows.T, strict=True))
-    for name in ("author_labels", "item_labels", "domain_labels"):
-        deceptive, truthful = columns[f"{name}_deceptive"], columns[f"{name}_truthful"]
-        odds = (deceptive + 0.5) / (truthful + 0.5)
-        columns[name] = np.where(deceptive + truthful > 0, odds, np.nan)
-    # A day's count stops at the times that are kept, and the rest of a flood is no earlier habit.
-    day = columns["posts_24h"]
-    earlier = np.where(day >= TIMES_KEPT, 0, columns["author_posts"] - day)
-    return columns | {
-        "habitual_posts_1h": np.minimum(columns["posts_1h"], earlier // POSTS_A_HABIT)
-    }
-
-
-def measure_again(
+def measure_content(
     contents: Contents, measures: Floats, rating_scale: tuple[float, float]
 ) -> Floats:
-    """These rows, but for what they say of the posts' words, which are now `contents`."""
-    measures = measures.copy()
-    for name, column in _content(contents, rating_scale).items():
-        measures[:, MEASURES.index(name)] = column
+    """Writes what these rows say of the posts' words, which are `contents`; returns the rows."""
+    rows, languages = measures.ravel().view(_ROW), [post.lang for post in contents.posts]
+    styles = measure_style(contents.texts(), languages)
+    measures[:, _STYLE] = styles.view(float).reshape(len(rows), -1)
+    if (titles := contents.texts("title")).joined:
+        rows["title_shouting"] = measure_style(titles, languages)["shouting"]
+    counts = _table(map(_counts, contents.readings), len(rows))
+    _measure_counts(counts, styles, float(rating_scale[0]), float(rating_scale[1]), rows)
     return measures
 
 
-def _content(contents: Contents, rating_scale: tuple[float, float]) -> Columns:
-    posts, titles = contents.posts, contents.texts("title")
-    languages = [post.lang for post in posts]
-    style = measure_style(contents.texts(), languages)
-    rating = np.array([post.rating for post in posts], float)
-    title_shouting = np.full(len(posts), np.nan)
-    if titles.joined:
-        title_shouting = measure_style(titles, languages)["shouting"]
-    counts = [
-        (len(x.links), len(x.contacts), x.mentions, x.disguised, x.post.urls is not None)
-        for x in contents.readings
-    ]
-    links, contacts, mentions, disguised, has_urls = np.array(counts, float).reshape(-1, 5).T
-    has_text = ~np.isnan(style["length"])
-
-    def if_read(count: Floats) -> Floats:
-        return np.where(has_text | (count > 0), count, np.nan)
-
-    return style | {
-        "repeated_phrases": repeated_phrases(contents.texts()),
-        "rating": rating,
-        "sentiment_mismatch": abs(style["sentiment"] - np.interp(rating, rating_scale, (-1, 1))),
-        "title_shouting": title_shouting,
-        "links": np.where(has_urls, links, if_read(links)),
-        "contact_details": if_read(contacts),
-        "mentioned_accounts": if_read(mentions),
-        "disguised_letters": if_read(disguised),
-    }
+def _table(facts: Iterable[Facts], rows: int) -> Floats:
+    return np.fromiter(chain.from_iterable(facts), float).reshape(rows, -1)
 
 
-def _account(posts: Sequence[Post]) -> Columns:
-    authors = [post.author for post in posts]
-    accounts = _fields(authors, "created_at", "followers", "following", "posts", "verified")
-    reactions = _fields([post.engagement for post in posts], "likes", "shares", "replies")
-    # Some feeds write -1 for a count that they do not know.
-    accounts[1:][accounts[1:] < 0] = reactions[reactions < 0] = np.nan
-    opened_at, followers, following, lifetime_posts, verified = accounts
-    likes, shares, _ = reactions
-    age = np.array([post.created_at for post in posts], float) - opened_at
-    return {
-        "account_age": np.where(age >= 0, age, np.nan),
-        "followers": followers,
-        "follower_ratio": (followers + 1) / (following + 1),
-        "account_posts": lifetime_posts,
-        "verified": verified,
-        "engagement": np.where(np.isnan(reactions).all(axis=0), np.nan, np.nansum(reactions, 0)),
-        "shares_per_like": (shares + 1) / (likes + 1),
-    }
+def _account(post: Post) -> Facts:
+    x, reactions = post.author, post.engagement
+    account = (x.created_at, x.verified, x.followers, x.following, x.posts) if x else (nan,) * 5
+    counts = (reactions.likes, reactions.shares, reactions.replies) if reactions else (nan,) * 3
+    return (post.created_at, *account, *counts)
 
 
-def _fields(records: Sequence[Account | Engagement | None], *names: str) -> Floats:
-    """A row for each of these fields, and a column for each record."""
-    table, read = np.full((len(records), len(names)), np.nan), attrgetter(*names)
-    if present := [read(record) for record in records if record is not None]:
-        table[[record is not None for record in records]] = np.array(present, float)
-    return table.T
+def _counts(reading: Reading) -> Facts:
+    found = len(reading.links), len(reading.contacts), reading.mentions, reading.disguised
+    return (*found, reading.post.urls is not None, reading.post.rating)
+
+
+@compiled_in_place
+def _odds(deceptive: float, truthful: float) -> float:
+    return (deceptive + 0.5) / (truthful + 0.5) if deceptive + truthful > 0 else nan
+
+
+@compiled_in_place
+def _measure_history(rows: Records, times_kept: int, posts_a_habit: int) -> None:
+    for row in rows:
+        row.author_labels = _odds(row.author_labels_deceptive, row.author_labels_truthful)
+        row.item_labels = _odds(row.item_labels_deceptive, row.item_labels_truthful)
+        row.domain_labels = _odds(row.domain_labels_deceptive, row.domain_labels_truthful)
+        # A day's count stops at the times that are kept, and the rest of a flood is no habit.
+        earlier = 0 if row.posts_24h >= times_kept else row.author_posts - row.posts_24h
+        row.habitual_posts_1h = np.minimum(row.posts_1h, earlier // posts_a_habit)
+
+
+@compiled_in_place
+def _measure_accounts(accounts: Floats, rows: Records) -> None:
+    for index, row in enumerate(rows):
+        facts = accounts[index]
+        facts[1] = facts[0] - facts[1]
+        # Some feeds write -1 for a count that they do not know.
+        for column, value in enumerate(facts):
+            facts[column] = value if value >= 0 else nan
+        _, age, verified, followers, following, posts, likes, shares, replies = facts
+        row.account_age, row.verified, row.account_posts = age, verified, posts
+        row.followers, row.follower_ratio = followers, (followers + 1) / (following + 1)
+        row.shares_per_like = (shares + 1) / (likes + 1)
+        if likes >= 0 or shares >= 0 or replies >= 0:
+            row.engagement = np.fmax(likes, 0) + np.fmax(shares, 0) + np.fmax(replies, 0)
+
+
+@compiled_in_place
+def _measure_counts(
+    counts: Floats, styles: Records, lowest: float, highest: float, rows: Records
+) -> None:
+    for index, row in enumerate(rows):
+        links, contacts, mentions, disguised, has_urls, rating = counts[index]
+        # Without a text to find them in, none is not the same as 0.
+        none = nan if np.isnan(row.length) else 0
+        row.links = links if links or has_urls else none
+        row.contact_details = contacts or none
+        row.mentioned_accounts = mentions or none
+        row.disguised_letters = disguised or none
+        tone = (
+            2 * (np.minimum(np.maximum(rating, lowest), highest) - lowest) / (highest - lowest) - 1
+        )
+        row.rating, row.sentiment_mismatch = rating, abs(styles[index].sentiment - tone)

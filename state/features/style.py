@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pamas.state.compiled import Floats, Ints, compiled
+from pamas.state.compiled import Bools, Floats, Ints, Records, compiled, compiled_in_place
 from pamas.state.features.lexicon import (
     FIRST_PERSON,
     HEDGE,
@@ -13,26 +13,18 @@ from pamas.state.features.lexicon import (
     VALENCE,
     lexicon,
 )
-from pamas.state.features.tokens import CAPITAL, GLYPH, MARK, NUMBER, Texts
+from pamas.state.features.tokens import CAPITAL, GLYPH, MARK, NUMBER, Texts, Units
 
 WORDS_COMPARED = 200
 
-_TALLIES = 12
-(
-    _WORDS,
-    _ASCII_WORDS,
-    _SYLLABLES,
-    _SENTENCES,
-    _SHOUTED,
-    _EXCLAMATIONS,
-    _SPECIFICS,
-    _SENTIMENT,
-    _EMOTIVE,
-    _HEDGES,
-    _SELF,
-    _APPEALS,
-) = range(_TALLIES)
-_VOWELS = tuple(map(ord, "aeiouy"))
+STYLE_NAMES = (
+    *("length", "sentiment", "emotional_intensity", "shouting", "readability", "specificity"),
+    *("hedging", "first_person", "solicitation", "repeated_phrases"),
+)
+_STYLE = np.dtype([(name, float) for name in STYLE_NAMES])
+
+# A bit for each, by its place in the alphabet.
+_A, _VOWELS = ord("a"), sum(1 << ord(vowel) - ord("a") for vowel in "aeiouy")
 _EXCLAMATION_MARKS = tuple(map(ord, "!！"))
 _FULL_STOPS = tuple(map(ord, ".?。？"))
 _E, _L = map(ord, "el")
@@ -44,121 +36,119 @@ _FEWEST_PAIRS = 7
 _PRIME = 1_099_511_628_211
 
 
-def measure_style(texts: Texts, languages: Sequence[str | None]) -> dict[str, Floats]:
-    """One value per text for each measure; NaN for an empty text.
+def measure_style(texts: Texts, languages: Sequence[str | None]) -> Records:
+    """A record of `STYLE_NAMES` for each text; NaN for an empty one.
 
     Measures that rest on English word lists are also NaN for other languages.
 
     >>> style = measure_style(Texts(["I love it!", "It is not good.", "很好"]), [None] * 3)
     >>> np.sign(style["sentiment"])
     array([ 1., -1., nan])
+    >>> measure_style(Texts(["It is good, it is cheap, it is good."]), ["en"])["repeated_phrases"]
+    array([0.375])
     """
-    tally = np.zeros((_TALLIES, len(languages)))
-    _tally(texts.folded, texts.classes, *texts.tokens, texts.token_kinds, *lexicon(), tally)
-    words = np.where(tally[_WORDS] > 0, tally[_WORDS], np.nan)
-    may_be_english = np.array(
-        [not code or code.lower().startswith(_MAY_BE_ENGLISH) for code in languages], bool
-    )
-    english_words = np.where(may_be_english & (tally[_ASCII_WORDS] > 0.8 * words), words, np.nan)
-    valence = np.where(np.isnan(english_words), np.nan, tally[_SENTIMENT])
-    words_per_sentence = english_words / np.maximum(tally[_SENTENCES], 1)
-    return {
-        "length": words,
-        "sentiment": valence / np.sqrt(valence**2 + 15),
-        "emotional_intensity": 100 * tally[_EMOTIVE] / english_words,
-        "shouting": 100 * (tally[_SHOUTED] + tally[_EXCLAMATIONS]) / words,
-        "readability": 206.835 - 1.015 * words_per_sentence - 84.6 * tally[_SYLLABLES] / words,
-        "specificity": 100 * tally[_SPECIFICS] / words,
-        "hedging": 100 * tally[_HEDGES] / english_words,
-        "first_person": 100 * tally[_SELF] / english_words,
-        "solicitation": 100 * tally[_APPEALS] / english_words,
-    }
+    styles = np.full(len(languages) * len(STYLE_NAMES), np.nan).view(_STYLE)
+    may_be_english = np.fromiter(map(_may_be_english, languages), bool)
+    tokens = texts.tokens, texts.token_kinds
+    _measure(texts.folded, texts.classes, *tokens, *lexicon(), may_be_english, styles)
+    _measure_repeats(*tokens, styles)
+    return styles
 
 
-def repeated_phrases(texts: Texts) -> Floats:
-    """The share of each text's pairs of words that it has used before; NaN for a short one.
-
-    >>> repeated_phrases(Texts(["It is good, it is cheap, it is good.", "Good, good."]))
-    array([0.375,   nan])
-    """
-    shares = np.full(len(texts.bounds) - 1, np.nan)
-    _repeats(texts.tokens.bounds, texts.tokens.hashes, texts.token_kinds, shares)
-    return shares
+def _may_be_english(code: str | None) -> bool:
+    return not code or code.lower().startswith(_MAY_BE_ENGLISH)
 
 
 @compiled
-def _repeats(bounds: Ints, hashes: Ints, kinds: Ints, shares: Floats) -> None:
+def _measure_repeats(tokens: Units, kinds: Ints, styles: Records) -> None:
+    """The share of each text's pairs of words that it has used before; NaN for a short one."""
     # An open-addressed set, whose places are free unless the present row wrote them.
     seen, writers = np.zeros(1024, np.int64), np.full(1024, -1)
-    for row in range(len(shares)):
+    for row, style in enumerate(styles):
         before, pairs, repeats = 0, -1, 0
-        for token in range(bounds[row], bounds[row + 1]):
+        for token in range(tokens.bounds[row], tokens.bounds[row + 1]):
             if kinds[token] <= GLYPH and pairs + 1 < WORDS_COMPARED:
-                pair, before = (before * _PRIME + hashes[token]) * _PRIME, hashes[token]
+                word = tokens.hashes[token]
+                pair, before = (before * _PRIME + word) * _PRIME, word
                 place = (pair >> 40) & (len(seen) - 1)
                 while writers[place] == row and seen[place] != pair:
                     place = (place + 1) & (len(seen) - 1)
                 pairs, repeats = pairs + 1, repeats + (writers[place] == row)
                 seen[place], writers[place] = pair, row
         if pairs >= _FEWEST_PAIRS:
-            shares[row] = repeats / pairs
+            style["repeated_phrases"] = repeats / pairs
 
 
-@compiled
-def _tally(
+@compiled_in_place
+def _is_vowel(code: int) -> int:
+    return _VOWELS >> min((code - _A) & 0xFFFFFF, 63) & 1
+
+
+@compiled_in_place
+def _spelling(folded: Ints, classes: Ints, start: int, end: int) -> tuple[int, int, bool]:
+    """A word's syllables and capitals, and whether it is ASCII."""
+    syllables = capitals = bits = after_vowel = 0
+    for at in range(np.uint64(start), np.uint64(end)):
+        vowel = _is_vowel(folded[at])
+        syllables, after_vowel = syllables + (vowel > after_vowel), vowel
+        capitals, bits = capitals + (classes[at] == CAPITAL), bits | folded[at]
+    if syllables > 1 and folded[end - 1] == _E and not _is_vowel(folded[end - 2]):
+        # A final e is silent in "sale" and "home", but not in "table".
+        syllables -= folded[end - 2] != _L or _is_vowel(folded[end - 3])
+    return max(1, syllables), capitals, bits < 128
+
+
+@compiled_in_place
+def _measure(
     folded: Ints,
     classes: Ints,
-    bounds: Ints,
-    hashes: Ints,
-    starts: Ints,
-    ends: Ints,
+    tokens: Units,
     kinds: Ints,
     keys: Ints,
     traits: Floats,
-    tally: Floats,
+    may_be_english: Bools,
+    styles: Records,
 ) -> None:
-    for row in range(len(bounds) - 1):
+    for row, style in enumerate(styles):
+        words = ascii_words = syllables = sentences = shouts = specifics = negated_for = 0
+        sentiment = emotive = hedges = first_person = appeals = 0.0
         in_sentence = False
-        negated_for = 0
-        for token in range(bounds[row], bounds[row + 1]):
-            start, end = starts[token], ends[token]
+        for token in range(tokens.bounds[row], tokens.bounds[row + 1]):
+            start, end, digest = tokens.starts[token], tokens.ends[token], tokens.hashes[token]
             if kinds[token] == MARK:
                 exclaims = folded[start] in _EXCLAMATION_MARKS
-                tally[_EXCLAMATIONS, row] += exclaims
                 in_sentence = in_sentence and not exclaims and folded[start] not in _FULL_STOPS
-                negated_for = 0
+                shouts, negated_for = shouts + exclaims, 0
             if kinds[token] > GLYPH:
                 continue
 
-            slot = hashes[token] % len(keys)
-            while keys[slot] != 0 and keys[slot] != hashes[token]:
-                slot = (slot + 1) % len(keys)
-            capitals = syllables = highest = 0
-            after_vowel = False
-            for at in range(start, end):
-                vowel = folded[at] in _VOWELS
-                syllables += vowel and not after_vowel
-                after_vowel = vowel
-                capitals += classes[at] == CAPITAL
-                highest = max(highest, folded[at])
-            if syllables > 1 and folded[end - 1] == _E and folded[end - 2] not in _VOWELS:
-                # A final e is silent in "sale" and "home", but not in "table".
-                syllables -= folded[end - 2] != _L or folded[end - 3] in _VOWELS
-            shouted = capitals == end - start > 2
+            slot = digest & (len(keys) - 1)
+            while keys[slot] != 0 and keys[slot] != digest:
+                slot = (slot + 1) & (len(keys) - 1)
+            its = traits[slot]
+            its_syllables, capitals, is_ascii = _spelling(folded, classes, start, end)
             named = in_sentence and classes[start] == CAPITAL and capitals < end - start
-            named = named and not traits[slot, FIRST_PERSON]
-            tally[_WORDS, row] += 1
-            tally[_ASCII_WORDS, row] += highest < 128
-            tally[_SYLLABLES, row] += max(1, syllables)
-            tally[_SENTENCES, row] += not in_sentence
-            tally[_SHOUTED, row] += shouted
-            tally[_SPECIFICS, row] += named or kinds[token] == NUMBER
-            in_sentence = True
+            words += 1
+            ascii_words += is_ascii
+            syllables += its_syllables
+            sentences += not in_sentence
+            shouts += capitals == end - start > 2
+            specifics += (named and not its[FIRST_PERSON]) or kinds[token] == NUMBER
+            sentiment += -0.75 * its[VALENCE] if negated_for > 0 else its[VALENCE]
+            emotive += abs(its[VALENCE]) >= _STRONG_VALENCE
+            hedges += its[HEDGE]
+            first_person += its[FIRST_PERSON]
+            appeals += its[SOLICITATION]
+            in_sentence, negated_for = True, _NEGATION_REACH if its[NEGATION] else negated_for - 1
 
-            valence = traits[slot, VALENCE]
-            tally[_SENTIMENT, row] += -0.75 * valence if negated_for > 0 else valence
-            tally[_EMOTIVE, row] += abs(valence) >= _STRONG_VALENCE
-            tally[_HEDGES, row] += traits[slot, HEDGE]
-            tally[_SELF, row] += traits[slot, FIRST_PERSON]
-            tally[_APPEALS, row] += traits[slot, SOLICITATION]
-            negated_for = _NEGATION_REACH if traits[slot, NEGATION] else negated_for - 1
+        if words:
+            style["length"] = words
+            style["shouting"] = 100 * shouts / words
+            style["specificity"] = 100 * specifics / words
+        if may_be_english[row] and ascii_words > 0.8 * words:
+            style["sentiment"] = sentiment / np.sqrt(sentiment**2 + 15)
+            style["readability"] = 206.835 - 1.015 * (words / sentences) - 84.6 * syllables / words
+            style["emotional_intensity"] = 100 * emotive / words
+            style["hedging"] = 100 * hedges / words
+            style["first_person"] = 100 * first_person / words
+            style["solicitation"] = 100 * appeals / words

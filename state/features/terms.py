@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pamas.state.compiled import Floats, Ints, compiled, compiled_in_place
+from pamas.state.compiled import Ints, compiled_in_place
 from pamas.state.features.bags import MOST_TOKENS
 from pamas.state.features.tokens import GLYPH, LINK, MARK, NUMBER, WORD, Texts, Units
 from pamas.state.reading.dictionary import is_everyday, word_costs
@@ -16,8 +16,6 @@ _JUNK, _FILLER, _HALF, _TELLING, _EMOJI = range(5)
 _SHORTEST_WORD, _SHORTEST_NUMBER = 3, 4
 _PRIME = 1_099_511_628_211
 _AMPERSAND, _HASH, _LESS, _SLASH = b"&#</"
-# Beside the strongest part of a text, and then beside the first term cited, a term must weigh this.
-_WORTH_CITING = 0.25
 
 
 class Terms(NamedTuple):
@@ -39,7 +37,7 @@ def word_terms(texts: Texts, rows: Ints) -> Terms:
     ['my channel', 'channel', '很好']
     """
     tokens = texts.tokens
-    room = 2 * int(np.diff(tokens.bounds)[rows].sum())
+    room = 2 * min(len(tokens.hashes), MOST_TOKENS * len(rows))
     bounds, found = np.zeros(len(rows) + 1, np.int64), np.empty((3, room), np.int64)
     alone = np.zeros(len(tokens.hashes), np.uint8)
     _find(*tokens, texts.token_kinds, texts.folded, _everyday(), rows, bounds, found, alone)
@@ -48,34 +46,10 @@ def word_terms(texts: Texts, rows: Ints) -> Terms:
 
 
 def keyword_terms(units: Units, rows: Ints) -> Terms:
-    sizes = np.diff(units.bounds)[rows]
-    bounds = np.append(0, sizes.cumsum())
-    places = np.arange(bounds[-1]) + np.repeat(units.bounds[rows] - bounds[:-1], sizes)
+    starts, bounds = units.bounds[rows], np.zeros(len(rows) + 1, np.int64)
+    (sizes := units.bounds[rows + 1] - starts).cumsum(out=bounds[1:])
+    places = np.arange(bounds[-1]) + (starts - bounds[:-1]).repeat(sizes)
     return Terms(bounds, units.hashes[places], places, places, np.ones(len(units.hashes), np.uint8))
-
-
-def leanings(terms: Terms, singles: Floats, pairs: Floats) -> Floats:
-    """From the weight of each unit, and of its pair with the next.
-
-    A pair also speaks for those of its words that are not cited by themselves.
-    """
-    silent = singles * (1 - terms.stands_alone)
-    firsts, lasts = terms.firsts, terms.lasts
-    return np.where(
-        firsts == lasts, singles[firsts], pairs[firsts] + silent[firsts] + silent[lasts]
-    )
-
-
-def strongest(
-    terms: Terms, scores: Floats, units: Units, singles: Floats, rows: Ints, count: int
-) -> Ints:
-    """For each row, up to `count` terms that share no word, and then -1s.
-
-    None is chosen where the weight is mostly on what cannot be cited, such as punctuation.
-    """
-    chosen = np.full((len(rows), count), -1)
-    _choose(*terms[:1], *terms[2:4], scores, units.bounds, units.hashes, singles, rows, chosen)
-    return chosen
 
 
 @cache
@@ -156,34 +130,3 @@ def _find(
                 count += 1
             before = role
         bounds[index + 1] = count
-
-
-@compiled
-def _choose(
-    bounds: Ints,
-    firsts: Ints,
-    lasts: Ints,
-    scores: Floats,
-    texts: Ints,
-    hashes: Ints,
-    singles: Floats,
-    rows: Ints,
-    chosen: Ints,
-) -> None:
-    for index in range(len(rows)):
-        least = 0.0
-        for unit in range(texts[rows[index]], texts[rows[index] + 1]):
-            least = max(least, _WORTH_CITING * singles[unit])
-        for rank in range(chosen.shape[1]):
-            best = least
-            for term in range(bounds[index], bounds[index + 1]):
-                if scores[term] > best:
-                    is_new, one, other = True, hashes[firsts[term]], hashes[lasts[term]]
-                    for earlier in chosen[index, :rank]:
-                        for digest in (hashes[firsts[earlier]], hashes[lasts[earlier]]):
-                            is_new &= digest != one and digest != other
-                    if is_new:
-                        best, chosen[index, rank] = scores[term], term
-            if chosen[index, rank] < 0:
-                break
-            least = max(least, _WORTH_CITING * best)

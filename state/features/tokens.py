@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pamas.state.compiled import Ints, compiled
+from pamas.state.compiled import Ints, compiled_in_place
 
 # Classes of character. IDEOGRAPH stands for every script that is written without spaces.
 SPACE, LETTER, CAPITAL, DIGIT, IDEOGRAPH, SYMBOL = range(6)
@@ -45,26 +45,30 @@ class Texts:
         _fold(codes, lower, classes, self.folded, self.classes)
 
     @cached_property
-    def _tokenised(self) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+    def _tokenised(self) -> tuple[Units, Ints, Ints]:
         tokens = np.empty((4, len(self.folded)), np.int64)
-        bounds = np.zeros_like(self.bounds)
-        _tokenise(self.folded, self.classes, self.bounds, bounds, tokens)
+        bounds, words = np.zeros((2, len(self.bounds)), np.int64)
+        _tokenise(self.folded, self.classes, self.bounds, bounds, words, tokens)
         hashes, starts, ends, kinds = tokens[:, : bounds[-1]]
-        return bounds, hashes, starts, ends, kinds
+        return Units(bounds, hashes, starts, ends), kinds, words[:-1]
 
     @property
     def tokens(self) -> Units:
-        return Units(*self._tokenised[:4])
+        return self._tokenised[0]
 
     @property
     def token_kinds(self) -> Ints:
-        return self._tokenised[4]
+        return self._tokenised[1]
+
+    @property
+    def word_counts(self) -> Ints:
+        return self._tokenised[2]
 
     def fingerprints(self, min_words: int) -> list[int | None]:
         """A hash of each text's words, blind to case, punctuation, links and mentions."""
-        counts, prints = np.zeros((2, len(self.bounds) - 1), np.int64)
-        _fingerprint(self.tokens.bounds, self.tokens.hashes, self.token_kinds, counts, prints)
-        pairs = zip(prints.tolist(), counts.tolist(), strict=True)
+        prints = np.zeros(len(self.bounds) - 1, np.int64)
+        _fingerprint(self.tokens.bounds, self.tokens.hashes, self.token_kinds, prints)
+        pairs = zip(prints.tolist(), self.word_counts.tolist(), strict=True)
         return [fingerprint if count >= min_words else None for fingerprint, count in pairs]
 
 
@@ -85,15 +89,17 @@ def _character_tables() -> tuple[Ints, Ints]:
     return lower, classes
 
 
-@compiled
+@compiled_in_place
 def _fold(codes: Ints, lower: Ints, class_of: Ints, folded: Ints, classes: Ints) -> None:
-    for at in range(len(codes)):
-        classes[at] = class_of[min(codes[at], _PLANE - 1)]
-        folded[at] = lower[codes[at]] if codes[at] < _PLANE else codes[at]
+    for at, code in enumerate(codes):
+        known = np.uint64(min(code, _PLANE - 1))
+        classes[at], folded[at] = class_of[known], lower[known] if code < _PLANE else code
 
 
-@compiled
-def _tokenise(folded: Ints, classes: Ints, texts: Ints, bounds: Ints, tokens: Ints) -> None:
+@compiled_in_place
+def _tokenise(
+    folded: Ints, classes: Ints, texts: Ints, bounds: Ints, words: Ints, tokens: Ints
+) -> None:
     count = 0
     for row in range(len(texts) - 1):
         at, stop = texts[row], texts[row + 1]
@@ -108,13 +114,15 @@ def _tokenise(folded: Ints, classes: Ints, texts: Ints, bounds: Ints, tokens: In
             elif folded[start] == _AT and at < stop and LETTER <= classes[at] <= DIGIT:
                 kind = MENTION
             while kind != GLYPH and kind != MARK and at < stop:
+                if LETTER <= classes[np.uint64(at)] <= DIGIT:
+                    at += 1
+                    continue
                 joins = folded[at] == (_UNDERSCORE if kind == MENTION else _APOSTROPHE)
                 if kind == NUMBER and folded[at] in _IN_NUMBERS and at + 1 < stop:
                     joins = classes[at - 1] == DIGIT and classes[at + 1] == DIGIT
-                following = at + 1 if joins and at + 1 < stop else at
-                if not LETTER <= classes[following] <= DIGIT:
+                if not (joins and at + 1 < stop and LETTER <= classes[at + 1] <= DIGIT):
                     break
-                at = following + 1
+                at += 2
             if 4 <= at - start <= 5 and at < stop and folded[at] == _COLON:
                 scheme = folded[start], folded[start + 1], folded[start + 2], folded[start + 3]
                 if scheme == _HTTP:
@@ -124,17 +132,17 @@ def _tokenise(folded: Ints, classes: Ints, texts: Ints, bounds: Ints, tokens: In
             digest = kind
             if kind != LINK:
                 for position in range(start, at):
-                    digest = (digest ^ folded[position]) * _PRIME
+                    digest = (digest ^ folded[np.uint64(position)]) * _PRIME
             tokens[0, count], tokens[1, count] = digest, start
             tokens[2, count], tokens[3, count] = at, kind
             count += 1
+            words[row] += kind <= GLYPH
         bounds[row + 1] = count
 
 
-@compiled
-def _fingerprint(bounds: Ints, hashes: Ints, kinds: Ints, counts: Ints, prints: Ints) -> None:
-    for row in range(len(counts)):
+@compiled_in_place
+def _fingerprint(bounds: Ints, hashes: Ints, kinds: Ints, prints: Ints) -> None:
+    for row in range(len(prints)):
         for token in range(bounds[row], bounds[row + 1]):
             if kinds[token] <= GLYPH:
-                counts[row] += 1
                 prints[row] = (prints[row] ^ (prints[row] >> 29) ^ hashes[token]) * _PRIME

@@ -4,28 +4,25 @@ from zlib import crc32
 
 import numpy as np
 
-from pamas.state.compiled import Ints, compiled
+from pamas.state.compiled import Floats, Ints, compiled_in_place
+from pamas.state.features.bags import Hashed
 from pamas.state.features.catalogue import NUMBERS
-from pamas.state.features.matrix import Features
+from pamas.state.features.contents import Contents
 
 UNKNOWN = 0
 # A number's trait is the part of its span that it falls in.
 BANDS = 6
 _WORD_TRAITS = 20
-_WORDS = slice(len(NUMBERS), len(NUMBERS) + _WORD_TRAITS)
-_ITEM, _DOMAIN = _WORDS.stop, _WORDS.stop + 1
+_ITEM = len(NUMBERS) + _WORD_TRAITS
+_DOMAIN = _ITEM + 1
 TRAITS = _DOMAIN + 1
 _LARGEST = np.iinfo(np.int16).max
 
 
-def traits_of(features: Features) -> Ints:
+def traits_of(positions: Floats, words: Hashed, contents: Contents) -> Ints:
     """By row: a band for each numeric dimension, a MinHash of the words, the item and domain."""
-    contents = features.contents
-    traits = np.zeros((len(features), TRAITS), np.int16)
-    bands = 1 + np.minimum(features.positions * BANDS, BANDS - 1)
-    traits[:, : len(NUMBERS)] = np.nan_to_num(bands, nan=UNKNOWN)
-    words = contents.bag("words")
-    _min_hash(words.bounds, words.slots, traits[:, _WORDS])
+    traits = np.zeros((len(positions), TRAITS), np.int16)
+    _fill(positions, *words, traits)
     traits[:, _ITEM] = [_trait(post.item_id) for post in contents.posts]
     traits[:, _DOMAIN] = [_trait(next(iter(each.owners), None)) for each in contents.readings]
     return traits
@@ -35,10 +32,14 @@ def _trait(name: str | None) -> int:
     return UNKNOWN if name is None else 1 + crc32(name.encode()) % _LARGEST
 
 
-@compiled
-def _min_hash(bounds: Ints, slots: Ints, traits: Ints) -> None:
-    """One permutation: each term falls in one bucket, and each bucket keeps its highest."""
+@compiled_in_place
+def _fill(positions: Floats, bounds: Ints, slots: Ints, traits: Ints) -> None:
+    for (row, column), position in np.ndenumerate(positions):
+        if not np.isnan(position):
+            traits[row, column] = min(int(np.float32(1) + position * np.float32(BANDS)), BANDS)
+    # One permutation: each term falls in one bucket, and each bucket keeps its highest.
     for row in range(len(traits)):
-        for term in range(bounds[row], bounds[row + 1]):
-            rank, bucket = divmod(slots[term], _WORD_TRAITS)
-            traits[row, bucket] = max(traits[row, bucket], rank + 1)
+        for slot in slots[bounds[row, 0, 0] : bounds[row, 0, 1]]:
+            rank, bucket = divmod(np.uint32(slot), np.uint32(_WORD_TRAITS))
+            column = positions.shape[1] + bucket
+            traits[row, column] = max(traits[row, column], rank + 1)

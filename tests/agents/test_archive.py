@@ -42,6 +42,14 @@ def test_another_worker_rebuilds_every_version_exactly(step):
         assert export_model(reader.load(version)) == files[version]
 
 
+def test_a_version_that_is_still_held_is_not_changed_by_loading_later_ones():
+    files, store = versions(20)
+    reader = Archive(SMALL)
+    reader.absorb(store)
+    held = {version: reader.load(version) for version in files}
+    assert {version: export_model(model) for version, model in held.items()} == files
+
+
 def test_old_versions_thin_out_but_some_remain_to_roll_back_to(monkeypatch):
     monkeypatch.setattr(archive_module, "_LONGEST_CHAIN", 2)
     files, store = versions(150)

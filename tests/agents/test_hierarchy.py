@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -69,8 +70,8 @@ def test_every_auditor_learns_from_its_own_dimensions_and_no_others(name, dimens
 
 def test_auditors_abstain_when_their_dimensions_are_missing(trained):
     ruling = trained.judge(features_of(1, account_age=60), Policy(routed=False))
-    assert list(ruling.evidence) == ["account"]
-    assert (ruling.able[0], ruling.woken[0]) == (3, 3)
+    assert list(compress(trained.topology.seated, ~np.isnan(ruling.polls.votes[0]))) == ["account"]
+    assert (ruling.polls.able[0], ruling.woken[0]) == (3, 3)
 
 
 def test_a_post_with_nothing_known_gets_the_base_rate():
@@ -90,7 +91,7 @@ def test_two_mild_coordinators_cannot_silence_a_usually_quiet_auditor():
     model = Hierarchy(Topology.declared())
     ruling = model.judge(features_of(2, author_posts=60, posts_1h=[1, 60]), Policy())
     assert ruling.woken.tolist() == [5, 7]
-    assert ruling.top.lead[0] < 0 < ruling.top.lead[1]
+    assert ruling.polls.lead[0] < 0 < ruling.polls.lead[1]
 
 
 def test_a_tie_between_coordinators_is_ruled_by_the_decision_maker():
@@ -103,7 +104,7 @@ def test_a_tie_between_coordinators_is_ruled_by_the_decision_maker():
     model.auditors[1].scorecard.curves[0, :2, 0] = -3
     features = features_of(1, rating=5, followers=10, account_age=60)
     ruling = model.judge(features, Policy())
-    assert ruling.top.tied[0]
+    assert ruling.polls.lead[0] == 0
     assert ruling.log_odds[0] == pytest.approx(np.log(3 / 97) + ruling.gains[0, OWN] * 2.2)
     assert "the decision-maker ruled alone" in explain(model, features, ruling, ROWS[:1])[0].text
 
@@ -111,7 +112,7 @@ def test_a_tie_between_coordinators_is_ruled_by_the_decision_maker():
 def test_the_influences_add_up_to_the_verdict(trained):
     ruling = trained.judge(telling_features(seed=9), Policy())
     baseline = trained.decision_maker.base_rate.log_odds + ruling.gains[:, BIAS]
-    total, learned = influence(trained, ruling).sum(axis=1), ~ruling.by_priors
+    total, learned = influence(trained, ruling)[0].sum(axis=1), ~ruling.by_priors
     assert (baseline + total)[learned] == pytest.approx(ruling.log_odds[learned])
     assert learned.mean() > 0.9
 
@@ -124,7 +125,7 @@ def test_the_priors_decide_and_explain_what_labels_have_not_covered():
     burst = features_of(1, rating=1, posts_1h=70, gap=2, author_length_variance=2)
     ruling = model.judge(burst, Policy())
     assert ruling.by_priors[0]
-    assert ruling.log_odds == pytest.approx(np.log(3 / 97) + influence(model, ruling).sum())
+    assert ruling.log_odds == pytest.approx(np.log(3 / 97) + influence(model, ruling)[0].sum())
     [explanation] = explain(model, burst, ruling, ROWS[:1])
     assert explanation.text.startswith("70 posts by this author in 1 hour")
     assert "Labels have not covered such posts" in explanation.text

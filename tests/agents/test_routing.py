@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pamas.agents.routing import EVERYONE, Panel, Sureness, poll
+from pamas.agents.routing import EVERYONE, Poll, Sureness
 from pamas.agents.trust import ALPHA, Trust
 
 NOTHING = np.nan
@@ -9,15 +9,13 @@ NOTHING = np.nan
 
 def ask_in_turn(votes, weights=None, reach=None, order=None, sure=(1.0, 1.0)):
     """Poll about one post; returns who was asked, in order, and the lead."""
-    asked = []
-
-    def ask(member, rows):
+    ones, asked = [1.0] * len(votes), []
+    weights, reach = np.array([[weights or ones], [reach or weights or ones]], float)
+    poll, members = Poll(weights, reach, Sureness(*sure)), np.array(order or range(len(votes)))
+    for member, rows in poll.turns(members, np.arange(1)):
         asked.append(member)
-        return np.array([votes[member]], float)
-
-    ones = [1.0] * len(votes)
-    panel = Panel(np.array([weights or ones], float), np.array([reach or weights or ones], float))
-    return asked, poll(panel, np.array(order or range(len(votes))), ask, Sureness(*sure)).lead[0]
+        poll.votes[rows, member] = votes[member]
+    return asked, poll.leads(members, np.arange(1))[0]
 
 
 def test_two_who_agree_and_are_sure_end_the_poll():
@@ -57,6 +55,10 @@ def test_a_tie_hears_everyone_and_has_no_lead():
 
 def test_those_with_nothing_to_see_or_no_weight_are_not_woken():
     assert ask_in_turn([5, 5, 1], weights=[1, 0, 1], reach=[NOTHING, 0, 1]) == ([2], 1)
+
+
+def test_an_abstention_neither_counts_nor_ends_the_poll():
+    assert ask_in_turn([0.6, 0.6, NOTHING, 5]) == ([0, 1, 2, 3], 6.2)
 
 
 def test_with_nobody_to_ask_there_is_no_vote():

@@ -5,15 +5,16 @@ from math import isnan
 import pytest
 
 from pamas.state.features.catalogue import NUMBERS
-from pamas.state.features.style import measure_style
+from pamas.state.features.style import STYLE_NAMES, measure_style
 from pamas.state.features.tokens import Texts
 
 ENGLISH_ONLY = {name for name, number in NUMBERS.items() if "English only" in number.meaning}
 
 
 def styles(texts, lang=None):
-    columns = measure_style(Texts(texts), [lang] * len(texts))
-    return [{name: values[row] for name, values in columns.items()} for row in range(len(texts))]
+    names = [name for name in STYLE_NAMES if name != "repeated_phrases"]
+    rows = measure_style(Texts(texts), [lang] * len(texts))
+    return [{name: row[name] for name in names} for row in rows]
 
 
 def style(text, lang=None):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pamas.records import Post
-from pamas.state.features.bags import character_grams, keywords, word_grams
+from pamas.state.features.bags import character_grams, hash_terms, keywords, word_grams
 from pamas.state.features.catalogue import CATALOGUE, NUMBERS
 from pamas.state.features.contents import Contents
 from pamas.state.features.tokens import Texts
@@ -21,7 +21,8 @@ def tokens(text):
 
 
 def slots(bag):
-    return [set(row.tolist()) for row in np.split(bag.slots, bag.bounds[1:-1])]
+    bounds, found = hash_terms([bag], np.arange(len(bag.units.bounds) - 1))
+    return [set(found[start:end].tolist()) for start, end in bounds[:, 0]]
 
 
 def grams(units, longest):

@@ -1,7 +1,6 @@
 """Features made by hand, for tests and benchmarks of the agents."""
 
 from copy import copy
-from dataclasses import replace
 
 import numpy as np
 
@@ -28,6 +27,6 @@ def hide(features, dimension):
         measures[:, MEASURES.index(dimension)] = np.nan
     else:
         bag, has_terms = contents.bag(dimension), contents.has_terms
-        contents._bags = contents._bags | {dimension: replace(bag, bounds=0 * bag.bounds)}
+        contents._bags = contents._bags | {dimension: bag._replace(most_units=0)}
         contents.has_terms = lambda name: has_terms(name) & (name != dimension)
     return Features(contents, measures)

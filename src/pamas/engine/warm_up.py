@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from pamas.agents.cut import BINS, FEWEST_LABELS
 from pamas.agents.hierarchy import Hierarchy, Policy
-from pamas.agents.learning import Batch, learn
+from pamas.agents.learning import Batch, feed_sample, learn
 from pamas.agents.passages import judge_with_passages
 from pamas.agents.reasons.explanation import explain
 from pamas.agents.reasons.term_cues import word_cues
@@ -22,18 +23,25 @@ from pamas.state.features.tokens import Texts
 from pamas.state.profiles import HISTORY
 from pamas.state.reading.posts import read_posts
 
+# Enough to calibrate a model, and one without a label.
+_POSTS = 2 * FEWEST_LABELS + 1
+
 
 def warm_up() -> None:
     post = Post(
         "p", title="A title", text="S\u043eme fr33 w\u00f3rds \u00e0t https://example.org/a"
     )
-    contents = Contents(read_posts([post, post]), [("item",)] * 2, [(), ()])
+    rows, model = np.arange(_POSTS), Hierarchy(Topology.declared())
+    contents = Contents(read_posts([post] * _POSTS), [("item",)] * _POSTS, [()] * _POSTS)
     contents.texts().fingerprints(1)
-    features = Features(contents, measure(contents, np.zeros((2, len(HISTORY)), "<f4"), (1, 5)))
-    model = Hierarchy(Topology.declared())
-    learn(model, Batch(features, np.arange(2.0), np.ones(2)))
-    explain(model, features, judge_with_passages(model, features, Policy(), (1, 5)), np.arange(2))
-    word_cues(model, contents, np.arange(2), "characters", 1, ["text"] * 2)
+    features = Features(contents, measure(contents, np.zeros((_POSTS, len(HISTORY))), (1, 5)))
+    feed_sample(model, np.ones(BINS), features.values)
+    learn(model, Batch(features, rows[1:] % 2.0, np.ones(_POSTS - 1), 1, shown=[False]))
+    ruling = judge_with_passages(model, features, Policy(), (1, 5))
+    model.decision_maker.cut.audit_chances(ruling.log_odds, 0, 0.1)
+    explain(model, features, ruling, rows)
+    word_cues(model, contents, rows, "words", 1, ["text"] * _POSTS)
+    word_cues(model, contents, rows, "characters", 1, ["text"] * _POSTS)
     _warm_up_campaigns(contents.texts())
     [wording] = wordings_of(read_posts([Post("p", text="word " * 10)]))
     is_near(wording, wording, may_add_to_an_end=False)

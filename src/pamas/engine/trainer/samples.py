@@ -6,16 +6,9 @@ import numpy as np
 
 from pamas.agents import learning
 from pamas.agents.cut import BINS
-from pamas.agents.hierarchy import Hierarchy, Policy
+from pamas.agents.hierarchy import Hierarchy
 from pamas.engine.messages import FeedSample
-from pamas.state.examples import (
-    RECEIPTS,
-    RESERVOIR,
-    SAMPLES,
-    Sample,
-    TrainerState,
-    features_of,
-)
+from pamas.state.examples import RECEIPTS, RESERVOIR, SAMPLES, Sample, TrainerState
 from pamas.state.features.matrix import unpack
 from pamas.state.features.measures import NUMBER_COLUMNS
 from pamas.state.posts import decode_post, decode_snapshot
@@ -45,16 +38,14 @@ def take_in(model: Hierarchy, state: TrainerState, transaction: Transaction) -> 
     """Tell the model of the posts since its last version."""
     tally = np.zeros(BINS)
     tally[list(state.tally)] = list(state.tally.values())
-    latest = _since(state.samples_taken, state, transaction)
-    values = unpack([decode_snapshot(sample.snapshot).values for sample in latest])
+    new = _since(state.samples_taken, state, transaction)
+    values = unpack([decode_snapshot(sample.snapshot).values for sample in new])
     learning.feed_sample(model, tally, values[:, NUMBER_COLUMNS])
     state.tally, state.samples_taken = {}, state.samples
 
 
-def rescore(model: Hierarchy, policy: Policy, transaction: Transaction) -> None:
-    """For a model that has changed so much that earlier scores would set its cut wrongly."""
-    if latest := list(SAMPLES.load(transaction, _PLACES).values()):
-        model.decision_maker.cut.resurvey(model.judge(features_of(latest), policy).log_odds)
+def latest(transaction: Transaction) -> list[Sample]:
+    return list(SAMPLES.load(transaction, _PLACES).values())
 
 
 def remove_authors(
@@ -69,11 +60,8 @@ def remove_authors(
 
 
 def all_unlabelled(transaction: Transaction) -> list[Sample]:
-    both = [
-        *SAMPLES.load(transaction, _PLACES).values(),
-        *RESERVOIR.load(transaction, _PLACES).values(),
-    ]
-    return _unlabelled(both, transaction)
+    older = RESERVOIR.load(transaction, _PLACES).values()
+    return _unlabelled([*latest(transaction), *older], transaction)
 
 
 def latest_unlabelled(most: int, state: TrainerState, transaction: Transaction) -> list[Sample]:

@@ -32,6 +32,7 @@ from pamas.engine.messages import (
 )
 from pamas.engine.trainer import labellers, model_imports, samples, track_record
 from pamas.engine.trainer.example_log import ExampleLog
+from pamas.engine.trainer.feature_cache import FeatureCache
 from pamas.engine.trainer.training import train
 from pamas.errors import PamasError, suggestion
 from pamas.records import Erase
@@ -56,6 +57,7 @@ class Trainer:
         self._declared = settings.topology
         self._models = models
         self._model: Hierarchy | None = None
+        self._features = FeatureCache()
 
     def __call__(self, inbox: Sequence[ForTrainer], transaction: Transaction, out: Outbox) -> None:
         state = _state(transaction)
@@ -63,6 +65,7 @@ class Trainer:
         for _, run in groupby(inbox, lambda message: _RUNS.get(type(message))):
             messages = list(run)
             if erased := [message for message in messages if isinstance(message, Erased)]:
+                self._features.clear()
                 samples.remove_authors(
                     {each.author for each in erased}, erased[0].at, state, transaction
                 )
@@ -144,14 +147,8 @@ class Trainer:
             model = self._starting_point(model, transaction)
             state.stale, state.logged_at_refit = 0, state.logged
             out.counts["model", "refitted"] += 1
-        train(
-            model,
-            state.oldest if refit else state.learned,
-            posts,
-            state,
-            transaction,
-            self._settings,
-        )
+        start = state.oldest if refit else state.learned
+        train(model, start, posts, state, transaction, self._settings, self._features)
         out.counts["example", "learned"] += state.logged - state.learned
         cause = "refit" if refit else "labels" if has_labels else "survey"
         model.origin = replace(model.origin, cause=cause, revocations=state.revocations)

@@ -1,6 +1,6 @@
 """Teaches a hierarchy from the log of examples and the sample of the feed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import cycle, islice
 
@@ -10,8 +10,10 @@ from pamas.agents import learning
 from pamas.agents.adaptation import adapt_if_due
 from pamas.agents.hierarchy import Hierarchy
 from pamas.engine.trainer import samples
+from pamas.engine.trainer.feature_cache import FeatureCache
 from pamas.settings import Settings
 from pamas.state.examples import EXAMPLES, Coverage, Example, Sample, TrainerState, features_of
+from pamas.state.features.matrix import Features
 from pamas.state.store import Transaction
 
 _LARGEST_STEP = 500
@@ -29,6 +31,7 @@ def train(
     log: TrainerState,
     transaction: Transaction,
     settings: Settings,
+    known: FeatureCache,
 ) -> None:
     """Learn the examples from `start` on, less those that an import or a rollback set aside.
 
@@ -58,24 +61,27 @@ def train(
                 source, most = supply()
                 count = min(max(_SAMPLES_A_LABEL * len(examples), _FEWEST_SAMPLES), most)
                 unlabelled = list(islice(source, count))
-            learning.learn(model, _batch(examples, unlabelled, log), how.memory)
+            learning.learn(model, _batch(examples, unlabelled, log, features_of), how.memory)
             # With few labels a useful auditor can look useless, and the gains mute one that is.
             if how.adapt and (step.stop > few or not unlabelled):
                 adapt_if_due(model)
         if step.start < few <= step.stop < log.logged:
-            _refit(model, step.stop, log, transaction)
+            _refit(model, step.stop, log, transaction, known)
     log.coverage.add(posts, 0, 0)
     # The posts that the last fit took for truthful were only waiting for their labels.
     is_refuted = start < log.logged and log.unlabelled_at_fit and not log.coverage.has_both_classes
     if is_fitted := _is_fit_due(log, is_from_scratch) or (is_refuted and not supply()[1]):
-        _refit(model, log.logged, log, transaction)
+        _refit(model, log.logged, log, transaction, known)
     # A new fit moves every score. The sample, having been learned, scores lower than new posts
     # will, so it is judged again only where the scores so far are no guide at all.
     cut = model.decision_maker.cut
-    if log.logged and (is_from_scratch or (is_fitted and not cut.is_calibrated)):
-        samples.rescore(model, settings.policy, transaction)
+    is_lost = log.logged and (is_from_scratch or (is_fitted and not cut.is_calibrated))
+    if is_lost and (latest := samples.latest(transaction)):
+        cut.resurvey(model.judge(known.features_of(latest), settings.policy).log_odds)
     if is_fitted:
         cut.doubt_survey()
+    if log.logged > few:
+        known.clear()
 
 
 def _is_fit_due(log: TrainerState, is_from_scratch: bool) -> bool:
@@ -89,7 +95,9 @@ def _is_fit_due(log: TrainerState, is_from_scratch: bool) -> bool:
     return kept > 0 and (is_from_scratch or has_grown or (has_outgrown and coverage.two_sided < 1))
 
 
-def _refit(model: Hierarchy, stop: int, log: TrainerState, transaction: Transaction) -> None:
+def _refit(
+    model: Hierarchy, stop: int, log: TrainerState, transaction: Transaction, known: FeatureCache
+) -> None:
     needs_samples = log.coverage.unlabelled(1) > 0
     # Gains that have followed the labels one by one are better than held-out ones, unless
     # unlabelled posts had a part in them.
@@ -99,7 +107,7 @@ def _refit(model: Hierarchy, stop: int, log: TrainerState, transaction: Transact
     numbers = range(max(log.oldest, stop - _FEW_LABELS - _LARGEST_STEP), stop)
     # The labels behind an imported model are not in the log, so it can only be added to.
     if not model.origin.base and (examples := _read(numbers, model, transaction)):
-        learning.refit(model, _batch(examples, some, log), with_gains)
+        learning.refit(model, _batch(examples, some, log, known.features_of), with_gains)
 
 
 def _steps(start: int, log: TrainerState) -> Iterator[range]:
@@ -117,10 +125,13 @@ def _read(numbers: Iterable[int], model: Hierarchy, transaction: Transaction) ->
 
 
 def _batch(
-    examples: Sequence[Example], unlabelled: Sequence[Sample], log: TrainerState
+    examples: Sequence[Example],
+    unlabelled: Sequence[Sample],
+    log: TrainerState,
+    read: Callable[[Sequence[Example | Sample]], Features],
 ) -> learning.Batch:
     return learning.Batch(
-        features_of([*examples, *unlabelled]),
+        read([*examples, *unlabelled]),
         np.array([example.deceptive for example in examples], float),
         np.array([example.share for example in examples]),
         log.coverage.unlabelled(len(examples)),

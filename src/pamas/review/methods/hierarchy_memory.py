@@ -4,21 +4,17 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 import numpy as np
 
-from pamas.agents.routing import Panel, Sureness, poll
+from pamas.agents.routing import Poll, Sureness
 from pamas.agents.trust import Trust
 from pamas.review.methods.quoting import quote
 from pamas.review.methods.records import Note
 from pamas.review.methods.replies import LONGEST_STATEMENT, REMARK
 from pamas.review.methods.session import Agent, ChatSession
-from pamas.state.compiled import Floats, Ints
+from pamas.state.compiled import Floats
 
 Records = Mapping[str, tuple[float, ...]]
 # A summary lists every post behind it, for erasure. So it cannot absorb notes for ever.
 MOST_POSTS_IN_A_NOTE = 100
-
-
-class _NotHeardError(Exception):
-    """The poll needs the member in `args[0]`."""
 
 
 def trust_in(names: Sequence[str], records: Records) -> Trust:
@@ -42,27 +38,12 @@ def learn_trust(
 async def poll_in_turn(
     trust: Trust, vote_rms: Floats, ask: Callable[[int], Awaitable[float]], sure: Sureness
 ) -> float:
-    """The lead on one post. A member whose `vote_rms` is 0 is not woken.
-
-    `poll` cannot wait, so it is run again as each answer comes. That costs microseconds, and
-    unlike a thread it can be cancelled.
-    """
-    heard: dict[int, float] = {}
-
-    def recall(member: int, _: Ints) -> Floats:
-        if member not in heard:
-            raise _NotHeardError(member)
-        return np.array([heard[member]])
-
-    weights = trust.factors.reshape(1, -1)
-    while True:
-        try:
-            return float(
-                poll(Panel(weights, weights * vote_rms), trust.ranking, recall, sure).lead[0]
-            )
-        except _NotHeardError as waiting:
-            [member] = waiting.args
-        heard[member] = await ask(member)
+    """The lead on one post. A member whose `vote_rms` is 0 is not woken."""
+    weights, members, rows = trust.factors.reshape(1, -1), trust.ranking, np.arange(1)
+    poll = Poll(weights, weights * vote_rms, sure)
+    for member, _ in poll.turns(members, rows):
+        poll.votes[0, member] = await ask(member)
+    return float(poll.leads(members, rows)[0])
 
 
 def quote_notes(notes: tuple[Note, ...]) -> str:

@@ -51,11 +51,12 @@ class LearnedScreen:
         from scipy.sparse import csr_matrix, hstack
         from sklearn.linear_model import LogisticRegression
 
-        contents, blocks = _features([post for post, _ in examples]).contents, []
-        for bag in map(contents.bag, _BAGS):
-            sizes = np.diff(bag.bounds)
+        features, blocks = _features([post for post, _ in examples]), []
+        for name in _BAGS:
+            bounds, slots = features.hashed((name,), np.arange(len(truth)))
+            sizes = np.diff(starts := np.append(0, bounds[:, 0, 1]))
             values = np.repeat(np.maximum(sizes, 1) ** -0.5, sizes)
-            blocks.append(csr_matrix((values, bag.slots, bag.bounds), (len(truth), SLOTS)))
+            blocks.append(csr_matrix((values, slots, starts), (len(truth), SLOTS)))
         model = LogisticRegression(
             C=_C,
             fit_intercept=False,
