@@ -56,7 +56,7 @@ _HASHES = 1 << 22
 
 
 class Cleaned(NamedTuple):
-    """Text `i` owns the characters from `bounds[i]` to `bounds[i + 1]`."""
+    """Text `i` owns the characters from `bounds[i]` to `bounds[i + 1]`, if it has any sign."""
 
     bounds: Ints
     codes: Ints

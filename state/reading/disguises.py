@@ -71,8 +71,7 @@ def _place_of(piece: str, text: str) -> int:
 def _restore(cleaned: Cleaned, row: int, written: str) -> Plain | None:
     span, signs = slice(*cleaned.bounds[row : row + 2]), int(cleaned.signs[row])
     origins, manners = cleaned.origins[span], cleaned.manners[span]
-    has_changed = signs & cleaning.CHANGED
-    text = start = cleaned.codes[span].tobytes().decode("utf-32-le") if has_changed else written
+    text = start = cleaned.codes[span].tobytes().decode("utf-32-le")
 
     def take(restored: str, manner: int, fewest: int = 0) -> None:
         """Fewer changes than that are made, but are no sign of a disguise."""

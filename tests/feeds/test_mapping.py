@@ -2,7 +2,7 @@ import orjson
 import pytest
 
 from pamas.errors import BadRecordError, PamasError
-from pamas.feeds.coverage import NEEDS
+from pamas.feeds.preview import NEEDS
 from pamas.feeds.reader import Reader
 from pamas.records import Account, Delete, Edit, Erase, Label, Post
 from pamas.settings import Settings, load_settings

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from pamas.errors import BadRecordError
 from pamas.feeds.parsing import Fields, load
-from pamas.feeds.paths import find
+from pamas.feeds.reading import find
 from pamas.spelling import quote
 
 MARKS = frozenset({"op", "payload"})

@@ -6,13 +6,20 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from pamas.feeds.lines import Block, LayoutError
+from pamas.errors import BadRecordError
 from pamas.feeds.parsing import MAX_RECORD_BYTES
+
+# Each record with the number of its first line, or why there is none at that line.
+Block = list[tuple[int, bytes | BadRecordError]]
 
 _LONGEST_TOKEN = 16
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 # Only the end of each value is wanted here, so numbers are left unconverted.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
+
+
+class LayoutError(Exception):
+    """The rest of the file cannot be read."""
 
 
 def documents(chunks: Iterable[bytes], is_member: bool = False) -> Iterator[Block]:

@@ -17,12 +17,10 @@ from pamas.feeds.parsing import (
     post_or_edit_from,
     removal_from,
 )
-from pamas.feeds.paths import ABSENT, find, fold
-from pamas.feeds.prose import prose
-from pamas.feeds.reading import Reading
+from pamas.feeds.reading import ABSENT, Reading, find, fold
 from pamas.records import Account, CampaignLabel, Edit, Engagement, Event, Judgement, Label, Post
 from pamas.settings import Settings
-from pamas.spelling import Spelling, identifier, quote
+from pamas.spelling import Spelling, identifier, prose, quote
 
 _GROUPS = {"author": Account.__struct_fields__, "engagement": Engagement.__struct_fields__}
 _OWN = (set(Post.__struct_fields__) | {"edited_at", "label"}) - {*DERIVED, *_GROUPS}

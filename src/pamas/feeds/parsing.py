@@ -9,7 +9,6 @@ import orjson
 from msgspec.structs import astuple
 
 from pamas.errors import BadRecordError
-from pamas.feeds.prose import composed, handles, prose
 from pamas.records import (
     MOST_LINKS,
     Account,
@@ -27,7 +26,7 @@ from pamas.records import (
     Quantity,
     Text,
 )
-from pamas.spelling import Spelling, identifier, links, pdq_hashes, quote
+from pamas.spelling import Spelling, composed, handles, identifier, links, pdq_hashes, prose, quote
 
 MAX_RECORD_BYTES = 1_000_000
 _DEEPEST = 100
@@ -46,7 +45,6 @@ DERIVED = frozenset({"alias", "fields", "texts", "link_card"})
 _CONTENT = frozenset(Post.__struct_fields__) - {"id", "created_at"} - DERIVED - _LENIENT_NAMES
 # A feed's own fields of these names are not ours; msgspec would take `type` for its tag.
 _RESERVED = DERIVED | {"type"}
-_NOT_PLAIN = frozenset({"post_id", "campaign_id", "delete", "erase", "edited_at"})
 _YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
 _PLAIN = Spelling()
 
@@ -125,7 +123,14 @@ def parse_event(record: bytes) -> Event:
     >>> parse_event(b'{"id": 7, "rating": "5", "label": "deceptive"}').id
     '7'
     """
-    return event_from(load(record))
+    fields = load(record)
+    if removal := removal_from(fields):
+        return removal
+    if is_label(fields):
+        return label_from(fields)
+    if is_campaign_label(fields):
+        return campaign_label_from(fields)
+    return post_or_edit_from(fields, fields.get("edited_at"), _PLAIN)
 
 
 def load(record: bytes) -> Fields:
@@ -154,19 +159,6 @@ def _check_depth(fields: Fields) -> None:
         level = [value for value in inside if type(value) in (dict, list)]
     if level:
         raise BadRecordError(f"the record is nested deeper than the limit of {_DEEPEST} levels")
-
-
-def event_from(fields: Fields, spelling: Spelling = _PLAIN) -> Event:
-    """Like the other readers here, this tidies `fields` in place."""
-    if _NOT_PLAIN.isdisjoint(fields):
-        return post_from(fields, spelling)
-    if removal := removal_from(fields):
-        return removal
-    if is_label(fields):
-        return label_from(fields, spelling)
-    if is_campaign_label(fields):
-        return campaign_label_from(fields, spelling)
-    return post_or_edit_from(fields, fields.get("edited_at"), spelling)
 
 
 def is_label(fields: Fields) -> bool:
@@ -222,7 +214,7 @@ def post_or_edit_from(
 def post_from(
     fields: Fields, spelling: Spelling = _PLAIN, extras: Fields | None = None, is_edit: bool = False
 ) -> Post:
-    """`extras` holds the `DERIVED` fields, which a record cannot set for itself."""
+    """Tidies `fields` in place. `extras` are the `DERIVED` ones, which no record sets itself."""
     if not _RESERVED.isdisjoint(fields):
         fields = {name: value for name, value in fields.items() if name not in _RESERVED}
     if extras:

@@ -1,7 +1,7 @@
 """From one record of a feed to its events."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from pamas.errors import BadRecordError
@@ -9,7 +9,6 @@ from pamas.feeds import debezium
 from pamas.feeds.delayed_labels import PastEvent, Row
 from pamas.feeds.field_hints import likeness
 from pamas.feeds.framing import Headers, OutageError, frame_of
-from pamas.feeds.gaps import POSTS_OF_DOUBT, Gaps
 from pamas.feeds.mapping import NATIVE_NAMES, Mapping
 from pamas.feeds.parsing import Fields, is_campaign_label, load, post_from, tidy_post
 from pamas.feeds.presets import MARKS, PRESETS
@@ -27,6 +26,10 @@ _PLAIN_NAMES = NATIVE_NAMES - _NOT_A_PLAIN_POST - {"campaign_id"}
 _TRIES = 32
 _PROFILE = frozenset(Account.__struct_fields__)
 
+# Fewer posts than this say little about a feed that is still running.
+_POSTS_OF_DOUBT = 100
+_MOST_NAMES = 12
+
 
 class Reader:
     """
@@ -40,7 +43,8 @@ class Reader:
         self._format = settings.format
         self._mapping = Mapping(settings)
         self._is_plain = self._mapping.is_empty and self._format in (Format.AUTO, Format.NATIVE)
-        self._gaps = Gaps()
+        # How many posts there were, how many lacked each field, and the names that went unread.
+        self._posts, self._lacking, self._unread = 0, Counter[str](), dict[str, None]()
         # How many records in a row were not for `tidy_post`.
         self._untidy = 0
         self._schemas = None
@@ -81,7 +85,7 @@ class Reader:
         is_hopeful = self._is_plain and (self._untidy < _TRIES or self._untidy % _TRIES == 0)
         if is_hopeful and not is_label and (post := tidy_post(record, self._mapping.spelling)):
             self._untidy = 0
-            return [self._counted(post, {})]
+            return [self._counted(post)]
         self._untidy += 1
         fields = load(record)
         if not is_label and (post := self._plain_post(fields)):
@@ -134,7 +138,18 @@ class Reader:
 
     def warnings(self, is_over: bool = False) -> list[str]:
         """What the operator should know about the records so far, each said once."""
-        return self._gaps.warnings(is_over)
+        if self._posts < (1 if is_over else _POSTS_OF_DOUBT):
+            return []
+        warnings = []
+        for field in [name for name, posts in self._lacking.items() if posts == self._posts]:
+            del self._lacking[field]  # so it never again equals the number of posts
+            warning = f"No post so far has any {field}, so the auditors that need it abstain."
+            hint = (
+                f" Fields not read: {', '.join(self._unread)}. "
+                f'To read one, add {field} = "..." to pamas.toml under [fields].'
+            )
+            warnings.append(warning + hint * bool(self._unread))
+        return warnings
 
     def _plain_post(self, fields: Fields) -> Post | None:
         """The short way for a native post; None if the record needs a closer look."""
@@ -148,7 +163,8 @@ class Reader:
             return None
         if "engagement" in fields and type(fields["engagement"]) is not dict:
             return None
-        return self._counted(post_from(fields, self._mapping.spelling), fields)
+        post = post_from(fields, self._mapping.spelling)
+        return self._counted(post, lambda: [name for name in fields if name not in NATIVE_NAMES])
 
     def _readings(self, wrapped: Fields, is_label: bool) -> list[Reading]:
         record = debezium.without_schema(wrapped) if "schema" in wrapped else wrapped
@@ -161,7 +177,7 @@ class Reader:
             if reading.skipped:
                 self.counts["record", "ignored"] += 1
             elif type(post := reading.event) is Post:
-                self._counted(post, reading)
+                self._counted(post, reading.unread)
         return readings
 
     def _translate(self, record: Fields, is_label: bool) -> list[Reading]:
@@ -200,22 +216,20 @@ class Reader:
                     return name
         return Format.NATIVE
 
-    def _counted(self, post: Post, source: Reading | Fields) -> Post:
-        gaps = self._gaps
-        gaps.posts += 1
+    def _counted(self, post: Post, unread: Callable[[], Iterable[str]] = tuple) -> Post:
+        self._posts += 1
         if post.author_id is not None and post.text:
             return post
-        if gaps.posts <= POSTS_OF_DOUBT:
-            if isinstance(source, Reading):
-                gaps.note_unread(source.unread())
-            else:
-                gaps.note_unread(name for name in source if name not in NATIVE_NAMES)
+        if self._posts <= _POSTS_OF_DOUBT:
+            for name in unread():
+                if len(self._unread) < _MOST_NAMES:
+                    self._unread[name[:60]] = None
         if post.author_id is None:
             self.counts["post", "no_author"] += 1
-            gaps.lacking["no_author"] += 1
+            self._lacking["author_id"] += 1
         if not post.text:
             self.counts["post", "no_text"] += 1
-            gaps.lacking["no_text"] += 1
+            self._lacking["text"] += 1
         return post
 
 

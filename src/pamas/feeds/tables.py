@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import orjson
 
 from pamas.errors import BadRecordError
+from pamas.feeds.documents import Block, LayoutError
 from pamas.feeds.field_hints import likeness
-from pamas.feeds.lines import Block, LayoutError
 from pamas.feeds.mapping import NATIVE_NAMES
 from pamas.feeds.parsing import MAX_RECORD_BYTES, Fields
-from pamas.feeds.paths import fold
+from pamas.feeds.reading import fold
 from pamas.spelling import quote
 
 _DELIMITERS = ",;\t|"

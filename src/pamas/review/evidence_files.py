@@ -13,10 +13,8 @@ from typing import Any
 import msgspec
 
 from pamas.errors import BadRecordError
-from pamas.feeds.documents import documents
-from pamas.feeds.files import name_of, reading
-from pamas.feeds.layouts import records_in
-from pamas.feeds.lines import Block, LayoutError
+from pamas.feeds.documents import Block, LayoutError, documents
+from pamas.feeds.files import name_of, reading, records_in
 from pamas.feeds.parsing import MAX_RECORD_BYTES, Fields, load
 from pamas.review.evidence.fact_checks import Claim, document_of
 from pamas.review.evidence.records import Document

@@ -3,9 +3,8 @@
 from typing import Any
 
 from pamas.feeds.parsing import Fields
-from pamas.feeds.paths import find
 from pamas.feeds.presets.twitter import unescaped
-from pamas.feeds.reading import Reading
+from pamas.feeds.reading import Reading, find
 
 _GONE = ("[deleted]", "[removed]")
 

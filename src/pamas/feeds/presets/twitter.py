@@ -4,8 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from pamas.feeds.parsing import Fields, deletion
-from pamas.feeds.paths import find
-from pamas.feeds.reading import Reading
+from pamas.feeds.reading import Reading, find
 
 NOTICES = frozenset({"limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect"})
 _FIELDS = {

@@ -3,9 +3,8 @@
 from typing import Any
 
 from pamas.feeds.parsing import Fields, deletion
-from pamas.feeds.paths import find
 from pamas.feeds.presets.twitter import addresses, as_edit_of, language, unescaped
-from pamas.feeds.reading import Reading
+from pamas.feeds.reading import Reading, find
 
 _HISTORIES = ("edit_history_tweet_ids", "edit_history_post_ids")
 _NOTES = ("note_tweet.", "note_post.", "")
