@@ -11,7 +11,7 @@ from msgspec import Struct
 from pamas.state.reading.characters import LETTERS
 from pamas.state.reading.dictionary import is_word
 from pamas.state.reading.owners import is_shared, is_top_level
-from pamas.state.reading.signs import ANY_LINK, ends_of
+from pamas.state.reading.signs import ANY_LINK, SCHEME, ends_of
 
 # What a link reads as, so that no word is learned from its host.
 LINK = "https://"
@@ -108,14 +108,14 @@ def take_links(text: str) -> tuple[str, Found]:
     ('See https:// win dot com or the notes.md', ['win.com', 'notes.md'])
     """
     pieces, found, copied, done = list[str](), Found(), 0, 0
-    for sign in ends_of(ANY_LINK, text):
+    for sign in ends_of(SCHEME | ANY_LINK, text):
         while done <= sign:
             # A search from the start of each word is slow, so it begins just before the sign.
             start = max(done, text.rfind(" ", done, max(sign - _LONGEST_SIGN, 0)) + 1)
             if (match := _IN_TEXT.search(text, start)) is None:
                 return "".join(pieces) + text[copied:], found
             (start, done), address, left_over, is_sure = match.span(), match["whole"], 0, True
-            if not address and not _MAIL_HOST.match(text, start):
+            if not address and (match["scheme"] is not None or not _MAIL_HOST.match(text, start)):
                 address, left_over, is_sure = _respelt(match)
             if address and (link := parse_link(address)):
                 found.append((link, is_sure))

@@ -19,7 +19,7 @@ from pamas.state.reading.links import (
 )
 from pamas.state.reading.owners import owner_of
 from pamas.state.reading.quotations import has_own_say, split_quotations
-from pamas.state.reading.signs import ANY_LINK, DIGITS, QUOTATION, signs_in
+from pamas.state.reading.signs import ANY_LINK, CONTACT, DIGITS, QUOTATION, signs_in
 
 # How many characters are read, once padding is out.
 TEXT_LIMIT, OTHER_LIMIT = 20_000, 2_000
@@ -186,7 +186,7 @@ def _take_addresses(reading: Reading, scanned: _Scanned, owners: dict[str, str])
         signs = signs_in([text])[0] if signs & DIGITS else signs
     if found:
         _add_found(reading, found, owners)
-    if signs & ~(ANY_LINK | QUOTATION):
+    if signs & CONTACT:
         contacts, mentions = find_contacts(text, signs)
         for owner, written, is_sure in _from_both_ends(contacts):
             if is_sure and owners is reading.owners and owner not in reading.contacts:

@@ -7,14 +7,15 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import cast
 
 import numpy as np
 
 from pamas.state.compiled import Ints, compiled_in_place
 from pamas.state.reading.characters import LETTERS, codes_of
 
-ANY_LINK, QUOTATION, HANDLE, MESSENGER, MAIL, DIGITS = (1 << n for n in range(6))
+SCHEME, ANY_LINK, QUOTATION, HANDLE, MESSENGER, MAIL, DIGITS = (1 << n for n in range(7))
+CONTACT = HANDLE | MESSENGER | MAIL | DIGITS
 MESSENGERS = "telegram|tg|wechat|snapchat|snap|instagram|insta|ig|kik|skype|discord|vx"
 BETWEEN_DIGITS = "[ ()./\u2010-\u2015\u2212-]"
 
@@ -26,6 +27,8 @@ _AFTER_A_STOP = [rf"{stop}{end}\W" for stop in (r"\. ", ",") for end in ("com", 
 _ANY_CASE = [re.sub(r"\w", lambda x: f"[{x[0]}{x[0].upper()}]", x) for x in MESSENGERS.split("|")]
 # Regular expressions that have only characters and classes, each perhaps with `?`, `*` or `+`.
 SIGNS = {
+    SCHEME: ["://"],
+    # But for the bare scheme that a link reads as.
     ANY_LINK: [*_SCHEMES, *_DOTS, *_DEFANGED, "[ _-][dD][oO][tT][ _-]", *_AFTER_A_STOP],
     QUOTATION: ['[>"“„«»‘「『]', r"\W'", "&gt;", "&quot;", "```"],
     HANDLE: ["@"],
@@ -42,57 +45,47 @@ _STEP = re.compile(r"(\[(?:\\.|[^\]])+\]|\\?.)([?*+]?)")
 _LAST_CODE, _NEWLINE = 0xFFFF, 0xA
 
 
-class _Automaton(NamedTuple):
-    # Characters that no pattern tells apart share a class.
-    classes: Ints
-    # By state and class, the next state; and by state, the signs that end there.
-    moves: Ints
-    signs: Ints
-
-
 def signs_in(texts: Sequence[str]) -> list[int]:
     """
     >>> signs_in(["No. 1", "At win.com", '"@ann"']) == [0, ANY_LINK, QUOTATION | HANDLE]
     True
     """
-    signs = np.empty(len(texts), np.uint8)
-    _scan_all(*codes_of(texts), *_automaton(), signs)
-    found: list[int] = signs.tolist()
-    return found
+    return cast(list[int], _scanned(texts)[0].tolist())
 
 
 def ends_of(sign: int, text: str) -> list[int]:
     """Where in the text that sign is complete."""
-    marks = np.empty(len(text) + 1, np.uint8)
-    _scan(codes_of([text])[0], *_automaton(), marks)
-    ends: list[int] = (marks & sign).nonzero()[0].tolist()
-    return ends
+    return (_scanned([text])[1] & sign).nonzero()[0].tolist()
+
+
+def _scanned(texts: Sequence[str]) -> tuple[Ints, Ints]:
+    """The signs of each text, and those that end at each character of the last."""
+    codes, edges = codes_of(texts)
+    found, ends = np.empty(len(texts), np.uint8), np.empty(len(codes) + 1, np.uint8)
+    _scan(codes, edges, *_automaton(), found, ends)
+    return found, ends
 
 
 @compiled_in_place
-def _scan_all(
-    codes: Ints, edges: Ints, classes: Ints, moves: Ints, signs: Ints, found: Ints
+def _scan(
+    codes: Ints, edges: Ints, classes: Ints, moves: Ints, signs: Ints, found: Ints, ends: Ints
 ) -> None:
+    """As if each text had a line break at both ends."""
     for row in range(len(found)):
-        found[row] = _scan(codes[edges[row] : edges[row + 1]], classes, moves, signs, None)
-
-
-@compiled_in_place
-def _scan(text: Ints, classes: Ints, moves: Ints, signs: Ints, marks: Ints | None) -> int:
-    """As if the text had a line break at each end."""
-    state, found = moves[0, classes[_NEWLINE]], 0
-    for at in range(len(text) + 1):
-        code = min(text[at], _LAST_CODE) if at < len(text) else _NEWLINE
-        state = moves[state, classes[code]]
-        found |= signs[state]
-        if marks is not None:
-            marks[at] = signs[state]
-    return found
+        text, state, seen = codes[edges[row] : edges[row + 1]], moves[0, classes[_NEWLINE]], 0
+        for at in range(len(text) + 1):
+            state = moves[state, classes[min(text[at], _LAST_CODE) if at < len(text) else _NEWLINE]]
+            ends[at] = signs[state]
+            seen |= signs[state]
+        found[row] = seen
 
 
 @cache
-def _automaton() -> _Automaton:
-    """By the subset construction. A state is the steps that have just matched, as bits."""
+def _automaton() -> tuple[Ints, Ints, Ints]:
+    """Each character's class; the next state, by state and class; and each state's signs.
+
+    By the subset construction: a state is the steps of patterns that have just matched, as bits.
+    """
     steps: list[str] = []
     firsts = optional = repeated = 0
     lasts = dict.fromkeys(SIGNS, 0)
@@ -118,11 +111,11 @@ def _automaton() -> _Automaton:
             moves.append(numbers[after])
     signs = [sum(sign for sign, last in lasts.items() if state & last) for state in states]
     table = np.array(moves, np.uint16).reshape(len(states), -1)
-    return _Automaton(classes, table, np.array(signs, np.uint8))
+    return classes, table, np.array(signs, np.uint8)
 
 
 def _classes(steps: Sequence[str]) -> tuple[Ints, list[int]]:
-    """The class of each character, and the steps that each class matches."""
+    """Characters that no step tells apart share a class. With the steps that each matches."""
     alphabet = "".join(map(chr, range(_LAST_CODE + 1)))
     # The steps that begin or cease to match at each character.
     changes = {0: 0, len(alphabet): 0}

@@ -227,3 +227,13 @@ def test_any_host_is_read_as_text_that_can_be_stored_and_shown(seed):
 @pytest.mark.parametrize("site", ["amazon.top", "google.github.io", "blogspot.xyz"])
 def test_a_site_that_borrows_a_platforms_name_is_not_shared(site):
     assert list(read(f"https://login.{site}/account/a").owners) == [site]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["http:// prize dot net/a", "(at) http://prize.net/a or win.com", "(at)hxxp://prize.net/a"],
+)
+def test_a_scheme_makes_a_link_whatever_is_around_it(text):
+    reading = read(text)
+    assert "prize.net" in reading.owners
+    assert reading.text.count("://") == len(reading.links)

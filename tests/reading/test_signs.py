@@ -11,7 +11,23 @@ from pamas.state.reading.respelling import restore_letters
 from pamas.state.reading.signs import ANY_LINK, SIGNS, ends_of, signs_in
 from tests.support.hard_texts import PIECES
 
-MORE = ["mail", "Snap", "com", "dot", "12", "٣", "(", "]", ",", "'", "/", "😀", "&gt;", "微信"]
+MORE = [
+    "mail",
+    "Snap",
+    "com",
+    "dot",
+    "12",
+    "٣",
+    "(",
+    "]",
+    ",",
+    "'",
+    "/",
+    "😀",
+    "&gt;",
+    "微信",
+    "://",
+]
 IN_LINKS = ["http://a.bc/d", "https://www.t.co/X1", " ", " ", "\n", ".", ")", '"', "…", "a", "字"]
 
 
