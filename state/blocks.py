@@ -19,6 +19,7 @@ from pamas.state.windows import Columns, compress, decoder, decompress, encode
 
 # More would compress better, and cost more to open for each label.
 _MOST_POSTS = 128
+_decode_names = decoder(tuple[Subjects, tuple[str, ...], tuple[str, ...]])
 
 
 class Block(Columns):
@@ -26,9 +27,8 @@ class Block(Columns):
 
     ids: list[str]
     posts: list[bytes]
-    subjects: list[Subjects]
-    author_items: list[tuple[str, ...]]
-    owners: list[tuple[str, ...]]
+    # Subjects, the author's items and owners. They stay encoded, since a label needs one row.
+    names: list[bytes]
     values: np.ndarray
     # NaN for a voter that was not woken.
     votes: np.ndarray
@@ -41,10 +41,12 @@ class Block(Columns):
     def snapshot(self, row: int) -> Snapshot:
         votes = zip(self.voters, self.votes[row].tolist(), strict=True)
         cast = {name: vote for name, vote in votes if vote == vote}
-        return Snapshot(self.values[row].tobytes(), self.author_items[row], cast, self.owners[row])
+        _, author_items, owners = _decode_names(self.names[row])
+        return Snapshot(self.values[row].tobytes(), author_items, cast, owners)
 
     def case(self, row: int) -> Case:
-        seen = self.subjects[row], encode(self.snapshot(row)), self.probability.item(row)
+        subjects, *_ = _decode_names(self.names[row])
+        seen = subjects, encode(self.snapshot(row)), self.probability.item(row)
         return Case(*seen, self.model_version, self.calibrated, self.shown_chance.item(row), False)
 
 

@@ -15,6 +15,8 @@ from pamas.stream.topics import Internal
 _MOST_FEED_RECORDS = 2500
 # A round has a fixed cost, so the brokers hold a light feed back this long, to make a batch.
 _GATHER_MS, _GATHER_BYTES = 100, 256 << 10
+# With more posts than this at other workers, the feed is fetched only this often.
+_MOST_AWAY, _AHEAD_SECONDS = 4000, 2
 _TOP_UP_MS, _TOP_UPS = 50, 4
 _PUT_BACK_SECONDS = 3
 _MODEL_WAIT_SECONDS = 120
@@ -51,7 +53,7 @@ class Inputs:
         self._feed = _consumer(settings, 512 << 10, settings.name, gathers=True)
         self._hops = _consumer(settings, 2 << 20, settings.name)
         self.places: set[TopicPartition] = set()
-        self._feed_waits_until = 0.0
+        self._feed_waits_until = self._fetched_at = 0.0
 
     async def start(self) -> None:
         await self._feed.start()
@@ -89,11 +91,16 @@ class Inputs:
                 fetched.setdefault(place, []).extend(records)
         return fetched
 
-    async def fetch_feed(self, hops: Fetched) -> Fetched:
-        """New posts wait while those already let in are queueing, which bounds labels' delay."""
-        is_busy = any([await self._behind(place) for place in hops])
-        if is_busy or time.monotonic() < self._feed_waits_until:
+    async def fetch_feed(self, hops: Fetched, posts_away: int) -> Fetched:
+        """New posts wait while earlier ones queue, here or at another worker.
+
+        That bounds labels' delay, and a post comes back while its reading is still in memory.
+        """
+        now, is_busy = time.monotonic(), any([await self._behind(place) for place in hops])
+        is_ahead = posts_away > _MOST_AWAY and now < self._fetched_at + _AHEAD_SECONDS
+        if is_busy or is_ahead or now < self._feed_waits_until:
             return {}
+        self._fetched_at = now
         return dict(await self._feed.getmany(max_records=_MOST_FEED_RECORDS))
 
     async def ends_of_hops(self) -> dict[TopicPartition, int]:

@@ -32,6 +32,7 @@ from pamas.stream.upkeep import Upkeep
 _RELEASE_SECONDS = 1.0
 # A checkpoint also says how old a disk is, so it is saved this often even if it has not moved.
 _CHECKPOINT_SECONDS = 60
+_POST_OUTCOMES = ("verdict", "flag"), ("verdict", "pass"), ("post", "expired")
 
 
 @dataclass
@@ -61,6 +62,8 @@ class Partitions:
         self.upkeep = Upkeep(settings.retention, stores)
         # The latest version that the state, or a round that has begun, names.
         self.model_needed = max(_model_named(Transaction(store)) for store in stores.values())
+        # About how many of these partitions' posts are with other workers' profiles.
+        self.posts_away = 0
         self._topics = settings.topics
         self._outputs = outputs
         self._reader = reader
@@ -91,6 +94,8 @@ class Partitions:
             inbox = step.inboxes[Stage.CAMPAIGN]
             inbox[:] = [each for each in inbox if not is_too_late(each[1], now)]
         self.engine.run(step, in_memory)
+        back = sum(step.out.counts[each] for each in _POST_OUTCOMES)
+        self.posts_away = max(0, self.posts_away + step.out.new_posts - back)
         if maintenance:
             self._maintain(step, now)
         self._note_versions(step.out.hops[Stage.DECIDE])

@@ -118,7 +118,7 @@ class Worker:
         return folder
 
     async def _round(self, partitions: Partitions) -> None:
-        fetched, now = await self._fetch(), time.time()
+        fetched, now = await self._fetch(partitions), time.time()
         if fetched or (partitions.needs_maintenance(now) and not self._draining):
             try:
                 round_ = partitions.begin(fetched)
@@ -140,11 +140,11 @@ class Worker:
         except (KafkaError, TimeoutError) as error:
             log.warning("Kafka did not answer, and will be asked again: %r", error)
 
-    async def _fetch(self) -> Fetched:
+    async def _fetch(self, partitions: Partitions) -> Fetched:
         hops = await self._inputs.fetch_hops(up_to=self._backlog)
         if self._backlog and not self._draining and await self._inputs.has_read(self._backlog):
             self._backlog = {}
-        feed = {} if self._backlog else await self._inputs.fetch_feed(hops)
+        feed = {} if self._backlog else await self._inputs.fetch_feed(hops, partitions.posts_away)
         if feed and self._settings.registry.url:
             records = [(each.value, each.headers) for some in feed.values() for each in some]
             try:

@@ -11,7 +11,7 @@ from time import process_time
 
 from benchmarks.data import machine, read_set
 from benchmarks.printing import table
-from pamas.engine.decide.findings import file_finding
+from pamas.engine.decide.reviews import file_finding
 from pamas.engine.messages import Finding
 from pamas.engine.trainer.track_record import UNTRIED
 from pamas.feeds.delayed_labels import DEFAULT_DELAY, Row, with_delayed_labels

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from pamas import Delete, Edit, Erase, Label, PamasError, Post, Replay, Settings
-from pamas.engine.decide.edited_posts import edited
+from pamas.engine.decide.edits import edited
 from pamas.engine.messages import Explain, Forget
 from pamas.feeds.reader import Reader
 from pamas.state.store import Store

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from pamas import Edit, Erase, Label, Post, Replay, Settings
-from pamas.engine.decide.edited_posts import edited, says_the_same
+from pamas.engine.decide.edits import edited, says_the_same
 from pamas.engine.messages import Explain
 from pamas.records import Account, LinkCard
 from pamas.state.store import Store

@@ -38,6 +38,7 @@ def dedupe(settings: Settings, inbox: Inbox, state: Transactions, out: Outbox) -
             posts, arrivals = zip(*filed, strict=True)
             batch = PostBatch.of(READINGS.read(posts), arrivals, settings.rating_scale)
             out.send_posts(Stage.AUTHOR, batch)
+            out.new_posts += len(batch)
         for message, transaction in others:
             apply = erase if type(message) is Erased else _resolve
             apply(message, settings.retention, transaction, out)

@@ -23,7 +23,7 @@ from pamas.review.methods.records import Opinion
 from pamas.state.examples import Sample
 from pamas.state.posts import Subjects, Weight
 from pamas.state.store import Changes
-from pamas.state.windows import Stored
+from pamas.state.windows import Stored, decoder
 
 
 class Timed(Stored):
@@ -269,8 +269,11 @@ class Finding(Stored):
     post_id: str
 
 
+decode_finding = decoder(Finding)
+
+
 class ReviewRequest(Timed, tag=30):
-    """Asks for a review. `briefs.brief_of` reads the encoded parts."""
+    """Asks for a review. `brief_of` reads the encoded parts."""
 
     post_id: str
     author: str | None
@@ -478,6 +481,8 @@ class Outbox:
     erased_posts: list[str] = field(default_factory=list)
     model_entries: Changes = field(default_factory=dict)
     replies: dict[str, Reply] = field(default_factory=dict)
+    # How many have been filed and sent round the profiles.
+    new_posts: int = 0
     # Events by (what, outcome), such as ("post", "duplicate").
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)
 

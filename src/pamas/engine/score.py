@@ -106,7 +106,11 @@ def score_posts(
     ]
     voters, votes = model.votes_cast(ruling)
     block = Block(
-        *(ids, posts, subjects, author_items, owners, features.measures, votes.astype("<f4")),
+        ids=ids,
+        posts=posts,
+        names=list(map(encode, zip(subjects, author_items, owners, strict=True))),
+        values=features.measures,
+        votes=votes.astype("<f4"),
         probability=ruling.probability,
         shown_chance=np.where(ruling.flagged, 1.0, chances),
         voters=voters,
@@ -173,8 +177,9 @@ def _verdicts(
     for row, why, probability, chance, is_flagged, is_withheld in zip(
         rows.tolist(), reasons, *(column[rows].tolist() for column in columns), strict=True
     ):
-        # A verdict says nothing of the snapshot, so a pass is spared making one.
-        case = cases.get(row) or Case(block.subjects[row], b"", probability, *judge, chance, False)
+        # A verdict needs only the author, so a pass is spared making a snapshot.
+        author = (features.contents.posts[row].author_id,)
+        case = cases.get(row) or Case(author, b"", probability, *judge, chance, False)
         verdict = verdicts[row] = first_verdict(block.ids[row], case, is_flagged, why, agents)
         if is_withheld:
             verdict["explanation"] = f"{WITHHELD} {verdict['explanation']}"

@@ -57,7 +57,7 @@ def apply_recheck(updates: PostUpdates, recheck: Recheck, keys: dict[bytes, byte
     updates.out.counts["copy", outcome] += 1
     if case.stands_flagged != was_flagged or case.cites_wrongly:
         updates.publish(revise(post_id, case, "copy", None, updates.agents), at)
-    if copy and case.referral and case.referral.is_uncertain and not _speaks(case):
+    if copy and case.referral and case.referral.is_uncertain and not _is_representative(case):
         updates.referrer.recall(post_id, case.referral, at)
 
 
@@ -89,5 +89,5 @@ def _is_open(entry: StoredPost) -> bool:
     return entry.case is not None and not (entry.case.labels or entry.case.deleted)
 
 
-def _speaks(case: Case) -> bool:
+def _is_representative(case: Case) -> bool:
     return case.membership is not None and case.membership.is_representative

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from pamas.engine.batch import PostBatch
 from pamas.engine.decide.copies import as_a_copy
-from pamas.engine.decide.deletions import apply_deletion
-from pamas.engine.decide.edits import apply_edit
+from pamas.engine.decide.edits import apply_deletion, apply_edit
 from pamas.engine.decide.labels import apply_label
 from pamas.engine.decide.updates import PostUpdates
 from pamas.engine.precedence import is_trusted

@@ -1,10 +1,9 @@
 """What a label does to a post, and what the trainer is told of it."""
 
 from pamas.engine.decide.copies import set_copy
-from pamas.engine.decide.findings import decode_finding
 from pamas.engine.decide.updates import PostUpdates
 from pamas.engine.decide.verdicts import revise
-from pamas.engine.messages import TRAINER_KEY, LabelsChanged, ReviewLabelled, Stage
+from pamas.engine.messages import TRAINER_KEY, LabelsChanged, ReviewLabelled, Stage, decode_finding
 from pamas.engine.precedence import with_label
 from pamas.records import Label
 from pamas.state.posts import Case

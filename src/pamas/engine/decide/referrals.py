@@ -1,21 +1,26 @@
-"""Picks the posts that the fast path is unsure of, and asks for their review."""
+"""Picks the posts that the fast path is unsure of, asks for their review, and briefs reviewers."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from hashlib import blake2b
-from math import log, log10
+from math import isnan, log, log10
 
+import msgspec
 import numpy as np
 
 from pamas.agents.hierarchy import Hierarchy, Scores
-from pamas.engine.decide.briefs import backdrop_of
-from pamas.engine.messages import Outbox, ReviewCancelled, ReviewRequest
+from pamas.agents.topology import Topology
+from pamas.engine.messages import Outbox, ReviewCancelled, ReviewExample, ReviewRequest
 from pamas.records import Post
 from pamas.review.methods.quoting import other_parts, own_parts
+from pamas.review.methods.records import Brief
 from pamas.settings.review import Review
-from pamas.state.posts import Case, Referral, StoredPost, decode_post, encode
+from pamas.state.features.matrix import unpack
+from pamas.state.features.measures import MEASURES
+from pamas.state.posts import Case, Referral, StoredPost, decode_post, decode_snapshot, encode
 
 _LEAST_VALUE = 1e-9
+_decode_context = msgspec.msgpack.Decoder(tuple[dict[str, float], Topology]).decode
 
 
 def referrals_of(
@@ -95,7 +100,7 @@ class Referrer:
         value: float,
         at: float,
     ) -> None:
-        context = (snapshot, self._backdrop) if referral.is_uncertain else (b"", b"")
+        context = (snapshot, self._context) if referral.is_uncertain else (b"", b"")
         request = ReviewRequest(
             at, post.id, post.author_id, referral.digest, value, encoded, *context
         )
@@ -103,5 +108,22 @@ class Referrer:
         self._out.counts["review", "requested" if referral.is_uncertain else "to_check"] += 1
 
     @cached_property
-    def _backdrop(self) -> bytes:
-        return backdrop_of(self._model)
+    def _context(self) -> bytes:
+        return context_of(self._model)
+
+
+def context_of(model: Hierarchy) -> bytes:
+    """The part of a brief that all posts share."""
+    return encode((model.norms.typical(), model.topology))
+
+
+def brief_to_check(request: ReviewRequest) -> Brief:
+    return Brief(decode_post(request.post), is_uncertain=False)
+
+
+def brief_of(message: ReviewRequest | ReviewExample) -> Brief:
+    snapshot = decode_snapshot(message.snapshot)
+    measures = zip(MEASURES, unpack([snapshot.values])[0].tolist(), strict=True)
+    features = {name: value for name, value in measures if not isnan(value)}
+    typical, topology = _decode_context(message.model_context)
+    return Brief(decode_post(message.post), features, typical, snapshot.author_items, topology)

@@ -12,15 +12,12 @@ from pamas.agents.versions.archive import Models
 from pamas.engine.batch import PostBatch
 from pamas.engine.budget.controller import Budget
 from pamas.engine.copies.matching import store_texts
-from pamas.engine.decide.campaigns import apply_notice
+from pamas.engine.decide.campaigns import apply_crowd_audit, apply_notice
 from pamas.engine.decide.copies import apply_recheck, prepare_rechecks, rechecks_of
-from pamas.engine.decide.crowd_audits import apply_crowd_audit
-from pamas.engine.decide.deletions import apply_deletion
-from pamas.engine.decide.edits import apply_edit
+from pamas.engine.decide.edits import apply_deletion, apply_edit
 from pamas.engine.decide.first_verdicts import Judged, file_first_verdict, file_passes
 from pamas.engine.decide.labels import apply_label
-from pamas.engine.decide.passes import why_passed
-from pamas.engine.decide.report import post_report
+from pamas.engine.decide.report import post_report, why_passed
 from pamas.engine.decide.reviews import apply_review
 from pamas.engine.decide.updates import PostUpdates
 from pamas.engine.messages import (
@@ -91,15 +88,15 @@ class Decide:
         self._labels_last = settings.retention.flagged_days * DAY
 
     def run(self, inbox: Sequence[ForDecide], transaction: Transaction, out: Outbox) -> Requests:
-        # A lesson, a version or a ban takes effect at its place in the inbox, not between batches.
+        # Counts, versions and revocations take effect at their place in the inbox.
         for is_feed, run in groupby(inbox, lambda message: isinstance(message, AboutAPost)):
             if is_feed:
                 yield from self._apply(cast(list[AboutAPost], list(run)), transaction, out)
                 continue
             news = list(run)
-            if lessons := [message for message in news if type(message) is LabelCounts]:
+            if labelled := [message for message in news if type(message) is LabelCounts]:
                 keep = self._settings.retention.profile_days * DAY
-                counts = [(x.key, x.deceptive, x.truthful, x.at + keep) for x in lessons]
+                counts = [(x.key, x.deceptive, x.truthful, x.at + keep) for x in labelled]
                 count_labels(counts, transaction)
             if changes := [message for message in news if type(message) is TextChanged]:
                 store_texts(changes, self._labels_last, transaction)
@@ -109,7 +106,7 @@ class Decide:
                 if isinstance(message, UseVersion):
                     MODEL_IN_USE.put(transaction, "", message.version)
                 elif isinstance(message, RevokeSource):
-                    yield from self._ban(message, transaction, out)
+                    yield from self._revoke(message, transaction, out)
                 elif isinstance(message, RecheckCopies):
                     yield from self._recheck(
                         [message.key], message.after, message.at, transaction, out
@@ -180,24 +177,24 @@ class Decide:
         if texts and (rechecks := list(rechecks_of(texts, after, at, transaction, out))):
             yield from self._apply(rechecks, transaction, out)
 
-    def _ban(self, ban: RevokeSource, transaction: Transaction, out: Outbox) -> Requests:
-        if not ban.revoked:
-            REVOKED.delete(transaction, ban.source)
+    def _revoke(self, order: RevokeSource, transaction: Transaction, out: Outbox) -> Requests:
+        if not order.revoked:
+            REVOKED.delete(transaction, order.source)
             return
-        if not ban.after:
-            REVOKED.put(transaction, ban.source, True)
+        if not order.after:
+            REVOKED.put(transaction, order.source, True)
         ids = LABELLED_BY.ids_under(
-            transaction, pair_key(ban.source), ban.after, _WITHDRAWN_AT_ONCE
+            transaction, pair_key(order.source), order.after, _WITHDRAWN_AT_ONCE
         )
         for post_id in ids:
-            LABELLED_BY.delete(transaction, pair_key(ban.source, post_id))
+            LABELLED_BY.delete(transaction, pair_key(order.source, post_id))
         known = POSTS.load(transaction, ids)
-        withdrawals = [Labelled(ban.at, Label(each, None, ban.source)) for each in known]
+        withdrawals = [Labelled(order.at, Label(each, None, order.source)) for each in known]
         yield from self._apply(withdrawals, transaction, out)
         if ids:
             # Keyed by one of this partition's posts, it comes back here.
             out.hops[Stage.DECIDE].append(
-                (ids[-1], RevokeSource(ban.at, ban.source, True, ids[-1]))
+                (ids[-1], RevokeSource(order.at, order.source, True, ids[-1]))
             )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pamas.agents.calibration import derivatives
 from pamas.agents.hierarchy import Hierarchy
-from pamas.engine.decide.briefs import backdrop_of
+from pamas.engine.decide.referrals import context_of
 from pamas.engine.messages import (
     EVERYWHERE,
     TRAINER_KEY,
@@ -92,7 +92,7 @@ def grade(
         grades[news.digest] = Grade(
             news.key, author, receipt.source, news.log_odds, evidence, truth
         )
-        parts = news.post, news.snapshot, backdrop_of(model)
+        parts = news.post, news.snapshot, context_of(model)
         lesson = ReviewExample(news.at, news.key, news.post_id, author, news.finding, truth, *parts)
         out.for_reviewers.append((TRAINER_KEY, lesson))
     _save(reviewer, dict(list(grades.items())[-_GRADES_KEPT:]), state, transaction)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 import msgspec
 from msgspec import Struct, field
 
-from pamas.engine.decide.edited_posts import edited, says_the_same
+from pamas.engine.decide.edits import edited, says_the_same
 from pamas.engine.precedence import with_label
 from pamas.errors import BadRecordError
 from pamas.feeds.delayed_labels import PastEvent

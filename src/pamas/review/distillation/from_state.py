@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from pamas.engine.decide.findings import decode_finding
 from pamas.engine.decide.labels import example_key
+from pamas.engine.messages import decode_finding
 from pamas.engine.trainer.labellers import UNNAMED
 from pamas.errors import PamasError, check_format
 from pamas.records import Label

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from pamas.engine.decide.briefs import brief_of, brief_to_check
+from pamas.engine.decide.referrals import brief_of, brief_to_check
 from pamas.engine.messages import Finding, Reviewed, ReviewExample, ReviewRequest
 from pamas.review.methods.chat import Failure
 from pamas.review.methods.records import Experience, Method
