@@ -51,7 +51,9 @@ def seconds_to_first_verdict(command: list, path: Path) -> float:
 
 
 def seconds_in_stages(warm_up: Path, path: Path) -> dict[str, float]:
-    command = [sys.executable, "-m", "benchmarks.speed.stages", warm_up, path]
+    # One thread, as the `pamas` command sets for itself.
+    python = ["env", "OPENBLAS_NUM_THREADS=1", sys.executable]
+    command = [*python, "-m", "benchmarks.speed.stages", warm_up, path]
     with launch(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         log = process.stderr.read()
     if process.returncode:
