@@ -36,7 +36,7 @@ class Steady(NamedTuple):
 STEADY = {
     "quiet": Steady("50 posts a second", 10, 50),
     # The usual feed would need minutes at this rate to have enough flags for a p99.
-    "light": Steady("50 posts a second, a quarter of them deceptive", 20, 50, 1 / 4),
+    "light": Steady("50 posts a second, a third of them deceptive", 25, 50, 1 / 3),
     "half": Steady("half the top rate", 10),
 }
 
