@@ -4,10 +4,11 @@ Under a post's id is the key of its block, or a record of its own: until it has 
 once anything has happened to it.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
-from itertools import repeat
+from itertools import accumulate, groupby, repeat
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,12 @@ from pamas.state.table import EXPIRY, Table
 from pamas.state.windows import Columns, compress, decoder, decompress, encode
 
 # More would compress better, and cost more to open for each label.
-_MOST_POSTS = 128
+_MOST_POSTS, _MOST_BYTES = 128, 64_000
 _decode_names = decoder(tuple[Subjects, tuple[str, ...], tuple[str, ...]])
 
 
 class Block(Columns):
-    """Posts that one model judged. The columns are the fields of a `Case` and its `Snapshot`."""
+    """Judged posts. The columns are the fields of a `Case` and its `Snapshot`."""
 
     ids: list[str]
     posts: list[bytes]
@@ -34,9 +35,9 @@ class Block(Columns):
     votes: np.ndarray
     probability: np.ndarray
     shown_chance: np.ndarray
+    model_versions: list[int]
+    calibrated: list[bool]
     voters: tuple[str, ...]
-    model_version: int
-    calibrated: bool
 
     def snapshot(self, row: int) -> Snapshot:
         votes = zip(self.voters, self.votes[row].tolist(), strict=True)
@@ -47,7 +48,8 @@ class Block(Columns):
     def case(self, row: int) -> Case:
         subjects, *_ = _decode_names(self.names[row])
         seen = subjects, encode(self.snapshot(row)), self.probability.item(row)
-        return Case(*seen, self.model_version, self.calibrated, self.shown_chance.item(row), False)
+        judge = self.model_versions[row], self.calibrated[row]
+        return Case(*seen, *judge, self.shown_chance.item(row), False)
 
 
 class _Blocks(Table[Block]):
@@ -84,12 +86,34 @@ POSTS = _Posts("P", StoredPost)
 
 
 def put_in_blocks(passes: Block, expires: float, transaction: Transaction) -> None:
-    for start in range(0, len(passes), _MOST_POSTS):
-        block = passes.take(range(start, min(start + _MOST_POSTS, len(passes))))
+    start, ends = 0, list(accumulate(map(len, passes.posts)))
+    while start < len(passes):
+        # Only the first post may take a block far past its size.
+        stop = min(start + _MOST_POSTS, bisect_right(ends, ends[start] + _MOST_BYTES))
+        block, start = passes.take(range(start, stop)), stop
         digest = blake2b(block.ids[0].encode(), digest_size=7).digest()
-        key = int(min(expires, 2**40 - 1)).to_bytes(5) + digest
+        key = key_at(expires) + digest
         BLOCKS.put(transaction, key.hex(), block, expires)
         POSTS.write(transaction, block.ids, repeat(EXPIRY.pack(expires) + encode(key)))
+
+
+def merge_blocks(keys: Sequence[str], transaction: Transaction) -> None:
+    """Posts that now have records of their own are left out."""
+    blocks, expires = [], 0.0
+    for key, value in zip(keys, BLOCKS.read(transaction, keys), strict=True):
+        if value:
+            block, pointer = BLOCKS.decode(value), encode(bytes.fromhex(key))
+            found = enumerate(POSTS.read(transaction, block.ids))
+            blocks.append(block.take([n for n, x in found if x and x[EXPIRY.size :] == pointer]))
+            expires = max(expires, *EXPIRY.unpack_from(value))
+            BLOCKS.delete(transaction, key)
+    for _, alike in groupby(blocks, lambda each: (each.voters, each.values.shape[1])):
+        put_in_blocks(Block.joined(list(alike)), expires, transaction)
+
+
+def key_at(expires: float) -> bytes:
+    """How the keys of the blocks that expire in that second begin."""
+    return int(min(expires, 2**40 - 1)).to_bytes(5)
 
 
 def remove_from_blocks(entries: Mapping[str, StoredPost], transaction: Transaction) -> None:

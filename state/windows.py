@@ -39,11 +39,16 @@ class Columns(Stored):
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """Every field must be a column."""
+        """What is not a column is taken from the first."""
         if len(parts) == 1:
             return parts[0]
-        columns = zip(*map(astuple, parts), strict=True)
-        return cls(*(list(chain(*x)) if type(x[0]) is list else np.concatenate(x) for x in columns))
+
+        def whole(*pieces: Any) -> Any:
+            if type(pieces[0]) is list:
+                return list(chain(*pieces))
+            return np.concatenate(pieces) if type(pieces[0]) is np.ndarray else pieces[0]
+
+        return cls(*map(whole, *map(astuple, parts)))
 
 
 def _pack_array(array: np.ndarray) -> tuple[str, tuple[int, ...], bytes]:

@@ -61,6 +61,7 @@ class Upkeep:
             if is_urgent or now >= each.sweep_at or each.unswept >= _LEAST_SWEPT:
                 budget = (_PACE_WHEN_FULL if is_urgent else _PACE) * max(each.unswept, _LEAST_SWEPT)
                 each.sweep_at, each.unswept = now + (0 if is_urgent else _SWEEP_SECONDS), 0
+                each.sweeper.merge(transaction, now)
                 is_done = each.sweeper.sweep(transaction, now, budget, step.out)
                 each.awaits_compaction = is_done and is_full
 

@@ -168,6 +168,33 @@ def test_whatever_is_shed_an_erasure_finds_all_that_is_left(feed):
     assert feed.kept(others) == others != {}
 
 
+def test_the_blocks_of_a_light_feed_are_merged_and_their_posts_stay_as_they_were(tmp_path):
+    with closing(Feed(tmp_path, limit=2**30)) as feed:
+        posts = feed.new_posts(lambda n: f"a{n}")
+        ids, waiting = [each["id"] for each in posts], iter(posts)
+        run(feed, 20, lambda: [next(waiting)])
+        run(feed, 1, lambda: [{"post_id": "p3", "label": "truthful"}])
+        before = feed.kept(ids)
+        run(feed, 180, lambda: [next(waiting)])
+        after = feed.kept(ids)
+        assert len(after) == 200
+        assert [(x.post, x.case) for x in before.values()] == [
+            (after[x].post, after[x].case) for x in before
+        ]
+        assert after["p7"].block == after["p50"].block != before["p7"].block
+        assert sum(len(each) for _, each, _ in BLOCKS.entries(feed.store)) == 199
+        run(feed, 1, lambda: [{"erase": "a7"}, {"erase": "a3"}])
+        left = {x for _, each, _ in BLOCKS.entries(feed.store) for x in each.ids}
+        assert left == set(ids) - {"p3", "p7"}
+
+
+def test_long_posts_make_no_block_too_large_for_the_changelog(tmp_path):
+    texts = [" ".join(Random(n).choices(WORDS, k=9000)) for n in range(40)]
+    with closing(Feed(tmp_path, limit=2**30)) as feed:
+        run(feed, 1, lambda: [{"id": f"p{n}", "text": text} for n, text in enumerate(texts)])
+        assert [len(each) for _, each, _ in BLOCKS.entries(feed.store)] == [1] * 40
+
+
 def test_under_the_limit_nothing_is_shed(tmp_path):
     with closing(Feed(tmp_path, limit=2**30)) as feed:
         run(feed, 30, feed.new_posts)

@@ -28,15 +28,21 @@ from pamas.state.windows import DAY
 def dedupe(settings: Settings, inbox: Inbox, state: Transactions, out: Outbox) -> None:
     keep = settings.retention.passed_days * DAY
     for _, run in groupby(inbox, lambda each: type(each[1]) is Erased):
-        offered, others = defaultdict[int, list[NewPost]](list), []
+        offered, others, posts = defaultdict[int, list[NewPost]](list), [], []
         for partition, message in run:
             if type(message) is NewPost:
                 offered[partition].append(message)
+                posts.append(message)
             else:
                 others.append((message, state[partition]))
-        if filed := [x for n, some in offered.items() for x in _file(some, keep, state[n], out)]:
-            posts, arrivals = zip(*filed, strict=True)
-            batch = PostBatch.of(READINGS.read(posts), arrivals, settings.rating_scale)
+        filed: dict[int, bytes] = {}
+        for partition, some in offered.items():
+            filed |= _file(some, keep, state[partition], out)
+        if filed:
+            # They are counted in the order in which they came, whatever their partitions.
+            new = [(post, each.at) for each in posts if (post := filed.get(id(each)))]
+            encoded, arrivals = zip(*new, strict=True)
+            batch = PostBatch.of(READINGS.read(encoded), arrivals, settings.rating_scale)
             out.send_posts(Stage.AUTHOR, batch)
             out.new_posts += len(batch)
         for message, transaction in others:
@@ -46,9 +52,9 @@ def dedupe(settings: Settings, inbox: Inbox, state: Transactions, out: Outbox) -
 
 def _file(
     offered: Sequence[NewPost], keep: float, transaction: Transaction, out: Outbox
-) -> list[tuple[bytes, float]]:
-    """Returns each new post, encoded, with its arrival time."""
-    arrivals, filed = not_erased(offered, transaction), []
+) -> dict[int, bytes]:
+    """Returns the new posts, encoded, by the `id` of their messages."""
+    arrivals, filed = not_erased(offered, transaction), {}
     out.counts["post", "erased"] += len(offered) - len(arrivals)
     entries = POSTS.load(transaction, [arrival.post.id for arrival in arrivals])
     for arrival in arrivals:
@@ -69,7 +75,7 @@ def _file(
             if post.alias:
                 news = AliasUpdate(at, post.alias, post.id, False)
                 out.hops[Stage.DEDUPE].append((post.alias, news))
-            filed.append((entry.post, at))
+            filed[id(arrival)] = entry.post
     return filed
 
 

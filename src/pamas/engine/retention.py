@@ -9,17 +9,21 @@ from pamas.engine.campaigns.tables import CHUNKS
 from pamas.engine.copies.tables import COPIES
 from pamas.engine.messages import Outbox
 from pamas.settings import Retention
-from pamas.state.blocks import BLOCKS, POSTS, remove_from_blocks
+from pamas.state.blocks import BLOCKS, POSTS, key_at, merge_blocks, remove_from_blocks
 from pamas.state.posts import ALIASES, DOMAINS, LABELLED_BY, TRANSCRIPTS, WRITTEN_BY, post_in
 from pamas.state.profiles import AUTHORS, ITEMS, LINKS, TEXTS
 from pamas.state.store import Store, Transaction
 from pamas.state.table import EXPIRY, FIRST_KEY, LAST_KEY
-from pamas.state.windows import DAY
+from pamas.state.windows import DAY, HOUR
 
 # Of the limit: what shedding leaves, and what the newest passes and the newest profiles each keep
 # ahead of flags, since no post could be judged without them.
 _SHED_TO, _RESERVED = 0.8, 0.1
 _SAMPLES_IN_LIMIT = 2000
+# A light feed makes blocks of a post or two, which hardly compress. They are merged in such sizes.
+_SMALL_BYTES, _MERGED_BYTES = 6_000, 64_000
+# Of their lifetime, so much may lie between the posts of a merged block.
+_MERGED_SPAN = 0.005
 
 
 class Tier(IntEnum):
@@ -47,7 +51,8 @@ class Sweeper:
     def __init__(self, retention: Retention) -> None:
         self.limit = retention.partition_gib * 2**30
         self._passes_last = retention.passed_days * DAY
-        self._cursor = FIRST_KEY
+        self._merged_span = _MERGED_SPAN * self._passes_last
+        self._cursor, self._unmerged = FIRST_KEY, b""
         # By tier, the latest expiry that is shed.
         self._horizons = [-inf] * len(Tier)
         # One sample stands for each so many bytes that this sweep, and the last whole one, left.
@@ -63,6 +68,24 @@ class Sweeper:
         if is_done := self._cursor == FIRST_KEY:
             self._last_samples, self._samples = self._samples, []
         return is_done
+
+    def merge(self, transaction: Transaction, now: float) -> None:
+        """Merge the small blocks of the last hour, as enough of them gather."""
+        latest, stem = now + self._passes_last, BLOCKS.prefix
+        start, end = (stem + key_at(latest - ago).hex().encode() for ago in (HOUR, 2))
+        keys, size, until = list[str](), 0, inf
+        for key, value in transaction.store.scan(max(start, self._unmerged)):
+            if key >= end:
+                break
+            [expires] = EXPIRY.unpack_from(value)
+            if size >= _MERGED_BYTES or expires > until:
+                merge_blocks(keys if len(keys) > 1 else (), transaction)
+                keys, size, until = [], 0, inf
+            if not keys:
+                self._unmerged = key
+            if len(value) < _SMALL_BYTES:
+                keys.append(key[len(stem) :].decode())
+                size, until = size + len(value), min(until, expires + self._merged_span)
 
     def plan(self, size: int) -> bool:
         """Have later sweeps shed enough of what now takes `size` bytes. False if none will go."""

@@ -114,8 +114,8 @@ def score_posts(
         probability=ruling.probability,
         shown_chance=np.where(ruling.flagged, 1.0, chances),
         voters=voters,
-        model_version=model.version,
-        calibrated=cut.is_calibrated,
+        model_versions=[model.version] * len(ids),
+        calibrated=[cut.is_calibrated] * len(ids),
     )
     is_shown = ruling.flagged | drawn
     cases = {row: _shown_case(block, ruling, row) for row in np.flatnonzero(is_shown).tolist()}
@@ -173,7 +173,8 @@ def _verdicts(
     if withheld.any():
         ruling = replace(ruling, cut=np.where(withheld, own_cut, ruling.cut))
     columns = block.probability, block.shown_chance, flagged, withheld
-    reasons, judge = explain(model, features, ruling, rows), (block.model_version, block.calibrated)
+    reasons = explain(model, features, ruling, rows)
+    judge = block.model_versions[0], block.calibrated[0]
     for row, why, probability, chance, is_flagged, is_withheld in zip(
         rows.tolist(), reasons, *(column[rows].tolist() for column in columns), strict=True
     ):
