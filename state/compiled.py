@@ -24,9 +24,9 @@ def compiled(function: F) -> F:
 
 
 def compiled_in_place(function: F) -> F:
-    """The same for one that makes no array. It is spared counting references to those it has."""
+    """The same for one that makes no array. It is inlined, and spared counting references."""
     options: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
-    return cast(F, numba.njit(**options)(function))
+    return cast(F, numba.njit(forceinline=True, **options)(function))
 
 
 def compiled_sum(function: F) -> F:

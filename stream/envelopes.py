@@ -5,13 +5,10 @@ from collections.abc import Iterator, Mapping
 from itertools import chain, groupby
 from zlib import crc32
 
-import numpy as np
-
-from pamas.engine.batch import PostBatch
+from pamas.engine.campaigns.signatures import batch_of
 from pamas.engine.messages import TRAINER_KEY, Inbox, Message, Outbox, Stage, Visit
 from pamas.engine.step import route
 from pamas.errors import check_format
-from pamas.state.profiles import HISTORY
 from pamas.state.windows import Columns, compress, decoder, decompress, encode
 
 # The first byte of every envelope. Covers the structs in engine/messages.py and `partition_of`.
@@ -43,7 +40,7 @@ def unpack(envelope: bytes) -> tuple[Stage, list[Message]]:
     stage, messages = _decode(body if envelope[0] == 1 else decompress(body))
     if envelope[0] == 1 and stage is not Stage.CAMPAIGN:
         runs = groupby(messages, lambda each: type(each) is Visit)
-        messages = [x for is_post, run in runs for x in ([_batch_of([*run])] if is_post else run)]
+        messages = [x for is_post, run in runs for x in ([batch_of([*run])] if is_post else run)]
     return stage, messages
 
 
@@ -57,17 +54,3 @@ def _seal(stage: Stage, messages: list[Message]) -> Iterator[bytes]:
         yield from _seal(stage, [first.take(range(half, len(first)))])
     else:
         yield bytes([ENVELOPE_FORMAT]) + compress(body)
-
-
-def _batch_of(visits: list[Visit]) -> PostBatch:
-    """Format 1 sent posts round the profiles one by one."""
-    history = np.full((len(visits), len(HISTORY)), np.nan, "<f4")
-    for row, visit in zip(history, visits, strict=True):
-        row[: len(visit.history) // 4] = np.frombuffer(visit.history, "<f4")
-    keys = [(x.post_id, x.author, x.item, x.text, x.link) for x in visits]
-    facts = [(x.at, x.time, x.rating, x.extreme, x.length, x.newcomer) for x in visits]
-    ids, authors, items, texts, links = map(list, zip(*keys, strict=True))
-    return PostBatch(
-        *(ids, authors, items, texts, links, np.array(facts, float), history),
-        *([each.author_items for each in visits], [b""] * len(visits)),
-    )

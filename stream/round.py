@@ -9,7 +9,7 @@ import orjson
 from aiokafka import ConsumerRecord
 
 from pamas.agents.versions.archive import Models
-from pamas.engine.campaigns.fetched import is_too_late
+from pamas.engine.campaigns.images import is_too_late
 from pamas.engine.intake import admit
 from pamas.engine.messages import MakeVersion, Stage, UseVersion
 from pamas.engine.step import Engine, Step

@@ -14,7 +14,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import CommitFailedError, IllegalStateError
 from prometheus_client import Counter, Gauge
 
-from pamas.engine.campaigns.fetched import answer_to, is_too_late
+from pamas.engine.campaigns.images import answer_to, is_too_late
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY
 from pamas.engine.messages import Outbox, Stage, Visit
 from pamas.errors import PamasError, check_format

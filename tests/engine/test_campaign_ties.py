@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from pamas import CampaignLabel, Delete, Erase, Replay, Settings
 from pamas.engine.campaigns.auditors import KINDS, CrowdAuditors
 from pamas.engine.campaigns.dimensions import CROWD_NUMBERS
-from pamas.engine.campaigns.tables import CHUNKS
 from pamas.engine.campaigns.ties import MOST_OF_A_KIND
-from tests.engine.test_campaigns import NEWS, by_campaign, ids, stored
+from tests.engine.test_campaigns import NEWS, by_campaign, ids, logged, stored
 from tests.engine.test_crowd_audits import OPTIONS, QUIET, audits
 from tests.support.campaigns import CLAIM, HOUR, by_time, chatter, flagged, group
 from tests.support.feeds import replay
 from tests.support.schemas import violations
+from tests.support.stored import holding
 
 PHONE = "+44 20 7946 0321"
 WALLET = "0x" + "5aeb41c7" * 5
@@ -214,15 +214,17 @@ def test_rows_are_few_and_hashed_and_erased(tmp_path):
     post = replace(post, author=replace(post.author, bio="ask @lure_9"))
     with Replay(state=tmp_path) as engine:
         list(engine.run([post, replace(post, id="secret", text="@a free crypto signals")]))
-    entries = {key: value for key, value in stored(tmp_path).items() if key.startswith(b"F")}
-    rows = {key.rstrip("0123456789"): len(x.post_ids) for key, x in CHUNKS.among(entries)}
+    [chunk] = logged(tmp_path)
+    rows = {kind: marks.sizes.sum() for kind, marks in chunk.posts.marks.items()}
     assert set(rows) >= set(KINDS) - {"image", "items"}
     assert rows["link"] == rows["site"] == MOST_OF_A_KIND
-    assert not any(b"79460321" in each or b"lure_9" in each for each in entries.values())
+    entries = {key: value for key, value in stored(tmp_path).items() if key.startswith(b"F")}
+    assert holding(b"79460321", entries) == holding(b"lure_9", entries) == []
     with Replay(state=tmp_path) as engine:
         list(engine.run([Erase(post.author_id)]))
-    for _, chunk in CHUNKS.among(stored(tmp_path)):
-        assert not any(chunk.rows + chunk.signatures + "".join(chunk.post_ids).encode())
+    [chunk] = logged(tmp_path)
+    signatures = b"".join(each.signatures for each in chunk.posts.marks.values())
+    assert not any(chunk.posts.table.tobytes() + signatures + "".join(chunk.posts.ids).encode())
 
 
 def test_a_fit_from_when_there_were_four_kinds_still_holds():

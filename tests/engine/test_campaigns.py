@@ -7,9 +7,11 @@ from msgspec.structs import replace
 
 from pamas import CampaignLabel, Delete, Edit, Erase, Label, Post, Replay, Settings
 from pamas.engine.campaigns import membership
+from pamas.engine.campaigns.log import Chunk
 from pamas.engine.campaigns.tables import CHUNKS, CROWDS
 from pamas.engine.messages import Explain, ListCampaigns, Revoke
 from pamas.state.store import Store
+from pamas.state.windows import decoder, decompress
 from tests.support.campaigns import (
     CLAIM,
     DAY,
@@ -49,6 +51,10 @@ def stored(folder):
     entries = dict(store.scan(b""))
     store.close()
     return entries
+
+
+def logged(folder):
+    return [decoder(Chunk)(decompress(each)) for _, each in CHUNKS.among(stored(folder))]
 
 
 @pytest.fixture
@@ -355,14 +361,36 @@ def test_a_viral_text_leaves_a_bounded_state(tmp_path):
     for part in range(3):
         with Replay(Settings(**SMALL), tmp_path) as engine:
             list(engine.run(group(f"v{part}", [NEWS] * 2500, Random(part), fresh=0.2), 250))
+            [crowd] = engine.campaigns(with_crowds=True)
         entries = stored(tmp_path)
         sizes.append(sum(len(value) for key, value in entries.items() if key.startswith(b"F")))
-    [(_, crowd)] = CROWDS.among(entries)
-    assert crowd.posts == 7500
+    assert crowd["posts"] == 7500
     assert max(sizes) < 1.3 * sizes[0]
-    for ring in ("text", "copy"):
-        kept = [len(x.post_ids) for key, x in CHUNKS.among(entries) if key.startswith(ring)]
-        assert 0 < sum(kept) <= 1500
+    assert 0 < sum(len(each.posts) for each in logged(tmp_path)) <= 1500
+
+
+def test_a_rare_tie_reaches_past_the_others_and_is_still_erased(tmp_path):
+    plot = [replace(x, urls=("https://lure.example/a",)) for x in chatter(12, 1, fresh=1)]
+    plot[0] = replace(plot[0], id="secret", author_id="secret")
+    replay([*plot[:4], *chatter(3000)], 250, state=tmp_path, **SMALL)
+    assert sum(len(each.posts) for each in logged(tmp_path)) <= 2004
+    verdicts = replay([Erase("secret"), *plot[4:]], state=tmp_path, **SMALL)
+    assert by_campaign(verdicts) == ids(plot[1:])
+    assert holding(b"secret", stored(tmp_path)) == []
+
+
+def test_harmless_crowds_are_the_same_after_a_restart_and_have_no_records(tmp_path):
+    feed = by_time(campaign(fresh=0, size=120, urls=("https://x.example/a",)), chatter(300))
+    settings = Settings(audit_rate=0)
+    with Replay(settings) as engine:
+        list(engine.run(feed))
+        expected = engine.campaigns(with_crowds=True)
+    for start in range(0, len(feed), 70):
+        replay(feed[start : start + 70], state=tmp_path, audit_rate=0)
+    with Replay(settings, tmp_path) as engine:
+        assert engine.campaigns(with_crowds=True) == expected
+    assert len(expected) == 2
+    assert not list(CROWDS.among(stored(tmp_path)))
 
 
 def test_an_erased_author_leaves_no_trace_in_a_campaign_or_a_crowd(tmp_path):

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from pamas import Delete, Label, Replay, Settings
-from pamas.engine.campaigns.audits import LARGE_POSTS
+from pamas.engine.campaigns.weighing import LARGE_POSTS
 from pamas.records import CampaignLabel
 from tests.support.campaigns import CLAIM, campaign, chatter, flagged, group
 from tests.support.feeds import replay

@@ -11,7 +11,7 @@ from pamas.agents.versions.archive import KEY_PREFIX as MODEL_PREFIX
 from pamas.agents.versions.archive import Archive
 from pamas.agents.versions.codec import import_model
 from pamas.cli import app
-from pamas.engine.campaigns.fetched import answer_to
+from pamas.engine.campaigns.images import answer_to
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY
 from pamas.engine.decide.referrals import brief_of
 from pamas.engine.messages import (

@@ -8,7 +8,7 @@ import pytest
 
 from pamas import Edit, Erase, ImageHasher, Post, Replay, Settings
 from pamas.agents.versions.archive import LatestOnly
-from pamas.engine.campaigns.fetched import REQUEST_SECONDS, answer_to, is_too_late
+from pamas.engine.campaigns.images import REQUEST_SECONDS, answer_to, is_too_late
 from pamas.engine.intake import admit
 from pamas.engine.messages import ListCampaigns, Outbox, Stage
 from pamas.engine.retention import Sweeper

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from pamas import Post
 from pamas.engine.campaigns.ring import LIKENESSES
 from pamas.engine.campaigns.sketches import TEXT_BYTES, sketch_texts
-from pamas.state.features.tokens import Texts
 from pamas.state.reading.links import Link, without_tracking
 from pamas.state.reading.posts import read_posts
 from tests.support.campaigns import CLAIM, reworded
@@ -18,7 +17,8 @@ JAPANESE = "明日から全ての銀行が閉鎖されるので今すぐお金�
 
 
 def sketch(text):
-    return sketch_texts(Texts([read_posts([Post("p", text=text)])[0].whole])).words[0]
+    sketches = sketch_texts([read_posts([Post("p", text=text)])[0].whole])
+    return sketches.words.tobytes() + bytes([sketches.denials[0]]) if sketches.has_words[0] else b""
 
 
 def shared(one, other):
@@ -74,8 +74,8 @@ def test_denials_are_counted_wherever_they_stand():
 @given(st.lists(st.text() | st.text("a@:/. 字ก\u200b"), max_size=5))
 def test_a_sketch_does_not_depend_on_its_batch(texts):
     texts = [CLAIM * 3, *texts, "three short words"]
-    alone = [next(zip(*sketch_texts(Texts([text])), strict=True)) for text in texts]
-    assert list(zip(*sketch_texts(Texts(texts)), strict=True)) == alone
+    alone = [np.column_stack(sketch_texts([text])) for text in texts]
+    assert np.array_equal(np.column_stack(sketch_texts(texts)), np.vstack(alone))
 
 
 def test_only_tracking_parameters_are_dropped():

@@ -5,7 +5,7 @@ import orjson
 import pytest
 
 from pamas import Post
-from pamas.engine.campaigns.audits import LARGE_POSTS
+from pamas.engine.campaigns.weighing import LARGE_POSTS
 from pamas.stream.topics import Internal
 from tests.support.campaigns import CLAIM, group
 from tests.support.deployment import Deployment

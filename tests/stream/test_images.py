@@ -1,13 +1,14 @@
 """A real worker and `pamas images`, with a scripted image host."""
 
+import json
 import sys
 import time
 
 import msgspec
 import pytest
 
-from pamas.engine.campaigns.fetched import REQUEST_SECONDS, answer_to
-from pamas.engine.campaigns.tables import CAMPAIGN_KEY, CROWDS
+from pamas.engine.campaigns.images import REQUEST_SECONDS, answer_to
+from pamas.engine.campaigns.tables import CAMPAIGN_KEY
 from pamas.engine.messages import Outbox, Stage, Visit
 from pamas.images.hashing import pdq_hash
 from pamas.stream.envelopes import pack
@@ -46,7 +47,8 @@ def test_verdicts_never_wait_for_images_and_each_post_counts_once_through_a_cras
 
         def crowds():
             deployment.settle()
-            return [(x.kind, x.posts) for _, x in CROWDS.among(deployment.tables()[0])]
+            listed = map(json.loads, deployment.pamas("campaigns", "--all").stdout.splitlines())
+            return [(*each["ties"], each["posts"]) for each in listed]
 
         deployment.launch("disk")
         deployment.program = PAMAS

@@ -1,5 +1,6 @@
 """What raw entries of the store hold."""
 
+from pamas.engine.campaigns.tables import CHUNKS
 from pamas.state.blocks import BLOCKS
 from pamas.state.profiles import DECEPTIVE, POSTS, TRUTHFUL, unpack_profiles
 from pamas.state.table import EXPIRY
@@ -10,6 +11,8 @@ def holding(words, entries):
     """The keys of the entries that have these bytes in them, compressed or not."""
 
     def plain(key, value):
+        if key.startswith(CHUNKS.prefix) and type(chunk := CHUNKS.decode(value)) is bytes:
+            return bytes(decompress(chunk))
         return bytes(decompress(value[EXPIRY.size :])) if key.startswith(BLOCKS.prefix) else value
 
     return [key for key, value in dict(entries).items() if words in key + plain(key, value)]

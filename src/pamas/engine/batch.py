@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pamas.engine.campaigns.ties import digest_of
+from pamas.engine.campaigns.sketches import digest_of
 from pamas.state.features.tokens import Texts
 from pamas.state.profiles import AT, FACTS, HISTORY
 from pamas.state.reading.links import without_tracking

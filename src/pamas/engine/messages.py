@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from pamas.engine.batch import PostBatch
-from pamas.engine.campaigns.tables import CAMPAIGN_KEY
+from pamas.engine.campaigns.tables import CAMPAIGN_KEY, Signatures
 from pamas.engine.copies.tables import LabelledText
 from pamas.errors import PamasError
 from pamas.records import (
@@ -42,7 +42,7 @@ class NewPost(Timed, tag=1):
 
 
 class Visit(Stored, tag=2):
-    """One post, for the campaign stage and the image service. Format 1 sent it to every stage."""
+    """One post, to and from the image service. Format 1 sent it to every stage."""
 
     time: int | None
     item: str | None
@@ -54,10 +54,10 @@ class Visit(Stored, tag=2):
     at: float
     post_id: str
     author: str | None
-    text: str | None
-    link: str | None
+    text: str | None = None
+    link: str | None = None
     # Fields are sent by position, and format 1 had one here.
-    unused: str | None
+    unused: str | None = None
     # The start of its `HISTORY`, as 32-bit floats.
     history: bytes = b""
     sketch: bytes = b""
@@ -68,12 +68,6 @@ class Visit(Stored, tag=2):
     image_references: tuple[str, ...] = ()
     is_fetched: bool = False
     side: int = 0
-    # By which its copies are known.
-    text_keys: bytes = b""
-    # `ties_of` it, and sketches of its passages and attached text.
-    ties: bytes = b""
-    passages: bytes = b""
-    attached: bytes = b""
 
 
 class Labelled(Timed, tag=3):
@@ -437,7 +431,8 @@ ForTrainer = (
     | Forget
 )
 ForCampaigns = (
-    Visit
+    Signatures
+    | Visit
     | LabelCounts
     | CampaignLabelled
     | NotifyMembers

@@ -9,17 +9,14 @@ from pamas.agents.passages import judge_with_passages
 from pamas.agents.reasons.explanation import explain
 from pamas.agents.reasons.term_cues import word_cues
 from pamas.agents.topology import Topology
-from pamas.engine.campaigns import ring
+from pamas.engine.campaigns import ring, weighing
 from pamas.engine.campaigns.auditors import CrowdAuditors
-from pamas.engine.campaigns.dimensions import measure_crowd
-from pamas.engine.campaigns.ring import LIKENESSES
 from pamas.engine.campaigns.sketches import digests, sketch_items, sketch_texts
 from pamas.engine.copies.wording import is_near, wordings_of
 from pamas.records import Post
 from pamas.state.features.contents import Contents
 from pamas.state.features.matrix import Features
 from pamas.state.features.measures import measure
-from pamas.state.features.tokens import Texts
 from pamas.state.profiles import HISTORY
 from pamas.state.reading.posts import read_posts
 
@@ -42,18 +39,20 @@ def warm_up() -> None:
     explain(model, features, ruling, rows)
     word_cues(model, contents, rows, "words", 1, ["text"] * _POSTS)
     word_cues(model, contents, rows, "characters", 1, ["text"] * _POSTS)
-    _warm_up_campaigns(contents.texts())
+    _warm_up_campaigns()
     [wording] = wordings_of(read_posts([Post("p", text="word " * 10)]))
     is_near(wording, wording, may_add_to_an_end=False)
 
 
-def _warm_up_campaigns(texts: Texts) -> None:
-    sketch_texts(texts)
-    signatures, likeness = sketch_items([["item"]]), LIKENESSES["items"]
-    posts, rows = ring.new_ring(likeness, 2, 1, 1), np.ones(1, ring.ROW)
-    ring.restore(posts, rows, signatures)
-    ring.add(posts, rows, signatures, 1, np.empty(2, np.int64))
-    ring.find(posts, digests(["p"]), 1, np.empty(1, np.int64))
-    ring.sharing_a_band(posts, signatures, digests(["p"]), digests(["a"]), 1, 1)
-    ring.first_alike(likeness, signatures, signatures)
-    CrowdAuditors().evidence(measure_crowd(posts, "items", [1], 1, 1, rows).inputs)
+def _warm_up_campaigns() -> None:
+    sketch_texts(["text"])
+    signatures, likeness = sketch_items([["item"]]).view("<u4"), ring.LIKENESSES["items"]
+    posts, rows, zero = ring.new_ring(likeness, 2, 1, 1), np.ones(1, ring.ROW), np.zeros(1, int)
+    ring.keep(posts, 1, rows, zero, signatures)
+    joiners, is_new = ring.add(posts, 2, rows, zero, signatures, 1, signatures)
+    ring.find(posts, digests(["p"]), 1, 1)
+    ring.sharing_a_band(posts, signatures, zero, zero, 1, 1)
+    rules, scoring = weighing.Rules(True, True, True, True), CrowdAuditors().scoring("items")
+    weighing.count(
+        np.zeros(99, weighing.TALLY), posts, rules, joiners, is_new, scoring, posts, zero
+    )

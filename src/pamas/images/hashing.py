@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from cachetools import LRUCache
 
-from pamas.engine.campaigns.pictures import LONGEST_REFERENCE, first_references, is_degenerate
+from pamas.engine.campaigns.images import LONGEST_REFERENCE, first_references, is_degenerate
 from pamas.errors import needing_extra
 from pamas.images.fetching import Images, SkipError, opened
 from pamas.images.options import ImageOptions

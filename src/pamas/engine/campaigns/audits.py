@@ -5,15 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from pamas.engine.campaigns.index import SimilarityIndex
-from pamas.engine.campaigns.members import Members
+from pamas.engine.campaigns.members import members_of
 from pamas.engine.campaigns.membership import CampaignMembers
-from pamas.engine.campaigns.reasons import describe, measured_of
+from pamas.engine.campaigns.reasons import describe
 from pamas.engine.campaigns.sketches import post_keys
-from pamas.engine.campaigns.tables import IMPLIED_BY, LOOSE_KINDS, Crowd, Head
-from pamas.engine.campaigns.touched import Touched
+from pamas.engine.campaigns.tables import IMPLIED_BY, LOOSE_KINDS, SHOWN, Crowd, Head
 from pamas.engine.messages import AuditCrowd, CrowdGrew, Outbox, Stage
-
-LARGE_POSTS = 15
 
 # However many crowds a feed has, there is one question for so many posts, and a few to start with.
 _POSTS_PER_AUDIT, _FIRST_AUDITS, _MOST_SAVED = 200, 2, 20
@@ -34,32 +31,31 @@ def earn_audits(head: Head, posts: int) -> None:
 
 
 def audit_crowds(
-    grown: Sequence[CrowdGrew],
-    membership: CampaignMembers,
-    touched: Touched,
-    members: Members,
-    feed: SimilarityIndex,
-    head: Head,
-    out: Outbox,
+    grown: Sequence[CrowdGrew], membership: CampaignMembers, head: Head, out: Outbox
 ) -> None:
     """Close ties go first, then the largest. One that waits is offered again at twice its size."""
-    at, usual = max(each.at for each in grown), _newcomer_share(feed)
-    found = dict(filter(None, (touched.get(each.campaign_id, at) for each in grown)))
+    if head.audit_credit < (1 - _FIRST_AUDITS) * _POSTS_PER_AUDIT:
+        return
+    touched = membership.touched
+    at, usual = max(each.at for each in grown), _newcomer_share(touched.indexes["copy"])
+    found = {x.campaign_id: crowd for x in grown if (crowd := touched.read(x.campaign_id, at))}
+    shown = SHOWN.get(touched.transaction, "") or []
     for name, crowd in sorted(found.items(), key=_priority):
         least = 1 - _FIRST_AUDITS if _stands_out(crowd, usual) else _KEPT_IN_HAND
         if head.audit_credit < least * _POSTS_PER_AUDIT or not is_open_question(crowd):
             continue
         # Posts with several ties make several crowds, and are one question.
-        keys = members.latest_keys(crowd)
-        if not set(keys).isdisjoint(head.examples) or membership.campaign_of_most(keys):
+        index = touched.indexes[crowd.kind]
+        keys = list(map(str, index.rows["post"][index.places_at(crowd.latest)].tolist()))
+        if not set(keys).isdisjoint(shown) or membership.campaign_of_most(keys):
             continue
-        if latest := members.of(name, crowd, None, at)[::-1][:_MOST_CHECKED]:
-            crowd.is_audited = True
+        if latest := members_of(index, name, crowd, None, at)[::-1][:_MOST_CHECKED]:
+            crowd.is_audited, touched.at[name] = True, at
             head.audit_credit -= _POSTS_PER_AUDIT
-            head.examples = [*head.examples, *post_keys(latest[:1])][-_EXAMPLES_KEPT:]
-            out.hops[Stage.DECIDE].append(
-                (latest[0], AuditCrowd(at, name, describe(crowd), latest))
-            )
+            shown = [*shown, *post_keys(latest[:1])][-_EXAMPLES_KEPT:]
+            SHOWN.put(touched.transaction, "", shown, touched.expiry(crowd, at))
+            request = AuditCrowd(at, name, describe(crowd), latest)
+            out.hops[Stage.DECIDE].append((latest[0], request))
 
 
 def _priority(named: tuple[str, Crowd]) -> tuple[int, int, str]:
@@ -70,12 +66,12 @@ def _priority(named: tuple[str, Crowd]) -> tuple[int, int, str]:
 def _stands_out(crowd: Crowd, usual_newcomers: float) -> bool:
     if crowd.kind not in LOOSE_KINDS:
         return True
-    measured = measured_of(crowd)
+    measured = crowd.measurement
     return measured.young_share > 0.5 or measured.newcomer_share > usual_newcomers + _MORE_NEWCOMERS
 
 
 def _newcomer_share(feed: SimilarityIndex) -> float:
     latest = feed.places_at(feed.last - np.arange(min(_USUAL_POSTS, feed.ring.span)))
-    known = feed.ring.rows["is_newcomer"][latest]
+    known = feed.rows["is_newcomer"][latest]
     known = known[known >= 0]
     return float(known.mean()) if len(known) else 1.0

@@ -1,13 +1,9 @@
 """The crowds that moderators have labelled, and the auditors that are fitted to them."""
 
-from collections.abc import Callable
-
-import numpy as np
-
 from pamas.engine.campaigns.auditors import CrowdAuditors, fit_to
-from pamas.engine.campaigns.reasons import measured_of
-from pamas.engine.campaigns.ring import LIKENESSES, first_alike
+from pamas.engine.campaigns.ring import LIKENESSES, as_signatures, first_alike
 from pamas.engine.campaigns.tables import CROWD_EXAMPLES, FIT, LOOSE_KINDS, Crowd, CrowdExample, Fit
+from pamas.state.compiled import Ints
 from pamas.state.store import Transaction
 
 _KEPT = 1000
@@ -38,7 +34,7 @@ class CrowdExamples:
             self._has_unlearned |= old.deceptive != truth
         self._fit.noted += 1
         if truth is not None:
-            inputs = b"" if self._is_frozen else measured_of(crowd).inputs.tobytes()
+            inputs = b"" if self._is_frozen else crowd.measurement.inputs.tobytes()
             about = crowd.kind, crowd.side, inputs, truth, crowd.signatures * is_whole
             CROWD_EXAMPLES.put(transaction, name, new := CrowdExample(self._fit.noted, *about))
             self._by_crowd[name] = new
@@ -62,18 +58,17 @@ class CrowdExamples:
         self._is_due = self._has_unlearned = False
         return has_unlearned
 
-    def like(self, crowd: Crowd, signatures_of: Callable[[Crowd], bytes]) -> str | None:
-        """The latest crowd that was labelled as a whole, and of which this is a return."""
-        tie = crowd.kind, crowd.side
+    def known(self, kind: str) -> Ints:
+        """The signatures of the crowds that were labelled as a whole."""
+        known = [each.signatures for each in self._wholes.values() if each.kind == kind]
+        return as_signatures(b"".join(known), kind)
+
+    def like(self, crowd: Crowd, signatures: bytes) -> str | None:
+        """The latest of those, if this one is its return."""
+        tie, likeness = (crowd.kind, crowd.side), LIKENESSES[crowd.kind]
         known = [(k, x) for k, x in reversed(self._wholes.items()) if (x.kind, x.side) == tie]
-        if not known:
-            return None
-        likeness = LIKENESSES[crowd.kind]
-        theirs, own = (
-            np.frombuffer(bytearray().join(parts), np.uint8).reshape(-1, likeness.width)
-            for parts in ([each.signatures for _, each in known], [signatures_of(crowd)])
-        )
-        row = first_alike(likeness, theirs, own)
+        theirs = as_signatures(b"".join(each.signatures for _, each in known), crowd.kind)
+        row = first_alike(likeness, theirs, as_signatures(signatures, crowd.kind))
         owners = [name for name, each in known for _ in each.signatures[:: likeness.width]]
         return owners[row] if row >= 0 else None
 

@@ -1,15 +1,26 @@
-"""One kind's ring, and the log in the store from which it is rebuilt."""
+"""What the campaign stage searches: for each kind of tie, a ring and its crowds' tallies."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import groupby
+from math import inf, isnan
+from typing import cast
 
 import numpy as np
 
-from pamas.engine.campaigns import ring
-from pamas.engine.campaigns.ring import LIKENESSES, ROW, SLICE, new_ring
+from pamas.engine.campaigns import ring, weighing
+from pamas.engine.campaigns.auditors import CrowdAuditors
+from pamas.engine.campaigns.log import AMENDED, AMENDMENT, MAIN, Chunk, Log, Section
+from pamas.engine.campaigns.ring import KNOWN_BY, LIKENESSES, OFFSETS, ROW, as_signatures, new_ring
 from pamas.engine.campaigns.sketches import digests
-from pamas.engine.campaigns.tables import CHUNKS, Chunk, Head, RingKind
+from pamas.engine.campaigns.tables import (
+    DECOY_KINDS,
+    LOOSE_KINDS,
+    Crowd,
+    Head,
+    Kind,
+    Signatures,
+    as_table,
+)
+from pamas.engine.campaigns.weighing import TALLIED, TALLY, Rules
 from pamas.settings import Settings
 from pamas.state.compiled import Bools, Ints
 from pamas.state.store import Transaction
@@ -17,84 +28,159 @@ from pamas.state.windows import DAY, HOUR
 
 # Numbers begin beyond any ring's span, so that an empty pointer leads nowhere.
 _FIRST_NUMBER = 1 << 30
-_AMENDMENT = np.dtype([(name, ROW[name]) for name in ("number", "crowd", "joined", "label")])
-_READ_AT_ONCE = 256
 _MOST_BY_ONE = 50
 _SMALLEST_SCALED = 10_000
+# A crowd takes five posts. One that finds no room for its tally is stored in full.
+_POSTS_PER_TALLY = 3
+_AMENDED = np.concatenate([OFFSETS[x] + np.arange(ROW[x].itemsize) for x in AMENDED])
+
+# Where its post is in the batch, what `weighing.count` left to do, and the joiners' numbers.
+Task = tuple[int, int, Ints]
 
 
 class SimilarityIndex:
+    """`feed` is the index of copies, which has nearly every post."""
+
     def __init__(
-        self, kind: RingKind, settings: Settings, head: Head, transaction: Transaction
+        self, kind: str, settings: Settings, last: int, feed: "SimilarityIndex | None"
     ) -> None:
-        self.kind = kind
         window, keep = settings.campaigns.window_hours * HOUR, settings.retention.passed_days * DAY
         likeness, posts = LIKENESSES[kind], settings.campaigns.posts
         span = max(posts // likeness.scale, min(posts, _SMALLEST_SCALED))
-        self.ring = new_ring(likeness, span, window, keep)
-        self.last = head.posts.get(kind, _FIRST_NUMBER)
+        self.kind, self.last, self.ring = kind, last, new_ring(likeness, span, window, keep)
+        self.rows, self._feed = self.ring.rows, feed
+        self.ids = np.empty(len(self.rows), object)
+        self._tallies = np.zeros(len(self.rows) // _POSTS_PER_TALLY, TALLY)
+        self._rules = Rules(
+            kind == "text", kind in LOOSE_KINDS, kind in DECOY_KINDS, settings.audit_rate > 0
+        )
         self._salt = int(digests([kind])[0])
-        # The key of each chunk, and the last post in the ring when it was written.
-        self._chunks: list[tuple[int, str]] = []
-        self._new: list[tuple[bytes, bytes]] = []
-        self._new_ids: list[str] = []
-        self._amended: list[bytes] = []
-        self._load(transaction)
+        # The places and the tallies' slots that have changed since they were logged.
+        self._changed: list[tuple[Ints, Ints]] = []
 
-    def add(self, rows: np.ndarray, signatures: Ints, post_ids: Sequence[str]) -> Ints:
-        """At most `SLICE` posts. Returns the places of all that have thereby joined a crowd."""
-        self._number(rows, post_ids)
-        joiners = np.empty(min(len(self.ring.rows), SLICE + 128 * len(rows)), np.int64)
-        joiners = joiners[: ring.add(self.ring, rows, signatures, self._salt, joiners)]
-        self._new.append((rows.tobytes(), signatures.tobytes()))
-        self.note_changed(joiners)
-        return joiners
+    @property
+    def oldest(self) -> int:
+        """The number of the oldest post that the next can find."""
+        return self.last + 1 - self.ring.span
 
-    def keep(self, rows: np.ndarray, signatures: Ints, post_ids: Sequence[str]) -> None:
-        """Add posts without looking for their crowds."""
-        self._number(rows, post_ids)
-        ring.restore(self.ring, rows, signatures)
-        self._new.append((rows.tobytes(), signatures.tobytes()))
+    def add(
+        self, posts: Signatures, auditors: CrowdAuditors, known: Ints
+    ) -> tuple[int, list[Task]]:
+        """Returns how many crowds got a tally, as those like the `known` do not; and the rest."""
+        last, (owners, signatures) = self.last, self._take(posts)
+        if not (feed := self._feed):
+            ring.keep(self.ring, last, posts.rows, owners, signatures)
+            self.note_changed(owners[:0])
+            return 0, []
+        joiners, is_new = ring.add(
+            self.ring, last, posts.rows, owners, signatures, self._salt, known
+        )
+        places, scoring = joiners % len(self.rows), auditors.scoring(self.kind)
+        on_feed = self._on_feed(places) if self._rules.is_loose else places
+        slots, left = weighing.count(
+            self._tallies, self.ring, self._rules, joiners, is_new, scoring, feed.ring, on_feed
+        )
+        self._changed.append((places, slots))
+        tasks = [(task, joiners[start:end]) for task, start, end in left]
+        return int(is_new.sum()), [(owners[x[-1] - last - 1], task, x) for task, x in tasks]
+
+    def restore(self, posts: Signatures, section: Section) -> None:
+        last, self.last = self.last, section.last
+        if self.kind in posts.marks:
+            self.last -= int(posts.marks[self.kind].sizes.sum())
+            ring.keep(self.ring, self.last, posts.rows, *self._take(posts))
+        if len(amendments := section.amendments.ravel().view(AMENDMENT)):
+            ring.amend(self.ring, amendments)
+        if len(section.tallies):
+            tallies = section.tallies.ravel().view(TALLY)
+            weighing.restore(self._tallies, tallies, self.last - len(self.rows))
+        self.last = last
+
+    def note_changed(self, places: Ints) -> None:
+        self._changed.append((places, places[:0]))
+
+    def changes(self) -> Section | None:
+        """Since it was last asked."""
+        if not self._changed:
+            return None
+        (places, slots), self._changed = map(np.concatenate, zip(*self._changed, strict=True)), []
+        amendments = as_table(self.rows).take(places, axis=0)[:, _AMENDED]
+        return Section(self.last, amendments, as_table(self._tallies.take(np.unique(slots))))
+
+    def erase(self, authors: Ints) -> None:
+        """The links between a crowd's posts are left, so that they still lead to the others."""
+        places = np.flatnonzero(np.isin(self.rows["author"], authors))
+        blanks = np.zeros(len(places), ROW)
+        blanks["previous"] = self.rows["previous"][places]
+        self.rows[places], self.ring.signatures[places], self.ids[places] = blanks, 0, None
+
+    def measure(self, numbers: Sequence[int] | Ints, posts: int, latest: int) -> bytes:
+        """`Measured`, of a crowd whose latest posts these are."""
+        sample, feed = np.asarray(numbers, np.int64), (self._feed or self).ring
+        place = self._on_feed(sample[-1:] % len(self.rows))[0] if self._rules.is_loose else -1
+        return weighing.measure(
+            self.ring, self._rules, sample, posts, latest, feed, place
+        ).tobytes()
+
+    def has_tally(self, name: int, at: float) -> bool:
+        tally = self._tallies[self._slot_of(name)]
+        return bool(tally["name"] == name and tally["is_tallied"] and self._is_live(tally, at))
+
+    def tallies(self, at: float) -> np.ndarray:
+        """Those that are all there is of their crowds."""
+        tallies = self._tallies[self._tallies["is_tallied"]]
+        return np.compress(self._is_live(tallies, at), tallies)
+
+    def crowd_of(self, name: int, now: int) -> Crowd:
+        """As its tally has it, and as the ring was at the post `now`."""
+        oldest = now - self.ring.span
+        *fields, first, last, _, newest, then, posts = self._tallies[self._slot_of(name)].item()
+        crowd = Crowd(cast(Kind, self.kind), **dict(zip(TALLIED, fields, strict=True)))
+        crowd.first_time, crowd.last_time = (None, None) if isnan(first) else (first, last)
+        crowd.latest = weighing.sample_of(self.rows, newest, oldest).tolist()
+        if then <= oldest and not crowd.is_ordinary:
+            then, posts = newest, crowd.posts
+        sample = weighing.sample_of(self.rows, then, oldest)
+        crowd.measured = self.measure(sample, posts, now)
+        return crowd
+
+    def amend_tally(self, name: int, crowd: Crowd) -> None:
+        tally = self._tallies[slot := self._slot_of(name)].item()
+        self._tallies[slot] = *(getattr(crowd, x) for x in TALLIED), *tally[len(TALLIED) :]
+        self._changed.append((np.empty(0, np.int64), np.array([slot])))
 
     def places_of(self, keys: Sequence[str]) -> list[int]:
         """By `post_keys`; -1 for a post that is not in the ring."""
-        places = np.empty(len(keys), np.int64)
-        ring.find(self.ring, np.array(list(map(int, keys)), np.int64), self.last, places)
-        found: list[int] = places.tolist()
+        posts = np.array(list(map(int, keys)), np.int64)
+        found: list[int] = ring.find(self.ring, posts, self.last, self.ring.span).tolist()
         return found
 
     def places_at(self, numbers: Sequence[int] | Ints) -> Ints:
         """The places of those of these posts that are still in the ring."""
         wanted = np.asarray(numbers, np.int64)
-        places = wanted % len(self.ring.rows)
-        return places.compress(self.ring.rows["number"][places] == wanted)
+        places = wanted % len(self.rows)
+        return places.compress(self.rows["number"][places] == wanted)
 
     def all_places(self, last: int) -> list[int]:
         """A post has a row for each of its links or images. `last` is what `places_of` gave."""
-        rows, places = self.ring.rows, [last]
-        post, oldest = rows["post"][last], self.last - self.ring.span
-        while rows["post"][place := (places[-1] - 1) % len(rows)] == post:
-            if not oldest < rows["number"][place] < rows["number"][places[-1]]:
+        posts, numbers, places = self.rows["post"], self.rows["number"], [last]
+        while posts[place := (places[-1] - 1) % len(posts)] == posts[last]:
+            if not self.oldest <= numbers[place] < numbers[places[-1]]:
                 break
             places.append(place)
         return places
 
-    def ids_at(self, places: Ints, transaction: Transaction) -> list[str]:
-        """Few posts' ids are ever wanted, so they are read from the log."""
-        numbers, saved = self.ring.rows["number"][places].tolist(), self.last - len(self._new_ids)
-        ids = {n: self._new_ids[n - saved - 1] for n in numbers if n > saved}
-        for key, some in groupby(sorted(n for n in numbers if n <= saved), self._chunk_of):
-            if chunk := CHUNKS.get(transaction, key):
-                first = chunk.last - len(chunk.post_ids) + 1
-                ids |= {n: chunk.post_ids[n - first] for n in some}
-        return [ids[number] for number in numbers if number in ids]
+    def signatures_of(self, crowd: Crowd) -> bytes:
+        """Of a few of its posts, by which it can be known again."""
+        return self.ring.signatures[self.places_at(crowd.latest[:KNOWN_BY])].tobytes()
 
     def members(self, crowd: int, now: int, at: float) -> Ints:
         """The places of a crowd's posts, oldest first, as it stood when post `now` had come."""
-        rows = self.ring.rows
-        places = np.flatnonzero(rows["crowd"] == crowd)
-        places = places[(rows["joined"][places] <= now) & self.is_current(places, now, at)]
-        return places.take(np.argsort(rows["number"][places]))
+        places = np.flatnonzero(self.ring.crowds == crowd & 0xFFFFFFFF)
+        rows = self.rows.take(places)
+        is_in = (rows["crowd"] == crowd) & (rows["joined"] <= now)
+        places = places.compress(is_in & self.is_current(places, now, at))
+        return places.take(np.argsort(self.rows["number"][places]))
 
     def by_authors(self, authors: Ints, now: int, at: float) -> Ints:
         """The places of their latest posts. Only the ring of ratings can tell."""
@@ -105,74 +191,66 @@ class SimilarityIndex:
         return places.compress(self.is_current(places, now, at))
 
     def is_current(self, places: Ints, now: int, at: float) -> Bools:
-        numbers, arrivals = self.ring.rows["number"][places], self.ring.rows["at"][places]
+        numbers, arrivals = self.rows["number"][places], self.rows["at"][places]
         is_near = (now - self.ring.span < numbers) & (numbers <= now)
         is_current: Bools = is_near & (arrivals >= at - self.ring.keep)
         return is_current
 
-    def note_changed(self, places: Ints) -> None:
-        changed = self.ring.rows.take(places)
-        amendments = np.empty(len(changed), _AMENDMENT)
-        for name in _AMENDMENT.names or ():
-            amendments[name] = changed[name]
-        self._amended.append(amendments.tobytes())
+    def _slot_of(self, name: int) -> int:
+        return weighing.slot_of(self._tallies, name, self.last - len(self.rows))
 
-    def save(self, head: Head, at: float, transaction: Transaction) -> None:
-        amendments = b"".join(self._amended)
-        if self._new or amendments:
-            rows, signatures = (b"".join(each[part] for each in self._new) for part in (0, 1))
-            head.posts[self.kind] = self.last
-            head.chunks[self.kind] = count = head.chunks.get(self.kind, 0) + 1
-            self._chunks.append((self.last, key := f"{self.kind}{count:015}"))
-            chunk = Chunk(self.last, rows, signatures, self._new_ids, amendments)
-            CHUNKS.put(transaction, key, chunk, at + self.ring.keep)
-        self._new, self._new_ids, self._amended = [], [], []
-        outgrown = bisect_left(self._chunks, (self.last - self.ring.span, ""))
-        for _, key in self._chunks[:outgrown]:
-            CHUNKS.delete(transaction, key)
-        del self._chunks[:outgrown]
+    def _is_live(self, tallies: np.ndarray, at: float) -> Bools:
+        """Whether each one's newest post is in the ring, or would be if it were not erased."""
+        arrivals = self.rows["at"][tallies["newest"] % len(self.rows)]
+        is_recent = (arrivals >= at - self.ring.keep) | (arrivals == 0)
+        return cast(Bools, is_recent & (tallies["newest"] >= self.oldest))
+
+    def _take(self, posts: Signatures) -> tuple[Ints, Ints]:
+        """Number this kind's signatures. Returns the place of each one's post, and them."""
+        marks = posts.marks[self.kind]
+        owners = np.arange(len(posts)).repeat(marks.sizes)
+        places = np.arange(self.last + 1, self.last + 1 + len(owners)) % len(self.rows)
+        self.ids[places] = np.fromiter(posts.ids, object, len(posts))[owners]
+        self.last += len(owners)
+        return owners, as_signatures(marks.signatures, self.kind)
+
+    def _on_feed(self, places: Ints) -> Ints:
+        feed = self._feed or self
+        return ring.find(feed.ring, self.rows["post"][places], feed.last, len(feed.rows))
+
+
+class Indexes(dict[str, SimilarityIndex]):
+    """By kind, each made when it is first wanted; and their logs."""
+
+    def __init__(self, settings: Settings, head: Head, transaction: Transaction) -> None:
+        self._settings, self._first = settings, dict(head.posts)
+        self._logs = {name: Log(name) for name in (*LIKENESSES, MAIN)}
+        for log in self._logs.values():
+            for chunk in log.load(transaction):
+                for kind, section in chunk.sections.items():
+                    self[kind].restore(chunk.posts, section)
+
+    def __missing__(self, kind: str) -> SimilarityIndex:
+        last, feed = self._first.get(kind, _FIRST_NUMBER), None if kind == "copy" else self["copy"]
+        return self.setdefault(kind, SimilarityIndex(kind, self._settings, last, feed))
+
+    def save(self, posts: Signatures, head: Head, at: float, transaction: Transaction) -> None:
+        """Log the posts that have been added since the last time, and all that has changed."""
+        if not (sections := {kind: x for kind, index in self.items() if (x := index.changes())}):
+            return
+        head.posts |= {kind: each.last for kind, each in sections.items()}
+        expires = at + self._settings.retention.passed_days * DAY
+        self._logs[MAIN].append(Chunk(posts, sections, expires), head, transaction)
+        oldest = {kind: index.oldest for kind, index in self.items()}
+        for chunk in self._logs[MAIN].trim(oldest, 2 * self._settings.campaigns.posts, transaction):
+            [kind] = chunk.sections
+            self._logs[kind].append(chunk, head, transaction)
+        for kind in sections:
+            self._logs[kind].trim(oldest, inf, transaction)
 
     def erase(self, authors: Ints, transaction: Transaction) -> None:
-        """Blank these authors' posts, here and in the log. All must have been saved."""
-        rows = self.ring.rows
-        places = np.flatnonzero(np.isin(rows["author"], authors))
-        numbers = rows["number"][places].tolist()
-        keys = {self._chunk_of(number) for number in numbers if number}
-        # The oldest chunk may hold posts that the ring has already let go.
-        keys |= {key for _, key in self._chunks[:1]}
-        rows[places], self.ring.signatures[places] = np.zeros(1, ROW), 0
-        for key, chunk in CHUNKS.load(transaction, sorted(keys)).items():
-            saved, signatures = self._unpack(chunk)
-            if len(gone := np.flatnonzero(np.isin(saved["author"], authors))):
-                expires = saved["at"].max() + self.ring.keep
-                saved[gone], signatures[gone] = np.zeros(1, ROW), 0
-                for row in gone.tolist():
-                    chunk.post_ids[row] = ""
-                chunk.rows, chunk.signatures = saved.tobytes(), signatures.tobytes()
-                CHUNKS.put(transaction, key, chunk, float(expires))
-
-    def _number(self, rows: np.ndarray, post_ids: Sequence[str]) -> None:
-        rows["number"] = np.arange(1, len(rows) + 1) + self.last
-        self.last += len(rows)
-        self._new_ids += post_ids
-
-    def _chunk_of(self, number: int) -> str:
-        return self._chunks[bisect_left(self._chunks, (number, ""))][1]
-
-    def _unpack(self, chunk: Chunk) -> tuple[np.ndarray, Ints]:
-        signatures = np.frombuffer(bytearray(chunk.signatures), np.uint8)
-        rows = np.frombuffer(bytearray(chunk.rows), ROW)
-        return rows, signatures.reshape(len(rows), self.ring.likeness.width)
-
-    def _load(self, transaction: Transaction) -> None:
-        keys = [self.kind + each for each in CHUNKS.ids_under(transaction, self.kind, "", None)]
-        for start in range(0, len(keys), _READ_AT_ONCE):
-            for key, chunk in CHUNKS.load(transaction, keys[start : start + _READ_AT_ONCE]).items():
-                self._chunks.append((chunk.last, key))
-                rows, signatures = self._unpack(chunk)
-                ring.restore(self.ring, rows, signatures)
-                amendments = np.frombuffer(chunk.amendments, _AMENDMENT)
-                places = amendments["number"] % len(self.ring.rows)
-                is_here = self.ring.rows["number"][places] == amendments["number"]
-                for name in ("crowd", "joined", "label"):
-                    self.ring.rows[name][places[is_here]] = amendments[name][is_here]
+        """Blank these authors' posts, here and in the logs. All must have been saved."""
+        for index in self.values():
+            index.erase(authors)
+        for log in self._logs.values():
+            log.erase(authors, transaction)

@@ -2,39 +2,49 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from math import tanh
 
 from pamas.engine.campaigns.examples import CrowdExamples
+from pamas.engine.campaigns.members import members_of
 from pamas.engine.campaigns.reasons import reasons_for
 from pamas.engine.campaigns.sketches import post_keys
-from pamas.engine.campaigns.tables import CAMPAIGN_KEY, CAMPAIGN_OF, MEMBERS, Crowd
+from pamas.engine.campaigns.tables import (
+    CAMPAIGN_KEY,
+    CAMPAIGN_OF,
+    CROWDS,
+    IMPLIED_BY,
+    MEMBERS,
+    Crowd,
+    name_of,
+)
 from pamas.engine.campaigns.touched import Touched
-from pamas.engine.messages import JoinedCampaign, Notice, NotifyMembers, Outbox, Stage
+from pamas.engine.messages import (
+    JoinedCampaign,
+    ListCampaigns,
+    Notice,
+    NotifyMembers,
+    Outbox,
+    Reply,
+    Stage,
+)
 from pamas.records import Campaign
 from pamas.settings import Settings
 from pamas.spelling import iso_time
-from pamas.state.store import Transaction
 from pamas.state.windows import DAY
 
-EXAMPLES = 5
+_EXAMPLES, _MOST_LISTED = 5, 1000
 _TOLD_AT_ONCE = 2000
 
 
 class CampaignMembers:
     def __init__(
-        self,
-        settings: Settings,
-        crowd_examples: CrowdExamples,
-        touched: Touched,
-        transaction: Transaction,
-        out: Outbox,
+        self, settings: Settings, examples: CrowdExamples, touched: Touched, out: Outbox
     ) -> None:
         self._keep = max(settings.retention.flagged_days, settings.retention.passed_days) * DAY
         self._wants_review = settings.review.is_configured
-        self._examples = crowd_examples
-        self._touched = touched
-        self._transaction = transaction
-        self._out = out
+        self.touched, self._transaction = touched, touched.transaction
+        self._examples, self._out = examples, out
 
     def campaign_of_most(self, keys: Sequence[str]) -> str | None:
         counts = Counter(self.campaigns_of(keys).values())
@@ -47,7 +57,7 @@ class CampaignMembers:
         """Tell those that are in no campaign yet, or in one that this one outranks."""
         keys = dict(zip(post_ids, post_keys(post_ids), strict=True))
         known = self.campaigns_of(keys.values())
-        others = {x: self._touched.get(x, at) for x in set(known.values()) - {name}}
+        others = {x: self.touched.get(x, at) for x in set(known.values()) - {name}}
         left = {x for x, other in others.items() if not other or _rank(other[1]) < _rank(crowd)}
         fresh = [x for x, key in keys.items() if key not in known or known[key] in left]
         for post_id in fresh:
@@ -89,9 +99,47 @@ class CampaignMembers:
 
     def publish(self, name: str, crowd: Crowd) -> None:
         crowd.revision, crowd.published_at = crowd.revision + 1, crowd.posts
-        self._out.campaigns.append(self.item(name, crowd, self.members(name, EXAMPLES)))
+        self._out.campaigns.append(self._item(name, crowd, self.members(name, _EXAMPLES)))
 
-    def item(self, name: str, crowd: Crowd, examples: list[str]) -> Campaign:
+    def listing(self, request: ListCampaigns) -> Reply:
+        """One by its id, with more of its posts; or the likeliest, those without a label first."""
+        most, at, touched = min(request.most, _MOST_LISTED), request.at, self.touched
+
+        def item(name: str, crowd: Crowd, examples: int) -> Campaign:
+            post_ids = self.members(name, examples)
+            post_ids = post_ids or members_of(touched.indexes[crowd.kind], name, crowd, None, at)
+            return self._item(name, crowd, post_ids[:examples])
+
+        if request.campaign_id:
+            if found := touched.get(request.campaign_id, at):
+                return {"campaigns": [item(*found, most)], "total": 1}
+            return {"error": f'there is no campaign "{request.campaign_id}", or it has expired'}
+        touched.save()
+        ranks = self._ranks(request.with_crowds, at)
+        best = [
+            (name, touched.read(name, at)) for name in sorted(ranks, key=ranks.__getitem__)[:most]
+        ]
+        return {"campaigns": [item(k, x, _EXAMPLES) for k, x in best if x], "total": len(ranks)}
+
+    def _ranks(self, with_crowds: bool, at: float) -> dict[str, tuple[bool, bool, float, str]]:
+        """A crowd whose tie another implies is left out, or each link would be listed twice."""
+        prefix, transaction, ranks = CROWDS.prefix, self._transaction, {}
+        stored = takewhile(lambda x: x[0].startswith(prefix), transaction.store.scan(prefix))
+        for name, crowd in CROWDS.among(
+            dict(stored) | {k: x for k, x in transaction.changes.items() if x}
+        ):
+            is_telling = crowd.kind not in IMPLIED_BY or crowd.is_audited or crowd.revision >= 0
+            if not crowd.part_of and (crowd.is_campaign or (with_crowds and is_telling)):
+                ranks[name] = not crowd.is_campaign, bool(crowd.labels), -crowd.log_odds, name
+        for kind, index in self.touched.indexes.items() if with_crowds else ():
+            for number, log_odds, is_audited in index.tallies(at)[
+                ["name", "log_odds", "is_audited"]
+            ].tolist():
+                if kind not in IMPLIED_BY or is_audited:
+                    ranks[name_of(number)] = True, False, -log_odds, name_of(number)
+        return ranks
+
+    def _item(self, name: str, crowd: Crowd, examples: list[str]) -> Campaign:
         reasons = reasons_for(crowd, self._examples.auditors)
         return {
             "campaign_id": name,

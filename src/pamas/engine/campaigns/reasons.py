@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pamas.engine.campaigns.auditors import AUDITORS, CrowdAuditors
-from pamas.engine.campaigns.dimensions import CROWD_NUMBERS, Measured
+from pamas.engine.campaigns.dimensions import CROWD_NUMBERS
 from pamas.engine.campaigns.tables import Crowd
+from pamas.engine.campaigns.weighing import Measured
 from pamas.records import AuditorFlag
 from pamas.state.features.dimension import plural
 
@@ -33,13 +34,8 @@ class Reasons(NamedTuple):
     auditor_flags: list[AuditorFlag]
 
 
-def measured_of(crowd: Crowd) -> Measured:
-    table = np.frombuffer(bytearray(crowd.measured)).reshape(3, -1)
-    return Measured(table[0], table[1], table[2])
-
-
 def reasons_for(crowd: Crowd, auditors: CrowdAuditors) -> Reasons:
-    measured = measured_of(crowd)
+    measured = crowd.measurement
     evidence = auditors.evidence(measured.inputs)
     flags: list[AuditorFlag] = []
     for auditor, names in AUDITORS.items():

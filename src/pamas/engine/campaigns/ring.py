@@ -5,17 +5,17 @@ cut into bands, and the posts that share a band form a chain from the newest bac
 only the start of each chain, so the 100,000th copy of a text costs no more than the tenth.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pamas.engine.campaigns.sketches import ITEMS_BYTES, PASSAGE_BANDS, TEXT_BYTES
 from pamas.state.compiled import Ints, compiled, compiled_in_place
 
-# So many different authors make a crowd.
-FEWEST_AUTHORS = 5
+# So many different authors make a crowd, and it is known again by so many of its first posts.
+FEWEST_AUTHORS, KNOWN_BY = 5, 4
 # The most posts that are added at once. The ring has this much room beyond what it searches.
-SLICE = 1024
+SLICE = 4096
 
 _DEPTH = 8
 _ENOUGH, _MOST_NEIGHBOURS = 12, 128
@@ -47,8 +47,14 @@ ROW = np.dtype(
         # 1 for deceptive and -1 for truthful: its author's earlier labels, and its own.
         ("record", "i1"),
         ("label", "i1"),
+        # Format 1 ends here. These two are its `side` and `is_signed` in the ring of ratings.
+        ("is_low", "i1"),
+        ("has_items", "i1"),
+        # Its number less that of the post that joined its crowd just before.
+        ("previous", "<i4"),
     ]
 )
+OFFSETS = {name: field[1] for name, field in dict(ROW.fields or {}).items()}
 
 
 class Likeness(NamedTuple):
@@ -62,19 +68,21 @@ class Likeness(NamedTuple):
     by_bits: bool = False
     # Whether an author's posts are chained too.
     by_author: bool = False
-    # Whether `least` counts whole bands. One of zeros is empty, and like no other.
+    # Whether `least` counts whole bands of four bytes. One of zeros is empty, and like no other.
     by_bands: bool = False
     # Its ring holds one post for so many that the settings ask for.
     scale: int = 1
+    forms_crowds: bool = True
 
 
 # Two copies that each change a fifth of the words share about half of them.
 _WORDS = Likeness(TEXT_BYTES, bands=12, band_bytes=3, least=25)
 _EXACT = Likeness(8, bands=1, band_bytes=8, least=8)
+# The closer ties come first, so that they name a campaign that has several.
 LIKENESSES = {
+    # These posts are kept so that a label can find its post's earlier copies.
+    "copy": Likeness(12, bands=3, band_bytes=4, least=4, forms_crowds=False),
     "text": _WORDS,
-    "attached": _WORDS._replace(scale=8),
-    "passage": Likeness(4 * PASSAGE_BANDS, PASSAGE_BANDS, 4, least=1, by_bands=True, scale=8),
     # PDQ hashes match within 31 of their 256 bits.
     "image": Likeness(32, bands=16, band_bytes=2, least=256 - 31, by_bits=True),
     "link": _EXACT,
@@ -82,19 +90,24 @@ LIKENESSES = {
     "contact": _EXACT._replace(scale=4),
     "profile": _EXACT._replace(scale=8),
     "phrase": _EXACT._replace(scale=8),
+    "passage": Likeness(4 * PASSAGE_BANDS, PASSAGE_BANDS, 4, least=1, by_bands=True, scale=8),
+    "attached": _WORDS._replace(scale=8),
     "items": Likeness(ITEMS_BYTES, bands=8, band_bytes=3, least=18, by_author=True),
-    # These posts form no crowds. They are kept so that a label can find its post's earlier copies.
-    "copy": Likeness(24, bands=3, band_bytes=8, least=8),
 }
 
 
 class Ring(NamedTuple):
     rows: np.ndarray
+    # By place, in words of four bytes.
     signatures: Ints
+    # The low half of each row's crowd, since the rows themselves are slow to scan.
+    crowds: Ints
     # Each holds the low half of a post's number. After the signature's bands come that of the
     # author, if there is one, and that of the post's id.
     heads: Ints
     older: Ints
+    # The last search that met each post. A copy is met again in every band.
+    met: Ints
     likeness: Likeness
     # How far back a search goes: in posts, by their own times, and by their arrival.
     span: int
@@ -106,9 +119,11 @@ def new_ring(likeness: Likeness, span: int, window: float, keep: float) -> Ring:
     size, bands = span + SLICE, likeness.bands + likeness.by_author + 1
     return Ring(
         np.zeros(size, ROW),
-        np.zeros((size, likeness.width), np.uint8),
+        np.zeros((size, likeness.width // 4), np.uint32),
+        np.zeros(size, np.uint32),
         np.zeros((bands, 1 << (span - 1).bit_length()), np.uint32),
         np.zeros((size, bands), np.uint32),
+        np.zeros(size, np.uint32),
         likeness,
         span,
         float(window),
@@ -116,85 +131,66 @@ def new_ring(likeness: Likeness, span: int, window: float, keep: float) -> Ring:
     )
 
 
+def as_signatures(data: bytes, kind: str) -> Ints:
+    return np.frombuffer(bytearray(data), "<u4").reshape(-1, LIKENESSES[kind].width // 4)
+
+
 @compiled_in_place
-def agreement(likeness: Likeness, one: Ints, other: Ints) -> int:
+def _agreement(likeness: Likeness, one: Ints, other: Ints) -> int:
     count = 0
-    if likeness.by_bits:
-        for place in range(len(one)):
-            count += 8 - _BITS[one[place] ^ other[place]]
-    elif likeness.by_bands:
-        for start in range(0, len(one), likeness.band_bytes):
-            differing = filled = 0
-            for place in range(start, start + likeness.band_bytes):
-                differing, filled = differing | (one[place] ^ other[place]), filled | one[place]
-            count += filled != 0 and differing == 0
+    if likeness.by_bands:
+        for word in range(len(one)):
+            count += (one[word] == other[word]) & (one[word] != 0)
+    elif likeness.by_bits:
+        for word in range(len(one)):
+            for shift in range(0, 32, 8):
+                count += 8 - _BITS[((one[word] ^ other[word]) >> shift) & 0xFF]
     else:
-        for place in range(len(one)):
-            count += one[place] == other[place]
+        for word in range(len(one)):
+            bits = one[word] ^ other[word]
+            count += (bits & 0xFF == 0) + (bits & 0xFF00 == 0)
+            count += (bits & 0xFF0000 == 0) + (bits >> 24 == 0)
     return count
 
 
-@compiled
+@compiled_in_place
 def first_alike(likeness: Likeness, known: Ints, wanted: Ints) -> int:
     """The first of the `known` signatures that at least half of those `wanted` are like, or -1."""
     for row in range(len(known)):
         count = 0
         for each in wanted:
-            count += agreement(likeness, known[row], each) >= likeness.least
+            count += _agreement(likeness, known[row], each) >= likeness.least
         if 2 * count >= len(wanted):
             return row
     return -1
 
 
 @compiled_in_place
-def _slot(ring: Ring, signature: Ints, side: int, band: int) -> int:
+def _band_slots(ring: Ring, signature: Ints, side: int, slots: Ints) -> None:
     """-1 for an empty band."""
-    digest, size, filled = 1 + side, ring.likeness.band_bytes, 0
-    for at in range(band * size, (band + 1) * size):
-        digest = (digest ^ (digest >> 32) ^ signature[at]) * _MIX
-        filled |= signature[at]
-    if ring.likeness.by_bands and not filled:
-        return -1
-    return int((digest >> 32) & (ring.heads.shape[1] - 1))
+    size = ring.likeness.band_bytes
+    for band in range(ring.likeness.bands):
+        digest = 1 + side
+        if ring.likeness.by_bands and not signature[band]:
+            slots[band] = -1
+            continue
+        for at in range(band * size, (band + 1) * size):
+            byte = (signature[at >> 2] >> 8 * (at & 3)) & 0xFF
+            digest = (digest ^ (digest >> 32) ^ byte) * _MIX
+        slots[band] = (digest >> 32) & (ring.heads.shape[1] - 1)
 
 
 @compiled_in_place
-def _slots(ring: Ring, place: int, slots: Ints) -> None:
-    likeness, mask = ring.likeness, ring.heads.shape[1] - 1
-    for band in range(likeness.bands):
-        slots[band] = _slot(ring, ring.signatures[place], int(ring.rows[place].side), band)
-    if likeness.by_author:
-        slots[-2] = (ring.rows[place].author >> 32) & mask
-    slots[-1] = (ring.rows[place].post >> 32) & mask
+def _neighbours(
+    ring: Ring, of: int, now: int, slots: Ints, found: Ints, count: int
+) -> tuple[int, int]:
+    """Add the places of the posts that are like the one at `of` to the first `count` in `found`.
 
-
-@compiled_in_place
-def _chain(ring: Ring, number: int, slots: Ints) -> None:
-    place, bands = number % len(ring.rows), len(slots)
-    for band in range(0 if ring.rows[place].is_signed else ring.likeness.bands, bands):
-        if slots[band] >= 0:
-            ring.older[place, band] = ring.heads[band, slots[band]]
-            ring.heads[band, slots[band]] = number & _WRAP
-
-
-@compiled
-def restore(ring: Ring, rows: np.ndarray, signatures: Ints) -> None:
-    """Put saved posts back, in their order."""
-    slots = np.empty(len(ring.heads), np.int64)
-    for row in range(len(rows)):
-        if rows[row].number:
-            place = rows[row].number % len(ring.rows)
-            ring.rows[place], ring.signatures[place] = rows[row], signatures[row]
-            _slots(ring, place, slots)
-            _chain(ring, rows[row].number, slots)
-
-
-@compiled_in_place
-def _neighbours(ring: Ring, of: int, now: int, slots: Ints, found: Ints, count: int) -> int:
-    """Add the places of the posts that are like the one at `of` to the first `count` in `found`."""
-    rows, size = ring.rows, len(ring.rows)
-    one, oldest = rows[of], rows[now % size].at - ring.keep
-    enough = count + _ENOUGH
+    Returns how many there are now, and the crowd of the closest that is in one.
+    """
+    rows, here = ring.rows, now % len(ring.rows)
+    one, oldest, search = rows[of], rows[here].at - ring.keep, ((now * _MIX >> 32) + of) & _WRAP
+    earlier, enough, crowd, best = count, count + _ENOUGH, 0, 0
     for band in range(ring.likeness.bands):
         if count >= enough:
             break
@@ -205,36 +201,29 @@ def _neighbours(ring: Ring, of: int, now: int, slots: Ints, found: Ints, count: 
             back = (now - pointer) & _WRAP
             if not last < back <= ring.span:
                 break
-            place, last = (now - back) % size, back
+            place, last = here - back + len(rows) * (back > here), back
             other, pointer = rows[place], int(ring.older[place, band])
             if other.number != now - back:
                 continue
             depth += 1
+            if ring.met[place] == search:
+                continue
+            ring.met[place] = search
             if (
                 other.side != one.side
                 or other.at < oldest
                 or abs(other.time - one.time) > ring.window
             ):
                 continue
-            likeness = agreement(ring.likeness, ring.signatures[of], ring.signatures[place])
-            if likeness >= ring.likeness.least:
-                is_new = True
-                for earlier in range(count):
-                    is_new &= found[earlier] != place
-                found[count] = place
-                count += is_new
-    return count
-
-
-@compiled_in_place
-def _closest_crowd(ring: Ring, of: int, found: Ints) -> int:
-    crowd, best = 0, 0
-    for place in found:
-        if ring.rows[place].crowd:
-            likeness = agreement(ring.likeness, ring.signatures[of], ring.signatures[place])
-            if likeness > best:
-                crowd, best = ring.rows[place].crowd, likeness
-    return crowd
+            likeness = _agreement(ring.likeness, ring.signatures[of], ring.signatures[place])
+            is_new = likeness >= ring.likeness.least
+            for each in range(earlier):
+                is_new &= found[each] != place
+            found[count] = place
+            count += is_new
+            if is_new and other.crowd and likeness > best:
+                crowd, best = other.crowd, likeness
+    return count, crowd
 
 
 @compiled_in_place
@@ -253,52 +242,118 @@ def _by_other_authors(ring: Ring, of: int, found: Ints, chosen: Ints) -> int:
     return count
 
 
+@compiled_in_place
+def _put(ring: Ring, number: int, post: Any, signature: Ints, slots: Ints) -> None:
+    """Give a post its place. Nothing finds it until it is chained."""
+    place, likeness, mask = number % len(ring.rows), ring.likeness, ring.heads.shape[1] - 1
+    ring.rows[place], ring.crowds[place] = post, 0
+    for word in range(len(signature)):
+        ring.signatures[place, word] = signature[word]
+    row = ring.rows[place]
+    row.number, row.is_signed = number * (row.post != 0), 1
+    row.side *= likeness.forms_crowds
+    if likeness.by_author:
+        row.side, row.is_signed, slots[-2] = row.is_low, row.has_items, (row.author >> 32) & mask
+    _band_slots(ring, signature, int(row.side), slots)
+    slots[-1] = (row.post >> 32) & mask
+
+
+@compiled_in_place
+def _chain(ring: Ring, number: int, slots: Ints) -> None:
+    place = number % len(ring.rows)
+    for band in range(0 if ring.rows[place].is_signed else ring.likeness.bands, len(slots)):
+        if slots[band] >= 0:
+            ring.older[place, band] = ring.heads[band, slots[band]]
+            ring.heads[band, slots[band]] = number & _WRAP
+
+
 @compiled
-def add(ring: Ring, rows: np.ndarray, signatures: Ints, salt: int, joiners: Ints) -> int:
-    """Add up to `SLICE` posts. Fills `joiners` with the places of those that now have a crowd."""
+def keep(ring: Ring, last: int, posts: np.ndarray, owners: Ints, signatures: Ints) -> None:
+    """Add signatures after the number `last`. `owners` has the place of each among the `posts`."""
+    slots = np.empty(len(ring.heads), np.int64)
+    for row in range(len(owners)):
+        _put(ring, last + 1 + row, posts[owners[row]], signatures[row], slots)
+        if posts[owners[row]].post:
+            _chain(ring, last + 1 + row, slots)
+
+
+@compiled
+def add(
+    ring: Ring, last: int, posts: np.ndarray, owners: Ints, signatures: Ints, salt: int, known: Ints
+) -> tuple[Ints, Ints]:
+    """The same for up to `SLICE`, each of which looks for its crowd.
+
+    Returns the numbers of those that have thereby joined one, each run ending with the post that
+    brought it in; and by run, whether it founded a crowd that is like none of those `known`.
+    """
     slots, further = np.empty((2, len(ring.heads)), np.int64)
     found, chosen = np.empty(_MOST_NEIGHBOURS, np.int64), np.empty(_SEARCHED_FURTHER, np.int64)
-    joined = earlier = 0
-    for row in range(len(rows)):
+    joiners = np.empty(min(len(ring.rows), (_MOST_NEIGHBOURS + 1) * len(owners)), np.int64)
+    is_new = np.zeros(len(owners), np.uint8)
+    joined = runs = earlier = 0
+    for row in range(len(owners)):
         # A post with several links may found a crowd with each, and they need their own names.
-        earlier = earlier + 1 if row and rows[row - 1].post == rows[row].post else 0
-        now = rows[row].number
+        earlier = earlier + 1 if row and owners[row - 1] == owners[row] else 0
+        now = last + 1 + row
         place = now % len(ring.rows)
-        ring.rows[place], ring.signatures[place] = rows[row], signatures[row]
-        _slots(ring, place, slots)
-        count = _neighbours(ring, place, now, slots, found, 0) if rows[row].is_signed else 0
-        crowd = _closest_crowd(ring, place, found[:count])
+        _put(ring, now, posts[owners[row]], signatures[row], slots)
+        count = crowd = 0
+        if ring.rows[place].is_signed:
+            count, crowd = _neighbours(ring, place, now, slots, found, 0)
         if count and not crowd:
             # Two copies may miss each other, and both be like a third.
             for other in chosen[: _by_other_authors(ring, place, found[:count], chosen)]:
-                _slots(ring, other, further)
-                count = _neighbours(ring, other, now, further, found, count)
+                _band_slots(ring, ring.signatures[other], int(ring.rows[other].side), further)
+                count, _ = _neighbours(ring, other, now, further, found, count)
             if _by_other_authors(ring, place, found[:count], chosen) >= FEWEST_AUTHORS - 1:
-                crowd = (((rows[row].post ^ (salt + earlier)) * _MIX) >> 16) & 0xFFFFFFFFFFFF | 1
+                name = (ring.rows[place].post ^ (salt + earlier)) * _MIX
+                crowd, is_new[runs] = (name >> 16) & 0xFFFFFFFFFFFF | 1, True
         _chain(ring, now, slots)
-        if crowd:
-            for index in range(count + 1):
-                member = found[index] if index < count else place
-                if not ring.rows[member].crowd:
-                    ring.rows[member].crowd, ring.rows[member].joined = crowd, now
-                    joiners[joined] = member
-                    joined += 1
-    return joined
+        if not crowd:
+            continue
+        start = joined
+        for index in range(count + 1):
+            member = found[index] if index < count else place
+            if not ring.rows[member].crowd:
+                ring.rows[member].crowd, ring.rows[member].joined = crowd, now
+                ring.crowds[member], at = crowd & _WRAP, joined
+                while at > start and joiners[at - 1] > ring.rows[member].number:
+                    joiners[at], at = joiners[at - 1], at - 1
+                joiners[at], joined = ring.rows[member].number, joined + 1
+        if is_new[runs] and len(known):
+            first = joiners[start : start + KNOWN_BY] % len(ring.rows)
+            is_new[runs] = first_alike(ring.likeness, known, ring.signatures[first]) < 0
+        runs += 1
+    return joiners[:joined], is_new[:runs]
+
+
+@compiled_in_place
+def amend(ring: Ring, amendments: np.ndarray) -> None:
+    """Put back what became of posts after they were added."""
+    for each in amendments:
+        place = each.number % len(ring.rows)
+        row = ring.rows[place]
+        row.previous = each.previous
+        if row.number == each.number:
+            row.crowd, row.joined, row.label = each.crowd, each.joined, each.label
+            ring.crowds[place] = each.crowd & _WRAP
 
 
 @compiled
-def find(ring: Ring, posts: Ints, latest: int, places: Ints) -> None:
-    """The place of each of these posts, by the digests of their ids; -1 if it is not here."""
+def find(ring: Ring, posts: Ints, latest: int, reach: int) -> Ints:
+    """The place of each of these posts, by the digests of their ids; -1 if it is not in `reach`."""
+    places = np.full(len(posts), -1)
     for row in range(len(posts)):
         slot = (posts[row] >> 32) & (ring.heads.shape[1] - 1)
-        pointer, last, places[row] = int(ring.heads[-1, slot]), -1, -1
-        while last < (latest - pointer) & _WRAP < ring.span:
+        pointer, last = int(ring.heads[-1, slot]), -1
+        while last < (latest - pointer) & _WRAP < reach:
             last = (latest - pointer) & _WRAP
             place = (latest - last) % len(ring.rows)
             if ring.rows[place].number == latest - last and ring.rows[place].post == posts[row]:
                 places[row] = place
                 break
             pointer = int(ring.older[place, -1])
+    return places
 
 
 @compiled
@@ -320,16 +375,17 @@ def written_by(ring: Ring, authors: Ints, latest: int, now: int, places: Ints) -
 def sharing_a_band(
     ring: Ring, signatures: Ints, posts: Ints, authors: Ints, latest: int, room: int
 ) -> Ints:
-    """The places of the latest posts that share a band with one of these, oldest first.
+    """The places of the latest posts that share a word with one of these, oldest first.
 
     Each search leaves out its own post, and keeps to its author unless that is 0. It takes at
     most half of the `room` that is left, but may always take a few.
     """
-    found, size = {-1}, ring.likeness.band_bytes  # the -1 gives the set its type
+    found, slots = {-1}, np.empty(len(ring.heads), np.int64)  # the -1 gives the set its type
     for row in range(len(signatures)):
         most, count = min(max(room // 2, _FEWEST_FOUND), _MOST_FOUND), 0
+        _band_slots(ring, signatures[row], 0, slots)
         for band in range(ring.likeness.bands):
-            pointer, last = int(ring.heads[band, _slot(ring, signatures[row], 0, band)]), -1
+            pointer, last = int(ring.heads[band, slots[band]]), -1
             for _ in range(most + _MOST_PASSED if not authors[row] else _MOST_PASSED):
                 if count == most or not last < (latest - pointer) & _WRAP < ring.span:
                     break
@@ -338,11 +394,10 @@ def sharing_a_band(
                 post, pointer = ring.rows[place], int(ring.older[place, band])
                 is_wanted = post.number == latest - last and post.post != posts[row]
                 is_wanted &= authors[row] in (0, post.author)
-                for at in range(band * size, (band + 1) * size if is_wanted else 0):
-                    is_wanted &= ring.signatures[place, at] == signatures[row, at]
+                is_wanted &= ring.signatures[place, band] == signatures[row, band]
                 if is_wanted and post.number not in found:
                     found.add(post.number)
                     count += 1
         room -= count
-    places: Ints = np.array(sorted(found)[1:]) % len(ring.rows)
+    places: Ints = np.array(sorted(found))[1:] % len(ring.rows)
     return places

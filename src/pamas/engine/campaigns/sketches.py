@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from hashlib import blake2b
 from itertools import accumulate, chain
 from typing import NamedTuple
 
@@ -9,7 +10,6 @@ import numpy as np
 
 from pamas.engine.campaigns.skeletons import BREAK, NOTHING, folding_table
 from pamas.state.compiled import Bools, Ints, compiled, compiled_in_place
-from pamas.state.features.tokens import Texts
 
 TEXT_BYTES, ITEMS_BYTES = 64, 32
 # Fewer words than this repeat by chance, and so do fewer items.
@@ -41,35 +41,28 @@ _DENYING_PAIRS = "not true, isnt true, not real, isnt real, no evidence, fact ch
 
 
 class Sketches(NamedTuple):
-    """By text. Each is empty where the text is too short for it, or too long."""
+    """By text. It lacks those for which it is too short, or too long."""
 
-    # A MinHash of its words, then its count of denials.
-    words: list[bytes]
+    # A MinHash of its words.
+    words: Ints
     # A one-permutation MinHash of its runs of words. Padding leaves some of the bands as they were.
-    passages: list[bytes]
+    passages: Ints
     # A digest of the few words that it has.
-    phrases: list[bytes]
+    phrases: Ints
+    denials: Ints
+    has_words: Bools
+    has_passages: Bools
+    has_phrase: Bools
 
 
-def sketch_texts(texts: Texts) -> Sketches:
-    rows = np.zeros((len(texts.bounds) - 1, TEXT_BYTES + 1), np.uint8)
-    units = np.zeros(len(rows), np.int64)
-    passages, phrases = np.zeros((len(rows), PASSAGE_BANDS), "<u4"), np.zeros((len(rows), 1), "<i8")
-    tokens = tokens_of(texts, folding_table())
-    _sketch(*tokens, *_word_lists(), _SEEDS, rows, units, passages, phrases)
-    is_short = units < _FEWEST_UNITS
-    return Sketches(
-        _as_bytes(rows, ~is_short),
-        _as_bytes(passages, units >= _LONG_UNITS),
-        _as_bytes(phrases, is_short & (units >= _PHRASE_UNITS)),
-    )
-
-
-def _as_bytes(rows: Ints, is_wanted: Bools) -> list[bytes]:
-    result = np.full(len(rows), b"", object)
-    result[is_wanted] = rows[is_wanted].view(f"V{rows.shape[1] * rows.itemsize}").ravel()
-    found: list[bytes] = result.tolist()
-    return found
+def sketch_texts(texts: Sequence[str]) -> Sketches:
+    words = np.zeros((len(texts), TEXT_BYTES), np.uint8)
+    passages = np.zeros((len(texts), PASSAGE_BANDS), "<u4")
+    phrases, denials, units = counts = np.zeros((3, len(texts)), "<i8")
+    _sketch(*tokens_of(texts, folding_table()), *_word_lists(), _SEEDS, words, passages, counts)
+    has_words = units >= _FEWEST_UNITS
+    has_phrase = ~has_words & (units >= _PHRASE_UNITS)
+    return Sketches(words, passages, phrases, denials, has_words, units >= _LONG_UNITS, has_phrase)
 
 
 def sketch_items(rated: Sequence[Sequence[str]]) -> Ints:
@@ -83,11 +76,12 @@ def sketch_items(rated: Sequence[Sequence[str]]) -> Ints:
 
 def digests(names: Sequence[str]) -> Ints:
     """A 64-bit hash of each."""
-    bounds = np.array(list(accumulate(map(len, names), initial=0)))
-    codes = np.frombuffer("".join(names).encode("utf-32-le", "replace"), np.uint32)
-    result = np.empty(len(names), np.int64)
-    _digest(bounds, codes, result)
-    return result
+    return _digest(*_codes_of(names))
+
+
+def digest_of(name: str) -> bytes:
+    """A slower one, for a link or a contact."""
+    return blake2b(name.encode(), digest_size=8).digest()
 
 
 def post_keys(post_ids: Sequence[str]) -> list[str]:
@@ -95,19 +89,24 @@ def post_keys(post_ids: Sequence[str]) -> list[str]:
     return list(map(str, digests(post_ids).tolist()))
 
 
-def tokens_of(texts: Texts, table: Ints) -> tuple[Ints, Ints, Ints]:
+def tokens_of(texts: Sequence[str], table: Ints) -> tuple[Ints, Ints, Ints]:
     """Bounds, hashes, and how many half words each token is. `table` folds the characters."""
-    room = len(texts.codes)
-    bounds, hashes = np.zeros_like(texts.bounds), np.empty(room, np.int64)
-    sizes = np.empty(room, np.int64)
-    _tokenise(texts.codes, texts.bounds, table, bounds, hashes, sizes)
+    edges, codes = _codes_of(texts)
+    bounds, (hashes, sizes) = np.zeros_like(edges), np.empty((2, len(codes)), np.int64)
+    _tokenise(codes, edges, table, bounds, hashes, sizes)
     return bounds, hashes[: bounds[-1]], sizes
+
+
+def _codes_of(texts: Sequence[str]) -> tuple[Ints, Ints]:
+    """Their bounds, and all their characters."""
+    bounds = np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1)
+    return bounds, np.frombuffer("".join(texts).encode("utf-32-le", "replace"), np.uint32)
 
 
 @cache
 def _word_lists() -> tuple[Ints, Ints]:
     def hashes(words: str) -> Ints:
-        return tokens_of(Texts([words]), folding_table())[1]
+        return tokens_of([words], folding_table())[1]
 
     pairs = hashes(_DENYING_PAIRS)
     denials = np.concatenate([hashes(DENIALS), pairs[::2] * _PRIME + pairs[1::2]])
@@ -211,10 +210,10 @@ def _sketch(
     denials: Ints,
     seeds: Ints,
     rows: Ints,
-    units: Ints,
     passages: Ints,
-    phrases: Ints,
+    counts: Ints,
 ) -> None:
+    phrases, denied, units = counts[0], counts[1], counts[2]
     least = np.empty(TEXT_BYTES, np.uint32)
     kept, kept_sizes = np.empty((2, len(hashes)), np.int64)
     for row in range(len(rows)):
@@ -222,13 +221,13 @@ def _sketch(
         for token in range(bounds[row], bounds[row + 1]):
             word = hashes[token]
             if _is_among(denials, word) or _is_among(denials, before * _PRIME + word):
-                rows[row, TEXT_BYTES] = min(rows[row, TEXT_BYTES] + 1, _MOST_DENIALS)
+                denied[row] = min(denied[row] + 1, _MOST_DENIALS)
             if word != before and not _is_among(common, word):
                 kept[count], kept_sizes[count], count = word, sizes[token], count + 1
                 _note_passage(kept, kept_sizes, count, passages[row])
                 if token - bounds[row] < _MOST_TOKENS:
                     units[row] += sizes[token]
-                    phrases[row, 0] += (word ^ (word >> 29)) * _MIX
+                    phrases[row] += (word ^ (word >> 29)) * _MIX
                     _lower(least, word, seeds)
             before = word
         for place in range(TEXT_BYTES):
@@ -247,9 +246,11 @@ def _sketch_sets(bounds: Ints, hashes: Ints, seeds: Ints, rows: Ints) -> None:
 
 
 @compiled
-def _digest(bounds: Ints, codes: Ints, result: Ints) -> None:
+def _digest(bounds: Ints, codes: Ints) -> Ints:
+    result = np.empty(len(bounds) - 1, np.int64)
     for row in range(len(result)):
         digest = 1
         for at in range(bounds[row], bounds[row + 1]):
             digest = (digest ^ (digest >> 32) ^ codes[at]) * _MIX
         result[row] = (digest ^ (digest >> 29)) * _MIX
+    return result

@@ -2,22 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from operator import itemgetter
-from statistics import fmean
-from typing import cast
+from typing import Any
 
 import numpy as np
 
 from pamas.engine.campaigns.audits import audit_crowds, earn_audits
-from pamas.engine.campaigns.candidates import Candidates, candidates_of, slices_of
-from pamas.engine.campaigns.crowds import Crowds, name_of
+from pamas.engine.campaigns.crowds import Crowds
 from pamas.engine.campaigns.examples import CrowdExamples
-from pamas.engine.campaigns.fetched import without_repeats
-from pamas.engine.campaigns.index import SimilarityIndex
-from pamas.engine.campaigns.listing import list_campaigns
-from pamas.engine.campaigns.members import Members
-from pamas.engine.campaigns.sketches import digests
-from pamas.engine.campaigns.tables import HEAD, JUST_ERASED, LABELLED_CROWDS, Head, RingKind
+from pamas.engine.campaigns.index import Indexes, SimilarityIndex
+from pamas.engine.campaigns.ring import ROW
+from pamas.engine.campaigns.signatures import signatures_of
+from pamas.engine.campaigns.sketches import digests, post_keys
+from pamas.engine.campaigns.tables import (
+    HEAD,
+    JUST_ERASED,
+    LABELLED_CROWDS,
+    Head,
+    Signatures,
+    as_table,
+    name_of,
+)
 from pamas.engine.copies.earlier import Stragglers, find_earlier, pay_for_rechecks
 from pamas.engine.copies.register import register
 from pamas.engine.messages import (
@@ -43,129 +47,89 @@ from pamas.state.windows import DAY, HOUR
 
 # A post may be this far behind its author's erasure, having come by the longer road.
 _OVERTAKEN_SECONDS = 60
-
-# Where its post is among the visits, the index, the crowd, and those who join it.
-Joining = tuple[int, SimilarityIndex, str, list[tuple[int, float, int]]]
+_NO_POSTS = Signatures([], as_table(np.empty(0, ROW)), {})
 
 
 class Campaigns:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._indexes: dict[RingKind, SimilarityIndex] = {}
-        self._examples: CrowdExamples | None = None
+        # How many batches the rings and the examples have seen.
         self._batches = -1
         self._stragglers = Stragglers()
 
     def __call__(
         self, inbox: Sequence[ForCampaigns], transaction: Transaction, out: Outbox
     ) -> None:
-        head = HEAD.get(transaction, "") or Head()
-        if head.batches != self._batches or self._examples is None:
-            self._indexes, self._examples = (
-                {},
-                CrowdExamples(transaction, self._settings.learning.frozen),
-            )
+        settings, head = self._settings, HEAD.get(transaction, "") or Head()
+        if head.batches != self._batches:
+            self._indexes = Indexes(settings, head, transaction)
+            self._examples = CrowdExamples(transaction, settings.learning.frozen)
         # Until the end of this call, what is in memory matches nothing that is stored.
-        self._batches, crowd_examples = -1, self._examples
-
-        def index_of(kind: RingKind) -> SimilarityIndex:
-            if kind not in self._indexes:
-                self._indexes[kind] = SimilarityIndex(kind, self._settings, head, transaction)
-            return self._indexes[kind]
-
-        members = Members(index_of, transaction)
-        crowds = Crowds(self._settings, members, crowd_examples, transaction, out)
+        self._batches, indexes = -1, self._indexes
+        crowds = Crowds(settings, indexes, self._examples, transaction, out)
         # These two wait for the end, or they would break the runs of lessons into single ones.
         accepted = [each for each in inbox if type(each) is Accepted]
         grown = [each for each in inbox if type(each) is CrowdGrew]
         for kind, run in groupby((x for x in inbox if type(x) not in (Accepted, CrowdGrew)), type):
-            messages = list(run)
+            messages: list[Any] = list(run)
             if kind is Visit:
-                visits = _not_erased(cast(list[Visit], messages), head, transaction)
-                visits = without_repeats(visits, index_of)
-                self._stragglers.recheck(visits, out)
-                pay_for_rechecks(head, len(visits))
-                earn_audits(head, sum(not each.is_fetched for each in visits))
-                for some in slices_of(visits):
-                    candidates = candidates_of(some, fmean(self._settings.rating_scale))
-                    _gather(some, [(index_of(each.kind), each) for each in candidates], crowds)
-                continue
-            indexes = [
-                index_of(cast(RingKind, each)) for each in sorted({*head.posts, *self._indexes})
-            ]
-            if kind is LabelCounts:
-                _count_labels(
-                    cast(list[LabelCounts], messages),
-                    [x for x in indexes if x.kind != "copy"],
-                    crowds,
-                )
+                visits = list(_without_repeats(messages, indexes["image"]))
+                for posts in signatures_of(visits, settings) if visits else ():
+                    self._add(posts, crowds, head, transaction, out)
+            elif kind is Signatures:
+                for posts in messages:
+                    earn_audits(head, self._add(posts, crowds, head, transaction, out))
+            elif kind is LabelCounts:
+                _count_labels(messages, [x for x in indexes.values() if x.kind != "copy"], crowds)
             elif kind is Erased:
-                _erase(cast(list[Erased], messages), indexes, head, transaction)
-            for message in messages:
-                match message:
-                    case CampaignLabelled(label=label):
-                        if label.label and label.source and REVOKED.get(transaction, label.source):
-                            out.counts["label", "from_revoked_source"] += 1
-                        else:
-                            crowds.label(label, message.at)
-                    case RevokeSource(revoked=True):
-                        _revoke(message, crowds, transaction)
-                    case CampaignReviewed():
-                        crowds.take_review(message.campaign_id, message.log_odds, message.at)
-                    case NotifyMembers() if found := crowds.touched.get(
-                        message.campaign_id, message.at
-                    ):
-                        crowds.membership.notify(*found, message.at, message.after)
-                    case LeftCampaign():
-                        crowds.leave(message.post_id, message.at)
-                    case ListCampaigns():
-                        crowds.touched.save()
-                        out.replies[message.token] = list_campaigns(
-                            message, crowds, members, transaction
-                        )
+                _erase(messages, indexes, head, transaction)
+            else:
+                for message in messages:
+                    _handle(message, crowds, transaction, out)
         if accepted:
-            at, keep = max(x.at for x in accepted), self._settings.retention.flagged_days * DAY
-            if (
-                searches := register(accepted, keep, transaction, out)
-            ) and self._settings.campaigns.enabled:
-                find_earlier(searches, index_of("copy"), head, at, transaction, out)
+            at, keep = max(x.at for x in accepted), settings.retention.flagged_days * DAY
+            searches = register(accepted, keep, transaction, out)
+            if searches and settings.campaigns.enabled:
+                find_earlier(searches, indexes["copy"], head, at, out)
                 self._stragglers.watch(searches, at)
         if grown:
-            audit_crowds(
-                grown, crowds.membership, crowds.touched, members, index_of("copy"), head, out
-            )
+            audit_crowds(grown, crowds.membership, head, out)
         crowds.touched.save()
-        for index in self._indexes.values():
-            index.save(head, inbox[-1].at, transaction)
+        indexes.save(_NO_POSTS, head, inbox[-1].at, transaction)
         self._batches = head.batches = head.batches + 1
         HEAD.put(transaction, "", head)
 
+    def _add(
+        self, posts: Signatures, crowds: Crowds, head: Head, transaction: Transaction, out: Outbox
+    ) -> int:
+        """Returns how many were not erased."""
+        if len(posts := _not_erased(posts, head, transaction)):
+            self._stragglers.recheck(posts, out)
+            pay_for_rechecks(head, len(posts))
+            crowds.add(posts)
+            self._indexes.save(posts, head, float(posts.rows["at"].max()), transaction)
+        return len(posts)
 
-def _gather(
-    visits: Sequence[Visit], candidates: list[tuple[SimilarityIndex, Candidates]], crowds: Crowds
-) -> None:
-    """Crowds take their new posts in the order of the feed, whatever the size of the batch."""
-    joinings = [each for index, some in candidates for each in _add(index, some, visits)]
-    crowds.touched.load(name for _, _, name, _ in joinings)
-    for place, index, name, joiners in sorted(joinings, key=itemgetter(0)):
-        crowds.join(index, name, joiners, visits[place].post_id, visits[place].at)
 
-
-def _add(
-    index: SimilarityIndex, candidates: Candidates, visits: Sequence[Visit]
-) -> Iterator[Joining]:
-    first, post_ids = index.last + 1, [visits[place].post_id for place in candidates.order]
-    if index.kind == "copy":
-        index.keep(candidates.rows, candidates.signatures, post_ids)
-        return
-    joined = index.ring.rows.take(index.add(candidates.rows, candidates.signatures, post_ids))
-    joined = joined.take(np.lexsort((joined["number"], joined["joined"])))
-    rows = list(zip(*(joined[name].tolist() for name in ("number", "time", "label")), strict=True))
-    # Those that one post brought in are together, and that post is the last of them.
-    ends, start = np.flatnonzero(joined["number"] == joined["joined"]), 0
-    for end, crowd in zip(ends.tolist(), joined["crowd"][ends].tolist(), strict=True):
-        yield candidates.order[rows[end][0] - first], index, name_of(crowd), rows[start : end + 1]
-        start = end + 1
+def _handle(message: ForCampaigns, crowds: Crowds, transaction: Transaction, out: Outbox) -> None:
+    match message:
+        case CampaignLabelled(label=label):
+            if label.label and label.source and REVOKED.get(transaction, label.source):
+                out.counts["label", "from_revoked_source"] += 1
+            else:
+                crowds.label(label, message.at)
+        case RevokeSource(source=source, revoked=True):
+            for name in LABELLED_CROWDS.ids_under(transaction, pair_key(source), "", None):
+                LABELLED_CROWDS.delete(transaction, pair_key(source, name))
+                crowds.label(CampaignLabel(name, None, source), message.at)
+        case CampaignReviewed():
+            crowds.take_review(message.campaign_id, message.log_odds, message.at)
+        case NotifyMembers() if found := crowds.touched.get(message.campaign_id, message.at):
+            crowds.membership.notify(*found, message.at, message.after)
+        case LeftCampaign():
+            crowds.leave(message.post_id, message.at)
+        case ListCampaigns():
+            out.replies[message.token] = crowds.membership.listing(message)
 
 
 def _count_labels(
@@ -181,45 +145,42 @@ def _count_labels(
         for index, last, places in zip(indexes, lasts, changed, strict=True):
             for place in index.all_places(last) if last >= 0 else ():
                 places.append(place)
-                row = index.ring.rows[place]
+                row = index.rows[place]
                 row["label"] = max(-1, min(1, row["label"] + lesson.deceptive - lesson.truthful))
                 names += [name_of(row["crowd"])] * bool(row["crowd"])
         wholes = dict(filter(None, (crowds.touched.get(name, lesson.at) for name in names)))
         for name in wholes:
             crowds.count_label(name, lesson.deceptive, lesson.truthful, lesson.at)
     for index, places in zip(indexes, changed, strict=True):
-        index.note_changed(np.array(places, np.int64))
+        if places:
+            index.note_changed(np.array(places))
     crowds.reconsider(lessons[-1].at)
 
 
-def _revoke(ban: RevokeSource, crowds: Crowds, transaction: Transaction) -> None:
-    for name in LABELLED_CROWDS.ids_under(transaction, pair_key(ban.source), "", None):
-        LABELLED_CROWDS.delete(transaction, pair_key(ban.source, name))
-        crowds.label(CampaignLabel(name, None, ban.source), ban.at)
-
-
-def _erase(
-    orders: Sequence[Erased],
-    indexes: Sequence[SimilarityIndex],
-    head: Head,
-    transaction: Transaction,
-) -> None:
+def _erase(orders: list[Erased], indexes: Indexes, head: Head, transaction: Transaction) -> None:
     authors, at = digests([each.author for each in orders]), max(each.at for each in orders)
-    for index in indexes:
-        index.save(head, at, transaction)
-        index.erase(authors, transaction)
+    indexes.save(_NO_POSTS, head, at, transaction)
+    indexes.erase(authors, transaction)
     for author, order in zip(authors.tolist(), orders, strict=True):
         JUST_ERASED.put(transaction, str(author), order.at, order.at + HOUR)
     head.erased_at = max(head.erased_at, at)
 
 
-def _not_erased(visits: list[Visit], head: Head, transaction: Transaction) -> list[Visit]:
-    if min(each.at for each in visits) > head.erased_at + _OVERTAKEN_SECONDS:
-        return visits
-    keys = list(map(str, digests([each.author or "" for each in visits]).tolist()))
+def _not_erased(posts: Signatures, head: Head, transaction: Transaction) -> Signatures:
+    arrivals = posts.rows["at"] - _OVERTAKEN_SECONDS
+    if arrivals.min() > head.erased_at:
+        return posts
+    keys = list(map(str, posts.rows["author"].tolist()))
     erased = JUST_ERASED.load(transaction, keys)
-    return [
-        visit
-        for visit, key in zip(visits, keys, strict=True)
-        if key not in erased or visit.at > erased[key] + _OVERTAKEN_SECONDS
-    ]
+    return posts.take([n for n, x in enumerate(keys) if x not in erased or arrivals[n] > erased[x]])
+
+
+def _without_repeats(visits: list[Visit], images: SimilarityIndex) -> Iterator[Visit]:
+    """Dedupe has vouched for the other visits, but an answer about images may come twice."""
+    places = images.places_of(post_keys([each.post_id for each in visits]))
+    held = {each.post_id for each, place in zip(visits, places, strict=True) if place >= 0}
+    for visit in visits:
+        if not (visit.is_fetched and visit.post_id in held):
+            yield visit
+        if visit.image_hashes:
+            held.add(visit.post_id)

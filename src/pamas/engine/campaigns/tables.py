@@ -1,12 +1,17 @@
 """What the campaign stage keeps. It is all on one partition, under keys that begin with F."""
 
-from typing import Literal, TypeVar
+from collections.abc import Sequence
+from typing import Self, TypeVar, cast
 
+import numpy as np
 from msgspec import field
 
+from pamas.engine.campaigns.ring import LIKENESSES, ROW, as_signatures
+from pamas.engine.campaigns.weighing import Measured
 from pamas.records import Judgement, Tie
+from pamas.state.compiled import Bools, Ints
 from pamas.state.table import Table
-from pamas.state.windows import Stored
+from pamas.state.windows import Columns, Stored
 
 V = TypeVar("V")
 
@@ -18,8 +23,76 @@ Kind = Tie
 LOOSE_KINDS = frozenset[Kind](("site", "contact", "profile", "passage", "phrase", "attached"))
 # Posts with the second tie have the first as a matter of course.
 IMPLIED_BY: dict[Kind, Kind] = {"site": "link", "passage": "text", "attached": "link"}
-# There is a ring for each kind of crowd, and one in which labels look for copies.
-RingKind = Kind | Literal["copy"]
+# A wave may borrow one of these ties from ordinary people, who then outnumber it.
+DECOY_KINDS = LOOSE_KINDS | {"link"}
+
+
+def name_of(crowd: int) -> str:
+    return f"c{crowd:012x}"
+
+
+def number_of(name: str) -> int:
+    return int(name[1:], 16)
+
+
+def as_table(records: np.ndarray) -> np.ndarray:
+    """The bytes of each as a row. Stored a column at a time, most of them compress to nothing."""
+    return records.view(np.uint8).reshape(len(records), records.itemsize)
+
+
+class Marks(Stored):
+    """Some posts' signatures of one kind: how many each post has, and all of them in order."""
+
+    counts: bytes
+    signatures: bytes
+
+    @classmethod
+    def of(cls, kind: str, by_post: Sequence[bytes]) -> Self:
+        width = LIKENESSES[kind].width
+        return cls(bytes([len(each) // width for each in by_post]), b"".join(by_post))
+
+    @classmethod
+    def where(cls, is_signed: Bools, signatures: Ints) -> Self:
+        return cls(is_signed.tobytes(), signatures.compress(is_signed, axis=0).tobytes())
+
+    @property
+    def sizes(self) -> Ints:
+        return np.frombuffer(self.counts, np.uint8)
+
+
+class Signatures(Columns, tag=82):
+    """New posts, as the campaign stage is sent them and logs them."""
+
+    ids: list[str]
+    # Their `rows`, `as_table`.
+    table: np.ndarray
+    marks: dict[str, Marks]
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.table.ravel().view(ROW)
+
+    @property
+    def at(self) -> float:
+        return float(self.rows["at"][0])
+
+    def take(self, rows: Sequence[int]) -> Self:
+        if (part := super().take(rows)) is not self:
+            is_taken, part.marks = np.zeros(len(self), bool), {}
+            is_taken[rows] = True
+            for kind, marks in self.marks.items():
+                signatures = as_signatures(marks.signatures, kind)[is_taken.repeat(marks.sizes)]
+                part.marks[kind] = Marks(marks.sizes[is_taken].tobytes(), signatures.tobytes())
+        return part
+
+    def blank(self, is_erased: Bools) -> None:
+        """They keep their places, from which the others' numbers follow."""
+        self.ids = ["" if gone else x for x, gone in zip(self.ids, is_erased, strict=True)]
+        self.table[is_erased] = 0
+        for kind, marks in self.marks.items():
+            signatures = as_signatures(marks.signatures, kind)
+            signatures[is_erased.repeat(marks.sizes)] = 0
+            marks.signatures = signatures.tobytes()
 
 
 class Head(Stored):
@@ -33,19 +106,15 @@ class Head(Stored):
     rechecks_owed: int = 0
     # Posts that have come, less those that audits of crowds have used up.
     audit_credit: int = 0
-    # The `post_keys` of the latest posts that were chosen as their crowds' examples.
-    examples: list[str] = field(default_factory=list)
 
 
-class Chunk(Stored):
-    """What one batch did to a ring."""
+class FirstChunk(Stored):
+    """What one batch did to one ring, in format 1."""
 
-    # The number of the ring's last post, after it.
     last: int
     rows: bytes
     signatures: bytes
     post_ids: list[str]
-    # The new crowd and label of earlier posts.
     amendments: bytes
 
 
@@ -87,6 +156,12 @@ class Crowd(Stored):
     # Whether ordinary people had its tie before any campaign did, or took it up afterwards.
     is_ordinary: bool = False
     is_taken_up: bool = False
+    # Whether its tally is what counts its new posts.
+    is_tallied: bool = False
+
+    @property
+    def measurement(self) -> Measured:
+        return Measured.of(self.measured)
 
     @property
     def label(self) -> Judgement | None:
@@ -131,12 +206,14 @@ def _table(letter: str, kind: type[V]) -> Table[V]:
 
 
 HEAD = _table("h", Head)
-CHUNKS = _table("r", Chunk)
+CHUNKS = _table("r", cast(type[bytes | FirstChunk], bytes | FirstChunk))
 CROWDS = _table("c", Crowd)
 # The posts that have been told of their campaign, by it and their id; and by `post_keys`.
 MEMBERS = _table("m", bool)
 CAMPAIGN_OF = _table("p", str)
 CROWD_EXAMPLES = _table("x", CrowdExample)
+# The `post_keys` of the latest posts that were chosen as their crowds' examples.
+SHOWN = _table("a", list[str])
 FIT = _table("f", Fit)
 SUSPECTED = _table("u", bool)
 LABELLED_CROWDS = _table("s", bool)

@@ -2,43 +2,34 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from hashlib import blake2b
 
-import numpy as np
-
-from pamas.engine.campaigns.tables import Kind
+from pamas.engine.campaigns.sketches import digest_of
+from pamas.engine.campaigns.tables import Marks
 from pamas.state.reading.dictionary import is_word
 from pamas.state.reading.links import without_tracking
 from pamas.state.reading.posts import Reading
 
-# A tie is sent with its kind's place here.
-EXACT_KINDS: tuple[Kind, ...] = ("link", "site", "contact", "profile", "phrase")
-TIE = np.dtype([("kind", "u1"), ("digest", "u1", 8)])
 MOST_OF_A_KIND = 12
 
-LINK_TAG, _SITE, _CONTACT, _PROFILE, _PHRASE = (bytes([n]) for n in range(len(EXACT_KINDS)))
+
+def ties_of(readings: Sequence[Reading], first_links: Sequence[str | None]) -> dict[str, Marks]:
+    """`first_links` are those digests already, in hexadecimal."""
+    links, sites, contacts, profiles = ([b""] * len(readings) for _ in range(4))
+    for row, reading in enumerate(readings):
+        if reading.links or reading.contacts:
+            further, sites[row], contacts[row] = _of_addresses(reading)
+            links[row] = bytes.fromhex(first_links[row] or "") + further
+        if reading.profile_owners:
+            profiles[row] = _digests(reading.profile_owners)
+    ties = {"link": links, "site": sites, "contact": contacts, "profile": profiles}
+    return {kind: Marks.of(kind, each) for kind, each in ties.items() if any(each)}
 
 
-def digest_of(name: str) -> bytes:
-    return blake2b(name.encode(), digest_size=8).digest()
-
-
-def ties_of(reading: Reading, phrase: bytes) -> bytes:
-    """All but its first link, each as a `TIE`. `phrase` is the digest of a short text."""
-    ties = b""
-    if reading.links or reading.contacts:
-        ties = _of_addresses(reading)
-    if reading.profile_owners:
-        ties += _tagged(_PROFILE, reading.profile_owners)
-    if phrase and _is_pointed(reading):
-        ties += _PHRASE + phrase
-    return ties
-
-
-def _of_addresses(reading: Reading) -> bytes:
-    pairs = zip(reading.links, reading.addresses, strict=True)
-    owners = {without_tracking(link): owner for link, (owner, _) in pairs}
-    sites, contacts = [], list(reading.contacts)
+def _of_addresses(reading: Reading) -> tuple[bytes, bytes, bytes]:
+    """Its links but the first, its sites and its contacts."""
+    owners, sites, contacts = {}, [], list(reading.contacts)
+    for link, (owner, _) in zip(reading.links, reading.addresses, strict=True):
+        owners[without_tracking(link)] = owner
     for page, owner in owners.items():
         if owner.startswith(("@", "+")):
             contacts.append(owner)
@@ -46,7 +37,7 @@ def _of_addresses(reading: Reading) -> bytes:
         elif owner and ("/" not in owner or owner != page.lower()):
             sites.append(owner)
     further = _spread(list(owners.items())[1:]) if len(owners) > 1 else ()
-    return _tagged(LINK_TAG, further) + _tagged(_SITE, sites) + _tagged(_CONTACT, contacts)
+    return _digests(further), _digests(sites), _digests(contacts)
 
 
 def _spread(pages: Sequence[tuple[str, str]]) -> list[str]:
@@ -58,14 +49,12 @@ def _spread(pages: Sequence[tuple[str, str]]) -> list[str]:
     return [page for *_, page in sorted(ranked)[: MOST_OF_A_KIND - 1]]
 
 
-def _tagged(kind: bytes, names: Collection[str]) -> bytes:
+def _digests(names: Collection[str]) -> bytes:
     """Of too many, the lowest digests are kept, so no place in a post is safe to hide one in."""
-    if not names:
-        return b""
-    return kind + kind.join(sorted(set(map(digest_of, names)))[:MOST_OF_A_KIND])
+    return b"".join(sorted(set(map(digest_of, names)))[:MOST_OF_A_KIND]) if names else b""
 
 
-def _is_pointed(reading: Reading) -> bool:
+def is_pointed(reading: Reading) -> bool:
     """New accounts greet the world in the same few words, but name nobody and nothing."""
     if reading.mentions or reading.links or reading.contacts:
         return True

@@ -1,37 +1,58 @@
-"""The crowds that one batch has read, and writes back."""
+"""The crowds that one batch has read, from their tallies or the store, and writes back."""
 
+import re
 from collections.abc import Iterable
 
-from pamas.engine.campaigns.tables import CROWDS, Crowd
+from pamas.engine.campaigns.index import Indexes, SimilarityIndex
+from pamas.engine.campaigns.tables import CROWDS, Crowd, number_of
 from pamas.settings import Retention
 from pamas.state.store import Transaction
 from pamas.state.windows import DAY
 
+_IS_NAME = re.compile("c[0-9a-f]{12}").fullmatch
+
 
 class Touched:
-    def __init__(self, retention: Retention, transaction: Transaction) -> None:
+    def __init__(self, retention: Retention, indexes: Indexes, transaction: Transaction) -> None:
         self.crowds: dict[str, Crowd] = {}
         self.at: dict[str, float] = {}
-        self._retention = retention
-        self._transaction = transaction
+        self._retention, self.indexes, self.transaction = retention, indexes, transaction
+        # Those that were read from a tally, each with its index.
+        self._tallied: dict[str, SimilarityIndex] = {}
 
     def load(self, names: Iterable[str]) -> None:
-        self.crowds |= CROWDS.load(self._transaction, (x for x in names if x not in self.crowds))
+        """Those that are stored in full."""
+        self.crowds |= CROWDS.load(self.transaction, (x for x in names if x not in self.crowds))
+
+    def read(self, name: str, at: float) -> Crowd | None:
+        if name in self.crowds or not _IS_NAME(name):
+            return self.crowds.get(name)
+        for index in self.indexes.values():
+            if index.has_tally(number_of(name), at):
+                self._tallied[name] = index
+                return self.crowds.setdefault(name, index.crowd_of(number_of(name), index.last))
+        self.load([name])
+        return self.crowds.get(name)
 
     def get(self, name: str, at: float) -> tuple[str, Crowd] | None:
-        """The crowd of that name, or the campaign that it is part of."""
-        if name not in self.crowds:
-            self.load([name])
-        if (crowd := self.crowds.get(name)) is None:
+        """The crowd of that name, or the campaign that it is part of. It will be saved."""
+        if (crowd := self.read(name, at)) is None:
             return None
         self.at[name] = at
         return (crowd.part_of and self.get(crowd.part_of, at)) or (name, crowd)
 
     def save(self) -> None:
+        """And forget them, since new posts are about to change their tallies."""
         for name, at in self.at.items():
-            CROWDS.put(
-                self._transaction, name, self.crowds[name], self.expiry(self.crowds[name], at)
-            )
+            crowd = self.crowds[name]
+            crowd.is_tallied &= not (crowd.revision >= 0 or crowd.labels or crowd.part_of)
+            if index := self._tallied.get(name):
+                index.amend_tally(number_of(name), crowd)
+            # A moderator's answer may come after its posts have left the ring.
+            if crowd.is_audited or not crowd.is_tallied:
+                CROWDS.put(self.transaction, name, crowd, self.expiry(crowd, at))
+        for each in (self.crowds, self.at, self._tallied):
+            each.clear()
 
     def expiry(self, crowd: Crowd, at: float) -> float:
         keep = self._retention

@@ -7,11 +7,10 @@ import numpy as np
 from pamas.engine.campaigns import ring
 from pamas.engine.campaigns.index import SimilarityIndex
 from pamas.engine.campaigns.sketches import digests
-from pamas.engine.campaigns.tables import Head
+from pamas.engine.campaigns.tables import Head, Signatures
 from pamas.engine.copies.register import Search
-from pamas.engine.copies.wording import KEYS
-from pamas.engine.messages import Outbox, Recheck, Stage, Visit
-from pamas.state.store import Transaction
+from pamas.engine.copies.wording import KEYS, short_keys
+from pamas.engine.messages import Outbox, Recheck, Stage
 
 # Each new post pays for one recheck, and searches shrink as the debt nears this. So labels on a
 # whole flood of variants do not each go through the whole flood.
@@ -24,27 +23,19 @@ def pay_for_rechecks(head: Head, posts: int) -> None:
 
 
 def find_earlier(
-    searches: Sequence[Search],
-    index: SimilarityIndex,
-    head: Head,
-    at: float,
-    transaction: Transaction,
-    out: Outbox,
+    searches: Sequence[Search], index: SimilarityIndex, head: Head, at: float, out: Outbox
 ) -> None:
-    keys = np.frombuffer(bytearray().join(x.keys for x in searches), np.uint8)
     places = ring.sharing_a_band(
         index.ring,
-        keys.reshape(len(searches), -1),
+        ring.as_signatures(short_keys(b"".join(each.keys for each in searches)), "copy"),
         digests([each.post_id for each in searches]),
         np.array([each.author for each in searches], np.int64),
         index.last,
         _MOST_OWED - head.rechecks_owed,
     )
-    if not len(places):
-        return
     places = places[index.is_current(places, index.last, at)]
     head.rechecks_owed = min(head.rechecks_owed + len(places), _MOST_OWED)
-    for post_id in index.ids_at(places, transaction):
+    for post_id in index.ids[places].tolist():
         out.hops[Stage.DECIDE].append((post_id, Recheck(at, post_id)))
 
 
@@ -59,19 +50,18 @@ class Stragglers:
 
     def watch(self, searches: Sequence[Search], at: float) -> None:
         keys = b"".join(each.keys for each in searches if not each.author)
-        for key in np.frombuffer(keys, "<i8").tolist():
+        for key in np.frombuffer(short_keys(keys), "<u4").tolist():
             self._until.pop(key, None)
             self._until[key] = at + _WATCHED_SECONDS
         while len(self._until) > _MOST_WATCHED:
             del self._until[next(iter(self._until))]
 
-    def recheck(self, visits: Sequence[Visit], out: Outbox) -> None:
-        if not self._until:
+    def recheck(self, posts: Signatures, out: Outbox) -> None:
+        if not self._until or not (marks := posts.marks.get("copy")):
             return
-        visits = [each for each in visits if each.text_keys]
-        keys = np.frombuffer(b"".join([each.text_keys for each in visits]), "<i8").tolist()
-        if self._until.keys().isdisjoint(keys):
-            return
-        for row, visit in enumerate(visits):
-            if any(self._until.get(x, 0) > visit.at for x in keys[row * KEYS : (row + 1) * KEYS]):
-                out.hops[Stage.DECIDE].append((visit.post_id, Recheck(visit.at, visit.post_id)))
+        until, rows, arrivals = self._until, np.flatnonzero(marks.sizes), posts.rows["at"]
+        keys = np.frombuffer(marks.signatures, "<u4").tolist()
+        watched = [(rows[n // KEYS], until[key]) for n, key in enumerate(keys) if key in until]
+        for row in dict.fromkeys(row for row, end in watched if end > arrivals[row]):
+            post_id = posts.ids[row]
+            out.hops[Stage.DECIDE].append((post_id, Recheck(float(arrivals[row]), post_id)))

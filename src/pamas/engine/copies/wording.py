@@ -11,7 +11,6 @@ import numpy as np
 from pamas.engine.campaigns.skeletons import NOTHING, folding_table
 from pamas.engine.campaigns.sketches import COMMON_WORDS, DENIALS, digests, tokens_of
 from pamas.state.compiled import Ints, compiled
-from pamas.state.features.tokens import Texts
 from pamas.state.reading.links import without_tracking
 from pamas.state.reading.posts import Reading
 from pamas.state.windows import Stored
@@ -65,6 +64,11 @@ def split_keys(keys: bytes) -> tuple[str, str, str]:
     return both[:16], both[16:32], both[32:]
 
 
+def short_keys(keys: bytes) -> bytes:
+    """Half of each is enough to find the posts that are worth comparing."""
+    return np.frombuffer(keys, "<u4")[1::2].tobytes()
+
+
 def keys_of(readings: Sequence[Reading]) -> list[bytes]:
     """Empty for a post with neither words nor links."""
     return _read(readings)[0]
@@ -106,7 +110,7 @@ def text_of(reading: Reading) -> str:
 
 
 def _read(readings: Sequence[Reading]) -> tuple[list[bytes], Ints, Ints, Ints]:
-    texts, links = Texts(list(map(text_of, readings))), [reading.links for reading in readings]
+    texts, links = list(map(text_of, readings)), [reading.links for reading in readings]
     bounds, hashes, sizes = tokens_of(texts, _table())
     pages = digests([" ".join(sorted(set(map(without_tracking, x)))) if x else "" for x in links])
     negations, _, repost = _word_lists()
@@ -131,7 +135,7 @@ def _table() -> Ints:
 @cache
 def _word_lists() -> tuple[Ints, Ints, int]:
     def hashes(*words: str) -> Ints:
-        return np.sort(tokens_of(Texts([" ".join(words)]), _table())[1])
+        return np.sort(tokens_of([" ".join(words)], _table())[1])
 
     return hashes(DENIALS, _NEGATIONS), hashes(COMMON_WORDS, _EVERYDAY), int(hashes("rt")[0])
 

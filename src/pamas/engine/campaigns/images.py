@@ -1,12 +1,18 @@
-"""Which of a post's images can tie it to other posts."""
+"""Which of a post's images can tie it to other posts, and the late answers about fetched ones."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from msgspec.structs import replace
+
 from pamas.engine.campaigns.ring import LIKENESSES
+from pamas.engine.messages import Message, Visit
+from pamas.state.windows import HOUR
 
 MOST_IMAGES = 4
 LONGEST_REFERENCE = 2048
+# The campaign stage remembers an erasure for an hour, so an older answer could undo one.
+REQUEST_SECONDS = HOUR - 300
 
 _MATCHING_BITS = 256 - LIKENESSES["image"].least
 _FEWEST_ROWS = 12
@@ -39,3 +45,11 @@ def first_references(references: Iterable[str], per_post: int) -> tuple[str, ...
     """Those that are opened or fetched for their hashes."""
     fitting = (each for each in dict.fromkeys(references) if len(each) <= LONGEST_REFERENCE)
     return tuple(islice(fitting, min(per_post, MOST_IMAGES)))
+
+
+def answer_to(request: Visit, hashes: Sequence[str]) -> Visit:
+    return replace(request, image_references=(), image_hashes=telling_hashes(hashes))
+
+
+def is_too_late(message: Message, now: float) -> bool:
+    return type(message) is Visit and message.is_fetched and message.at < now - REQUEST_SECONDS
