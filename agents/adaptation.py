@@ -30,15 +30,13 @@ _TRIAL_REVIEWS = 4
 def adapt_if_due(model: Hierarchy) -> None:
     journal = model.journal
     wait = np.clip(journal.labels_at_review // 4, FEWEST_LABELS, MOST_LABELS_BETWEEN)
-    if (
-        journal.labels - journal.labels_at_review >= wait
-        and model.window.rarer_class >= _FEWEST_OF_EACH
-    ):
+    has_waited = journal.labels - journal.labels_at_review >= wait
+    if has_waited and model.window.rarer_class >= _FEWEST_OF_EACH:
         journal.labels_at_review = journal.labels
-        _Review(model).run()
+        _Adaptation(model).run()
 
 
-class _Review:
+class _Adaptation:
     def __init__(self, model: Hierarchy) -> None:
         self._model = model
         self._profiles = dict(model.topology.auditors)
@@ -99,9 +97,8 @@ class _Review:
         ]
         if ready:
             score, name, group = min(ready)
-            peer = self._seated[
-                self._likeness[self._names.index(name), : len(self._seated)].argmax()
-            ]
+            likeness = self._likeness[self._names.index(name), : len(self._seated)]
+            peer = self._seated[likeness.argmax()]
             self._groups[group] = tuple(each for each in self._groups[group] if each != name)
             self._tenures[name] = Tenure(seatings=self._tenures[name].seatings)
             self._log("pruned", name, score, f"from {group}; it is most like {peer}")

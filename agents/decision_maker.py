@@ -39,10 +39,7 @@ class DecisionMaker:
         self.base_rate = BaseRate(_BASE_MEMORY)
         # Evidence is learned against this, so that a run of one class teaches no agent to echo it.
         self.current_rate = BaseRate(_CURRENT_MEMORY)
-        self.gains = [Gains(_first_gains(seats, _FIRST_GAIN, _FIRST_GAIN)) for _ in SITUATIONS]
-        # The gains take unlabelled posts for truthful. This bias and slope, from labels alone,
-        # make up for the deceptive ones among them.
-        self.correction = Gains(_UNCORRECTED)
+        self._start_gains(_first_gains(seats))
         self.scorecard = Scorecard(list(NUMBERS))
         self.memory = Memory()
         self.cut = Cut()
@@ -55,6 +52,11 @@ class DecisionMaker:
         baseline = self.base_rate.log_odds + gains[:, BIAS]
         direct = gains[:, OWN] * own + gains[:, MEMORY] * recalled
         log_odds: Floats = baseline + np.where(np.isnan(vote), 0, vote) + direct
+        return log_odds
+
+    def combine(self, columns: Floats, gains: Floats) -> Floats:
+        """The log-odds if everyone were asked, from a column of evidence for each gain."""
+        log_odds: Floats = self.base_rate.log_odds + (columns * gains).sum(axis=1)
         return log_odds
 
     def learn_gains(
@@ -72,22 +74,18 @@ class DecisionMaker:
         """Each situation starts from what fits them all, since it may have few labels."""
         pooled = Gains(_first_gains(columns.shape[1] - FIRST_SEAT, _FITTED_GAIN, _FITTED_OWN_GAIN))
         pooled.learn(columns, self.base_rate.log_odds - np.log(thinning), deceptive, weight)
-        self.gains = [Gains(pooled.values) for _ in SITUATIONS]
-        self.correction = Gains(_UNCORRECTED)
+        self._start_gains(pooled.values)
         self.learn_gains(columns, met, deceptive, weight, thinning)
 
     def correct(self, columns: Floats, met: Ints, deceptive: Floats, weight: Floats) -> None:
         """Moderators choose posts by their scores, so their answers are fair at each score."""
         gains = np.array([each.values for each in self.gains])[met]
-        log_odds = self.base_rate.log_odds + (columns * gains).sum(axis=1)
-        line = np.column_stack([np.ones(len(met)), log_odds])
+        line = np.column_stack([np.ones(len(met)), self.combine(columns, gains)])
         self.correction.learn(line, 0.0, deceptive, weight, _CORRECTION_FIRMNESS)
 
     def forget(self) -> None:
         """Go back to the first gains and base rate, uncalibrated."""
-        seats = len(self.gains[0].values) - FIRST_SEAT
-        self.gains = [Gains(_first_gains(seats, _FIRST_GAIN, _FIRST_GAIN)) for _ in SITUATIONS]
-        self.correction = Gains(_UNCORRECTED)
+        self._start_gains(_first_gains(len(self.gains[0].values) - FIRST_SEAT))
         self.base_rate.counts[:] = 0
         self.cut.forget_labels()
 
@@ -101,6 +99,12 @@ class DecisionMaker:
             gains.values[:] = values
         self.correction = Gains(_UNCORRECTED)
 
+    def _start_gains(self, values: Floats) -> None:
+        self.gains = [Gains(values) for _ in SITUATIONS]
+        # The gains take unlabelled posts for truthful. This bias and slope, from labels alone,
+        # make up for the deceptive ones among them.
+        self.correction = Gains(_UNCORRECTED)
+
     def _corrected(self) -> Floats:
         bias, slope = self.correction.values
         gains: Floats = slope * np.array([each.values for each in self.gains])
@@ -108,7 +112,7 @@ class DecisionMaker:
         return gains
 
 
-def _first_gains(seats: int, auditor: float, own: float) -> Floats:
+def _first_gains(seats: int, auditor: float = _FIRST_GAIN, own: float = _FIRST_GAIN) -> Floats:
     return np.array([0, own, _FIRST_MEMORY_GAIN] + [auditor] * seats)
 
 

@@ -15,6 +15,7 @@ from pamas.agents.memory import Recall
 from pamas.agents.norms import FeedHistograms
 from pamas.agents.priors import Fallback
 from pamas.agents.routing import EVERYONE, Sureness
+from pamas.agents.scorecard import Scorecard
 from pamas.agents.term_counts import TermCounts
 from pamas.agents.topology import Topology
 from pamas.agents.trust import Trust
@@ -107,11 +108,16 @@ class Hierarchy:
         self.decision_maker = DecisionMaker(len(declared.groups), len(declared.seated))
         self._build(declared, {})
 
+    @property
+    def scorecards(self) -> list[Scorecard]:
+        """The decision-maker's, the seated auditors', and then the reserve's."""
+        return [self.decision_maker.scorecard, *(x.scorecard for x in self.auditors + self.reserve)]
+
     def rearrange(self, topology: Topology) -> None:
         """Change the auditors and their seats. Those that stay keep all that they have learned."""
         decision_maker, before, trust = self.decision_maker, self.topology, self.coordinators.trust
         staying = dict(before.auditors.items() & topology.auditors.items())
-        kept = {each.name: each for each in (*self.auditors, *self.reserve) if each.name in staying}
+        kept = {each.name: each for each in self.auditors + self.reserve if each.name in staying}
         seats = {name: seat for seat, name in enumerate(before.seated) if name in kept}
         if list(topology.groups) != list(before.groups):
             known, decision_maker.trust = decision_maker.trust.record, Trust(len(topology.groups))

@@ -65,7 +65,7 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
     features, labels, rows = batch.features, len(batch.deceptive), _weigh(model, batch)
     decision_maker, journal = model.decision_maker, model.journal
     views, traits, met = list(_views(model, features)), features.traits, situations(features)
-    cast = _abstentions(model, features)
+    cast = np.full((len(model.scorecards), len(features)), np.nan)
     for index, scorecard, seen, inputs in views:
         cast[index, seen] = scorecard.score(inputs).sum(axis=1)
     places = model.window.add(journal.labels + journal.unlabelled, rows.deceptive, met, traits)
@@ -78,7 +78,7 @@ def learn(model: Hierarchy, batch: Batch, remember: bool = True) -> None:
 
     votes, gains = cast[1 : 1 + len(model.auditors)].T.copy(), decision_maker.gains_for(features)
     columns = _columns(model, cast[0], decision_maker.memory.recall(traits).evidence, votes)
-    log_odds = (decision_maker.base_rate.log_odds + (columns * gains).sum(axis=1))[:labels]
+    log_odds = decision_maker.combine(columns, gains)[:labels]
     if remember:
         flagged = log_odds > decision_maker.cut.log_odds()
         _remember(model, features, batch.deceptive, np.flatnonzero(flagged != batch.deceptive))
@@ -109,16 +109,16 @@ def refit(model: Hierarchy, batch: Batch, with_gains: bool) -> None:
     decision_maker, met = model.decision_maker, situations(features)
     if rows.deceptive.all() and batch.unlabelled:
         # Whatever was taken for truthful has since been removed, so nothing learned holds.
-        for scorecard in _scorecards(model):
+        for scorecard in model.scorecards:
             scorecard.forget(prior_curves())
         decision_maker.forget()
         return
     priors = prior_curves(model.norms.shares()) / (1 + batch.deceptive.sum() / _PRIOR_LABELS)
-    for scorecard in _scorecards(model):
+    for scorecard in model.scorecards:
         scorecard.forget(priors)
     rate = BaseRate(len(features))
     rate.learn(rows.deceptive, rows.balanced)
-    cast = _abstentions(model, features)
+    cast = np.full((len(model.scorecards), len(features)), np.nan)
     _teach(model, _views(model, features), rows, rate.log_odds, cast)
     if not with_gains:
         return
@@ -134,12 +134,9 @@ def refit(model: Hierarchy, batch: Batch, with_gains: bool) -> None:
     # The memory holds these very posts, so its gain cannot be learned from them.
     columns = _columns(model, cast[0], np.zeros(len(votes)), votes)
     decision_maker.refit_gains(columns, met, rows.deceptive, rows.weight, rows.thinning)
-    decision_maker.correct(
-        columns[:labels], met[:labels], batch.deceptive, batch.weight * batch.two_sided
-    )
-    log_odds = decision_maker.base_rate.log_odds + (
-        columns * decision_maker.gains_for(features)
-    ).sum(axis=1)
+    fair = batch.weight * batch.two_sided
+    decision_maker.correct(columns[:labels], met[:labels], batch.deceptive, fair)
+    log_odds = decision_maker.combine(columns, decision_maker.gains_for(features))
     decision_maker.cut.forget_labels()
     decision_maker.cut.learn(log_odds[:labels], batch.deceptive, batch.weight, batch.two_sided)
 
@@ -155,7 +152,7 @@ def centre_priors(model: Hierarchy) -> None:
     """Until the first label, evidence is how far a post's priors exceed the feed's."""
     if not model.journal.labels:
         priors = prior_curves(model.norms.shares())
-        for scorecard in _scorecards(model):
+        for scorecard in model.scorecards:
             scorecard.start_from(priors)
 
 
@@ -202,28 +199,19 @@ def _count_classes(rate: BaseRate, batch: Batch, rows: _Rows) -> None:
     rate.learn(rows.deceptive, np.append(batch.weight, each))
 
 
-def _scorecards(model: Hierarchy) -> list[Scorecard]:
-    auditors = [*model.auditors, *model.reserve]
-    return [model.decision_maker.scorecard, *(auditor.scorecard for auditor in auditors)]
-
-
 def _views(model: Hierarchy, features: Features) -> Iterator[_View]:
     """For each scorecard that has anything to see."""
     known, index_of = features.known(model.dimensions), model.dimensions.index
-    for index, scorecard in enumerate(_scorecards(model)):
+    for index, scorecard in enumerate(model.scorecards):
         sees = np.logical_or.reduce(known.take(list(map(index_of, scorecard.dimensions)), axis=0))
         if len(seen := sees.nonzero()[0]):
             yield index, scorecard, seen, features.inputs(scorecard.dimensions, seen)
 
 
-def _abstentions(model: Hierarchy, features: Features) -> Floats:
-    """By scorecard and row, to be filled with votes."""
-    return np.full((1 + len(model.topology.auditors), len(features)), np.nan)
-
-
 def _teach(
     model: Hierarchy, views: Iterable[_View], rows: _Rows, baseline: float, held_out: Floats
 ) -> None:
+    """Writes each scorecard's held-out votes into its row of `held_out`."""
     usual = usual_knots(model.norms.shares())
     for index, scorecard, seen, inputs in views:
         targets = Targets(rows.deceptive[seen], rows.balanced[seen], baseline, rows.are_labelled)

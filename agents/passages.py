@@ -59,29 +59,30 @@ def _choose(
         return {}
     size = round(np.fmax(_FEWEST_TOKENS, model.norms.medians()[COLUMN["length"]]))
     readings, texts = contents.readings, contents.texts()
-    whole, best, spans, lengths = strongest_windows(texts, weights, size, _FEWEST_PASSAGES)
+    whole, best, spans = strongest_windows(texts.tokens, weights, size, _FEWEST_PASSAGES)
     chosen, worth, flagged = {}, whole + _WORTH_JUDGING, ruling.flagged
     for row in ((best > np.maximum(worth, 0)) & ~flagged).nonzero()[0].tolist():
-        chosen[row] = "text", texts.joined[slice(*spans[row])], _doubt(lengths[row] / size)
+        chosen[row] = "text", texts.joined[slice(*spans[row])], _doubt(texts, row, size)
         worth[row] = best[row]
     others = [(row, "attached") for row, each in enumerate(readings) if each.attached]
     others += [(row, "quoted") for row, each in enumerate(readings) if each.is_passing_on]
     if others:
         texts = Texts([getattr(readings[row], place) for row, place in others])
-        _, best, spans, lengths = strongest_windows(texts, weights, size, 0)
-        for (row, place), score, span, length in zip(others, best, spans, lengths, strict=True):
-            if score > max(worth[row], 0) and not flagged[row]:
-                chosen[row] = place, texts.joined[slice(*span)], _doubt(max(length / size, 1))
-                worth[row] = score
+        _, best, spans = strongest_windows(texts.tokens, weights, size, 0.0)
+        for index, (row, place) in enumerate(others):
+            if best[index] > max(worth[row], 0) and not flagged[row]:
+                chosen[row] = place, texts.joined[slice(*spans[index])], _doubt(texts, index, size)
+                worth[row] = best[index]
     for row, reading in enumerate(readings):
         if reading.quoted and reading.whole != reading.text and row not in chosen:
             chosen[row] = _OBJECTED_TO, reading.quoted, 0.0
     return chosen
 
 
-def _doubt(passages: float) -> float:
+def _doubt(texts: Texts, row: int, size: int) -> float:
     """Of many passages, one may look bad by chance."""
-    return float(np.log(passages))
+    start, end = texts.tokens.bounds[row : row + 2]
+    return float(np.log(max((end - start) / size, 1)))
 
 
 def _word_weights(model: Hierarchy) -> Floats | None:

@@ -20,6 +20,9 @@ class Sureness(NamedTuple):
 
 EVERYONE = Sureness(np.inf, np.inf)
 
+# The weights, reach and votes of a `Poll`.
+_Arrays = tuple[Floats, Floats, Floats]
+
 
 class Poll:
     """Its arrays are by row and member. Several groups can share one, each with its `members`.
@@ -30,8 +33,8 @@ class Poll:
     def __init__(self, weights: Floats, reach: Floats, sure: Sureness) -> None:
         # NaN for a member that was not asked, or gave none.
         self.votes = np.full(reach.shape, np.nan)
-        self._state = weights, reach, self.votes
-        self._sure = float(sure.truthful), float(sure.deceptive)
+        self._arrays = weights, reach, self.votes
+        self._sure = np.array(sure, float)
 
     def turns(self, members: Ints, rows: Ints) -> Iterator[tuple[int, Ints]]:
         """Each member in turn, with the rows on which the caller is to fill in its `votes`.
@@ -40,7 +43,7 @@ class Poll:
         end it, and disagreement or doubt widens it.
         """
         for member in members.tolist():
-            if len(asked := _in_doubt(*self._state, members, rows, member, *self._sure)):
+            if len(asked := _in_doubt(self._arrays, members, rows, member, self._sure)):
                 yield member, asked
 
     def leads(self, members: Ints, rows: Ints) -> Floats:
@@ -48,14 +51,13 @@ class Poll:
 
         A tie has heard everyone, and its lead of exactly 0 leaves the matter to the level above.
         """
-        return _leads(*self._state, members, rows)
+        return _leads(self._arrays, members, rows)
 
 
 @compiled_in_place
-def _tally(
-    weights: Floats, reach: Floats, votes: Floats, members: Ints, row: int
-) -> tuple[float, float, int, int, float]:
+def _tally(poll: _Arrays, members: Ints, row: int) -> tuple[float, float, int, int, float]:
     """The lead, all evidence cast, the votes each way, and the reach of those after the last."""
+    weights, reach, votes = poll
     lead, cast, positive, negative, unheard = 0.0, 0.0, 0, 0, 0.0
     for member in members:
         vote = votes[row, member]
@@ -69,32 +71,23 @@ def _tally(
 
 
 @compiled
-def _in_doubt(
-    weights: Floats,
-    reach: Floats,
-    votes: Floats,
-    members: Ints,
-    rows: Ints,
-    member: int,
-    sure_if_truthful: float,
-    sure_if_deceptive: float,
-) -> Ints:
-    asked, count = np.empty_like(rows), 0
+def _in_doubt(poll: _Arrays, members: Ints, rows: Ints, member: int, sure: Floats) -> Ints:
+    reach, asked, count = poll[1], np.empty_like(rows), 0
     for row in rows:
         if reach[row, member] > 0:
-            lead, cast, positive, negative, unheard = _tally(weights, reach, votes, members, row)
+            lead, cast, positive, negative, unheard = _tally(poll, members, row)
             is_majority = positive > max(negative, 1) if lead > 0 else negative > max(positive, 1)
-            needed = (sure_if_deceptive if lead > 0 else sure_if_truthful) * unheard
+            needed = sure[int(lead > 0)] * unheard
             asked[count] = row
             count += not (is_majority and abs(lead) > needed + TIE * cast)
     return asked[:count]
 
 
 @compiled
-def _leads(weights: Floats, reach: Floats, votes: Floats, members: Ints, rows: Ints) -> Floats:
-    leads = np.full(len(rows), np.nan)
+def _leads(poll: _Arrays, members: Ints, rows: Ints) -> Floats:
+    votes, leads = poll[2], np.full(len(rows), np.nan)
     for index, row in enumerate(rows):
-        lead, cast, _, _, _ = _tally(weights, reach, votes, members, row)
+        lead, cast, _, _, _ = _tally(poll, members, row)
         for member in members:
             if not np.isnan(votes[row, member]):
                 leads[index] = lead if abs(lead) > TIE * cast else 0

@@ -103,7 +103,7 @@ class Scorecard:
         rich = _LABELLED_TERM_VARIANCE if targets.are_labelled else _TERM_VARIANCE
         variances = np.array([rich if is_rich else _OTHER_VARIANCE for is_rich in self._is_rich])
         weights, order = (self.curves, self.terms, self.bias), _scattered(len(inputs.numbers))
-        return _learn(*inputs, *weights, variances, usual[self._columns], order, *targets[:3])
+        return _learn(inputs[:], weights, targets[:3], variances, usual[self._columns], order)
 
 
 @lru_cache(maxsize=256)
@@ -196,21 +196,16 @@ def _move(curves: Floats, moves: Floats, spread: Floats, squares: Floats, usual:
 
 @compiled
 def _learn(
-    numbers: Floats,
-    bounds: Ints,
-    slots: Ints,
-    curves: Floats,
-    terms: Floats,
-    bias: Floats,
+    inputs: tuple[Floats, Ints, Ints],
+    weights: tuple[Floats, Floats, Floats],
+    targets: tuple[Floats, Floats, float],
     variances: Floats,
     usual: Floats,
     order: Ints,
-    deceptive: Floats,
-    weight: Floats,
-    baseline: float,
 ) -> Floats:
     """Dual coordinate ascent: each row in turn takes back its pull, and finds the best anew."""
-    rows = len(numbers)
+    (numbers, bounds, slots), (curves, terms, bias) = inputs, weights
+    (deceptive, weight, baseline), rows = targets, len(numbers)
     spread, squares = np.empty(usual.shape), np.zeros(usual.shape, np.float32)
     for number, knot in np.ndindex(usual.shape):
         spread[number, knot] = 1 / np.sqrt(1 / _KNOT_VARIANCES[knot] + curves[number, knot, _SEEN])

@@ -71,7 +71,6 @@ class Topology(Struct, frozen=True):
         unread = [name for name in own if not any(name in each for each in profiles.values())]
         if not groups:
             profiles |= {"+".join(profile): profile for profile in profiles_for(unread)}
-        if not groups:
             groups = dict(DEFAULT_GROUPS)
             for name in [name for name in profiles if name not in DEFAULT_AUDITORS]:
                 smallest = min(_OPEN_GROUPS, key=lambda group: len((groups or {})[group]))
@@ -79,9 +78,7 @@ class Topology(Struct, frozen=True):
         cls(profiles, groups, own).check()
         for name in (auditors or {}).keys() - cls(profiles, groups).seated:
             raise PamasError(f'auditor "{name}" must be in one group, but is in 0.')
-        return cls(
-            {name: profiles[name] for names in groups.values() for name in names}, groups, own
-        )
+        return cls({name: profiles[name] for name in cls(profiles, groups).seated}, groups, own)
 
     def check(self) -> None:
         if not self.groups or len(self.auditors) > MOST_AUDITORS:

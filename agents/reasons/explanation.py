@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import Struct
 
+from pamas.agents.coordinator import Deliberation
 from pamas.agents.decision_maker import MEMORY, OWN
 from pamas.agents.hierarchy import Hierarchy, Scores
 from pamas.agents.reasons.cues import RECALLED, Cues
@@ -55,9 +56,7 @@ def influence(model: Hierarchy, ruling: Scores) -> tuple[Floats, Ints]:
     polls, groups = ruling.polls, model.coordinators
     total = np.zeros((len(polls.lead), len(model.dimensions) + 1))
     factors = model.decision_maker.trust.factors * (polls.lead != 0)[:, None]
-    keys = _add_votes(
-        polls.evidence, polls.weights, polls.leads, factors, groups.reads, groups.bounds, total
-    )
+    keys = _add_votes(polls, factors, groups.reads, groups.bounds, total)
     total[:, : len(NUMBERS)] += ruling.gains[:, OWN, None] * ruling.own
     total[:, RECALLED] = ruling.gains[:, MEMORY] * ruling.recall.evidence
     for row in ruling.by_priors.nonzero()[0]:
@@ -171,14 +170,9 @@ def _texts(model: Hierarchy, ruling: Scores, said: list[list[str]]) -> list[str]
 
 @compiled
 def _add_votes(
-    evidence: Floats,
-    weights: Floats,
-    leads: Floats,
-    factors: Floats,
-    reads: Ints,
-    bounds: Ints,
-    total: Floats,
+    polls: Deliberation, factors: Floats, reads: Ints, bounds: Ints, total: Floats
 ) -> Ints:
+    leads, weights, evidence = polls.leads, polls.weights, polls.evidence
     keys, parts = np.full(leads.shape, _NOTHING), np.zeros(total.shape[1])
     for (row, group), lead in np.ndenumerate(leads):
         seats = range(bounds[group], bounds[group] if np.isnan(lead) else bounds[group + 1])

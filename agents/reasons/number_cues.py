@@ -27,6 +27,14 @@ _ORDINARY, _TELLING_PRIOR = 0.07, 0.5
 _FEWEST_SHOUTS = 2
 _NEVER = np.inf, np.inf
 _SOME = 1e-6, np.inf
+_MANNER = (
+    "sentiment",
+    "emotional_intensity",
+    "readability",
+    "specificity",
+    "hedging",
+    "first_person",
+)
 
 # The values at which these speak against a post in a way that a person would grant.
 _TELLING = {
@@ -47,20 +55,7 @@ _TELLING = {
     "links": _SOME,
     "contact_details": _SOME,
     "mentioned_accounts": (3, np.inf),
-} | dict.fromkeys(
-    (
-        "habitual_posts_1h",
-        "item_posts",
-        "length",
-        "sentiment",
-        "emotional_intensity",
-        "readability",
-        "specificity",
-        "hedging",
-        "first_person",
-    ),
-    _NEVER,
-)
+} | dict.fromkeys(("habitual_posts_1h", "item_posts", "length", *_MANNER), _NEVER)
 # Of those, the ones that speak for a post by being 0.
 _ABSENT = {
     "solicitation": "no soliciting words",

@@ -79,13 +79,9 @@ def fill(model: Hierarchy, arrays: Arrays, old: Arrays, topology: Topology) -> N
         else:
             # New dimensions come last, and keep their priors.
             array.reshape(-1)[: len(values)] = values[: array.size]
-    for each in (*model.auditors, *model.reserve):
-        seen = each.scorecard.terms[:, :, 1]
+    for card in model.scorecards:
+        seen = card.terms[:, :, 1]
         seen[seen > 0] *= _POSTS_A_SQUARE
-    for card in (
-        model.decision_maker.scorecard,
-        *(x.scorecard for x in (*model.auditors, *model.reserve)),
-    ):
         # Its labels have already taught it what regulars are like.
         card.curves[[name == "habitual_posts_1h" for name in card.numbers]] = 0
     shift = PRIOR_LABELS * (_BASE_RATE - PRIOR_BASE_RATE)

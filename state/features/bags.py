@@ -18,6 +18,9 @@ _FEWEST_SHARED = 5
 _REPEAT_REACH = 8
 _NO_PLACES = np.empty(0, np.int64)
 
+# What compiled code needs of a bag.
+_Runs = tuple[Ints, Ints, int, int]
+
 
 class Bag(NamedTuple):
     """A row's terms are the distinct runs of up to `longest` among its first `most_units` units."""
@@ -26,6 +29,10 @@ class Bag(NamedTuple):
     source: str
     longest: int
     most_units: int
+
+    @property
+    def runs(self) -> _Runs:
+        return self.units.bounds, self.units.hashes, self.longest, self.most_units
 
     def unit_weights(self, rows: Ints, weights: Floats, units: Units) -> Floats:
         """For the tokens or keywords of these rows: what each weighs, and its pair with the next.
@@ -36,8 +43,7 @@ class Bag(NamedTuple):
         if units is self.units:
             _weigh_units(units.bounds, units.hashes, rows, weights, found)
         else:
-            terms = hash_terms([self], rows)
-            _weigh_runs(*self.units[:2], *self[2:], terms, units, rows, weights, found[0])
+            _weigh_runs(self.runs, hash_terms([self], rows), units, rows, weights, found[0])
         return found
 
 
@@ -65,7 +71,7 @@ def hash_terms(bags: Sequence[Bag], rows: Ints) -> Hashed:
     bounds, slots = np.empty((len(rows), len(bags), 2), np.int64), np.empty(room + 1, np.int32)
     count = 0
     for index, bag in enumerate(bags):
-        count = _hash_grams(*bag.units[:2], *bag[2:], rows, index, bounds, slots, count)
+        count = _hash_grams(bag.runs, rows, index, bounds, slots, count)
     return Hashed(bounds, slots[:count])
 
 
@@ -93,20 +99,6 @@ def keywords(rows: Sequence[Collection[str]]) -> Bag:
     return Bag(units, "".join(terms), longest=1, most_units=1000)
 
 
-def strongest_windows(
-    texts: Texts, weights: Floats, size: int, fewest: float
-) -> tuple[Floats, Floats, Ints, Ints]:
-    """Scores texts, and runs of their tokens, about as a scorecard would with these word weights.
-
-    By row: the whole text's score; the best score of a run of `size` tokens, or of twice as many,
-    and its span; and the number of tokens. A text of under `fewest` times `size` has no best run.
-    """
-    rows = len(texts.bounds) - 1
-    whole, best, spans = np.zeros(rows), np.full(rows, -np.inf), np.zeros((rows, 2), np.int64)
-    _windows(*texts.tokens, weights, size, fewest, whole, best, spans)
-    return whole, best, spans, texts.tokens.bounds[1:] - texts.tokens.bounds[:-1]
-
-
 @compiled_in_place
 def _extended(digest: int, unit: int) -> int:
     return (digest ^ (digest >> 32) ^ unit) * _MIX
@@ -118,18 +110,9 @@ def _slot(digest: int) -> int:
 
 
 @compiled
-def _hash_grams(
-    texts: Ints,
-    hashes: Ints,
-    longest: int,
-    most_units: int,
-    rows: Ints,
-    bag: int,
-    bounds: Ints,
-    slots: Ints,
-    count: int,
-) -> int:
+def _hash_grams(runs: _Runs, rows: Ints, bag: int, bounds: Ints, slots: Ints, count: int) -> int:
     """Adds to the `count` slots that are written, and returns how many are then."""
+    texts, hashes, longest, most_units = runs
     # A bit for each slot, so that the whole fits the processor's nearest cache.
     seen = np.zeros(SLOTS // 64, np.int64)
     for index, row in enumerate(rows):
@@ -151,18 +134,16 @@ def _hash_grams(
 
 
 @compiled
-def _windows(
-    bounds: Ints,
-    hashes: Ints,
-    starts: Ints,
-    ends: Ints,
-    weights: Floats,
-    size: int,
-    fewest: float,
-    whole: Floats,
-    best: Floats,
-    spans: Ints,
-) -> None:
+def strongest_windows(
+    tokens: Units, weights: Floats, size: int, fewest: float
+) -> tuple[Floats, Floats, Ints]:
+    """Scores texts, and runs of their tokens, about as a scorecard would with these word weights.
+
+    By row: the whole text's score; and the best score of a run of `size` tokens, or of twice as
+    many, and its span. A text of under `fewest` times `size` has no best run.
+    """
+    (bounds, hashes, starts, ends), rows = tokens, len(tokens.bounds) - 1
+    whole, best, spans = np.zeros(rows), np.full(rows, -np.inf), np.zeros((rows, 2), np.int64)
     sums = np.empty(len(hashes) + 1)
     for row in range(len(best)):
         first, stop = bounds[row], bounds[row + 1]
@@ -185,6 +166,7 @@ def _windows(
                 if score > best[row]:
                     best[row] = score
                     spans[row, 0], spans[row, 1] = starts[start], ends[start + length - 1]
+    return whole, best, spans
 
 
 @compiled
@@ -215,17 +197,10 @@ def _weigh_units(texts: Ints, hashes: Ints, rows: Ints, weights: Floats, found: 
 
 @compiled_in_place
 def _weigh_runs(
-    texts: Ints,
-    characters: Ints,
-    longest: int,
-    most_units: int,
-    terms: Hashed,
-    tokens: Units,
-    rows: Ints,
-    weights: Floats,
-    found: Floats,
+    runs: _Runs, terms: Hashed, tokens: Units, rows: Ints, weights: Floats, found: Floats
 ) -> None:
     """Terms are listed in the order in which they first occur, which tells them from repeats."""
+    texts, characters, longest, most_units = runs
     for index, row in enumerate(rows):
         token, last = tokens.bounds[row], tokens.bounds[row + 1] - 1
         term, end = terms.bounds[index, 0]

@@ -1,5 +1,8 @@
 """Every dimension that an auditor can be given. docs/dimensions.md is written from this file."""
 
+from functools import partial
+from typing import Any
+
 from pamas.state.features.dimension import Dimension, LabelRecord, Number, Terms
 from pamas.state.features.style import WORDS_COMPARED
 from pamas.state.profiles import BURST_POSTS, ITEMS_KEPT, RECENT_POSTS, TIMES_KEPT
@@ -10,6 +13,15 @@ _POST = "this post"
 _HISTORY = "while the profile is kept"
 POSTS_A_HABIT = 4
 _PER_100 = "per 100 words"
+
+
+def _linear(
+    name: str, unit: str, meaning: str, phrase: str, window: str = _POST, **more: Any
+) -> Number:
+    return Number(name, unit, window, meaning, phrase, **more)
+
+
+_logarithmic = partial(_linear, log=True)
 
 
 def _frequency(name: str, window: str, prior: tuple[tuple[float, float], ...] = ()) -> Number:
@@ -68,60 +80,56 @@ _AUTHOR: list[Dimension] = [
     # A regular posts much in a day, so only a burst has a prior.
     _frequency("posts_24h", "24 hours"),
     _frequency("posts_30d", "30 days"),
-    Number(
+    _logarithmic(
         "gap",
         "seconds",
-        f"last {TIMES_KEPT} posts",
         "Time since the author's previous post.",
         "{} since this author's previous post",
         span=(1, 365 * DAY),
-        log=True,
+        window=f"last {TIMES_KEPT} posts",
         prior=((10, 0.7), (600, 0)),
     ),
-    Number(
+    _logarithmic(
         "author_posts",
         "posts",
-        _HISTORY,
         "The author's posts on this feed, this one included.",
         "{} seen from this author",
         span=(1, 200),
-        log=True,
+        window=_HISTORY,
         prior=((1, 0.3), (5, -0.3)),
     ),
-    Number(
+    _linear(
         "author_mean_rating",
         "stars",
-        _HISTORY,
         "Mean of the author's ratings, this one included.",
         "this author's mean rating is {}",
         span=(0, 6),
+        window=_HISTORY,
     ),
-    Number(
+    _logarithmic(
         "author_rating_variance",
         "stars squared",
-        _HISTORY,
         "Variance of the author's ratings; needs two.",
         "the variance of this author's ratings is {}",
         span=(0.05, 8),
-        log=True,
+        window=_HISTORY,
     ),
-    Number(
+    _linear(
         "author_extreme_share",
         "share",
-        _HISTORY,
         "Share of the author's ratings that are at either end of the scale.",
         "{} of this author's ratings are the highest or lowest possible",
         span=(0, 1),
+        window=_HISTORY,
         prior=((0, -0.4), (1, 0.4)),
     ),
-    Number(
+    _logarithmic(
         "author_length_variance",
         "characters squared",
-        _HISTORY,
         "Variance of the length of the author's texts; needs two.",
         "the variance of this author's text lengths is {}",
         span=(1, 1e6),
-        log=True,
+        window=_HISTORY,
         prior=((1, 2), (10, 1), (50, 0)),
     ),
     Terms(
@@ -134,48 +142,46 @@ _AUTHOR: list[Dimension] = [
 ]
 
 _ITEM: list[Dimension] = [
-    Number(
+    _logarithmic(
         "item_posts",
         "posts",
-        _HISTORY,
         "Posts on the item, this one included.",
         "{} seen on this item",
         span=(1, 2000),
-        log=True,
+        window=_HISTORY,
     ),
-    Number(
+    _linear(
         "item_mean_rating",
         "stars",
-        _HISTORY,
         "Mean of the item's earlier ratings.",
         "this item's mean rating is {}",
         span=(0, 6),
+        window=_HISTORY,
     ),
-    Number(
+    _logarithmic(
         "item_burst",
         "ratio",
-        f"last {TIMES_KEPT} posts",
         f"Pace of the item's last {BURST_POSTS} posts against its median; needs 21.",
         f"this item's last {BURST_POSTS} posts came at {{}} times its usual pace",
         span=(1 / 30, 100),
-        log=True,
+        window=f"last {TIMES_KEPT} posts",
         prior=((3, 0), (50, 0.7)),
     ),
-    Number(
+    _linear(
         "item_new_authors",
         "share",
-        f"last {RECENT_POSTS} posts",
         "Share of the item's recent posts that were their author's first; needs five.",
         "{} of this item's recent posts are from first-time authors",
         span=(0, 1),
+        window=f"last {RECENT_POSTS} posts",
     ),
-    Number(
+    _linear(
         "rating_deviation",
         "SD",
-        _HISTORY,
         "Distance from the item's earlier ratings, whose SD counts as 0.5 or more; needs two.",
         "the rating is {} this item's mean",
         span=(-4, 4),
+        window=_HISTORY,
         prior=((-4, 1), (-1, 0), (1, 0), (4, 1)),
     ),
 ]
@@ -203,88 +209,73 @@ _CONTENT: list[Dimension] = [
         "Runs of characters in the text, for spelling and for scripts without spaces.",
         "the spelling",
     ),
-    Number("rating", "stars", _POST, "The rating given.", "the rating is {}", span=(0, 6)),
-    Number("length", "words", _POST, "Length of the text.", "the text has {}", (1, 3000), log=True),
-    Number(
+    _linear("rating", "stars", "The rating given.", "the rating is {}", span=(0, 6)),
+    _logarithmic("length", "words", "Length of the text.", "the text has {}", span=(1, 3000)),
+    _linear(
         "sentiment",
         "-1 to 1",
-        _POST,
         "Summed valence of the words, with negation. English only.",
         "sentiment is {} on a scale of -1 to 1",
         span=(-1, 1),
     ),
-    Number(
+    _logarithmic(
         "emotional_intensity",
         _PER_100,
-        _POST,
         "Strongly positive or negative words. English only.",
         "{} strongly emotional words per 100",
         span=(1, 60),
-        log=True,
         prior=((10, 0), (40, 0.3)),
     ),
-    Number(
+    _linear(
         "sentiment_mismatch",
         "0 to 2",
-        _POST,
         "Distance between the sentiment and the rating, both from -1 to 1. English only.",
         "text and rating disagree by {} on a scale of 0 to 2",
         span=(0, 2),
         prior=((1, 0), (2, 0.7)),
     ),
-    Number(
+    _logarithmic(
         "shouting",
         _PER_100,
-        _POST,
         "Words in capitals, and exclamation marks.",
         "{} words in capitals or exclamation marks per 100 words",
         span=(0.5, 100),
-        log=True,
         prior=((3, 0), (40, 0.6)),
     ),
-    Number(
+    _linear(
         "readability",
         "Flesch score",
-        _POST,
         "Flesch reading ease; higher is easier. English only.",
         "the Flesch reading ease is {}",
         span=(0, 120),
     ),
-    Number(
+    _logarithmic(
         "specificity",
         _PER_100,
-        _POST,
         "Numbers, and capitalised words inside a sentence.",
         "{} numbers and names per 100 words",
         span=(1, 100),
-        log=True,
     ),
-    Number(
+    _logarithmic(
         "hedging",
         _PER_100,
-        _POST,
         'Words such as "allegedly" and "might". English only.',
         "{} hedging words per 100",
         span=(0.3, 20),
-        log=True,
     ),
-    Number(
+    _logarithmic(
         "first_person",
         _PER_100,
-        _POST,
         'Words such as "I" and "my". English only.',
         "{} first-person words per 100",
         span=(0.5, 30),
-        log=True,
     ),
-    Number(
+    _logarithmic(
         "solicitation",
         _PER_100,
-        _POST,
         'Words such as "subscribe", "click" and "free". English only.',
         "{} soliciting words per 100",
         span=(1, 50),
-        log=True,
         prior=((2, 0), (20, 1.5)),
     ),
     Terms(
@@ -301,24 +292,20 @@ _CONTENT: list[Dimension] = [
         "Runs of characters in the title.",
         "the title's spelling",
     ),
-    Number(
+    _logarithmic(
         "title_shouting",
         _PER_100,
-        _POST,
         "Words in capitals, and exclamation marks, in the title.",
         "{} words in capitals or exclamation marks per 100 words of the title",
         span=(2, 100),
-        log=True,
         prior=((5, 0), (40, 0.6)),
     ),
-    Number(
+    _logarithmic(
         "links",
         "links",
-        _POST,
         "Links in `urls`, the text, the title and attached text.",
         "the post has {}",
         span=(0.5, 8),
-        log=True,
         prior=((0.5, 0), (4, 0.6)),
     ),
     Terms(
@@ -338,124 +325,99 @@ _CONTENT: list[Dimension] = [
 ]
 
 _ACCOUNT: list[Dimension] = [
-    Number(
+    _logarithmic(
         "account_age",
         "seconds",
-        _POST,
         "Age of the account when it posted.",
         "the account was {} old",
         span=(DAY / 4, 4000 * DAY),
-        log=True,
         prior=((DAY / 4, 2.2), (DAY, 1.2), (90 * DAY, 0)),
     ),
-    Number(
-        "followers",
-        "followers",
-        _POST,
-        "The account's followers.",
-        "the account has {}",
-        span=(1, 1e7),
-        log=True,
+    _logarithmic(
+        "followers", "followers", "The account's followers.", "the account has {}", span=(1, 1e7)
     ),
-    Number(
+    _logarithmic(
         "follower_ratio",
         "ratio",
-        _POST,
         "Followers plus one, over accounts followed plus one.",
         "{} followers for each account followed",
         span=(1 / 100, 1e4),
-        log=True,
         prior=((1 / 100, 1.5), (1, 0), (1e3, -0.5)),
     ),
-    Number(
+    _logarithmic(
         "account_posts",
         "posts",
-        _POST,
         "The account's lifetime posts, as its profile states.",
         "the account's profile shows {}",
         span=(1, 1e6),
-        log=True,
     ),
-    Number(
+    _linear(
         "verified",
         "yes or no",
-        _POST,
         "Whether the account is verified.",
         "the account is {}",
         span=(0, 1),
         prior=((0, 0), (1, -0.5)),
     ),
-    Number(
+    _logarithmic(
         "engagement",
         "reactions",
-        _POST,
         "Likes, shares and replies together.",
         "the post has {}",
         span=(0.5, 1e5),
-        log=True,
     ),
-    Number(
+    _logarithmic(
         "shares_per_like",
         "ratio",
-        _POST,
         "Shares plus one, over likes plus one.",
         "{} shares for each like",
         span=(1 / 100, 1e3),
-        log=True,
         prior=((2, 0), (50, 0.5)),
     ),
 ]
 
 # Stored features and models list the numbers in this order, so a new one goes last.
 _LATER: list[Dimension] = [
-    Number(
+    _logarithmic(
         "disguised_letters",
         "letters",
-        _POST,
         "Letters in a font, with a look-alike, digit or hidden mark, or spaced out. A font does "
         "not count if it runs through the text, or stresses a whole, common word.",
         "{} in disguise, such as styled or spaced out",
         span=(0.5, 32),
-        log=True,
         prior=((0.5, 0), (1, 1), (4, 3)),
     ),
-    Number(
+    _logarithmic(
         "repeated_phrases",
         "share",
-        f"first {WORDS_COMPARED} words",
         "Pairs of words that the text has used before; needs eight words.",
         "{} of the text's pairs of words are repeats",
         span=(0.01, 0.5),
-        log=True,
+        window=f"first {WORDS_COMPARED} words",
     ),
-    Number(
+    _logarithmic(
         "mentioned_accounts",
         "accounts",
-        _POST,
         "The accounts in `mentions`, or those that the text names if they are more.",
         "the post mentions {}",
         span=(0.5, 32),
-        log=True,
         prior=((4, 0), (10, 1.5), (20, 4.5)),
     ),
-    Number(
+    _logarithmic(
         "contact_details",
         "contacts",
-        _POST,
         "Phone numbers, e-mail and wallet addresses, and handles other than those addressed.",
         "the post gives {}",
         span=(0.5, 8),
-        log=True,
     ),
-    Number(
+    _logarithmic(
         "habitual_posts_1h",
         "posts",
-        "1 hour",
         f"The part of `posts_1h` that is in keeping with the author's past: one for every "
         f"{POSTS_A_HABIT} posts before the last 24 hours.",
         "this author's earlier activity accounts for {} in an hour",
         span=(1, TIMES_KEPT),
-        log=True,
+        window="1 hour",
         # It undoes the priors on tempo, since a regular's burst is a habit, such as a newsletter's.
         prior=((4, 0), (12, -1.5), (48, -3)),
     ),

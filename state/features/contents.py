@@ -1,11 +1,9 @@
 """The readings of a batch of posts, and the bags of terms made from them."""
 
-from collections.abc import Collection, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Sequence
+from functools import lru_cache
 from math import floor, log2
 from operator import attrgetter
-
-import numpy as np
 
 from pamas.state.compiled import Bools
 from pamas.state.features import bags
@@ -61,47 +59,31 @@ class Contents:
 
     def has_terms(self, name: str) -> Bools:
         """The posts that have anything to put in a bag."""
-        if place := WORD_BAGS.get(name) or CHARACTER_BAGS.get(name):
-            bounds = self.texts(place).tokens.bounds
-            return bounds[1:] > bounds[:-1]
-        match name:
-            case "link_text":
-                return np.fromiter(map(bool, self._addresses), bool)
-            case "domains":
-                return np.fromiter(map(bool, self._owners), bool)
-            case "author_items":
-                return np.fromiter(map(bool, self.author_items), bool)
-        return np.diff(self.bag(name).units.bounds) > 0
-
-    @cached_property
-    def _owners(self) -> list[Collection[str]]:
-        pairs = zip(self.owners, self.readings, strict=True)
-        return [chosen or reading.owners for chosen, reading in pairs]
-
-    @cached_property
-    def _addresses(self) -> list[str]:
-        return [
-            " ".join([text for owner, text in reading.addresses if not chosen or owner in chosen])
-            if reading.addresses
-            else ""
-            for chosen, reading in zip(self.owners, self.readings, strict=True)
-        ]
+        place = WORD_BAGS.get(name) or CHARACTER_BAGS.get(name)
+        bounds = (self.texts(place).tokens if place else self.bag(name).units).bounds
+        return bounds[1:] > bounds[:-1]
 
     def _make(self, name: str) -> Bag:
         if name in WORD_BAGS:
             return bags.word_grams(self.texts(WORD_BAGS[name]))
         if name in CHARACTER_BAGS:
             return bags.character_grams(self.texts(CHARACTER_BAGS[name]))
+        pairs = zip(self.readings, self.owners, strict=True)
         match name:
             case "link_text":
-                return bags.character_grams(Texts(self._addresses), longest=5)
+                addresses = [_addresses(x, chosen) if x.addresses else "" for x, chosen in pairs]
+                return bags.character_grams(Texts(addresses), longest=5)
             case "domains":
-                return bags.keywords(self._owners)
+                return bags.keywords([chosen or reading.owners for reading, chosen in pairs])
             case "author_items":
                 return bags.keywords(self.author_items)
         if any(name in reading.own_texts for reading in self.readings):
             return bags.word_grams(self.texts(f"texts.{name}"))
         return bags.keywords([_terms_of((post.fields or {}).get(name)) for post in self.posts])
+
+
+def _addresses(reading: Reading, chosen: tuple[str, ...]) -> str:
+    return " ".join([text for owner, text in reading.addresses if not chosen or owner in chosen])
 
 
 @lru_cache(maxsize=32)

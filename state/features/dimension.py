@@ -5,6 +5,7 @@ from math import floor, log10
 
 from pamas.state.windows import DAY, HOUR
 
+_COUNTED = "posts", "words", "letters", "links", "followers", "reactions", "accounts", "contacts"
 _DURATIONS = (("year", 365 * DAY), ("day", DAY), ("hour", HOUR), ("minute", 60))
 
 
@@ -55,16 +56,7 @@ class Number(Dimension):
                 return "verified" if value > 0.5 else "not verified"
             case "SD":
                 return f"{abs(value):.1f} SD {'below' if value < 0 else 'above'}"
-            case (
-                "posts"
-                | "words"
-                | "letters"
-                | "links"
-                | "followers"
-                | "reactions"
-                | "accounts"
-                | "contacts"
-            ):
+            case unit if unit in _COUNTED:
                 counted = plural(value, self.unit[:-1])
                 return f"at least {counted}" if value >= self.ceiling else counted
             case "ratio" if 0 < value < 0.01:

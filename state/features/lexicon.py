@@ -1,4 +1,4 @@
-"""English word lists, as a hash table that compiled code can read."""
+"""Word lists, mostly English, as a hash table that compiled code can read."""
 
 from functools import cache
 from importlib.resources import files
@@ -7,9 +7,10 @@ import numpy as np
 
 from pamas.state.compiled import Floats, Ints
 from pamas.state.features.tokens import Texts
+from pamas.state.reading.dictionary import is_everyday, word_costs
 
 # Columns of the table.
-VALENCE, NEGATION, HEDGE, FIRST_PERSON, SOLICITATION = range(5)
+VALENCE, NEGATION, HEDGE, FIRST_PERSON, SOLICITATION, EVERYDAY = range(6)
 
 _WORDS = {
     NEGATION: """not no never none nothing nobody neither nor without hardly barely cannot can't
@@ -37,11 +38,12 @@ def lexicon() -> tuple[Ints, Floats]:
     rated = (line.split("\t") for line in vader.splitlines())
     entries = [(word, VALENCE, float(valence)) for word, valence, *_ in rated if word.isalpha()]
     entries += [(word, trait, 1.0) for trait, words in _WORDS.items() for word in words.split()]
+    entries += [(word, EVERYDAY, 1.0) for word in filter(is_everyday, word_costs())]
     tokens = Texts([word for word, _, _ in entries]).tokens
     hashes = tokens.hashes[tokens.bounds[:-1]].tolist()
 
     keys = [0] * (1 << 15)
-    traits = np.zeros((len(keys), SOLICITATION + 1), np.float32)
+    traits = np.zeros((len(keys), EVERYDAY + 1), np.float32)
     for digest, (_, trait, value) in zip(hashes, entries, strict=True):
         slot = digest % len(keys)
         while keys[slot] not in (0, digest):

@@ -1,14 +1,13 @@
 """The terms of a post that could be given as a reason: telling words, pairs of words, and ids."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from pamas.state.compiled import Ints, compiled_in_place
+from pamas.state.compiled import Floats, Ints, compiled, compiled_in_place
 from pamas.state.features.bags import MOST_TOKENS
+from pamas.state.features.lexicon import EVERYDAY, lexicon
 from pamas.state.features.tokens import GLYPH, LINK, MARK, NUMBER, WORD, Texts, Units
-from pamas.state.reading.dictionary import is_everyday, word_costs
 
 # A token is never cited; or only beside a telling word; or beside any word; or by itself too; or
 # only by itself.
@@ -16,6 +15,8 @@ _JUNK, _FILLER, _HALF, _TELLING, _EMOJI = range(5)
 _SHORTEST_WORD, _SHORTEST_NUMBER = 3, 4
 _PRIME = 1_099_511_628_211
 _AMPERSAND, _HASH, _LESS, _SLASH = b"&#</"
+
+_Words = tuple[Ints, Floats]
 
 
 class Terms(NamedTuple):
@@ -36,13 +37,7 @@ def word_terms(texts: Texts, rows: Ints) -> Terms:
     >>> [texts.joined[starts[a] : ends[b]] for a, b in zip(terms.firsts, terms.lasts)]
     ['my channel', 'channel', '很好']
     """
-    tokens = texts.tokens
-    room = 2 * min(len(tokens.hashes), MOST_TOKENS * len(rows))
-    bounds, found = np.zeros(len(rows) + 1, np.int64), np.empty((3, room), np.int64)
-    alone = np.zeros(len(tokens.hashes), np.uint8)
-    _find(*tokens, texts.token_kinds, texts.folded, _everyday(), rows, bounds, found, alone)
-    keys, firsts, lasts = found[:, : bounds[-1]]
-    return Terms(bounds, keys, firsts, lasts, alone)
+    return Terms(*_find(texts.tokens, texts.token_kinds, texts.folded, lexicon(), rows))
 
 
 def keyword_terms(units: Units, rows: Ints) -> Terms:
@@ -52,20 +47,8 @@ def keyword_terms(units: Units, rows: Ints) -> Terms:
     return Terms(bounds, units.hashes[places], places, places, np.ones(len(units.hashes), np.uint8))
 
 
-@cache
-def _everyday() -> Ints:
-    """Token hashes in an open-addressed table, in which 0 is empty."""
-    table = np.zeros(1 << 13, np.int64)
-    for digest in set(Texts(list(filter(is_everyday, word_costs()))).tokens.hashes.tolist()):
-        place = digest % len(table)
-        while table[place]:
-            place = (place + 1) % len(table)
-        table[place] = digest
-    return table
-
-
 @compiled_in_place
-def _role(kind: int, digest: int, start: int, end: int, folded: Ints, everyday: Ints) -> int:
+def _role(kind: int, digest: int, start: int, end: int, folded: Ints, words: _Words) -> int:
     if kind == MARK:
         code = folded[start]
         is_part = 0x1F1E6 <= code <= 0x1F1FF or 0x1F3FB <= code <= 0x1F3FF  # of a flag or a tone
@@ -80,10 +63,11 @@ def _role(kind: int, digest: int, start: int, end: int, folded: Ints, everyday: 
     # Two letters of Korean or Arabic are often a full word.
     if kind == WORD and end - start + (folded[start] > 0x58F) < _SHORTEST_WORD:
         return _FILLER
-    place = digest & (len(everyday) - 1)
-    while everyday[place] != 0 and everyday[place] != digest:
-        place = (place + 1) & (len(everyday) - 1)
-    return _FILLER if everyday[place] else _TELLING
+    keys, traits = words
+    place = digest & (len(keys) - 1)
+    while keys[place] != 0 and keys[place] != digest:
+        place = (place + 1) & (len(keys) - 1)
+    return _FILLER if keys[place] and traits[place, EVERYDAY] else _TELLING
 
 
 @compiled_in_place
@@ -97,26 +81,16 @@ def _is_markup(folded: Ints, start: int, first: int) -> bool:
     )
 
 
-@compiled_in_place
-def _find(
-    texts: Ints,
-    hashes: Ints,
-    starts: Ints,
-    ends: Ints,
-    kinds: Ints,
-    folded: Ints,
-    everyday: Ints,
-    rows: Ints,
-    bounds: Ints,
-    found: Ints,
-    alone: Ints,
-) -> None:
-    count = 0
+@compiled
+def _find(tokens: Units, kinds: Ints, folded: Ints, words: _Words, rows: Ints) -> tuple[Ints, ...]:
+    (texts, hashes, starts, ends), count = tokens, 0
+    found = np.empty((3, 2 * min(len(hashes), MOST_TOKENS * len(rows))), np.int64)
+    bounds, alone = np.zeros(len(rows) + 1, np.int64), np.zeros(len(hashes), np.uint8)
     for index in range(len(rows)):
         first, before = texts[rows[index]], _JUNK
         for token in range(first, min(texts[rows[index] + 1], first + MOST_TOKENS)):
             start, digest = starts[token], hashes[token]
-            role = _role(kinds[token], digest, start, ends[token], folded, everyday)
+            role = _role(kinds[token], digest, start, ends[token], folded, words)
             if _is_markup(folded, start, starts[first]):
                 role = _JUNK
             are_words = _JUNK < before < _EMOJI and _JUNK < role < _EMOJI
@@ -130,3 +104,4 @@ def _find(
                 count += 1
             before = role
         bounds[index + 1] = count
+    return bounds, found[0, :count], found[1, :count], found[2, :count], alone

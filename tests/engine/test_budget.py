@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from pamas.engine.budget.accounts import IN_A_FILE, Place
+from pamas.engine.budget.accounts import Place
 from pamas.engine.budget.controller import Budget
 from pamas.settings import Cut
 from pamas.state.posts import MODEL_IN_USE
@@ -171,7 +171,7 @@ def test_a_backfill_beside_a_live_feed_shares_the_days_budget():
     assert daily(posts, shown) == about(200, 3)
 
 
-@pytest.mark.parametrize("place", [IN_A_FILE, Place(has_arrival_times=True)], ids=["file", "kafka"])
+@pytest.mark.parametrize("place", [Place(), Place(has_arrival_times=True)], ids=["file", "kafka"])
 def test_extras_are_limited_and_taken_from_the_days_budget(place):
     posts = candidates(feed("steady", days=1))
     budget, transaction = Budget(Cut(decisions_per_day=200), place), Transaction(EmptyStore())
@@ -186,5 +186,5 @@ def test_extras_are_limited_and_taken_from_the_days_budget(place):
 
 def test_without_a_budget_extras_are_allowed_and_nothing_is_stored():
     transaction = Transaction(EmptyStore())
-    assert Budget(Cut(), IN_A_FILE).allow_extra(transaction, START, START)
+    assert Budget(Cut(), Place()).allow_extra(transaction, START, START)
     assert not transaction.changes

@@ -14,7 +14,6 @@ from pamas.agents.hierarchy import Hierarchy, Scores
 from pamas.agents.passages import judge_with_passages
 from pamas.agents.reasons.explanation import BELOW_THE_CUT, WITHHELD, explain
 from pamas.engine.budget.controller import Budget, Candidate, Choice
-from pamas.engine.budget.edits import choose_again
 from pamas.engine.decide.referrals import referrals_of
 from pamas.engine.decide.verdicts import first_verdict
 from pamas.engine.messages import FeedSample
@@ -217,7 +216,7 @@ def _within_budget(
             map(Candidate, log_odds, cut, times[rows], each.arrivals, draw, tie_break)
         )
         if each.earlier:
-            choices.append(choose_again(each.budget, candidates[0], each.earlier, each.transaction))
+            choices.append(each.budget.choose_again(candidates[0], each.earlier, each.transaction))
         else:
             choices += each.budget.choose(candidates, each.transaction, counts)
     cuts, chances, drawn = np.array(choices, float).T

@@ -28,9 +28,6 @@ class Place(NamedTuple):
         return floor(total * (turn + 1) / self.partitions) - floor(total * turn / self.partitions)
 
 
-IN_A_FILE = Place()
-
-
 class Account(Stored):
     """One partition's decisions on one day."""
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from math import inf, nextafter
+from math import inf, log, nextafter
 from typing import NamedTuple
 
 from msgspec import field
@@ -11,6 +11,7 @@ from pamas.engine.budget.accounts import Account, Accounts, Place
 from pamas.engine.budget.scores import RecentScores, StoredScores
 from pamas.engine.budget.traffic import Traffic
 from pamas.settings import Cut
+from pamas.state.posts import Case
 from pamas.state.store import Transaction
 from pamas.state.table import Table, everywhere
 from pamas.state.windows import DAY, HOUR, Stored
@@ -24,6 +25,10 @@ _LEAST_CHANCE = 1e-6
 _SHORTEST_MEMORY = 1000
 # A first day whose dates have no times is taken to bring this many posts for each decision.
 _POSTS_PER_DECISION = 5
+# A rise in log-odds that is worth asking again about a flag that the budget withheld.
+_WORSE = 1.0
+# Leaves room for rounding, and for a score that was only just high enough.
+_SAME = 0.1
 
 
 class Candidate(NamedTuple):
@@ -76,6 +81,18 @@ class Budget:
         choices = list(map(batch.choose, posts))
         batch.save()
         return choices
+
+    def choose_again(self, post: Candidate, earlier: Case, transaction: Transaction) -> Choice:
+        """An edited post keeps its place in the audit sample, and a flag is paid for once."""
+        before, cut = _log_odds(earlier.probability), post.cut
+        if earlier.flag:
+            # `flags_per_hour` may have flagged it from under the model's cut.
+            cut = min(cut, before - _SAME) if self.may_lower_cut else cut
+        elif not earlier.stands_flagged:
+            cut = before + _WORSE if before > cut else cut
+            if post.log_odds > cut and not self.allow_extra(transaction, post.created_at, post.at):
+                cut = post.log_odds
+        return Choice(cut, earlier.shown_chance, earlier.audited and post.log_odds <= cut)
 
     def allow_extra(self, transaction: Transaction, created_at: float | None, at: float) -> bool:
         """Whether a post that has had its first verdict may still be shown. If so, it is counted.
@@ -189,3 +206,9 @@ class _Batch:
             return 0.0
         posts = max(self._state.traffic.per_day, share, 1)
         return max(round(_RANDOM * share / posts, 6), _LEAST_CHANCE)
+
+
+def _log_odds(probability: float) -> float:
+    if not 0 < probability < 1:
+        return inf if probability else -inf
+    return log(probability / (1 - probability))

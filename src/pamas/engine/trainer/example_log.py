@@ -34,16 +34,15 @@ class ExampleLog:
     def __init__(
         self, settings: Settings, state: TrainerState, transaction: Transaction, out: Outbox
     ) -> None:
-        self._settings = settings
-        self._state = state
-        self._transaction = transaction
-        self._out = out
+        self._settings, self._state = settings, state
+        self._transaction, self._out = transaction, out
         self._accepted = AcceptedLabels(settings.learning.trusted_sources, out)
+        # Labels that came or went: the key, the label, 1 or -1, and when.
+        self._changes: list[tuple[str, LearnedLabel, int, float]] = []
 
     def take(self, reports: Sequence[LabelsChanged]) -> None:
-        known = LABELLERS.get(self._transaction, "") or Labellers()
+        known = labellers.load(self._transaction)
         receipts = RECEIPTS.load(self._transaction, [report.key for report in reports])
-        lessons: dict[tuple[Stage, str], LabelCounts] = {}
         for report in reports:
             old = receipts.pop(report.key, None)
             new = self._choose(report, old, known)
@@ -55,52 +54,45 @@ class ExampleLog:
             elif old:
                 self._unfile(report.key, old, report.at)
             if old and not (new and new.example == old.example):
-                self._remove(report.key, old, report.at, lessons)
+                self._remove(report.key, old, report.at)
             if new and not (old and new.example == old.example):
-                self._add(report, new, lessons)
+                self._add(report, new)
         LABELLERS.put(self._transaction, "", known)
-        self._send(lessons)
+        self._send()
 
     def remove_source(self, source: str, at: float) -> int:
         """Take out all of a source's examples; return how many there were."""
-        lessons: dict[tuple[Stage, str], LabelCounts] = {}
-        removed = 0
         for start in range(self._state.oldest, self._state.logged, _READ_AT_ONCE):
-            examples = EXAMPLES.load(
-                self._transaction, map(str, range(start, start + _READ_AT_ONCE))
-            )
-            ids = [example.key for example in examples.values()]
-            for key, receipt in RECEIPTS.load(self._transaction, ids).items():
+            for key, receipt in self._receipts(range(start, start + _READ_AT_ONCE)).items():
                 if receipt.source == source:
                     self._unfile(key, receipt, at)
-                    self._remove(key, receipt, at, lessons)
-                    removed += 1
-        self._send(lessons)
+                    self._remove(key, receipt, at)
+        removed = len(self._changes)
+        self._send()
         return removed
 
     def remove_author(self, author: str, at: float) -> None:
-        lessons: dict[tuple[Stage, str], LabelCounts] = {}
         keys = RECEIPTS_BY_AUTHOR.ids_under(self._transaction, pair_key(author), "", count=None)
         for key, receipt in RECEIPTS.load(self._transaction, keys).items():
             self._unfile(key, receipt, at)
-            self._remove(key, receipt, at, lessons)
-        self._send(lessons)
+            self._remove(key, receipt, at)
+        self._send()
         # The profile is gone, so its lessons could only reach a new one under the same name.
-        self._out.lessons[:] = [
-            each for each in self._out.lessons if each[:2] != (Stage.AUTHOR, author)
-        ]
+        self._out.lessons[:] = [x for x in self._out.lessons if x[:2] != (Stage.AUTHOR, author)]
 
     def trim(self, at: float) -> None:
         """Drop the oldest examples. Their receipts stay while their posts may get other labels."""
         state, keep = self._state, self._settings.retention.flagged_days * DAY
         numbers = range(state.oldest, state.logged - self._settings.learning.examples)
-        examples = EXAMPLES.load(self._transaction, map(str, numbers))
-        for number in examples:
-            EXAMPLES.delete(self._transaction, number)
-        ids = [example.key for example in examples.values()]
-        for key, receipt in RECEIPTS.load(self._transaction, ids).items():
+        for key, receipt in self._receipts(numbers).items():
             self._file(key, receipt, at + keep)
+        for number in numbers:
+            EXAMPLES.delete(self._transaction, str(number))
         state.oldest += len(numbers)
+
+    def _receipts(self, numbers: range) -> dict[str, LearnedLabel]:
+        examples = EXAMPLES.load(self._transaction, map(str, numbers))
+        return RECEIPTS.load(self._transaction, [example.key for example in examples.values()])
 
     def _file(self, key: str, receipt: LearnedLabel, expires: float = FOREVER) -> None:
         RECEIPTS.put(self._transaction, key, receipt, expires)
@@ -129,12 +121,7 @@ class ExampleLog:
         self._out.counts["example", "held_back"] += 1
         return old if old_stands else None
 
-    def _add(
-        self,
-        report: LabelsChanged,
-        new: LearnedLabel,
-        lessons: dict[tuple[Stage, str], LabelCounts],
-    ) -> None:
+    def _add(self, report: LabelsChanged, new: LearnedLabel) -> None:
         state = self._state
         if state.logged == state.learned:
             state.waiting_since = report.at
@@ -142,40 +129,28 @@ class ExampleLog:
         example = Example(*seen, new.deceptive, report.share, state.coverage.posts)
         EXAMPLES.put(self._transaction, str(state.logged), example)
         state.logged += 1
-        _teach(report.key, new, 1, report.at, lessons)
+        self._changes.append((report.key, new, 1, report.at))
 
-    def _remove(
-        self, key: str, old: LearnedLabel, at: float, lessons: dict[tuple[Stage, str], LabelCounts]
-    ) -> None:
-        state = self._state
+    def _remove(self, key: str, old: LearnedLabel, at: float) -> None:
         EXAMPLES.delete(self._transaction, str(old.example))
-        if old.example < state.learned:
-            state.mark_stale(at)
+        if old.example < self._state.learned:
+            self._state.mark_stale(at)
         self._out.counts["example", "removed"] += 1
-        _teach(key, old, -1, at, lessons)
+        self._changes.append((key, old, -1, at))
 
-    def _send(self, lessons: dict[tuple[Stage, str], LabelCounts]) -> None:
+    def _send(self) -> None:
         self._accepted.finish()
-        for (stop, key), lesson in lessons.items():
-            if stop is not Stage.CAMPAIGN or self._settings.campaigns.enabled:
-                self._out.lessons.append((stop, _ROUTES.get(stop, key), lesson))
-
-
-def _teach(
-    example: str,
-    label: LearnedLabel,
-    sign: int,
-    at: float,
-    lessons: dict[tuple[Stage, str], LabelCounts],
-) -> None:
-    [post] = post_keys([example.partition("\0")[0]])
-    author, item, *owners = label.subjects
-    learners = [(Stage.AUTHOR, author), (Stage.ITEM, item), (Stage.CAMPAIGN, post)]
-    for stop, key in learners + [(Stage.DECIDE, owner) for owner in owners]:
-        if key is not None:
-            lesson = lessons.get((stop, key)) or lessons.setdefault(
-                (stop, key), LabelCounts(at, key, 0, 0)
-            )
-            lesson.at = at
-            lesson.deceptive += sign * label.deceptive
-            lesson.truthful += sign * (not label.deceptive)
+        lessons: dict[tuple[Stage, str], LabelCounts] = {}
+        posts = post_keys([key.partition("\0")[0] for key, *_ in self._changes])
+        for post, (_, label, sign, at) in zip(posts, self._changes, strict=True):
+            author, item, *owners = label.subjects
+            crowd = post if self._settings.campaigns.enabled else None
+            learners = [(Stage.AUTHOR, author), (Stage.ITEM, item), (Stage.CAMPAIGN, crowd)]
+            for stage, key in learners + [(Stage.DECIDE, owner) for owner in owners]:
+                if key is not None:
+                    lesson = lessons.setdefault((stage, key), LabelCounts(at, key, 0, 0))
+                    lesson.at = at
+                    lesson.deceptive += sign * label.deceptive
+                    lesson.truthful += sign * (not label.deceptive)
+        self._out.lessons += [(to, _ROUTES.get(to, key), x) for (to, key), x in lessons.items()]
+        self._changes = []

@@ -4,7 +4,8 @@ from collections.abc import Collection
 from math import sqrt
 
 from pamas.engine.messages import LabelsChanged, Reply
-from pamas.state.examples import Labellers, Source
+from pamas.state.examples import LABELLERS, Labellers, Source
+from pamas.state.store import Transaction
 from pamas.state.windows import DAY
 
 # The name under which labels without a source are counted.
@@ -20,6 +21,10 @@ _LEAST_PEER_SENIORITY = 1 / 3
 # Such sources share an allowance, so appeals and reports get through and a flood does not.
 _ALLOWANCE_PER_LABEL = 0.2
 _LARGEST_ALLOWANCE = 20
+
+
+def load(transaction: Transaction) -> Labellers:
+    return LABELLERS.get(transaction, "") or Labellers()
 
 
 def record_of(labellers: Labellers, name: str, at: float) -> Source:
@@ -81,15 +86,15 @@ def _seniority(source: Source, at: float) -> float:
 
 def _is_out_of_step(labellers: Labellers, source: Source, at: float) -> bool:
     """Peers that have gone quiet, or have given few labels, are no yardstick."""
-    doubtful = [side for side in (0, 1) if source.agreed[side] < _IN_STEP * source.seen[side]]
-    if not doubtful:
+    if len(labellers.sources) == 1 and source is not labellers.newcomers:
         return False
-    others = [each for each in labellers.sources.values() if each is not source]
-    for side in doubtful:
+    for side in (0, 1):
+        if source.agreed[side] >= _IN_STEP * source.seen[side]:
+            continue
         peers = [
             (_seniority(peer, at), peer.agreed[side] / peer.seen[side])
-            for peer in others
-            if peer.seen[side] >= _FEWEST_PEER_LABELS and not peer.revoked
+            for peer in labellers.sources.values()
+            if peer is not source and peer.seen[side] >= _FEWEST_PEER_LABELS and not peer.revoked
         ]
         seniority = sum(weight for weight, _ in peers)
         if seniority < max(_FEWEST_PEER_LABELS, _LEAST_PEER_SENIORITY * _seniority(source, at)):

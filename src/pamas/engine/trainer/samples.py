@@ -21,67 +21,57 @@ KEPT = 500
 _PLACES = list(map(str, range(KEPT)))
 
 
-def gather(
-    feed_sample: FeedSample, state: TrainerState, keep_days: float, transaction: Transaction
-) -> None:
-    for score, posts in feed_sample.tally.items():
-        state.tally[score] = state.tally.get(score, 0) + posts
-    for sample in feed_sample.samples[: state.samples_taken + KEPT - state.samples]:
-        place, expires = str(state.samples % KEPT), sample.at + keep_days * DAY
-        if state.samples >= KEPT:
-            _offer(SAMPLES.get(transaction, place), state.samples, keep_days, transaction)
-        SAMPLES.put(transaction, place, sample, expires)
-        state.samples += 1
+class Samples:
+    def __init__(self, state: TrainerState, transaction: Transaction, keep_days: float) -> None:
+        self._state, self._transaction, self._keep = state, transaction, keep_days * DAY
 
+    def gather(self, feed_sample: FeedSample) -> None:
+        state = self._state
+        for score, posts in feed_sample.tally.items():
+            state.tally[score] = state.tally.get(score, 0) + posts
+        for sample in feed_sample.samples[: state.samples_taken + KEPT - state.samples]:
+            place = _PLACES[state.samples % KEPT]
+            if state.samples >= KEPT:
+                self._offer(place)
+            SAMPLES.put(self._transaction, place, sample, sample.at + self._keep)
+            state.samples += 1
 
-def take_in(model: Hierarchy, state: TrainerState, transaction: Transaction) -> None:
-    """Tell the model of the posts since its last version."""
-    tally = np.zeros(BINS)
-    tally[list(state.tally)] = list(state.tally.values())
-    new = _since(state.samples_taken, state, transaction)
-    values = unpack([decode_snapshot(sample.snapshot).values for sample in new])
-    learning.feed_sample(model, tally, values[:, NUMBER_COLUMNS])
-    state.tally, state.samples_taken = {}, state.samples
+    def take_in(self, model: Hierarchy) -> None:
+        """Tell the model of the posts since its last version."""
+        state, tally = self._state, np.zeros(BINS)
+        tally[list(state.tally)] = list(state.tally.values())
+        snapshots = [decode_snapshot(each.snapshot) for each in self._since(state.samples_taken)]
+        learning.feed_sample(model, tally, unpack([x.values for x in snapshots])[:, NUMBER_COLUMNS])
+        state.tally, state.samples_taken = {}, state.samples
 
+    def remove_authors(self, authors: set[str], at: float) -> None:
+        for table in (SAMPLES, RESERVOIR):
+            for place, sample in table.load(self._transaction, _PLACES).items():
+                if sample.author in authors:
+                    table.delete(self._transaction, place)
+                    if self._state.coverage.unlabelled(1):
+                        self._state.mark_stale(at)
 
-def latest(transaction: Transaction) -> list[Sample]:
-    return list(SAMPLES.load(transaction, _PLACES).values())
+    def latest(self) -> list[Sample]:
+        return list(SAMPLES.load(self._transaction, _PLACES).values())
 
+    def unlabelled(self, most: int = 2 * KEPT) -> list[Sample]:
+        """Among the latest so many. More than are kept of those takes in the reservoir too."""
+        if most > KEPT:
+            samples = [*self.latest(), *RESERVOIR.load(self._transaction, _PLACES).values()]
+        else:
+            samples = self._since(self._state.samples - most)[::-1]
+        by_id = {decode_post(sample.post).id: sample for sample in samples}
+        labelled = RECEIPTS.load(self._transaction, by_id)
+        return [sample for post_id, sample in by_id.items() if post_id not in labelled]
 
-def remove_authors(
-    authors: set[str], at: float, state: TrainerState, transaction: Transaction
-) -> None:
-    for table in (SAMPLES, RESERVOIR):
-        for place, sample in table.load(transaction, _PLACES).items():
-            if sample.author in authors:
-                table.delete(transaction, place)
-                if state.coverage.unlabelled(1):
-                    state.mark_stale(at)
+    def _offer(self, outgoing: str) -> None:
+        """Each is equally likely to stay, but that a free place is always filled."""
+        draw = Random(self._state.samples).randrange(self._state.samples)
+        stays = draw < KEPT or RESERVOIR.get(self._transaction, _PLACES[draw % KEPT]) is None
+        if stays and (sample := SAMPLES.get(self._transaction, outgoing)):
+            RESERVOIR.put(self._transaction, _PLACES[draw % KEPT], sample, sample.at + self._keep)
 
-
-def all_unlabelled(transaction: Transaction) -> list[Sample]:
-    older = RESERVOIR.load(transaction, _PLACES).values()
-    return _unlabelled([*latest(transaction), *older], transaction)
-
-
-def latest_unlabelled(most: int, state: TrainerState, transaction: Transaction) -> list[Sample]:
-    return _unlabelled(_since(state.samples - most, state, transaction)[::-1], transaction)
-
-
-def _offer(sample: Sample | None, offered: int, keep_days: float, transaction: Transaction) -> None:
-    """Each is equally likely to stay, but that a free place is always filled."""
-    draw = Random(offered).randrange(offered)
-    place = str(draw % KEPT)
-    if sample and (draw < KEPT or RESERVOIR.get(transaction, place) is None):
-        RESERVOIR.put(transaction, place, sample, sample.at + keep_days * DAY)
-
-
-def _since(first: int, state: TrainerState, transaction: Transaction) -> list[Sample]:
-    numbers = range(max(first, state.samples - KEPT, 0), state.samples)
-    return list(SAMPLES.load(transaction, [str(number % KEPT) for number in numbers]).values())
-
-
-def _unlabelled(samples: list[Sample], transaction: Transaction) -> list[Sample]:
-    by_id = {decode_post(sample.post).id: sample for sample in samples}
-    labelled = RECEIPTS.load(transaction, by_id)
-    return [sample for post_id, sample in by_id.items() if post_id not in labelled]
+    def _since(self, first: int) -> list[Sample]:
+        numbers = range(max(first, self._state.samples - KEPT, 0), self._state.samples)
+        return list(SAMPLES.load(self._transaction, [_PLACES[n % KEPT] for n in numbers]).values())

@@ -30,22 +30,35 @@ from pamas.engine.messages import (
     Stage,
     UseVersion,
 )
-from pamas.engine.trainer import labellers, model_imports, samples, track_record
+from pamas.engine.trainer import labellers, model_imports
 from pamas.engine.trainer.example_log import ExampleLog
 from pamas.engine.trainer.feature_cache import FeatureCache
-from pamas.engine.trainer.training import train
+from pamas.engine.trainer.samples import Samples
+from pamas.engine.trainer.track_record import TrackRecords
+from pamas.engine.trainer.training import Training
 from pamas.errors import PamasError, suggestion
 from pamas.records import Erase
 from pamas.settings import Settings
-from pamas.state.examples import LABELLERS, TRAINER, Labellers, TrainerState
+from pamas.state.examples import LABELLERS, TRAINER, TrainerState
 from pamas.state.store import Transaction
 
 # A refit reads the whole log, so it waits until this share of the log has changed, or for a second
 # for each so many examples.
 _REFIT_SHARE = 0.1
 _REFIT_EXAMPLES_PER_SECOND = 200
+_KEPT_BY_IMPORT = "The model descends from an import, which keeps all that it had learned by then."
 # Messages that are taken a run at a time.
 _RUNS: dict[type, str] = {LabelsChanged: "feed", FeedSample: "feed", Erased: "erasures"}
+
+
+class _Batch:
+    """What the trainer keeps, as one batch sees it."""
+
+    def __init__(self, settings: Settings, transaction: Transaction, out: Outbox) -> None:
+        self.state, self.transaction, self.out = _state(transaction), transaction, out
+        self.log = ExampleLog(settings, self.state, transaction, out)
+        self.samples = Samples(self.state, transaction, settings.retention.passed_days)
+        self.reviewers = TrackRecords(self.state, transaction, out)
 
 
 class Trainer:
@@ -60,48 +73,17 @@ class Trainer:
         self._features = FeatureCache()
 
     def __call__(self, inbox: Sequence[ForTrainer], transaction: Transaction, out: Outbox) -> None:
-        state = _state(transaction)
-        log = ExampleLog(self._settings, state, transaction, out)
+        batch = _Batch(self._settings, transaction, out)
         for _, run in groupby(inbox, lambda message: _RUNS.get(type(message))):
             messages = list(run)
             if erased := [message for message in messages if isinstance(message, Erased)]:
                 self._features.clear()
-                samples.remove_authors(
-                    {each.author for each in erased}, erased[0].at, state, transaction
-                )
+                batch.samples.remove_authors({each.author for each in erased}, erased[0].at)
             if reports := [message for message in messages if isinstance(message, LabelsChanged)]:
-                log.take(reports)
+                batch.log.take(reports)
             for message in messages:
-                match message:
-                    case FeedSample() if not self._learning.frozen:
-                        samples.gather(
-                            message, state, self._settings.retention.passed_days, transaction
-                        )
-                    case ReviewLabelled():
-                        track_record.grade(
-                            message, self._working_model(state), state, transaction, out
-                        )
-                    case MakeVersion():
-                        if message.urgent:
-                            state.stale_since = -inf
-                        self._release(state, message.at, transaction, out)
-                        log.trim(message.at)
-                    case Erased():
-                        log.remove_author(message.author, message.at)
-                        track_record.remove_author(message.author, state, transaction)
-                        out.for_reviewers.append((EVERYWHERE, message))
-                    case Forget():
-                        for author in message.authors:
-                            admit(Erase(author), message.at, message.at, message.at, out)
-                        out.replies[message.token] = {}
-                    case ListSources():
-                        known = LABELLERS.get(transaction, "") or Labellers()
-                        out.replies[message.token] = labellers.describe(known, message.at)
-                    case Revoke():
-                        self._revoke(message, log, state, transaction, out)
-                    case ModelPiece():
-                        self._import(message, state, transaction, out)
-        TRAINER.put(transaction, "", state)
+                self._take(message, batch)
+        TRAINER.put(transaction, "", batch.state)
 
     def is_due(self, transaction: Transaction, now: float) -> bool:
         """Whether a driver that has a clock should send a `MakeVersion` now."""
@@ -131,28 +113,52 @@ class Trainer:
         is_reshaped = not is_as_declared(self._working_model(state), self._declared)
         return is_reshaped or state.coverage.is_of_format_1
 
-    def _release(
-        self, state: TrainerState, at: float, transaction: Transaction, out: Outbox
-    ) -> None:
-        track_record.publish(state, at, transaction, out)
-        refit = self._needs_refit(state, at)
+    def _take(self, message: ForTrainer, batch: _Batch) -> None:
+        match message:
+            case FeedSample() if not self._learning.frozen:
+                batch.samples.gather(message)
+            case ReviewLabelled():
+                batch.reviewers.grade(message, self._working_model(batch.state))
+            case MakeVersion():
+                if message.urgent:
+                    batch.state.stale_since = -inf
+                self._release(message.at, batch)
+                batch.log.trim(message.at)
+            case Erased():
+                batch.log.remove_author(message.author, message.at)
+                batch.reviewers.remove_author(message.author)
+                batch.out.for_reviewers.append((EVERYWHERE, message))
+            case Forget():
+                for author in message.authors:
+                    admit(Erase(author), message.at, message.at, message.at, batch.out)
+                batch.out.replies[message.token] = {}
+            case ListSources():
+                known = labellers.load(batch.transaction)
+                batch.out.replies[message.token] = labellers.describe(known, message.at)
+            case Revoke():
+                self._revoke(message, batch)
+            case ModelPiece():
+                self._import(message, batch)
+
+    def _release(self, at: float, batch: _Batch) -> None:
+        batch.reviewers.publish(at)
+        state, refit = batch.state, self._needs_refit(batch.state, at)
         has_labels = state.logged > state.learned
         has_posts = sum(state.tally.values()) >= FEWEST_POSTS
         if self._learning.frozen or not (refit or has_labels or has_posts):
             return
-        model = self._working_model(state)
-        posts = state.posts
-        samples.take_in(model, state, transaction)
+        model, posts = self._working_model(state), state.posts
+        batch.samples.take_in(model)
         if refit:
-            model = self._starting_point(model, transaction)
+            model = self._starting_point(model, batch.transaction)
             state.stale, state.logged_at_refit = 0, state.logged
-            out.counts["model", "refitted"] += 1
-        start = state.oldest if refit else state.learned
-        train(model, start, posts, state, transaction, self._settings, self._features)
-        out.counts["example", "learned"] += state.logged - state.learned
+            batch.out.counts["model", "refitted"] += 1
+        training = Training(model, state, batch.transaction, batch.samples, self._features)
+        training.run(state.oldest if refit else state.learned, posts, self._settings)
+        batch.out.counts["example", "learned"] += state.logged - state.learned
         cause = "refit" if refit else "labels" if has_labels else "survey"
         model.origin = replace(model.origin, cause=cause, revocations=state.revocations)
-        self._publish(model, state, at, out)
+        self._publish(model, state, at, batch.out)
 
     def _starting_point(self, current: Hierarchy, transaction: Transaction) -> Hierarchy:
         """A model that knows the feed as `current` does, but none of the log's examples."""
@@ -175,37 +181,28 @@ class Trainer:
         out.counts["model", "released"] += 1
         out.hops[Stage.DECIDE].append((EVERYWHERE, UseVersion(at, model.version)))
 
-    def _revoke(
-        self,
-        request: Revoke,
-        log: ExampleLog,
-        state: TrainerState,
-        transaction: Transaction,
-        out: Outbox,
-    ) -> None:
-        known = LABELLERS.get(transaction, "") or Labellers()
+    def _revoke(self, request: Revoke, batch: _Batch) -> None:
+        state, out, known = batch.state, batch.out, labellers.load(batch.transaction)
         was_seen, hint = request.source in known.sources, suggestion(request.source, known.sources)
         record = labellers.record_of(known, request.source, request.at)
         if request.revoked:
             record.revoked, record.learned, record.seniority = True, 0, 0
         elif record.revoked or not was_seen:
             del known.sources[request.source]
-        LABELLERS.put(transaction, "", known)
-        removed = log.remove_source(request.source, request.at) if request.revoked else 0
+        LABELLERS.put(batch.transaction, "", known)
+        removed = batch.log.remove_source(request.source, request.at) if request.revoked else 0
         if request.revoked:
-            track_record.remove_source(request.source, request.at, state, transaction, out)
+            batch.reviewers.remove_source(request.source, request.at)
         if removed:
             state.revocations += 1
-            self._release(state, request.at, transaction, out)
+            self._release(request.at, batch)
         ban = RevokeSource(request.at, request.source, request.revoked)
         out.hops[Stage.DECIDE].append((EVERYWHERE, ban))
         out.hops[Stage.CAMPAIGN].append((CAMPAIGN_KEY, ban))
         warnings = {
             f'No label from "{request.source}" was known.{hint}': not was_seen,
             "The model in use keeps them until learning.frozen is unset.": self._learning.frozen,
-            "The model descends from an import, which keeps all that it had learned by then.": bool(
-                self._working_model(state).origin.base
-            ),
+            _KEPT_BY_IMPORT: self._working_model(state).origin.base is not None,
         }
         out.replies[request.token] = {
             "removed": removed,
@@ -213,13 +210,10 @@ class Trainer:
             "warnings": [warning for warning, applies in warnings.items() if applies],
         }
 
-    def _import(
-        self, piece: ModelPiece, state: TrainerState, transaction: Transaction, out: Outbox
-    ) -> None:
+    def _import(self, piece: ModelPiece, batch: _Batch) -> None:
+        state, out, current = batch.state, batch.out, self._working_model(batch.state)
         try:
-            model = model_imports.receive(
-                piece, self._working_model(state), self._declared, state, transaction
-            )
+            model = model_imports.receive(piece, current, self._declared, state, batch.transaction)
         except PamasError as error:
             out.replies[piece.token] = {"error": str(error)}
             return
@@ -229,7 +223,7 @@ class Trainer:
             reply = out.replies[piece.token] = {"model_version": model.version}
             # A rollback must not bring back the labels of a source that was revoked since.
             if model.origin.revocations != state.revocations:
-                self._release(state, piece.at, transaction, out)
+                self._release(piece.at, batch)
                 reply["refitted_as"] = state.version
 
     def _working_model(self, state: TrainerState) -> Hierarchy:

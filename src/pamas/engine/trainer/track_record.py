@@ -1,6 +1,7 @@
 """Each reviewer's record against human labels, and the weight that it earns."""
 
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from math import log
 
 import numpy as np
@@ -62,77 +63,63 @@ def standing_from(grades: Collection[Grade]) -> Weight:
     return Weight(float(doubt * UNTRIED.weight + (1 - doubt) * skill), float((1 - doubt) * centre))
 
 
-def grade(
-    news: ReviewLabelled,
-    model: Hierarchy,
-    state: TrainerState,
-    transaction: Transaction,
-    out: Outbox,
-) -> None:
-    """Only a label that the trainer took counts, and copies of one text count once."""
-    reviewer, receipt = news.finding.reviewer, RECEIPTS.get(transaction, news.key)
-    grades = GRADES.get(transaction, reviewer) or {}
-    old = grades.get(news.digest)
-    if receipt is None:
-        out.for_reviewers.append((TRAINER_KEY, ReviewExampleRemoved(news.at, news.key)))
-        if old is None or old.key != news.key:
-            return
-        del grades[news.digest]
-    elif old and old.deceptive == receipt.deceptive:
-        if old.key != news.key:
-            return
-        old.source = receipt.source
-    else:
-        if old:
-            out.for_reviewers.append(
-                (TRAINER_KEY, ReviewExampleRemoved(news.at, grades.pop(news.digest).key))
-            )
-        author, truth = receipt.subjects[0], receipt.deceptive
-        evidence = evidence_of(news.finding.opinion)
-        grades[news.digest] = Grade(
-            news.key, author, receipt.source, news.log_odds, evidence, truth
-        )
-        parts = news.post, news.snapshot, context_of(model)
-        lesson = ReviewExample(news.at, news.key, news.post_id, author, news.finding, truth, *parts)
-        out.for_reviewers.append((TRAINER_KEY, lesson))
-    _save(reviewer, dict(list(grades.items())[-_GRADES_KEPT:]), state, transaction)
+@dataclass
+class TrackRecords:
+    state: TrainerState
+    transaction: Transaction
+    out: Outbox
 
+    def grade(self, news: ReviewLabelled, model: Hierarchy) -> None:
+        """Only a label that the trainer took counts, and copies of one text count once."""
+        reviewer, receipt = news.finding.reviewer, RECEIPTS.get(self.transaction, news.key)
+        grades = GRADES.get(self.transaction, reviewer) or {}
+        old = grades.get(news.digest)
+        if receipt is None:
+            self._withdraw(news.key, news.at)
+            if old is None or old.key != news.key:
+                return
+            del grades[news.digest]
+        elif old and old.deceptive == receipt.deceptive:
+            if old.key != news.key:
+                return
+            old.source = receipt.source
+        else:
+            if old:
+                self._withdraw(grades.pop(news.digest).key, news.at)
+            author, truth = receipt.subjects[0], receipt.deceptive
+            scores = news.log_odds, evidence_of(news.finding.opinion)
+            grades[news.digest] = Grade(news.key, author, receipt.source, *scores, truth)
+            parts = news.finding, truth, news.post, news.snapshot, context_of(model)
+            lesson = ReviewExample(news.at, news.key, news.post_id, author, *parts)
+            self.out.for_reviewers.append((TRAINER_KEY, lesson))
+        self._save(reviewer, dict(list(grades.items())[-_GRADES_KEPT:]))
 
-def remove_author(author: str, state: TrainerState, transaction: Transaction) -> None:
-    _remove(lambda each: each.author == author, state, transaction)
+    def remove_author(self, author: str) -> None:
+        self._remove(lambda each: each.author == author)
 
+    def remove_source(self, source: str, at: float) -> None:
+        for key in self._remove(lambda each: each.source == source):
+            self._withdraw(key, at)
+        self.publish(at)
 
-def remove_source(
-    source: str, at: float, state: TrainerState, transaction: Transaction, out: Outbox
-) -> None:
-    for key in _remove(lambda each: each.source == source, state, transaction):
-        out.for_reviewers.append((TRAINER_KEY, ReviewExampleRemoved(at, key)))
-    publish(state, at, transaction, out)
+    def publish(self, at: float) -> None:
+        for reviewer, grades in GRADES.load(self.transaction, self.state.regraded).items():
+            weight = ReviewerWeight(at, reviewer, standing_from(grades.values()))
+            self.out.hops[Stage.DECIDE].append((EVERYWHERE, weight))
+        self.state.regraded = []
 
+    def _withdraw(self, key: str, at: float) -> None:
+        self.out.for_reviewers.append((TRAINER_KEY, ReviewExampleRemoved(at, key)))
 
-def publish(state: TrainerState, at: float, transaction: Transaction, out: Outbox) -> None:
-    for reviewer, grades in GRADES.load(transaction, state.regraded).items():
-        standing = standing_from(grades.values())
-        out.hops[Stage.DECIDE].append((EVERYWHERE, ReviewerWeight(at, reviewer, standing)))
-    state.regraded = []
+    def _remove(self, is_gone: Callable[[Grade], bool]) -> list[str]:
+        removed, reviewers = [], GRADES.ids_under(self.transaction, "", "", None)
+        for reviewer, grades in GRADES.load(self.transaction, reviewers).items():
+            if gone := [digest for digest, each in grades.items() if is_gone(each)]:
+                removed += [grades.pop(digest).key for digest in gone]
+                self._save(reviewer, grades)
+        return removed
 
-
-def _remove(
-    is_gone: Callable[[Grade], bool], state: TrainerState, transaction: Transaction
-) -> list[str]:
-    removed = []
-    for reviewer, grades in GRADES.load(
-        transaction, GRADES.ids_under(transaction, "", "", None)
-    ).items():
-        if gone := [digest for digest, each in grades.items() if is_gone(each)]:
-            removed += [grades.pop(digest).key for digest in gone]
-            _save(reviewer, grades, state, transaction)
-    return removed
-
-
-def _save(
-    reviewer: str, grades: dict[str, Grade], state: TrainerState, transaction: Transaction
-) -> None:
-    GRADES.put(transaction, reviewer, grades)
-    if reviewer not in state.regraded:
-        state.regraded.append(reviewer)
+    def _save(self, reviewer: str, grades: dict[str, Grade]) -> None:
+        GRADES.put(self.transaction, reviewer, grades)
+        if reviewer not in self.state.regraded:
+            self.state.regraded.append(reviewer)
