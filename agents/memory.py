@@ -6,7 +6,7 @@ import numpy as np
 
 from pamas.agents.versions.journal import Action, ActionKind, Journal
 from pamas.state.compiled import Floats, Ints, compiled
-from pamas.state.features.traits import TRAITS, UNKNOWN
+from pamas.state.features.matrix import TRAITS, UNKNOWN
 
 CAPACITY = 200
 # A post resembles an entry when it has more than this share of the entry's traits.

@@ -7,8 +7,8 @@ import numpy as np
 from pamas.agents.calibration import fade
 from pamas.state.compiled import Floats, Ints, compiled
 from pamas.state.features.catalogue import NUMBERS
+from pamas.state.features.matrix import BANDS, UNKNOWN
 from pamas.state.features.scales import positions_of
-from pamas.state.features.traits import BANDS, UNKNOWN
 
 STEPS = 6 * BANDS
 _MEMORY = 5000
@@ -41,10 +41,8 @@ class FeedHistograms:
 
     def shares(self) -> Floats:
         """By dimension and step. While a dimension has been seen little they sum to less than 1."""
-        shares: Floats = self.histogram / (
-            self.histogram.sum(axis=1, keepdims=True) + _FEWEST_POSTS
-        )
-        return shares
+        seen: Floats = self.histogram.sum(axis=1, keepdims=True)
+        return self.histogram / (seen + _FEWEST_POSTS)
 
     def distinctive(self, traits: Ints) -> Ints:
         """Rows of traits, less the numeric ones that most posts have."""

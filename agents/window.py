@@ -8,7 +8,7 @@ import numpy as np
 from pamas.agents.calibration import derivatives, newton_step, sigmoid
 from pamas.state.compiled import Floats, Ints
 from pamas.state.features.catalogue import NUMBERS
-from pamas.state.features.traits import BANDS, UNKNOWN
+from pamas.state.features.matrix import BANDS, UNKNOWN
 
 WINDOW = 1000
 _NEWTON_STEPS = 8

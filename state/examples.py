@@ -65,12 +65,8 @@ class Sample(Stored):
 def features_of(stored: Sequence[Example | Sample]) -> Features:
     """As they were at verdict time."""
     snapshots = [decode_snapshot(each.snapshot) for each in stored]
-    readings = [
-        reading.narrowed(snapshot.passage) if snapshot.passage else reading
-        for reading, snapshot in zip(
-            READINGS.read([x.post for x in stored]), snapshots, strict=True
-        )
-    ]
+    pairs = zip(READINGS.read([each.post for each in stored]), snapshots, strict=True)
+    readings = [reading.narrowed(x.passage) if x.passage else reading for reading, x in pairs]
     items, owners = [x.author_items for x in snapshots], [x.owners for x in snapshots]
     contents = Contents(readings, items, owners)
     return Features(contents, unpack([snapshot.values for snapshot in snapshots]))
@@ -122,18 +118,16 @@ class Coverage(Stored):
         """From 0 if only removals are reported, to 1. Where most is labelled, runs are natural."""
         if not self.labels_lately or (self.was_most_labelled and self.has_both_classes):
             return 1.0
-        recently = np.interp(
-            1 - self.deceptive_lately / self.labels_lately, _RECENT_TRUTHFUL, (0, 1)
-        )
+        truthful = 1 - self.deceptive_lately / self.labels_lately
+        recently = np.interp(truthful, _RECENT_TRUTHFUL, (0, 1))
         return float(min(recently, np.interp(self.latest_truthful_share, _LATEST_TRUTHFUL, (0, 1))))
 
     def unlabelled(self, labels: int) -> float:
         """How many posts are to be taken for truthful beside so many of the latest labels."""
         if not self.labels_lately:
             return 0.0
-        fairness = (
-            self.two_sided * self.labels_lately / max(self.posts_lately, 1) / _ENOUGH_LABELLED
-        )
+        labelled = self.two_sided * self.labels_lately / max(self.posts_lately, 1)
+        fairness = labelled / _ENOUGH_LABELLED
         posts = (self.posts_lately - self.labels_lately) * max(0, 1 - fairness**3)
         fewest = (1 - self.two_sided) * _FEWEST_FOR_EACH * self.deceptive_lately
         posts = min(max(posts, fewest), _MOST_FOR_EACH * max(self.deceptive_lately, 1))

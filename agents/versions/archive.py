@@ -106,7 +106,7 @@ class Archive:
         return self._cached[version]
 
     def working_copy(self, version: int, spare: Hierarchy | None = None) -> Hierarchy:
-        """Patching a `spare` model of the same chain costs far less than copying one."""
+        """Patching a `spare` model costs far less than making a new one."""
         if version == 0:
             return Hierarchy(self._topology)
         if version not in self._held():
@@ -116,7 +116,7 @@ class Archive:
         usable = (each for each in earlier if each and first <= each.version < version)
         before = next(usable, None) if self._is_current(version) else None
         numbers = range(before.version + 1 if before else first, version + 1)
-        return apply_patches(before, list(map(self._patch, numbers)), may_reuse=before is spare)
+        return apply_patches(before, list(map(self._patch, numbers)), spare)
 
     def publish(self, model: Hierarchy) -> Changes:
         previous = model.version - 1

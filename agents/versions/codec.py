@@ -54,9 +54,9 @@ def decode_header(patch: bytes) -> Header:
 
 
 def apply_patches(
-    before: Hierarchy | None, encoded: Sequence[bytes], may_reuse: bool = False
+    before: Hierarchy | None, encoded: Sequence[bytes], spare: Hierarchy | None = None
 ) -> Hierarchy:
-    """`before` with one or more patches. It is left as it is, unless this `may_reuse` it.
+    """`before` with one or more patches: a new model, or else the `spare` one written over.
 
     Patches of an earlier format must begin with a whole model.
     """
@@ -65,8 +65,8 @@ def apply_patches(
     declared, topology = last.declared, last.topology
     if last.format == 1:
         declared, topology = map(migration.upgraded, (declared, topology))
-    is_reused = may_reuse and before and (before.declared, before.topology) == (declared, topology)
-    model = before if before and is_reused else Hierarchy(declared)
+    fits = spare and last.format > 1 and (spare.declared, spare.topology) == (declared, topology)
+    model = spare if spare and fits else Hierarchy(declared)
     if topology != model.topology:
         model.rearrange(topology)
     model.version, model.origin, model.journal = last.version, last.origin, last.journal
@@ -87,9 +87,9 @@ def _patch(arrays: dict[str, Words], earlier: dict[str, Words], patches: list[_P
         if patches[-1].arrays[name][0] != len(words):
             raise ValueError(f"{name} has the wrong size")
         old = _if_alike(earlier.get(name), words)
-        if not np.may_share_memory(words, old):
-            # Memory that is never written stays free, and most bags are never used.
-            np.copyto(words, old, where=words != old)
+        # Memory that is never written stays free, and most bags are never used.
+        if not np.may_share_memory(words, old) and (words != old).any():
+            words[:] = old
         for patch in patches:
             size, places, values = patch.arrays.get(name, (0, b"", b""))
             if size == len(words):

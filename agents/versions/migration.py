@@ -9,7 +9,7 @@ from pamas.agents.memory import CAPACITY
 from pamas.agents.topology import DEFAULT_AUDITORS, DEFAULT_GROUPS, Topology
 from pamas.agents.window import WINDOW
 from pamas.state.features.catalogue import NUMBERS
-from pamas.state.features.traits import BANDS, UNKNOWN
+from pamas.state.features.matrix import BANDS, UNKNOWN
 
 Arrays = dict[str, NDArray[np.generic]]
 
@@ -36,7 +36,7 @@ def upgraded(topology: Topology) -> Topology:
 
 def is_as_declared(model: Hierarchy, declared: Topology) -> bool:
     """Settings that spell out a built-in auditor as it was still match a converted model."""
-    return model.declared in (declared, _extended(upgraded(declared)))
+    return model.declared == declared or model.declared == _extended(upgraded(declared))
 
 
 def add_new_auditors(model: Hierarchy) -> None:

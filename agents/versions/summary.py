@@ -12,9 +12,7 @@ from pamas.agents.hierarchy import Hierarchy, Policy
 
 def summarise(model: Hierarchy, policy: Policy) -> dict[str, Any]:
     decision_maker, topology, trust = model.decision_maker, model.topology, model.trust()
-    gains = dict(
-        zip(topology.seated, decision_maker.gains[STRANGER].values[FIRST_SEAT:], strict=True)
-    )
+    gains = decision_maker.gains[STRANGER].values[FIRST_SEAT:].tolist()
     group_of = {name: group for group, names in topology.groups.items() for name in names}
     base_rate, cut = sigmoid(
         np.array([decision_maker.base_rate.log_odds, decision_maker.cut.log_odds(policy.cut)])
@@ -37,10 +35,10 @@ def summarise(model: Hierarchy, policy: Policy) -> dict[str, Any]:
                 "auditor": name,
                 "group": group_of.get(name, "(reserve)"),
                 "trust": round(trust["auditor"][name], 3) if name in group_of else None,
-                "gain": round(float(gains[name]), 3) if name in group_of else None,
+                "gain": round(gains[seat], 3) if name in group_of else None,
                 "dimensions": list(topology.auditors[name]),
             }
-            for name in topology.seated + topology.reserve
+            for seat, name in enumerate(topology.seated + topology.reserve)
         ],
         "changes": [asdict(change) for change in model.journal.changes],
         "actions": [asdict(action) for action in model.journal.actions],

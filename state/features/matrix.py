@@ -3,18 +3,27 @@
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
-from pamas.state.compiled import Bools, Floats, Ints
+from pamas.state.compiled import Bools, Floats, Ints, compiled_in_place
 from pamas.state.features.bags import Hashed, hash_terms
 from pamas.state.features.contents import Contents
 from pamas.state.features.measures import MEASURES, NUMBER_COLUMNS
 from pamas.state.features.scales import COLUMN, positions_of
-from pamas.state.features.traits import traits_of
 
+# Traits let two posts be compared at a glance.
+UNKNOWN = 0
+# A number's trait is the part of its span that it falls in.
+BANDS = 6
+_WORD_TRAITS = 20
+_ITEM = len(COLUMN) + _WORD_TRAITS
+_DOMAIN = _ITEM + 1
+TRAITS = _DOMAIN + 1
+_LARGEST = np.iinfo(np.int16).max
 _NO_SLOTS = np.empty(0, np.int32)
-_UNKNOWN = np.full(len(MEASURES), np.nan, "<f4").tobytes()
+_NO_MEASURES = np.full(len(MEASURES), np.nan, "<f4").tobytes()
 
 
 class Inputs(NamedTuple):
@@ -27,7 +36,7 @@ class Inputs(NamedTuple):
 
 def unpack(packed: Sequence[bytes]) -> Floats:
     """Rows of measures, from their bytes. Dimensions added since are unknown."""
-    whole = b"".join([row + _UNKNOWN[len(row) :] for row in packed])
+    whole = b"".join([row + _NO_MEASURES[len(row) :] for row in packed])
     return np.frombuffer(whole, "<f4").reshape(-1, len(MEASURES))
 
 
@@ -45,8 +54,12 @@ class Features:
 
     @cached_property
     def traits(self) -> Ints:
-        words = self.hashed(("words",), np.arange(len(self)))
-        return traits_of(self.positions, words, self.contents)
+        """By row: a band for each number, a MinHash of the words, the item and domain."""
+        traits, readings = np.zeros((len(self), TRAITS), np.int16), self.contents.readings
+        _fill_traits(self.positions, *self.hashed(("words",), np.arange(len(self))), traits)
+        traits[:, _ITEM] = [_trait(each.post.item_id) for each in readings]
+        traits[:, _DOMAIN] = [_trait(next(iter(each.owners), None)) for each in readings]
+        return traits
 
     def known(self, dimensions: tuple[str, ...]) -> Bools:
         """By dimension and post, whether it is known: the numbers first, then the bags."""
@@ -75,3 +88,20 @@ class Features:
 def _numbers_and_bags(dimensions: tuple[str, ...]) -> tuple[Ints, tuple[str, ...]]:
     columns = np.array([COLUMN[name] for name in dimensions if name in COLUMN], int)
     return columns, tuple(name for name in dimensions if name not in COLUMN)
+
+
+def _trait(name: str | None) -> int:
+    return UNKNOWN if name is None else 1 + crc32(name.encode()) % _LARGEST
+
+
+@compiled_in_place
+def _fill_traits(positions: Floats, bounds: Ints, slots: Ints, traits: Ints) -> None:
+    for (row, column), position in np.ndenumerate(positions):
+        if not np.isnan(position):
+            traits[row, column] = min(int(np.float32(1) + position * np.float32(BANDS)), BANDS)
+    # One permutation: each term falls in one bucket, and each bucket keeps its highest.
+    for row in range(len(traits)):
+        for slot in slots[bounds[row, 0, 0] : bounds[row, 0, 1]]:
+            rank, bucket = divmod(np.uint32(slot), np.uint32(_WORD_TRAITS))
+            column = positions.shape[1] + bucket
+            traits[row, column] = max(traits[row, column], rank + 1)

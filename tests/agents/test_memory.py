@@ -9,7 +9,7 @@ from pamas.agents.memory import CAPACITY, Memory
 from pamas.agents.reasons.explanation import explain
 from pamas.agents.topology import Topology
 from pamas.agents.versions.journal import Journal
-from pamas.state.features.traits import TRAITS
+from pamas.state.features.matrix import TRAITS
 from tests.support.features import features_of
 
 TEXT = "the mayor has quietly sold the old harbour to a cousin for one euro, insiders say"

@@ -88,7 +88,8 @@ class Trainer:
     def is_due(self, transaction: Transaction, now: float) -> bool:
         """Whether a driver that has a clock should send a `MakeVersion` now."""
         state, learning = _state(transaction), self._learning
-        if state.regraded and now - state.released_at >= learning.seconds_per_version:
+        has_lasted = now - state.released_at >= learning.seconds_per_version
+        if state.regraded and has_lasted:
             return True
         if learning.frozen:
             return state.logged - state.oldest > learning.examples
@@ -98,10 +99,7 @@ class Trainer:
         return (
             waiting >= learning.labels_for_next_version(state.learned)
             or (waiting > 0 and now - state.waiting_since >= patience)
-            or surveyed >= max(FEWEST_POSTS, seen)
-            or (
-                surveyed >= FEWEST_POSTS and now - state.released_at >= learning.seconds_per_version
-            )
+            or (surveyed >= FEWEST_POSTS and (surveyed >= seen or has_lasted))
             or self._needs_refit(state, now)
         )
 
