@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pamas import CampaignLabel, Delete, Erase, Replay, Settings
 from pamas.engine.campaigns.auditors import KINDS, CrowdAuditors
 from pamas.engine.campaigns.dimensions import CROWD_NUMBERS
-from pamas.engine.campaigns.ties import MOST_OF_A_KIND
+from pamas.engine.campaigns.ring import MOST_OF_A_KIND
 from tests.engine.test_campaigns import NEWS, by_campaign, ids, logged, stored
 from tests.engine.test_crowd_audits import OPTIONS, QUIET, audits
 from tests.support.campaigns import CLAIM, HOUR, by_time, chatter, flagged, group

@@ -315,7 +315,7 @@ def test_copies_outlive_a_restart_and_an_erasure_leaves_nothing(tmp_path):
     digest = digests(["secret"]).tobytes()
     traces = b"secret", digest, digest[::-1]
     assert not [key for each in traces for key in holding(each, entries)]
-    assert [key for key in entries if key.startswith((b"J", b"Fl", b"Fk"))] == [b"Ja"]
+    assert [key for key in entries if key[:2] in (b"Jt", b"Je", b"Jc", b"Fl", b"Fk")] == []
 
 
 @pytest.mark.parametrize("size", [1, 13])

@@ -50,9 +50,9 @@ def _warm_up_campaigns() -> None:
     posts, rows, zero = ring.new_ring(likeness, 2, 1, 1), np.ones(1, ring.ROW), np.zeros(1, int)
     ring.keep(posts, 1, rows, zero, signatures)
     joiners, is_new = ring.add(posts, 2, rows, zero, signatures, 1, signatures)
-    ring.find(posts, digests(["p"]), 1, 1)
+    ring.find(posts, digests(["p"]), False, 1, 1, 1)
     ring.sharing_a_band(posts, signatures, zero, zero, 1, 1)
-    rules, scoring = weighing.Rules(True, True, True, True), CrowdAuditors().scoring("items")
+    rules, scoring = weighing.Rules(True, True, True), CrowdAuditors().scoring("items")
     weighing.count(
         np.zeros(99, weighing.TALLY), posts, rules, joiners, is_new, scoring, posts, zero
     )

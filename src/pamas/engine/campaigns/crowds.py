@@ -3,35 +3,23 @@
 from operator import itemgetter
 from typing import cast
 
-from pamas.engine.campaigns import weighing
+import numpy as np
+
+from pamas.engine.campaigns import tables, weighing
 from pamas.engine.campaigns.audits import is_open_question
-from pamas.engine.campaigns.examples import CrowdExamples
-from pamas.engine.campaigns.index import Indexes, SimilarityIndex
+from pamas.engine.campaigns.index import SimilarityIndex
 from pamas.engine.campaigns.members import members_among, members_of
 from pamas.engine.campaigns.membership import CampaignMembers
 from pamas.engine.campaigns.ring import LIKENESSES
 from pamas.engine.campaigns.sketches import post_keys
-from pamas.engine.campaigns.tables import (
-    CAMPAIGN_KEY,
-    DECOY_KINDS,
-    LABELLED_CROWDS,
-    LOOSE_KINDS,
-    SUSPECTED,
-    Crowd,
-    Kind,
-    Signatures,
-    name_of,
-    number_of,
-)
+from pamas.engine.campaigns.tables import DECOY_KINDS, LOOSE_KINDS, SUSPECTED, Crowd, name_of
 from pamas.engine.campaigns.touched import Touched
 from pamas.engine.campaigns.weighing import LET_OFF, LEVELS, SAMPLE, Measured, is_ordinary
-from pamas.engine.messages import CrowdGrew, Outbox, Stage
+from pamas.engine.messages import CrowdGrew, LabelCounts, Outbox, Stage
 from pamas.engine.precedence import with_answer
 from pamas.records import CampaignLabel
-from pamas.settings import Settings
 from pamas.state.compiled import Ints
 from pamas.state.posts import pair_key
-from pamas.state.store import Transaction
 from pamas.state.windows import DAY
 
 _PROVEN_POSTS = 15
@@ -39,35 +27,21 @@ _MOST_RECONSIDERED = 5000
 
 
 class Crowds:
-    def __init__(
-        self,
-        settings: Settings,
-        indexes: Indexes,
-        crowd_examples: CrowdExamples,
-        transaction: Transaction,
-        out: Outbox,
-    ) -> None:
-        self.touched = Touched(settings.retention, indexes, transaction)
-        self.membership = CampaignMembers(settings, crowd_examples, self.touched, out)
-        self._retention = settings.retention
-        self._trusted = settings.learning.trusted_sources
-        self._indexes = indexes
-        self._examples = crowd_examples
-        self._transaction = transaction
-        self._audits = settings.audit_rate > 0
-        self._out = out
-        self._counts = out.counts
-        self._crowds = self.touched.crowds
+    def __init__(self, touched: Touched, out: Outbox) -> None:
+        self.touched, self.membership = touched, CampaignMembers(touched, out)
+        self._crowds, self._indexes = touched.crowds, touched.indexes
+        self._examples, self._transaction = touched.examples, touched.transaction
+        self._settings, self._out, self._counts = touched.settings, out, out.counts
         # By crowd, the last post that brought others in. With two ties to it, it comes twice.
         self._last_posts: dict[str, int] = {}
 
-    def add(self, posts: Signatures) -> None:
+    def add(self, posts: tables.Signatures) -> None:
         """Crowds take their new posts in the order of the feed, whatever the size of the batch."""
         self.touched.save()
         tasks = []
         for index in (self._indexes[kind] for kind in LIKENESSES if kind in posts.marks):
-            known = self._examples.known(index.kind)
-            found, left = index.add(posts, self._examples.auditors, known)
+            scoring = self._examples.auditors.scoring(index.kind)
+            found, left = index.add(posts, scoring, self._examples.known(index.kind))
             self._counts["crowd", "found"] += found
             tasks += [(place, index, task, joiners) for place, task, joiners in left]
         for _, index, task, joiners in sorted(tasks, key=itemgetter(0)):
@@ -79,7 +53,7 @@ class Crowds:
             self.touched.load([name])
             stored = self._crowds.get(name)
             if task == weighing.SUSPECT and (not stored or stored.is_tallied):
-                self._crowds[name] = index.crowd_of(number_of(name), joiners[-1])
+                self._crowds[name] = index.crowd_of(tables.number_of(name), joiners[-1])
                 self._last_posts[name] = row["post"]
             else:
                 self._count_in(index, name, joiners, at)
@@ -92,7 +66,8 @@ class Crowds:
             return
         name, crowd = found
         before, answer = crowd.label, (label.source, label.label) if label.label else None
-        labels = with_answer(crowd.labels, label.source, answer, itemgetter(0), self._trusted)
+        trusted = self._settings.learning.trusted_sources
+        labels = with_answer(crowd.labels, label.source, answer, itemgetter(0), trusted)
         if labels == crowd.labels:
             self._counts["campaign_label", "repeated"] += 1
             return
@@ -100,26 +75,31 @@ class Crowds:
         crowd.labels = labels
         crowd.signatures = crowd.signatures or self._indexes[crowd.kind].signatures_of(crowd)
         if label.label and label.source:
-            LABELLED_CROWDS.put(
-                self._transaction,
-                pair_key(label.source, name),
-                True,
-                self.touched.expiry(crowd, at),
-            )
+            key, expires = pair_key(label.source, name), self.touched.expiry(crowd, at)
+            tables.LABELLED_CROWDS.put(self._transaction, key, True, expires)
         self._examples.note(name, crowd, self._transaction)
-        self.reconsider(at)
+        self._reconsider(at)
         if crowd.label != before:
             self._score(crowd)
             self._announce(name, crowd, at, enlists=bool(crowd.labels) or crowd.is_campaign)
 
-    def count_label(self, name: str, deceptive: int, truthful: int, at: float) -> None:
-        """A label on one of its posts has been given or withdrawn."""
-        if found := self.touched.get(name, at):
-            name, crowd = found
-            crowd.deceptive = max(0, crowd.deceptive + deceptive)
-            crowd.truthful = max(0, crowd.truthful + truthful)
-            self._weigh(name, crowd, at)
-            self._examples.note(name, crowd, self._transaction)
+    def count_labels(self, lessons: list[LabelCounts]) -> None:
+        """Labels on posts. Each is noted on its post too, for a crowd that it has yet to join."""
+        told = self.membership.campaigns_of(each.key for each in lessons)
+        names = [[told[each.key]] if each.key in told else [] for each in lessons]
+        posts = np.array([int(each.key) for each in lessons], np.int64)
+        changes = [each.deceptive - each.truthful for each in lessons]
+        for index in (self._indexes[kind] for kind in sorted(self._indexes.keys() - {"copy"})):
+            for row, number in index.label(posts, changes):
+                names[row].append(name_of(number))
+        for lesson, some in zip(lessons, names, strict=True):
+            wholes = dict(filter(None, (self.touched.get(name, lesson.at) for name in some)))
+            for name, crowd in wholes.items():
+                crowd.deceptive = max(0, crowd.deceptive + lesson.deceptive)
+                crowd.truthful = max(0, crowd.truthful + lesson.truthful)
+                self._weigh(name, crowd, lesson.at)
+                self._examples.note(name, crowd, self._transaction)
+        self._reconsider(lessons[-1].at)
 
     def take_review(self, name: str, log_odds: float, at: float) -> None:
         if found := self.touched.get(name, at):
@@ -133,7 +113,7 @@ class Crowds:
                 post_ids = members_of(self._indexes[crowd.kind], name, crowd, None, at)[:SAMPLE]
                 self.membership.replace_representative(name, crowd, post_ids, at)
 
-    def reconsider(self, at: float) -> None:
+    def _reconsider(self, at: float) -> None:
         """Learn from the labels just given. A suspicion must not outlast those that taught it."""
         if self._examples.refit(self._transaction):
             names = SUSPECTED.ids_under(self._transaction, "", "", _MOST_RECONSIDERED)
@@ -146,7 +126,7 @@ class Crowds:
         """`joiners` are the numbers of the posts that one post has brought in, itself last."""
         rows = index.rows.take(joiners % len(index.rows))
         if is_new := name not in self._crowds:
-            self._crowds[name] = Crowd(cast(Kind, index.kind), int(rows["side"][-1]))
+            self._crowds[name] = Crowd(cast(tables.Kind, index.kind), int(rows["side"][-1]))
             self._counts["crowd", "found"] += 1
         crowd, labels = self._crowds[name], rows["label"].tolist()
         crowd.is_tallied = False
@@ -200,14 +180,15 @@ class Crowds:
             self._enlist(index, name, crowd, joiners, at)
             if crowd.posts >= 2 * crowd.published_at:
                 self.membership.publish(name, crowd)
-        elif self._audits and crowd.posts >= max(weighing.LARGE_POSTS, 2 * crowd.offered_at):
+        elif crowd.posts >= max(weighing.LARGE_POSTS, 2 * crowd.offered_at):
             crowd.offered_at = crowd.posts
             if is_open_question(crowd):
                 self._offer(name, at)
 
     def _offer(self, name: str, at: float) -> None:
         """As feedback, so that in a file the moment does not depend on where a batch ends."""
-        self._out.lessons.append((Stage.CAMPAIGN, CAMPAIGN_KEY, CrowdGrew(at, name)))
+        if self._settings.audit_rate > 0:
+            self._out.lessons.append((Stage.CAMPAIGN, tables.CAMPAIGN_KEY, CrowdGrew(at, name)))
 
     def _enlist(
         self, index: SimilarityIndex, name: str, crowd: Crowd, joiners: Ints, at: float
@@ -259,15 +240,15 @@ class Crowds:
         self, name: str, crowd: Crowd, at: float, enlists: bool, now: int | None = None
     ) -> None:
         if crowd.level and not crowd.labels:
-            SUSPECTED.put(self._transaction, name, True, at + self._retention.flagged_days * DAY)
+            expires = at + self._settings.retention.flagged_days * DAY
+            SUSPECTED.put(self._transaction, name, True, expires)
         else:
             SUSPECTED.delete(self._transaction, name)
-        crowd.signatures = crowd.signatures or self._indexes[crowd.kind].signatures_of(crowd)
+        index = self._indexes[crowd.kind]
+        crowd.signatures = crowd.signatures or index.signatures_of(crowd)
         self.membership.notify(name, crowd, at)
         if enlists:
-            self.membership.add_members(
-                name, crowd, members_of(self._indexes[crowd.kind], name, crowd, now, at), at
-            )
+            self.membership.add_members(name, crowd, members_of(index, name, crowd, now, at), at)
         self.membership.publish(name, crowd)
 
     def _merge(self, name: str, crowd: Crowd, at: float, now: int | None) -> bool:

@@ -6,21 +6,12 @@ from typing import cast
 
 import numpy as np
 
-from pamas.engine.campaigns import ring, weighing
-from pamas.engine.campaigns.auditors import CrowdAuditors
+from pamas.engine.campaigns import ring, tables, weighing
 from pamas.engine.campaigns.log import AMENDED, AMENDMENT, MAIN, Chunk, Log, Section
-from pamas.engine.campaigns.ring import KNOWN_BY, LIKENESSES, OFFSETS, ROW, as_signatures, new_ring
+from pamas.engine.campaigns.ring import LIKENESSES, MOST_OF_A_KIND, OFFSETS, ROW, as_signatures
 from pamas.engine.campaigns.sketches import digests
-from pamas.engine.campaigns.tables import (
-    DECOY_KINDS,
-    LOOSE_KINDS,
-    Crowd,
-    Head,
-    Kind,
-    Signatures,
-    as_table,
-)
-from pamas.engine.campaigns.weighing import TALLIED, TALLY, Rules
+from pamas.engine.campaigns.tables import Crowd, Head, Kind, Signatures, as_table
+from pamas.engine.campaigns.weighing import TALLIED, TALLY, Rules, Scoring
 from pamas.settings import Settings
 from pamas.state.compiled import Bools, Ints
 from pamas.state.store import Transaction
@@ -47,13 +38,11 @@ class SimilarityIndex:
         window, keep = settings.campaigns.window_hours * HOUR, settings.retention.passed_days * DAY
         likeness, posts = LIKENESSES[kind], settings.campaigns.posts
         span = max(posts // likeness.scale, min(posts, _SMALLEST_SCALED))
-        self.kind, self.last, self.ring = kind, last, new_ring(likeness, span, window, keep)
+        self.kind, self.last, self.ring = kind, last, ring.new_ring(likeness, span, window, keep)
         self.rows, self._feed = self.ring.rows, feed
         self.ids = np.empty(len(self.rows), object)
         self._tallies = np.zeros(len(self.rows) // _POSTS_PER_TALLY, TALLY)
-        self._rules = Rules(
-            kind == "text", kind in LOOSE_KINDS, kind in DECOY_KINDS, settings.audit_rate > 0
-        )
+        self._rules = Rules(kind == "text", kind in tables.LOOSE_KINDS, kind in tables.DECOY_KINDS)
         self._salt = int(digests([kind])[0])
         # The places and the tallies' slots that have changed since they were logged.
         self._changed: list[tuple[Ints, Ints]] = []
@@ -63,19 +52,17 @@ class SimilarityIndex:
         """The number of the oldest post that the next can find."""
         return self.last + 1 - self.ring.span
 
-    def add(
-        self, posts: Signatures, auditors: CrowdAuditors, known: Ints
-    ) -> tuple[int, list[Task]]:
+    def add(self, posts: Signatures, scoring: Scoring, known: Ints) -> tuple[int, list[Task]]:
         """Returns how many crowds got a tally, as those like the `known` do not; and the rest."""
         last, (owners, signatures) = self.last, self._take(posts)
         if not (feed := self._feed):
             ring.keep(self.ring, last, posts.rows, owners, signatures)
-            self.note_changed(owners[:0])
+            self._changed.append((owners[:0], owners[:0]))
             return 0, []
         joiners, is_new = ring.add(
             self.ring, last, posts.rows, owners, signatures, self._salt, known
         )
-        places, scoring = joiners % len(self.rows), auditors.scoring(self.kind)
+        places = joiners % len(self.rows)
         on_feed = self._on_feed(places) if self._rules.is_loose else places
         slots, left = weighing.count(
             self._tallies, self.ring, self._rules, joiners, is_new, scoring, feed.ring, on_feed
@@ -96,16 +83,24 @@ class SimilarityIndex:
             weighing.restore(self._tallies, tallies, self.last - len(self.rows))
         self.last = last
 
-    def note_changed(self, places: Ints) -> None:
+    def label(self, posts: Ints, changes: Sequence[int]) -> list[tuple[int, int]]:
+        """Note labels on posts, by their digests. Returns the crowds that each of them is in."""
+        found = ring.find(self.ring, posts, False, self.last, self.last, MOST_OF_A_KIND)
+        if not len(places := found[found >= 0]):
+            return []
+        labels, rows = self.rows["label"], np.nonzero(found >= 0)[0].tolist()
+        for row, place in zip(rows, places.tolist(), strict=True):
+            labels[place] = max(-1, min(1, labels.item(place) + changes[row]))
         self._changed.append((places, places[:0]))
+        return [x for x in zip(rows, self.rows["crowd"][places].tolist(), strict=True) if x[1]]
 
     def changes(self) -> Section | None:
         """Since it was last asked."""
         if not self._changed:
             return None
         (places, slots), self._changed = map(np.concatenate, zip(*self._changed, strict=True)), []
-        amendments = as_table(self.rows).take(places, axis=0)[:, _AMENDED]
-        return Section(self.last, amendments, as_table(self._tallies.take(np.unique(slots))))
+        amendments = as_table(self.rows).take(places, axis=0).T[_AMENDED].T
+        return Section(self.last, amendments, as_table(self._tallies.take(slots)))
 
     def erase(self, authors: Ints) -> None:
         """The links between a crowd's posts are left, so that they still lead to the others."""
@@ -149,11 +144,8 @@ class SimilarityIndex:
         self._tallies[slot] = *(getattr(crowd, x) for x in TALLIED), *tally[len(TALLIED) :]
         self._changed.append((np.empty(0, np.int64), np.array([slot])))
 
-    def places_of(self, keys: Sequence[str]) -> list[int]:
-        """By `post_keys`; -1 for a post that is not in the ring."""
-        posts = np.array(list(map(int, keys)), np.int64)
-        found: list[int] = ring.find(self.ring, posts, self.last, self.ring.span).tolist()
-        return found
+    def holds(self, posts: Ints) -> Bools:
+        return ring.find(self.ring, posts, False, self.last, self.last, 1)[:, 0] >= 0
 
     def places_at(self, numbers: Sequence[int] | Ints) -> Ints:
         """The places of those of these posts that are still in the ring."""
@@ -161,18 +153,9 @@ class SimilarityIndex:
         places = wanted % len(self.rows)
         return places.compress(self.rows["number"][places] == wanted)
 
-    def all_places(self, last: int) -> list[int]:
-        """A post has a row for each of its links or images. `last` is what `places_of` gave."""
-        posts, numbers, places = self.rows["post"], self.rows["number"], [last]
-        while posts[place := (places[-1] - 1) % len(posts)] == posts[last]:
-            if not self.oldest <= numbers[place] < numbers[places[-1]]:
-                break
-            places.append(place)
-        return places
-
     def signatures_of(self, crowd: Crowd) -> bytes:
         """Of a few of its posts, by which it can be known again."""
-        return self.ring.signatures[self.places_at(crowd.latest[:KNOWN_BY])].tobytes()
+        return self.ring.signatures[self.places_at(crowd.latest[: ring.KNOWN_BY])].tobytes()
 
     def members(self, crowd: int, now: int, at: float) -> Ints:
         """The places of a crowd's posts, oldest first, as it stood when post `now` had come."""
@@ -184,9 +167,7 @@ class SimilarityIndex:
 
     def by_authors(self, authors: Ints, now: int, at: float) -> Ints:
         """The places of their latest posts. Only the ring of ratings can tell."""
-        authors = np.unique(authors)
-        found = np.full((len(authors), _MOST_BY_ONE), -1, np.int64)
-        ring.written_by(self.ring, authors, self.last, now, found)
+        found = ring.find(self.ring, np.unique(authors), True, self.last, now, _MOST_BY_ONE)
         places = found[found >= 0]
         return places.compress(self.is_current(places, now, at))
 
@@ -216,7 +197,9 @@ class SimilarityIndex:
 
     def _on_feed(self, places: Ints) -> Ints:
         feed = self._feed or self
-        return ring.find(feed.ring, self.rows["post"][places], feed.last, len(feed.rows))
+        # A batch may be longer than the span of a small ring.
+        whole = feed.ring._replace(span=len(feed.rows))
+        return ring.find(whole, self.rows["post"][places], False, feed.last, feed.last, 1).ravel()
 
 
 class Indexes(dict[str, SimilarityIndex]):

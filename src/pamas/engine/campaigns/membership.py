@@ -2,34 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
 from math import tanh
 
-from pamas.engine.campaigns.examples import CrowdExamples
+from pamas.engine import messages
 from pamas.engine.campaigns.members import members_of
 from pamas.engine.campaigns.reasons import reasons_for
 from pamas.engine.campaigns.sketches import post_keys
-from pamas.engine.campaigns.tables import (
-    CAMPAIGN_KEY,
-    CAMPAIGN_OF,
-    CROWDS,
-    IMPLIED_BY,
-    MEMBERS,
-    Crowd,
-    name_of,
-)
+from pamas.engine.campaigns.tables import CAMPAIGN_KEY, CAMPAIGN_OF, MEMBERS, Crowd
 from pamas.engine.campaigns.touched import Touched
-from pamas.engine.messages import (
-    JoinedCampaign,
-    ListCampaigns,
-    Notice,
-    NotifyMembers,
-    Outbox,
-    Reply,
-    Stage,
-)
+from pamas.engine.messages import JoinedCampaign, Notice, NotifyMembers, Outbox, Stage
 from pamas.records import Campaign
-from pamas.settings import Settings
 from pamas.spelling import iso_time
 from pamas.state.windows import DAY
 
@@ -38,13 +20,10 @@ _TOLD_AT_ONCE = 2000
 
 
 class CampaignMembers:
-    def __init__(
-        self, settings: Settings, examples: CrowdExamples, touched: Touched, out: Outbox
-    ) -> None:
-        self._keep = max(settings.retention.flagged_days, settings.retention.passed_days) * DAY
-        self._wants_review = settings.review.is_configured
-        self.touched, self._transaction = touched, touched.transaction
-        self._examples, self._out = examples, out
+    def __init__(self, touched: Touched, out: Outbox) -> None:
+        self.touched, self._transaction, self._out = touched, touched.transaction, out
+        retention = touched.settings.retention
+        self._keep = max(retention.flagged_days, retention.passed_days) * DAY
 
     def campaign_of_most(self, keys: Sequence[str]) -> str | None:
         counts = Counter(self.campaigns_of(keys).values())
@@ -72,9 +51,8 @@ class CampaignMembers:
         post_ids = MEMBERS.ids_under(self._transaction, name, after, _TOLD_AT_ONCE)
         self._tell(name, crowd, post_ids, at)
         if len(post_ids) == _TOLD_AT_ONCE:
-            self._out.hops[Stage.CAMPAIGN].append(
-                (CAMPAIGN_KEY, NotifyMembers(at, name, post_ids[-1] + "\0"))
-            )
+            rest = NotifyMembers(at, name, post_ids[-1] + "\0")
+            self._out.hops[Stage.CAMPAIGN].append((CAMPAIGN_KEY, rest))
 
     def remove(self, post_id: str) -> str | None:
         """The campaign that it was in."""
@@ -101,7 +79,7 @@ class CampaignMembers:
         crowd.revision, crowd.published_at = crowd.revision + 1, crowd.posts
         self._out.campaigns.append(self._item(name, crowd, self.members(name, _EXAMPLES)))
 
-    def listing(self, request: ListCampaigns) -> Reply:
+    def listing(self, request: messages.ListCampaigns) -> messages.Reply:
         """One by its id, with more of its posts; or the likeliest, those without a label first."""
         most, at, touched = min(request.most, _MOST_LISTED), request.at, self.touched
 
@@ -114,33 +92,12 @@ class CampaignMembers:
             if found := touched.get(request.campaign_id, at):
                 return {"campaigns": [item(*found, most)], "total": 1}
             return {"error": f'there is no campaign "{request.campaign_id}", or it has expired'}
-        touched.save()
-        ranks = self._ranks(request.with_crowds, at)
-        best = [
-            (name, touched.read(name, at)) for name in sorted(ranks, key=ranks.__getitem__)[:most]
-        ]
-        return {"campaigns": [item(k, x, _EXAMPLES) for k, x in best if x], "total": len(ranks)}
-
-    def _ranks(self, with_crowds: bool, at: float) -> dict[str, tuple[bool, bool, float, str]]:
-        """A crowd whose tie another implies is left out, or each link would be listed twice."""
-        prefix, transaction, ranks = CROWDS.prefix, self._transaction, {}
-        stored = takewhile(lambda x: x[0].startswith(prefix), transaction.store.scan(prefix))
-        for name, crowd in CROWDS.among(
-            dict(stored) | {k: x for k, x in transaction.changes.items() if x}
-        ):
-            is_telling = crowd.kind not in IMPLIED_BY or crowd.is_audited or crowd.revision >= 0
-            if not crowd.part_of and (crowd.is_campaign or (with_crowds and is_telling)):
-                ranks[name] = not crowd.is_campaign, bool(crowd.labels), -crowd.log_odds, name
-        for kind, index in self.touched.indexes.items() if with_crowds else ():
-            for number, log_odds, is_audited in index.tallies(at)[
-                ["name", "log_odds", "is_audited"]
-            ].tolist():
-                if kind not in IMPLIED_BY or is_audited:
-                    ranks[name_of(number)] = True, False, -log_odds, name_of(number)
-        return ranks
+        names = touched.ranked(request.with_crowds, at)
+        items = [item(x, crowd, _EXAMPLES) for x in names[:most] if (crowd := touched.read(x, at))]
+        return {"campaigns": items, "total": len(names)}
 
     def _item(self, name: str, crowd: Crowd, examples: list[str]) -> Campaign:
-        reasons = reasons_for(crowd, self._examples.auditors)
+        reasons = reasons_for(crowd, self.touched.examples.auditors)
         return {
             "campaign_id": name,
             "revision": max(0, crowd.revision),
@@ -158,18 +115,14 @@ class CampaignMembers:
     def _tell(self, name: str, crowd: Crowd, post_ids: Sequence[str], at: float) -> None:
         if not post_ids:
             return
-        reasons = reasons_for(crowd, self._examples.auditors)
+        reasons = reasons_for(crowd, self.touched.examples.auditors)
         notice = Notice(name, crowd.posts, crowd.level > 0, crowd.label, crowd.log_odds, *reasons)
+        wants_review = self.touched.settings.review.is_configured and not crowd.labels
         for post_id in post_ids:
-            if (
-                is_representative := self._wants_review
-                and crowd.speaker is None
-                and not crowd.labels
-            ):
+            if is_representative := wants_review and crowd.speaker is None:
                 [crowd.speaker] = post_keys([post_id])
-            self._out.hops[Stage.DECIDE].append(
-                (post_id, JoinedCampaign(at, post_id, notice, is_representative))
-            )
+            joined = JoinedCampaign(at, post_id, notice, is_representative)
+            self._out.hops[Stage.DECIDE].append((post_id, joined))
 
 
 def _rank(crowd: Crowd) -> int:

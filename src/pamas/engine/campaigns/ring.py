@@ -14,6 +14,8 @@ from pamas.state.compiled import Ints, compiled, compiled_in_place
 
 # So many different authors make a crowd, and it is known again by so many of its first posts.
 FEWEST_AUTHORS, KNOWN_BY = 5, 4
+# A post brings at most so many signatures of one kind.
+MOST_OF_A_KIND = 12
 # The most posts that are added at once. The ring has this much room beyond what it searches.
 SLICE = 4096
 
@@ -105,9 +107,8 @@ class Ring(NamedTuple):
     # Each holds the low half of a post's number. After the signature's bands come that of the
     # author, if there is one, and that of the post's id.
     heads: Ints
+    # Its last column has the last search that met the post. A copy is met again in every band.
     older: Ints
-    # The last search that met each post. A copy is met again in every band.
-    met: Ints
     likeness: Likeness
     # How far back a search goes: in posts, by their own times, and by their arrival.
     span: int
@@ -122,8 +123,7 @@ def new_ring(likeness: Likeness, span: int, window: float, keep: float) -> Ring:
         np.zeros((size, likeness.width // 4), np.uint32),
         np.zeros(size, np.uint32),
         np.zeros((bands, 1 << (span - 1).bit_length()), np.uint32),
-        np.zeros((size, bands), np.uint32),
-        np.zeros(size, np.uint32),
+        np.zeros((size, bands + 1), np.uint32),
         likeness,
         span,
         float(window),
@@ -202,21 +202,14 @@ def _neighbours(
             if not last < back <= ring.span:
                 break
             place, last = here - back + len(rows) * (back > here), back
-            other, pointer = rows[place], int(ring.older[place, band])
-            if other.number != now - back:
+            pointer, depth = int(ring.older[place, band]), depth + 1
+            if ring.older[place, -1] == search:
                 continue
-            depth += 1
-            if ring.met[place] == search:
-                continue
-            ring.met[place] = search
-            if (
-                other.side != one.side
-                or other.at < oldest
-                or abs(other.time - one.time) > ring.window
-            ):
-                continue
+            ring.older[place, -1], other = search, rows[place]
             likeness = _agreement(ring.likeness, ring.signatures[of], ring.signatures[place])
-            is_new = likeness >= ring.likeness.least
+            if likeness < ring.likeness.least or other.number != now - back or other.at < oldest:
+                continue
+            is_new = other.side == one.side and not abs(other.time - one.time) > ring.window
             for each in range(earlier):
                 is_new &= found[each] != place
             found[count] = place
@@ -340,35 +333,24 @@ def amend(ring: Ring, amendments: np.ndarray) -> None:
 
 
 @compiled
-def find(ring: Ring, posts: Ints, latest: int, reach: int) -> Ints:
-    """The place of each of these posts, by the digests of their ids; -1 if it is not in `reach`."""
-    places = np.full(len(posts), -1)
-    for row in range(len(posts)):
-        slot = (posts[row] >> 32) & (ring.heads.shape[1] - 1)
-        pointer, last = int(ring.heads[-1, slot]), -1
-        while last < (latest - pointer) & _WRAP < reach:
+def find(ring: Ring, keys: Ints, by_author: bool, latest: int, now: int, most: int) -> Ints:
+    """By row, the places of the last posts up to `now` whose ids or authors have these digests.
+
+    The rest of each row is -1.
+    """
+    places, band = np.full((len(keys), most), -1), len(ring.heads) - 1 - by_author
+    for row, key in enumerate(keys):
+        pointer, last, count = int(ring.heads[band, (key >> 32) % ring.heads.shape[1]]), -1, 0
+        while last < (latest - pointer) & _WRAP < latest - now + ring.span and count < most:
             last = (latest - pointer) & _WRAP
             place = (latest - last) % len(ring.rows)
-            if ring.rows[place].number == latest - last and ring.rows[place].post == posts[row]:
-                places[row] = place
-                break
-            pointer = int(ring.older[place, -1])
+            post, pointer = ring.rows[place], int(ring.older[place, band])
+            if (
+                post.number == latest - last <= now
+                and (post.author if by_author else post.post) == key
+            ):
+                places[row, count], count = place, count + 1
     return places
-
-
-@compiled
-def written_by(ring: Ring, authors: Ints, latest: int, now: int, places: Ints) -> None:
-    """Fill each author's row with the places of their last posts up to `now`, as far as it goes."""
-    for row in range(len(authors)):
-        slot = (authors[row] >> 32) & (ring.heads.shape[1] - 1)
-        pointer, last, count = int(ring.heads[-2, slot]), -1, 0
-        while last < (latest - pointer) & _WRAP < len(ring.rows) and count < places.shape[1]:
-            last = (latest - pointer) & _WRAP
-            place = (latest - last) % len(ring.rows)
-            post, pointer = ring.rows[place], int(ring.older[place, -2])
-            if post.number == latest - last <= now and post.author == authors[row]:
-                places[row, count] = place
-                count += 1
 
 
 @compiled

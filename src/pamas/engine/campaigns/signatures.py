@@ -7,18 +7,13 @@ from statistics import fmean
 import numpy as np
 
 from pamas.engine.batch import COMPARED_CHARACTERS, PostBatch
+from pamas.engine.campaigns import sketches
 from pamas.engine.campaigns.images import first_references, telling_hashes
 from pamas.engine.campaigns.ring import ROW, SLICE
-from pamas.engine.campaigns.sketches import (
-    FEWEST_ITEMS,
-    TEXT_BYTES,
-    digests,
-    sketch_items,
-    sketch_texts,
-)
+from pamas.engine.campaigns.sketches import TEXT_BYTES, digests, sketch_texts
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY, Marks, Signatures, as_table
 from pamas.engine.campaigns.ties import is_pointed, ties_of
-from pamas.engine.copies.wording import keys_of, short_keys
+from pamas.engine.copies.wording import keys_of, pages_of, short_keys
 from pamas.engine.messages import Inbox, Outbox, Stage, Visit
 from pamas.records import Post
 from pamas.settings import Settings
@@ -46,10 +41,11 @@ def sketch(settings: Settings, inbox: Inbox, state: Transactions, out: Outbox) -
     out.counts["post", "expired"] += len(batch) - len(filed)
     batch = batch.take([row for row, post_id in enumerate(batch.ids) if post_id in filed])
     if readings := READINGS.read([filed[post_id] for post_id in batch.ids]):
-        batch.text_keys = keys_of(readings)
+        pages = [pages_of(each) if each.links else {} for each in readings]
+        batch.text_keys = keys_of(readings, pages)
         out.send_posts(Stage.DECIDE, batch)
         if settings.campaigns.enabled:
-            _send(batch, readings, settings, out)
+            _send(batch, readings, ties_of(readings, pages, batch.links), settings, out)
 
 
 def batch_of(visits: Sequence[Visit]) -> PostBatch:
@@ -76,8 +72,14 @@ def signatures_of(visits: Sequence[Visit], settings: Settings) -> list[Signature
     return _slices(batch_of(visits), accounts, sides, marks, settings)
 
 
-def _send(batch: PostBatch, readings: Sequence[Reading], settings: Settings, out: Outbox) -> None:
-    posts, marks = [each.post for each in readings], ties_of(readings, batch.links)
+def _send(
+    batch: PostBatch,
+    readings: list[Reading],
+    marks: dict[str, Marks],
+    settings: Settings,
+    out: Outbox,
+) -> None:
+    posts = [each.post for each in readings]
     said = (f"{each.title}\n{each.whole}" if each.title else each.whole for each in readings)
     own = sketch_texts([each[:COMPARED_CHARACTERS] for each in said])
     for row in np.flatnonzero(own.has_phrase).tolist():
@@ -160,11 +162,11 @@ def _slices(
         rows["item"][rated] = digests([batch.items[n] or "" for n in rated]) >> 32
         rows["is_low"] = facts[RATING] < fmean(settings.rating_scale)
         # An author's first ratings are kept too, to be found once the later ones give them away.
-        rows["has_items"][rated] = [len(each) >= FEWEST_ITEMS for each in latest]
+        rows["has_items"][rated] = [len(each) >= sketches.FEWEST_ITEMS for each in latest]
         counts = np.bincount(rated, minlength=len(rows)).astype(np.uint8)
-        marks["items"] = Marks(counts.tobytes(), sketch_items(latest).tobytes())
+        marks["items"] = Marks(counts.tobytes(), sketches.sketch_items(latest).tobytes())
     marks = {kind: each for kind, each in marks.items() if each.signatures}
     sizes = sum((each.sizes for each in marks.values()), np.zeros(len(rows), np.int64))
     signed, posts = np.flatnonzero(sizes), Signatures(batch.ids, as_table(rows), marks)
     slices = np.maximum(sizes[signed], _LEAST_ROOM).cumsum() // (SLICE - sizes.max())
-    return [posts.take(signed[slices == n].tolist()) for n in np.unique(slices)]
+    return [posts.take(signed[slices == n].tolist()) for n in dict.fromkeys(slices.tolist())]

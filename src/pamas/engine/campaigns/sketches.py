@@ -1,5 +1,6 @@
 """Short signatures of what posts say and rate. Like ones have many bytes in common."""
 
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from hashlib import blake2b
@@ -8,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pamas.engine.campaigns.skeletons import BREAK, NOTHING, folding_table
 from pamas.state.compiled import Bools, Ints, compiled, compiled_in_place
 
 TEXT_BYTES, ITEMS_BYTES = 64, 32
@@ -28,6 +28,18 @@ _PRIME = 1_099_511_628_211
 _MIX = -7_046_029_254_386_353_131
 _SEEDS = (np.arange(1, TEXT_BYTES + 1, dtype=np.int64) * _MIX >> 17).astype(np.uint32)
 _AT, _COLON, _DOT, _SLASH, _UNDERSCORE, _HYPHEN, _SPACE = map(ord, "@:./_- ")
+
+# What a character may fold to, besides a letter. Stored signatures depend on the folding.
+BREAK, NOTHING = 0, 1
+# Each letter, then its look-alikes.
+_UPRIGHT = """aаАαΑɑ4 bвВьЬΒ cсСϲϹ dԁ eеЕεΕєЄ3 gɡ hнНһΗ jјЈϳ kкКκΚ lіІιΙıӏiI1 mмМΜ nΝη oоОοΟօ0
+    pрРρΡ qԛ sѕЅ5 tтТτΤ uυս vνѵ wԝω xхХχΧ yуУΥγ zΖ"""
+_PLAIN = {mimic: each[0] for each in _UPRIGHT.split() for mimic in each[1:]}
+# Ideographs and Hangul syllables are their own plain forms, and the rest of Unicode has no letters
+# that are in common use.
+_OWN_FORMS = range(0x3400, 0xA000), range(0xAC00, 0xD7A4)
+_DECOMPOSED = range(0x3400), range(0xA000, 0xAC00), range(0xF900, 0x10000)
+_FILLERS = "\u034f\u115f\u1160\u3164\uffa0'’"
 
 COMMON_WORDS = """a about an and are as at be been but by for from had has have he her his i if in
     is it its me my of on or our rt she so than that the their them they this to us via was we were
@@ -103,14 +115,49 @@ def _codes_of(texts: Sequence[str]) -> tuple[Ints, Ints]:
     return bounds, np.frombuffer("".join(texts).encode("utf-32-le", "replace"), np.uint32)
 
 
+def word_set(hashes: Ints) -> Ints:
+    """A table that has each at its remainder by the table's size."""
+    words, size = np.unique(hashes), len(hashes)
+    while len(np.unique(words % size)) < len(words):
+        size += size // 16 | 1
+    table = np.full(size, -1)
+    table[words % size] = words
+    return table
+
+
+@cache
+def folding_table() -> Ints:
+    """What each character of Unicode's first plane counts as. The last stands for all beyond."""
+    table = np.full(0x10000, BREAK, np.uint16)
+    for codes in _OWN_FORMS:
+        table[codes.start : codes.stop] = np.arange(codes.start, codes.stop)
+    for codes in _DECOMPOSED:
+        table[codes.start : codes.stop] = [_fold(chr(code)) for code in codes]
+    return table
+
+
+def _fold(character: str) -> int:
+    r"""
+    >>> "".join(chr(_fold(each)) for each in "Fŕ\u04153")
+    'free'
+    """
+    category = unicodedata.category(character)
+    is_accent = category in ("Mn", "Me") and not "\u0900" <= character < "\u1a00"
+    if category == "Cf" or is_accent or character in _FILLERS:
+        return NOTHING
+    base = unicodedata.normalize("NFKD", character)[0]
+    if not (base.isalnum() or category in ("Mn", "Mc")):
+        return BREAK
+    lower = base.lower()[0]
+    code = ord(_PLAIN.get(base) or _PLAIN.get(lower, lower))
+    return code if code <= 0xFFFF else BREAK
+
+
 @cache
 def _word_lists() -> tuple[Ints, Ints]:
-    def hashes(words: str) -> Ints:
-        return tokens_of([words], folding_table())[1]
-
-    pairs = hashes(_DENYING_PAIRS)
-    denials = np.concatenate([hashes(DENIALS), pairs[::2] * _PRIME + pairs[1::2]])
-    return np.sort(hashes(COMMON_WORDS)), np.sort(denials)
+    texts = COMMON_WORDS, DENIALS, _DENYING_PAIRS
+    common, denials, pairs = (tokens_of([each], folding_table())[1] for each in texts)
+    return word_set(common), word_set(np.append(denials, pairs[::2] * _PRIME + pairs[1::2]))
 
 
 @compiled_in_place
@@ -173,12 +220,6 @@ def _tokenise(
         bounds[row + 1] = count
 
 
-@compiled
-def _is_among(ordered: Ints, value: int) -> bool:
-    place = np.searchsorted(ordered, value)
-    return bool(place < len(ordered) and ordered[place] == value)
-
-
 @compiled_in_place
 def _lower(least: Ints, token: int, seeds: Ints) -> None:
     base = np.uint32((token ^ (token >> 29)) * _MIX >> 32)
@@ -215,14 +256,14 @@ def _sketch(
 ) -> None:
     phrases, denied, units = counts[0], counts[1], counts[2]
     least = np.empty(TEXT_BYTES, np.uint32)
-    kept, kept_sizes = np.empty((2, len(hashes)), np.int64)
+    kept, kept_sizes = np.empty((2, np.diff(bounds).max()), np.int64)
     for row in range(len(rows)):
         least[:], before, count = 0xFFFFFFFF, 0, 0
         for token in range(bounds[row], bounds[row + 1]):
-            word = hashes[token]
-            if _is_among(denials, word) or _is_among(denials, before * _PRIME + word):
+            word, pair = hashes[token], before * _PRIME + hashes[token]
+            if denials[word % len(denials)] == word or denials[pair % len(denials)] == pair:
                 denied[row] = min(denied[row] + 1, _MOST_DENIALS)
-            if word != before and not _is_among(common, word):
+            if word != before and common[word % len(common)] != word:
                 kept[count], kept_sizes[count], count = word, sizes[token], count + 1
                 _note_passage(kept, kept_sizes, count, passages[row])
                 if token - bounds[row] < _MOST_TOKENS:

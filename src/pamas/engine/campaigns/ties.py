@@ -3,41 +3,34 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from pamas.engine.campaigns.ring import MOST_OF_A_KIND
 from pamas.engine.campaigns.sketches import digest_of
 from pamas.engine.campaigns.tables import Marks
 from pamas.state.reading.dictionary import is_word
-from pamas.state.reading.links import without_tracking
 from pamas.state.reading.posts import Reading
 
-MOST_OF_A_KIND = 12
 
-
-def ties_of(readings: Sequence[Reading], first_links: Sequence[str | None]) -> dict[str, Marks]:
-    """`first_links` are those digests already, in hexadecimal."""
-    links, sites, contacts, profiles = ([b""] * len(readings) for _ in range(4))
-    for row, reading in enumerate(readings):
-        if reading.links or reading.contacts:
-            further, sites[row], contacts[row] = _of_addresses(reading)
-            links[row] = bytes.fromhex(first_links[row] or "") + further
-        if reading.profile_owners:
+def ties_of(
+    readings: Sequence[Reading], pages: Sequence[dict[str, str]], first_links: Sequence[str | None]
+) -> dict[str, Marks]:
+    """`pages` are the `pages_of` each, and `first_links` digests already, in hexadecimal."""
+    links = [bytes.fromhex(each) if each else b"" for each in first_links]
+    sites, contacts, profiles = ([b""] * len(readings) for _ in range(3))
+    for row, (reading, owners) in enumerate(zip(readings, pages, strict=True)):
+        names, handles = [], [*reading.contacts]
+        for page, owner in owners.items():
+            if owner.startswith(("@", "+")):
+                handles.append(owner)
+            # A shortened link is its own owner, and needs no second tie.
+            elif owner and ("/" not in owner or owner != page.lower()):
+                names.append(owner)
+        if len(owners) > 1:
+            links[row] += _digests(_spread(list(owners.items())[1:]))
+        if names or handles or reading.profile_owners:
+            sites[row], contacts[row] = _digests(names), _digests(handles)
             profiles[row] = _digests(reading.profile_owners)
     ties = {"link": links, "site": sites, "contact": contacts, "profile": profiles}
     return {kind: Marks.of(kind, each) for kind, each in ties.items() if any(each)}
-
-
-def _of_addresses(reading: Reading) -> tuple[bytes, bytes, bytes]:
-    """Its links but the first, its sites and its contacts."""
-    owners, sites, contacts = {}, [], list(reading.contacts)
-    for link, (owner, _) in zip(reading.links, reading.addresses, strict=True):
-        owners[without_tracking(link)] = owner
-    for page, owner in owners.items():
-        if owner.startswith(("@", "+")):
-            contacts.append(owner)
-        # A shortened link is its own owner, and needs no second tie.
-        elif owner and ("/" not in owner or owner != page.lower()):
-            sites.append(owner)
-    further = _spread(list(owners.items())[1:]) if len(owners) > 1 else ()
-    return _digests(further), _digests(sites), _digests(contacts)
 
 
 def _spread(pages: Sequence[tuple[str, str]]) -> list[str]:

@@ -31,7 +31,7 @@ _COLUMNS = 11
 # What is usual on the feed is taken from so many posts before, outside the crowd, and these guesses
 # count as a few more.
 _BACKGROUND, _GUESSES = 200, 10
-_GUESSED_YOUNG, _GUESSED_NEWCOMERS = 0.05, 0.9
+_GUESSED_YOUNG, _GUESSED_NEW = 0.05, 0.9
 # A share among few counts for less: as if so many more were ordinary.
 _SHARE_DOUBT = 2
 _FEWEST_ESTABLISHED = 8
@@ -68,7 +68,6 @@ class Rules(NamedTuple):
     is_text: bool
     is_loose: bool
     has_decoys: bool
-    has_audits: bool
 
 
 class Measured(NamedTuple):
@@ -133,50 +132,31 @@ def read_curves(curves: Floats, scales: Floats, inputs: Floats) -> Floats:
 
 
 @compiled_in_place
-def _note_usual(table: Floats, column: int, count: int, known: int) -> None:
-    guess = _GUESSED_YOUNG if column == _YOUNG else _GUESSED_NEWCOMERS
-    table[1, column] = np.fmin(table[1, column], (count + _GUESSES * guess) / (known + _GUESSES))
-
-
-@compiled_in_place
-def _usual_in_ring(rows: np.ndarray, now: int, oldest: int, table: Floats) -> None:
+def _note_usual(ring: Ring, now: int, oldest: int, crowd: int, own: Ints, table: Floats) -> None:
+    """From the posts just before `now`, less those in this `crowd`, or whose digests are `own`."""
     young = aged = newcomers = known = 0
     is_inside = has_crowd = False
-    first = max(now - _BACKGROUND, oldest + 1)
-    own, place = rows[now % len(rows)].crowd, first % len(rows)
+    rows, first = ring.rows, max(now - _BACKGROUND, oldest + 1)
+    place = first % len(rows)
     for number in range(first, now):
         row, place = rows[place], (place + 1) * (place + 1 < len(rows))
-        crowd = row.crowd * (row.joined <= now)
-        is_inside, has_crowd = is_inside | (crowd == own), has_crowd | (crowd != 0)
+        theirs = row.crowd * (row.joined <= now)
+        is_inside, has_crowd = is_inside | (theirs == crowd), has_crowd | (theirs != 0)
         # A post counts once, at its last link, or a wave's own decoys would pass for the feed.
         if rows[place].post == row.post:
             continue
-        # When a feed starts, everyone is a newcomer, in any crowd or none.
         counts = (row.number == number) & (row.is_signed != 0) & (not is_inside)
+        for post in own:
+            counts &= post != row.post
+        # When a feed starts, everyone is a newcomer, in any crowd or none.
         newcomers += counts & (row.is_newcomer > 0)
         known += counts & (row.is_newcomer >= 0)
         young += counts & (not has_crowd) & (row.account_age < YOUNG)
         aged += counts & (not has_crowd) & (row.account_age >= 0)
         is_inside = has_crowd = False
-    _note_usual(table, _YOUNG, young, aged)
-    _note_usual(table, _NEW, newcomers, known)
-
-
-@compiled_in_place
-def _usual_on_feed(feed: Ring, place: int, own_posts: Ints, table: Floats) -> None:
-    young = aged = newcomers = known = 0
-    now = feed.rows[place].number
-    for back in range(1, min(_BACKGROUND, feed.span) + 1):
-        row = feed.rows[place - back]
-        counts = row.number == now - back
-        for post in own_posts:
-            counts &= post != row.post
-        newcomers += counts & (row.is_newcomer > 0)
-        known += counts & (row.is_newcomer >= 0)
-        young += counts & (row.account_age < YOUNG)
-        aged += counts & (row.account_age >= 0)
-    _note_usual(table, _YOUNG, young, aged)
-    _note_usual(table, _NEW, newcomers, known)
+    usual = table[1]
+    usual[_YOUNG] = np.fmin(usual[_YOUNG], (young + _GUESSES * _GUESSED_YOUNG) / (aged + _GUESSES))
+    usual[_NEW] = np.fmin(usual[_NEW], (newcomers + _GUESSES * _GUESSED_NEW) / (known + _GUESSES))
 
 
 @compiled
@@ -258,16 +238,16 @@ def measure(
     would pass for the feed. The posts before the place `on_feed` say if less is usual.
     """
     rows, oldest, table = ring.rows, latest - ring.span, np.full((3, _COLUMNS), np.nan)
-    places, own_posts, count = np.empty(len(numbers), np.int64), np.empty_like(numbers), 0
+    places, own, count = np.empty(len(numbers), np.int64), np.empty_like(numbers), 0
     for index, number in enumerate(numbers):
         places[count] = place = number % len(rows)
-        own_posts[index], is_new = rows[place].post, rows[place].number == number > oldest
+        own[index], is_new = rows[place].post, rows[place].number == number > oldest
         for earlier in range(count):
             is_new &= rows[places[earlier]].author != rows[place].author
         count += is_new
-    _usual_in_ring(rows, numbers[-1], oldest, table)
+    _note_usual(ring, numbers[-1], oldest, rows[numbers[-1] % len(rows)].crowd, own[:0], table)
     if on_feed >= 0:
-        _usual_on_feed(feed, on_feed, own_posts, table)
+        _note_usual(feed, feed.rows[on_feed].number, 0, -1, own, table)
     _measure_posts(ring, places[:count], rules.is_text, table)
     table[0, _POSTS] = posts
     for column in (_SPREAD, _FOLLOWERS, _POSTS, _GAP, _UNEVEN):
@@ -362,6 +342,7 @@ def count(
     """
     rows, blank = ring.rows, np.zeros(1, TALLY)
     slots, left, end = np.full(len(is_new), -1), [], 0
+    first = rows[joiners[0] % len(rows)].joined if len(joiners) else 0
     for run in range(len(is_new)):
         start, now = end, rows[joiners[end] % len(rows)].joined
         while joiners[end] != now:
@@ -376,7 +357,7 @@ def count(
         if tally.name != row.crowd or not tally.is_tallied:
             left.append((UNCOUNTED, start, end))
             continue
-        slots[run] = slot
+        slots[run] = slot if tally.newest < first else -1
         _count_in(tally, rows, joiners[start:end])
         if tally.posts >= tally.weigh_at and not (rules.is_loose and tally.is_ordinary):
             place = on_feed[end - 1] if rules.is_loose else -1
@@ -386,7 +367,7 @@ def count(
                 left.append((SUSPECT, start, end))
                 continue
             tally.log_odds, tally.weigh_at = log_odds, next_weighing(tally.posts, log_odds)
-        if rules.has_audits and tally.posts >= max(LARGE_POSTS, 2 * tally.offered_at):
+        if tally.posts >= max(LARGE_POSTS, 2 * tally.offered_at):
             tally.offered_at, is_commonplace = tally.posts, rules.is_loose and tally.is_ordinary
             if not (is_commonplace or tally.is_audited or tally.deceptive or tally.truthful):
                 left.append((LARGE, start, end))

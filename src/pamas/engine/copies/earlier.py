@@ -18,10 +18,6 @@ _MOST_OWED = 50_000
 _WATCHED_SECONDS, _MOST_WATCHED = 300, 3000
 
 
-def pay_for_rechecks(head: Head, posts: int) -> None:
-    head.rechecks_owed = max(0, head.rechecks_owed - posts)
-
-
 def find_earlier(
     searches: Sequence[Search], index: SimilarityIndex, head: Head, at: float, out: Outbox
 ) -> None:

@@ -1,24 +1,47 @@
 """One partition's labelled texts, and which of them a post is a copy of."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from weakref import WeakKeyDictionary
+from zlib import crc32
 
-from pamas.engine.copies.particulars import author_digests
-from pamas.engine.copies.rules import Match, deciding
-from pamas.engine.copies.tables import ANY_LABELLED, LABELLED_TEXTS, TEXTS_BY_END, LabelledText
-from pamas.engine.copies.wording import is_near, keys_of, split_keys, wordings_of
+import numpy as np
+
+from pamas.engine.copies.rules import Match, author_digests, deciding
+from pamas.engine.copies.tables import CHECKSUM, LABELLED_TEXTS, TEXTS_BY_END, LabelledText
+from pamas.engine.copies.wording import KEYS, is_near, keys_of, short_keys, split_keys, wordings_of
 from pamas.engine.messages import TextChanged
+from pamas.state.compiled import Bools, Ints
 from pamas.state.posts import Copy
 from pamas.state.reading.memo import READINGS
 from pamas.state.reading.posts import Reading
-from pamas.state.store import Transaction
+from pamas.state.store import Store, Transaction
 
 # Of the texts that start or end alike, a post is compared with so many.
 _MOST_ALIKE = 8
+# By store, its `CHECKSUM` and a Bloom filter of its texts' keys. It spares most posts a read.
+_FILTERS = WeakKeyDictionary[Store, tuple[int, Bools]]()
+_FILTER_SIZE = 1 << 18
+
+
+def _slots(keys: bytes) -> Ints:
+    return np.frombuffer(short_keys(keys), "<u4") % _FILTER_SIZE
+
+
+def _filter_of(transaction: Transaction, checksum: int) -> Bools:
+    if _FILTERS.get(transaction.store, (None,))[0] != checksum:
+        _FILTERS[transaction.store] = checksum, (known := np.zeros(_FILTER_SIZE, bool))
+        for table in (LABELLED_TEXTS, TEXTS_BY_END):
+            known[_slots(bytes.fromhex("".join(table.ids_under(transaction, "", "", None))))] = True
+    return _FILTERS[transaction.store][1]
 
 
 def store_texts(changes: Sequence[TextChanged], keep: float, transaction: Transaction) -> None:
     before = LABELLED_TEXTS.load(transaction, [change.key for change in changes])
-    ANY_LABELLED.put(transaction, "", True)
+    keys = b"".join(each.text.wording.keys for each in changes)
+    known = _filter_of(transaction, checksum := CHECKSUM.get(transaction, "") or 0)
+    known[_slots(keys)], checksum = True, crc32(keys, checksum) or 1
+    _FILTERS[transaction.store] = checksum, known
+    CHECKSUM.put(transaction, "", checksum)
     for change in changes:
         key, text, expires = change.key, change.text, change.at + keep
         if text.labels:
@@ -42,18 +65,18 @@ class Matcher:
     def __init__(self, keep: float, transaction: Transaction) -> None:
         self._keep = keep
         self._transaction = transaction
-        self._has_any = bool(ANY_LABELLED.get(transaction, ""))
+        self._checksum = CHECKSUM.get(transaction, "")
         self._texts: dict[str, LabelledText] = {}
         # By a post's keys, the texts that it may be a copy of.
         self._candidates: dict[bytes, list[str]] = {}
 
     def load(self, all_keys: Iterable[bytes]) -> None:
         """Read, in two calls, all that posts with these keys will need."""
-        if not self._has_any:
+        if not self._checksum:
             return
-        split = {x: split_keys(x) for x in all_keys if x and x not in self._candidates}
-        if not split:
-            return
+        unread = [x for x in all_keys if x and x not in self._candidates]
+        is_known = _filter_of(self._transaction, self._checksum)[_slots(b"".join(unread))]
+        split = {unread[n]: split_keys(unread[n]) for n in np.flatnonzero(is_known) // KEYS}
         ends = [end for whole, *both in split.values() if both[0] != whole for end in both]
         alike, texts = TEXTS_BY_END.load(self._transaction, ends).get, self._texts
         wanted = {x: [a, *alike(b, ()), *alike(c, ())] for x, (a, b, c) in split.items()}
@@ -70,7 +93,7 @@ class Matcher:
         self, post: bytes, at: float, before: Copy | None = None, keys: bytes | None = None
     ) -> Copy | None:
         """It goes on citing the same post for as long as that one's label applies."""
-        if not self._has_any:
+        if not self._checksum:
             return None
         [reading] = READINGS.read([post])
         if keys is None:

@@ -1,14 +1,22 @@
-"""What the labels on a text say about another post with that text."""
+"""What the labels on a text say about another post with that text, and what a repeat must keep."""
 
+import re
 from collections.abc import Sequence
+from hashlib import blake2b
 from typing import NamedTuple
 
-from pamas.engine.copies.particulars import particulars_of
+from pamas.engine.campaigns.sketches import digests
 from pamas.engine.copies.tables import TextLabel
-from pamas.engine.copies.wording import Wording
+from pamas.engine.copies.wording import Wording, text_of
 from pamas.records import Post
-from pamas.state.reading.posts import Reading
+from pamas.state.posts import encode
+from pamas.state.reading.posts import OTHER_LIMIT, TEXT_LIMIT, Reading
 
+_ADDRESSEES = re.compile(r"\A(?:\W*+(?:rt\b|(?<=@)\w++))*+")
+_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
+# Looser than a reading's contacts: a mention, a name with a number in it, or a long number.
+_CONTACT = re.compile(r"@\w+|\b[a-z]++\d\w*|\d(?:[ ()-]{0,2}\d){6,}")
+_DIGIT_OR_AT = re.compile(r"[@0-9]")
 # People write the same short or everyday text by chance.
 _FEWEST_WORDS = 3
 _DISTINCTIVE_WORDS, _DISTINCTIVE_RARE_WORDS = 8, 5
@@ -45,6 +53,23 @@ def deciding(matches: Sequence[Match], reading: Reading, keys: bytes, author: in
         for each in deceptive
         if _reaches_others(each, reading.post) and all(each.label.is_trusted > x for x in doubts)
     ]
+
+
+def particulars_of(reading: Reading, keys: bytes) -> bytes:
+    """A digest of all that a repeat must keep, to be cleared with the post."""
+    post, text = reading.post, _ADDRESSEES.sub("", text_of(reading).lower())
+    contacts = _CONTACT.findall(_DATE.sub(" ", text)) if _DIGIT_OR_AT.search(text) else []
+    sites = sorted(owner for owner in reading.doubtful_owners if owner[0] not in "@+")
+    shown = post.images, post.image_hashes, post.rating, post.quoted_text, reading.name, reading.bio
+    limits = (post.text, TEXT_LIMIT), (post.title, OTHER_LIMIT), (post.attached_text, OTHER_LIMIT)
+    unread = [written for written, limit in limits if written and len(written) > limit]
+    return blake2b(encode((keys, contacts, sites, shown, unread)), digest_size=8).digest()
+
+
+def author_digests(posts: Sequence[Post]) -> list[int]:
+    """As in the ring; but 0 for an unknown author, who is never the same as another."""
+    each = digests([post.author_id or "" for post in posts]).tolist()
+    return [digest if post.author_id else 0 for post, digest in zip(posts, each, strict=True)]
 
 
 def _rank(match: Match) -> tuple[bool, float]:

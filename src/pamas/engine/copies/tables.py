@@ -16,7 +16,7 @@ class TextLabel(Stored):
     at: float
     deceptive: bool
     is_trusted: bool
-    # Digests: see `particulars`.
+    # Digests: see `rules`.
     author: int
     particulars: bytes
     # The item, if the post is a review of one.
@@ -52,7 +52,7 @@ TEXTS_OF_LABEL = Table("Fk", list[str], lambda _: CAMPAIGN_KEY)
 LABELLED_TEXTS = Table("Jt", LabelledText, _route)
 # The latest texts with a deceptive label, by the key of their start or end.
 TEXTS_BY_END = Table("Je", list[str], _route)
-# Has one entry once there is any labelled text, which spares a feed without labels the search.
-ANY_LABELLED = Table("Ja", bool, _route)
+# Has one entry once there is any labelled text: a checksum of the changes so far.
+CHECKSUM = Table("Ja", int, _route)
 # By the key of the labelled text, then the id of the post that takes its verdict from it.
 COPIES = Table("Jc", bool, _route)

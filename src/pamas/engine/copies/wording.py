@@ -3,14 +3,15 @@
 Case, punctuation, emoji, accents, mentions and digits are ignored.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
-from pamas.engine.campaigns.skeletons import NOTHING, folding_table
+from pamas.engine.campaigns import sketches
 from pamas.engine.campaigns.sketches import COMMON_WORDS, DENIALS, digests, tokens_of
-from pamas.state.compiled import Ints, compiled
+from pamas.state.compiled import Ints, compiled, compiled_in_place
 from pamas.state.reading.links import without_tracking
 from pamas.state.reading.posts import Reading
 from pamas.state.windows import Stored
@@ -24,7 +25,6 @@ _END_TOKENS = 5
 _FEWEST_FOR_A_CHANGE, _WORDS_PER_CHANGE = 10, 20
 # Longer texts are matched only whole.
 _MOST_TOKENS_KEPT = 1000
-_PLENTY = 20
 _MIX = -7_046_029_254_386_353_131
 
 # One of these, added or taken away, turns a claim round or warns against it.
@@ -53,7 +53,7 @@ class Wording(Stored):
     changes: int
     # An ideograph counts as half a word.
     words: float
-    # The different words that are not everyday ones, up to `_PLENTY`.
+    # The different words that are not everyday ones.
     rare_words: float
     has_links: bool
 
@@ -69,25 +69,33 @@ def short_keys(keys: bytes) -> bytes:
     return np.frombuffer(keys, "<u4")[1::2].tobytes()
 
 
-def keys_of(readings: Sequence[Reading]) -> list[bytes]:
-    """Empty for a post with neither words nor links."""
-    return _read(readings)[0]
+def pages_of(reading: Reading) -> dict[str, str]:
+    """The pages that it links to, each with its owner."""
+    pages = {}
+    for link, (owner, _) in zip(reading.links, reading.addresses, strict=True):
+        pages[without_tracking(link)] = owner
+    return pages
+
+
+def keys_of(readings: Sequence[Reading], pages: Sequence[Collection[str]] = ()) -> list[bytes]:
+    """Empty for a post with neither words nor links. `pages` spares it the `pages_of` each."""
+    return _read(readings, pages)[0]
 
 
 def wordings_of(readings: Sequence[Reading]) -> list[Wording]:
     keys, bounds, hashes, sizes = _read(readings)
-    counts = np.zeros((len(readings), 2), np.int64)
-    _count(bounds, hashes, sizes, _word_lists()[1], counts)
-    short, edges, wordings = (hashes >> 32 ^ hashes).astype("<i4"), bounds.tolist(), []
-    for row, (words, rare) in enumerate((counts / 2).tolist()):
-        start, end, changes = edges[row], edges[row + 1], 0
-        if words >= _FEWEST_FOR_A_CHANGE and end - start <= _MOST_TOKENS_KEPT:
+    short, everyday, wordings = (hashes >> 32 ^ hashes).astype("<i4"), _word_lists()[1], []
+    for row, (start, end) in enumerate(pairwise(bounds.tolist())):
+        own, halves, changes = hashes[start:end].tolist(), sizes[start:end].tolist(), 0
+        rare = {x: size for x, size in zip(own, halves, strict=True) if x not in everyday}
+        words, is_kept = sum(halves) / 2, _END_TOKENS < len(own) <= _MOST_TOKENS_KEPT
+        if words >= _FEWEST_FOR_A_CHANGE and is_kept:
             changed_words = 1 + (words - _FEWEST_FOR_A_CHANGE) // _WORDS_PER_CHANGE
-            changes = round(changed_words * (end - start) / words)
-        tokens = (
-            short[start:end].tobytes() if _END_TOKENS < end - start <= _MOST_TOKENS_KEPT else b""
+            changes = round(changed_words * len(own) / words)
+        tokens, has_links = short[start:end].tobytes() * is_kept, bool(readings[row].links)
+        wordings.append(
+            Wording(keys[row], tokens, changes, words, sum(rare.values()) / 2, has_links)
         )
-        wordings.append(Wording(keys[row], tokens, changes, words, rare, bool(readings[row].links)))
     return wordings
 
 
@@ -109,51 +117,42 @@ def text_of(reading: Reading) -> str:
     return reading.whole
 
 
-def _read(readings: Sequence[Reading]) -> tuple[list[bytes], Ints, Ints, Ints]:
-    texts, links = list(map(text_of, readings)), [reading.links for reading in readings]
-    bounds, hashes, sizes = tokens_of(texts, _table())
-    pages = digests([" ".join(sorted(set(map(without_tracking, x)))) if x else "" for x in links])
+def _read(
+    readings: Sequence[Reading], pages: Sequence[Collection[str]] = ()
+) -> tuple[list[bytes], Ints, Ints, Ints]:
+    bounds, hashes, sizes = tokens_of(list(map(text_of, readings)), _table())
+    links = list(map(" ".join, map(sorted, pages or map(pages_of, readings))))
     negations, _, repost = _word_lists()
     keys = np.empty((len(readings), KEYS), "<i8")
-    _make_keys(bounds, hashes, sizes, pages, negations, repost, keys)
-    rows = zip(
-        keys.view(f"V{KEYS * KEY_BYTES}").ravel().tolist(),
-        np.diff(bounds).tolist(),
-        links,
-        strict=True,
-    )
-    return [key if count or linked else b"" for key, count, linked in rows], bounds, hashes, sizes
+    _make_keys(bounds, hashes, sizes, digests(links), negations, repost, keys)
+    rows: list[bytes] = keys.view(f"V{KEYS * KEY_BYTES}").ravel().tolist()
+    for row in np.flatnonzero(bounds[1:] == bounds[:-1]):
+        rows[row] *= bool(links[row])
+    return rows, bounds, hashes, sizes
 
 
 @cache
 def _table() -> Ints:
-    table = folding_table().copy()
-    table[[code for code in range(len(table)) if chr(code).isdecimal()]] = NOTHING
+    table = sketches.folding_table().copy()
+    table[[code for code in range(len(table)) if chr(code).isdecimal()]] = sketches.NOTHING
     return table
 
 
 @cache
-def _word_lists() -> tuple[Ints, Ints, int]:
-    def hashes(*words: str) -> Ints:
-        return np.sort(tokens_of([" ".join(words)], _table())[1])
-
-    return hashes(DENIALS, _NEGATIONS), hashes(COMMON_WORDS, _EVERYDAY), int(hashes("rt")[0])
-
-
-@compiled
-def _is_among(ordered: Ints, value: int) -> bool:
-    place = np.searchsorted(ordered, value)
-    return bool(place < len(ordered) and ordered[place] == value)
+def _word_lists() -> tuple[Ints, set[int], int]:
+    texts = f"{DENIALS} {_NEGATIONS}", f"{COMMON_WORDS} {_EVERYDAY}", "rt"
+    negations, everyday, repost = (tokens_of([each], _table())[1] for each in texts)
+    return sketches.word_set(negations), set(everyday.tolist()), repost.item()
 
 
-@compiled
+@compiled_in_place
 def _digest(tokens: Ints, digest: int) -> int:
     for token in tokens:
         digest = (digest ^ (digest >> 32) ^ token) * _MIX
     return (digest ^ (digest >> 29)) * _MIX
 
 
-@compiled
+@compiled_in_place
 def _make_keys(
     bounds: Ints, hashes: Ints, sizes: Ints, pages: Ints, negations: Ints, repost: int, keys: Ints
 ) -> None:
@@ -164,7 +163,7 @@ def _make_keys(
         for token in range(start, stop):
             if hashes[token] != repost:
                 hashes[end], sizes[end] = hashes[token], sizes[token]
-                negated += _is_among(negations, hashes[end])
+                negated += negations[hashes[end] % len(negations)] == hashes[end]
                 end += 1
         start, bounds[row + 1] = stop, end
         tokens = hashes[bounds[row] : end]
@@ -172,18 +171,6 @@ def _make_keys(
         if len(tokens) >= _FEWEST_FOR_A_CHANGE - 1:
             keys[row, 1] = _digest(tokens[:_END_TOKENS], pages[row] + 2 * negated + 1)
             keys[row, 2] = _digest(tokens[-_END_TOKENS:], pages[row] + 2 * negated + 2)
-
-
-@compiled
-def _count(bounds: Ints, hashes: Ints, sizes: Ints, everyday: Ints, counts: Ints) -> None:
-    """By row, in half words: all of them, and the rare ones until there are plenty."""
-    for row in range(len(counts)):
-        for token in range(bounds[row], bounds[row + 1]):
-            counts[row, 0] += sizes[token]
-            is_rare = counts[row, 1] < 2 * _PLENTY and not _is_among(everyday, hashes[token])
-            for earlier in range(bounds[row], token if is_rare else 0):
-                is_rare &= hashes[earlier] != hashes[token]
-            counts[row, 1] += sizes[token] * is_rare
 
 
 @compiled
