@@ -24,7 +24,7 @@ _FILTER_SIZE = 1 << 18
 
 
 def _slots(keys: bytes) -> Ints:
-    return np.frombuffer(short_keys(keys), "<u4") % _FILTER_SIZE
+    return np.frombuffer(short_keys(keys), np.uint32) % _FILTER_SIZE
 
 
 def _filter_of(transaction: Transaction, checksum: int) -> Bools:
