@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from itertools import accumulate, groupby, repeat
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from pamas.state.table import EXPIRY, Table
 from pamas.state.windows import Columns, compress, decoder, decompress, encode
 
 # More would compress better, and cost more to open for each label.
-_MOST_POSTS, _MOST_BYTES = 128, 64_000
+_MOST_POSTS, _MOST_BYTES = 48, 32_000
 _decode_names = decoder(tuple[Subjects, tuple[str, ...], tuple[str, ...]])
 
 
@@ -41,9 +41,9 @@ class Block(Columns):
 
     def snapshot(self, row: int) -> Snapshot:
         votes = zip(self.voters, self.votes[row].tolist(), strict=True)
-        cast = {name: vote for name, vote in votes if vote == vote}
+        woken = {name: vote for name, vote in votes if vote == vote}
         _, author_items, owners = _decode_names(self.names[row])
-        return Snapshot(self.values[row].tobytes(), author_items, cast, owners)
+        return Snapshot(self.values[row].tobytes(), author_items, woken, owners)
 
     def case(self, row: int) -> Case:
         subjects, *_ = _decode_names(self.names[row])
@@ -55,15 +55,16 @@ class Block(Columns):
 class _Blocks(Table[Block]):
     """A key is the block's expiry and a digest, so the oldest come first."""
 
-    def decode(self, value: bytes) -> Block:
-        return self._decode(decompress(memoryview(value)[EXPIRY.size :]))
+    def __init__(self, letters: str) -> None:
+        super().__init__(letters, Block)
+        decode = self._decode
+        self._decode = lambda data: decode(decompress(data))
 
     def encode(self, value: Block, expires: float) -> bytes:
         return EXPIRY.pack(expires) + compress(encode(value))
 
 
-BLOCKS = _Blocks("Jp", Block)
-_decode_entry = decoder(StoredPost | bytes)
+BLOCKS = _Blocks("Jp")
 
 
 class _Posts(Table[StoredPost]):
@@ -78,11 +79,8 @@ class _Posts(Table[StoredPost]):
     def among(self, raw: Mapping[bytes, bytes]) -> Iterator[tuple[str, StoredPost]]:
         return _opened(super().among(raw), dict(BLOCKS.among(raw)))
 
-    def decode(self, value: bytes) -> Any:
-        return _decode_entry(value[EXPIRY.size :])
 
-
-POSTS = _Posts("P", StoredPost)
+POSTS = _Posts("P", cast(type[StoredPost], StoredPost | bytes))
 
 
 def put_in_blocks(passes: Block, expires: float, transaction: Transaction) -> None:

@@ -141,11 +141,11 @@ class Transaction:
 
     def read(self, keys: Sequence[bytes]) -> list[bytes | None]:
         changes = self.changes
-        is_untouched = changes.keys().isdisjoint(keys)
-        wanted = keys if is_untouched else [key for key in keys if key not in changes]
+        if not (wanted := [key for key in keys if key not in changes]):
+            return list(map(changes.__getitem__, keys))
         stored = self.store.read(wanted)
         self._found.update(compress(wanted, stored))
-        if is_untouched:
+        if len(wanted) == len(keys):
             return stored
         rest = iter(stored)
         return [changes[key] if key in changes else next(rest) for key in keys]

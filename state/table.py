@@ -61,8 +61,8 @@ class Table(Generic[V]):
     def load(self, transaction: Transaction, ids: Iterable[str]) -> dict[str, V]:
         """Those of `ids` that exist, read in one call."""
         distinct = list(dict.fromkeys(ids))
-        decode, values = self.decode, self.read(transaction, distinct)
-        return {key: decode(x) for key, x in zip(distinct, values, strict=True) if x}
+        values, decode, start = self.read(transaction, distinct), self._decode, EXPIRY.size
+        return {key: decode(x[start:]) for key, x in zip(distinct, values, strict=True) if x}
 
     def get(self, transaction: Transaction, key: str) -> V | None:
         return self.load(transaction, [key]).get(key)

@@ -1,12 +1,13 @@
-"""Keeps the readings of the latest posts, so that the stages that meet a post read it once."""
+"""Keeps the readings of posts that are on their way, so that each is read once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from pamas.state.posts import decode_post
 from pamas.state.reading.posts import Reading, read_posts
 
-# Of encoded posts, in each of two generations.
-_MOST_BYTES = 2 << 20
+# Of encoded posts. Past this, the older half goes.
+_MOST_BYTES = 3 << 20
 
 
 class _Memo:
@@ -14,21 +15,24 @@ class _Memo:
         self.forget()
 
     def forget(self) -> None:
-        self._newer: dict[bytes, Reading] = {}
-        self._older: dict[bytes, Reading] = {}
+        self._readings: dict[bytes, Reading] = {}
         self._size = 0
 
     def read(self, encoded: Sequence[bytes]) -> list[Reading]:
         """The readings of these encoded posts. They are shared, and must not be changed."""
-        newer, older = self._newer, self._older
-        if missing := [post for post in encoded if post not in newer]:
-            unread = [post for post in missing if post not in older]
-            newer.update({post: older[post] for post in missing if post in older})
-            newer.update(zip(unread, read_posts(list(map(decode_post, unread))), strict=True))
+        known = self._readings
+        if missing := {post: None for post in encoded if post not in known}:
+            known.update(zip(missing, read_posts(list(map(decode_post, missing))), strict=True))
             self._size += sum(map(len, missing))
+        readings = [known[post] for post in encoded]
         if self._size > _MOST_BYTES:
-            self._newer, self._older, self._size = {}, newer, 0
-        return [newer[post] for post in encoded]
+            self.release(list(islice(known, len(known) // 2 + 1)))
+        return readings
+
+    def release(self, encoded: Iterable[bytes]) -> None:
+        """Their memory is then used again while it is still in the processor's cache."""
+        pop = self._readings.pop
+        self._size -= sum([len(post) for post in encoded if pop(post, None)])
 
 
 READINGS = _Memo()

@@ -22,7 +22,10 @@ from pamas.state.blocks import POSTS
 from pamas.state.posts import ALIASES, WRITTEN_BY, Alias, StoredPost, encode, pair_key
 from pamas.state.reading.memo import READINGS
 from pamas.state.store import Transaction, Transactions
+from pamas.state.table import EXPIRY
 from pamas.state.windows import DAY
+
+_TRUE = encode(True)
 
 
 def dedupe(settings: Settings, inbox: Inbox, state: Transactions, out: Outbox) -> None:
@@ -57,6 +60,7 @@ def _file(
     arrivals, filed = not_erased(offered, transaction), {}
     out.counts["post", "erased"] += len(offered) - len(arrivals)
     entries = POSTS.load(transaction, [arrival.post.id for arrival in arrivals])
+    records, authored = {}, {}
     for arrival in arrivals:
         post, at = arrival.post, arrival.at
         entry = entries.get(post.id) or entries.setdefault(post.id, StoredPost())
@@ -69,13 +73,15 @@ def _file(
             out.counts["post", "duplicate"] += 1
         else:
             entry.post, entry.edited_at = encode(post), arrival.edited_at or 0.0
-            POSTS.put(transaction, post.id, entry, at + keep)
+            records[post.id] = (expiry := EXPIRY.pack(at + keep)) + encode(entry)
             if post.author_id:
-                WRITTEN_BY.put(transaction, pair_key(post.author_id, post.id), True, at + keep)
+                authored[pair_key(post.author_id, post.id)] = expiry + _TRUE
             if post.alias:
                 news = AliasUpdate(at, post.alias, post.id, False)
                 out.hops[Stage.DEDUPE].append((post.alias, news))
             filed[id(arrival)] = entry.post
+    POSTS.write(transaction, records, records.values())
+    WRITTEN_BY.write(transaction, authored, authored.values())
     return filed
 
 

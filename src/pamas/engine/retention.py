@@ -4,13 +4,22 @@ from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from itertools import compress, islice, takewhile
 from math import inf
+from typing import Any
 
 from pamas.engine.campaigns.tables import CHUNKS
 from pamas.engine.copies.tables import COPIES
 from pamas.engine.messages import Outbox
 from pamas.settings import Retention
 from pamas.state.blocks import BLOCKS, POSTS, key_at, merge_blocks, remove_from_blocks
-from pamas.state.posts import ALIASES, DOMAINS, LABELLED_BY, TRANSCRIPTS, WRITTEN_BY, post_in
+from pamas.state.posts import (
+    ALIASES,
+    DOMAINS,
+    LABELLED_BY,
+    TRANSCRIPTS,
+    WRITTEN_BY,
+    StoredPost,
+    post_in,
+)
 from pamas.state.profiles import AUTHORS, ITEMS, LINKS, TEXTS
 from pamas.state.store import Store, Transaction
 from pamas.state.table import EXPIRY, FIRST_KEY, LAST_KEY
@@ -21,7 +30,7 @@ from pamas.state.windows import DAY, HOUR
 _SHED_TO, _RESERVED = 0.8, 0.1
 _SAMPLES_IN_LIMIT = 2000
 # A light feed makes blocks of a post or two, which hardly compress. They are merged in such sizes.
-_SMALL_BYTES, _MERGED_BYTES = 6_000, 64_000
+_SMALL_BYTES, _MERGED_BYTES = 4_000, 32_000
 # Of their lifetime, so much may lie between the posts of a merged block.
 _MERGED_SPAN = 0.005
 
@@ -125,7 +134,7 @@ class Sweeper:
 
     def _tier(self, key: bytes, value: bytes, now: float) -> Tier:
         if key.startswith(POSTS.prefix):
-            if type(entry := POSTS.decode(value)) is bytes:
+            if not isinstance(entry := POSTS.decode(value), StoredPost):
                 return Tier.PASSES
             is_awaited = entry.post and not entry.case
             return Tier.KEPT if is_awaited else Tier.FLAGS if entry.matters else Tier.PASSES
@@ -139,7 +148,9 @@ class Sweeper:
 
 def _delete(due: Mapping[bytes, bytes], transaction: Transaction, out: Outbox) -> None:
     """An erasure goes from author to post to block, so nothing goes before what it leads to."""
-    posts = {k[1:].decode(): POSTS.decode(v) for k, v in due.items() if k[:1] == POSTS.prefix}
+    posts: dict[str, Any] = {
+        k[1:].decode(): POSTS.decode(v) for k, v in due.items() if k[:1] == POSTS.prefix
+    }
     followers = {key: _post_of(key) for key in due if key[:1] in _FOLLOWERS}
     transaction.changes |= {k: None for k in due if k[:1] != POSTS.prefix and k not in followers}
     records = {post_id: each for post_id, each in posts.items() if type(each) is not bytes}

@@ -48,6 +48,7 @@ from pamas.settings import Settings
 from pamas.state.blocks import POSTS
 from pamas.state.posts import LABELLED_BY, MODEL_IN_USE, REVOKED, STANDINGS, Case, pair_key
 from pamas.state.profiles import AT
+from pamas.state.reading.memo import READINGS
 from pamas.state.reputation import count_labels
 from pamas.state.store import Transaction, Transactions
 from pamas.state.windows import DAY
@@ -169,6 +170,7 @@ class Decide:
                 case AuditCrowd():
                     apply_crowd_audit(updates, message)
         updates.close()
+        READINGS.release([*found.values(), *keys])
         out.verdicts[start:] = merge(passes, out.verdicts[start:], key=itemgetter(0))
 
     def _recheck(
