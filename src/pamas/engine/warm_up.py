@@ -9,6 +9,7 @@ from pamas.agents.passages import judge_with_passages
 from pamas.agents.reasons.explanation import explain
 from pamas.agents.reasons.term_cues import word_cues
 from pamas.agents.topology import Topology
+from pamas.engine.batch import PostBatch
 from pamas.engine.campaigns import ring, weighing
 from pamas.engine.campaigns.auditors import CrowdAuditors
 from pamas.engine.campaigns.sketches import digests, sketch_items, sketch_texts
@@ -17,8 +18,9 @@ from pamas.records import Post
 from pamas.state.features.contents import Contents
 from pamas.state.features.matrix import Features
 from pamas.state.features.measures import measure
-from pamas.state.profiles import HISTORY
+from pamas.state.profiles import AUTHORS, Profiles
 from pamas.state.reading.posts import read_posts
+from pamas.state.store import Transactions
 
 # Enough to calibrate a model, and one without a label.
 _POSTS = 2 * FEWEST_LABELS + 1
@@ -30,8 +32,11 @@ def warm_up() -> None:
     )
     rows, model = np.arange(_POSTS), Hierarchy(Topology.declared())
     contents = Contents(read_posts([post] * _POSTS), [("item",)] * _POSTS, [()] * _POSTS)
-    contents.texts().fingerprints(1)
-    features = Features(contents, measure(contents, np.zeros((_POSTS, len(HISTORY))), (1, 5)))
+    batch = PostBatch.of(contents.readings, [0.0] * _POSTS, (1, 5))
+    profiles = Profiles(AUTHORS, [], Transactions({}, 1))
+    profiles.count(batch.authors, batch.facts, batch.history)
+    profiles.save(1, 1)
+    features = Features(contents, measure(contents, batch.history, (1, 5)))
     feed_sample(model, np.ones(BINS), features.values)
     learn(model, Batch(features, rows[1:] % 2.0, np.ones(_POSTS - 1), 1, shown=[False]))
     ruling = judge_with_passages(model, features, Policy(), (1, 5))
