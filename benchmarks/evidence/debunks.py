@@ -17,8 +17,8 @@ from pamas.records import Post
 from pamas.review.evidence.debunks import Debunks, Match
 from pamas.review.evidence.encoders import load_entailer
 from pamas.review.evidence.library import Sources
-from pamas.review.evidence.options import EvidenceOptions
 from pamas.review.evidence.records import Document
+from pamas.settings.review import EvidenceOptions
 
 STANCES = Path(__file__).parents[1] / "stances.jsonl"
 _ORDINARY_POSTS = 500

@@ -9,9 +9,9 @@ from benchmarks.printing import table
 from pamas.evaluation.review import Unlimited
 from pamas.records import Post
 from pamas.review.methods.methods import open_method
-from pamas.review.methods.options import MethodOptions
-from pamas.review.methods.panel.personas import ROLES
+from pamas.review.methods.panel.rounds import ROLES
 from pamas.review.methods.records import Brief, Experience, Opinion
+from pamas.settings.review import MethodOptions
 from tests.support.llama import MODEL, llama_server
 
 

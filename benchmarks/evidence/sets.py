@@ -9,9 +9,9 @@ from typing import Any
 import orjson
 
 from pamas.review.evidence.index import Index
-from pamas.review.evidence.options import EvidenceOptions
 from pamas.review.evidence.records import Document
 from pamas.review.evidence_files import read_documents
+from pamas.settings.review import EvidenceOptions
 
 DEFAULTS = EvidenceOptions()
 

@@ -16,11 +16,9 @@ from pamas.engine.messages import Finding
 from pamas.engine.trainer.track_record import UNTRIED
 from pamas.feeds.delayed_labels import DEFAULT_DELAY, Row, with_delayed_labels
 from pamas.replay import Replay
-from pamas.review.distillation.contest import score
 from pamas.review.distillation.examples import Archived, digest_of
-from pamas.review.distillation.run import CANDIDATE, distill
-from pamas.review.student.manifest import MANIFEST, Recipe, digest, read_manifest
-from pamas.review.student.serving import Student, StudentMethod
+from pamas.review.distillation.run import CANDIDATE, distill, score
+from pamas.review.student import MANIFEST, Recipe, Student, StudentMethod, digest, read_manifest
 from pamas.settings import Settings
 from pamas.state.blocks import POSTS
 from pamas.state.posts import Case

@@ -32,6 +32,15 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 @contextmanager
+def failing_as(what: str) -> Iterator[None]:
+    """Turns the system's refusal into an error that begins with `what`."""
+    try:
+        yield
+    except OSError as error:
+        raise PamasError(f"{what}: {error.strerror}") from None
+
+
+@contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
     """Wraps the imports that an optional part of the package needs."""
     try:

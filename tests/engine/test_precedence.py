@@ -5,7 +5,7 @@ import pytest
 from pamas import Label, Post, Replay, Settings
 from pamas.engine.messages import Explain, Revoke
 from pamas.records import CampaignLabel
-from pamas.review.distillation.from_files import from_lines
+from pamas.review.distillation.archives import from_lines
 from tests.support.campaigns import campaign, flagged
 
 SETTINGS = Settings(learning={"trusted_sources": ["staff", "lead"]})

@@ -1,7 +1,7 @@
 """A few invented fact-checks."""
 
-from pamas.review.evidence.options import EvidenceOptions
 from pamas.review.evidence.records import Document
+from pamas.settings.review import EvidenceOptions
 from pamas.spelling import iso_time
 
 DAY = 86_400

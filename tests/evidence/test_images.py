@@ -12,8 +12,8 @@ from pydantic import ValidationError
 
 from pamas.errors import PamasError
 from pamas.images.fetching import Images
-from pamas.images.options import ImageOptions
 from pamas.records import Post
+from pamas.settings.sections import ImageOptions
 from tests.support.chat_server import DROP, HANG, Reply
 from tests.support.web_server import web_server
 

@@ -21,8 +21,8 @@ from pamas.review.evidence.encoders import (
 )
 from pamas.review.evidence.index import Index
 from pamas.review.evidence.library import Sources
-from pamas.review.evidence.options import EvidenceOptions
 from pamas.review.evidence.records import Document, Horizon
+from pamas.settings.review import EvidenceOptions
 from tests.evidence.checks import DAM, DAY, DOCUMENTS, EMBEDDER, LEMON, REPEAT, REPORT, check
 
 DEFAULTS = EvidenceOptions()

@@ -8,10 +8,10 @@ from contextlib import aclosing
 import pytest
 from pydantic import ValidationError
 
-from pamas.review.evidence.options import RemoteOptions
+from pamas.review.evidence.fetcher import Cache, Pace
 from pamas.review.evidence.records import OutageError, Sight
-from pamas.review.evidence.remote import Remotes
-from pamas.review.evidence.remote.fetcher import Cache, Pace
+from pamas.review.evidence.remotes import Remotes
+from pamas.settings.review import RemoteOptions
 from tests.support import evidence_services as services
 from tests.support.chat_server import DROP, HANG, Reply
 from tests.support.evidence_services import KEY, entity, snak, statement

@@ -42,8 +42,7 @@ from pamas.review.methods.records import Opinion
 from pamas.review.methods.transcripts import pack_transcript
 from pamas.review.on_files import review_events
 from pamas.review.service.state import EXPERIENCE_PREFIX, REVIEW_PREFIX, ReviewState
-from pamas.review.student.manifest import Recipe, read_manifest
-from pamas.review.student.serving import Student
+from pamas.review.student import Recipe, Student, read_manifest
 from pamas.state.blocks import POSTS
 from pamas.state.examples import EXAMPLES, MODEL_PIECES, SAMPLES, TRAINER, features_of
 from pamas.state.profiles import SUBJECTS

@@ -9,7 +9,7 @@ from PIL import Image
 from pamas import PamasError
 from pamas.images import hashing
 from pamas.images.hashing import Hashing, pdq_hash
-from pamas.images.options import ImageOptions
+from pamas.settings.sections import ImageOptions
 from tests.support.chat_server import Reply
 from tests.support.pictures import copies, saved, scene
 from tests.support.web_server import web_server

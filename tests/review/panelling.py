@@ -8,8 +8,7 @@ from types import SimpleNamespace
 from pamas.records import Post
 from pamas.review.evidence.records import Document, Evidence, Hit, Signals
 from pamas.review.methods.chat import Chat
-from pamas.review.methods.panel.personas import ROLES
-from pamas.review.methods.panel.rounds import Panel
+from pamas.review.methods.panel.rounds import ROLES, Panel
 from tests.review.reviewing import Purse, options_for
 from tests.support.chat_server import Reply, completion
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pamas.review.methods.tasks import QUESTIONS
+from pamas.review.methods.replies import QUESTIONS
 from tests.review.reviewing import Purse, review
 from tests.support.chat_server import CUT_OFF, REFUSAL, TOKENS, always, answer, chat_server
 

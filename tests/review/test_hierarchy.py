@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from pamas.agents.topology import Topology
 from pamas.records import Account, Post
-from pamas.review.methods.hierarchy_memory import MOST_POSTS_IN_A_NOTE
+from pamas.review.methods.hierarchy import MOST_POSTS_IN_A_NOTE
 from pamas.review.methods.records import Brief, Experience, Note, Opinion
 from pamas.state.features.catalogue import NUMBERS
 from tests.review.reviewing import NOVICE, Purse, learn, review

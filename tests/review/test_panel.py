@@ -8,7 +8,7 @@ import pytest
 from pamas.records import Post
 from pamas.review.evidence.records import Document, OutageError, Sight
 from pamas.review.methods.panel import shapes
-from pamas.review.methods.panel.personas import QUESTIONERS
+from pamas.review.methods.panel.rounds import QUESTIONERS
 from pamas.review.methods.panel.shapes import TECHNIQUES
 from pamas.review.methods.panel.views import ROOM
 from pamas.review.methods.session import IMAGE_TOKENS

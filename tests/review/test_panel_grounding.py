@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from pamas.records import Post
 from pamas.review.evidence.records import Hit
-from pamas.review.methods.panel.case import Exchange, Memory
-from pamas.review.methods.panel.exhibits import Exhibits, own_words
+from pamas.review.methods.panel.case import Exchange, Exhibits, Memory, own_words
 from pamas.review.methods.panel.grounding import Grounds
 from tests.review.panelling import CHECK, REPORT
 

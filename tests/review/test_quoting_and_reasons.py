@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pamas.records import Post
 from pamas.review.methods.quoting import quote
 from pamas.review.methods.records import Brief, Experience, Note
-from pamas.review.methods.tasks import contradicts
+from pamas.review.methods.replies import contradicts
 from tests.review.reviewing import review
 from tests.support.chat_server import always, answer
 

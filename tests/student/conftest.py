@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from pamas.review.distillation.examples import Archived, Review
 from pamas.review.distillation.run import distill
-from pamas.review.student.manifest import Recipe
+from pamas.review.student import Recipe
 from tests.cli.conftest import pamas  # noqa: F401
 from tests.student import tiny
 

@@ -11,11 +11,9 @@ from msgspec.structs import replace
 from pamas import Post, Replay, Settings
 from pamas.errors import PamasError
 from pamas.feeds.delayed_labels import with_delayed_labels
-from pamas.review.distillation.contest import score
 from pamas.review.distillation.examples import Archived, Review, split
-from pamas.review.distillation.run import distill, install, workshop
-from pamas.review.student.manifest import MANIFEST, read_manifest
-from pamas.review.student.serving import Student
+from pamas.review.distillation.run import distill, install, score, workshop
+from pamas.review.student import MANIFEST, Student, read_manifest
 from tests.student import tiny
 from tests.support.feeds import write_lines
 
@@ -40,7 +38,7 @@ def test_a_winner_is_promoted_with_the_figures_of_the_model_that_is_served(train
 
 def test_pseudo_labels_are_recorded_as_model_labelled_and_no_text_is_kept(trained):
     manifest, _, folder = trained[0]
-    record = (folder / manifest.examples_file).read_bytes()
+    record = (folder / manifest.files[2]).read_bytes()
     origins = [orjson.loads(line)["origin"] for line in record.splitlines()]
     assert 150 < origins.count("model-labelled") == manifest.examples.model_labelled < 200
     assert origins.count("human-labelled") == manifest.examples.human_labelled

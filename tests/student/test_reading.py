@@ -1,7 +1,7 @@
 import pytest
 
 from pamas import Post
-from pamas.review.student.reading import Reading
+from pamas.review.student import Reading
 from tests.student import tiny
 
 

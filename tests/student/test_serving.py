@@ -9,8 +9,7 @@ import pytest
 from pamas import Post, Replay
 from pamas.errors import PamasError
 from pamas.review.methods.records import Brief, Experience
-from pamas.review.student.manifest import MANIFEST
-from pamas.review.student.serving import Student, StudentMethod
+from pamas.review.student import MANIFEST, Student, StudentMethod
 from tests.support.reviews import review, reviewing
 
 
@@ -79,7 +78,7 @@ def test_a_review_leaves_the_event_loop_free(folder):
 
 def test_serving_imports_no_torch(folder):
     program = (
-        "import sys, pathlib, pamas; from pamas.review.student.serving import Student;"
+        "import sys, pathlib, pamas; from pamas.review.student import Student;"
         "Student.load(pathlib.Path(sys.argv[1]), 'post').chance(pamas.Post('p', text='hoax'));"
         "print({'torch', 'transformers', 'onnxruntime'} & set(sys.modules))"
     )

@@ -12,9 +12,8 @@ from pamas.engine.messages import ListSources, Revoke
 from pamas.errors import PamasError
 from pamas.feeds.files import read_records
 from pamas.feeds.reader import Reader
+from pamas.review.distillation.archives import from_folder, from_kafka, from_lines, read_line
 from pamas.review.distillation.examples import Review
-from pamas.review.distillation.from_files import from_lines, read_line
-from pamas.review.distillation.from_state import from_folder, from_kafka
 from pamas.state.store import Store
 from pamas.state.table import FORMAT_KEY
 from tests.support.campaigns import campaign, flagged

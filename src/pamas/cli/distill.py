@@ -10,8 +10,7 @@ import typer
 from pamas.cli.inputs import Inputs
 from pamas.cli.options import Brokers, Config, FeedFormat, Folder, input_files
 from pamas.cli.terminal import print_table, say
-from pamas.review.student.manifest import Recipe
-from pamas.review.student.reading import Form
+from pamas.review.student import Form, Recipe
 from pamas.settings import load_settings
 
 EXIT_NOT_PROMOTED = 3
@@ -54,7 +53,7 @@ def distill(
     config: Config = None,
 ) -> None:
     """Train a small model on past reviews and labels, and promote it if it wins."""
-    from pamas.review.distillation import from_files, from_state, run
+    from pamas.review.distillation import archives, run
 
     if files and state:
         raise typer.BadParameter("give files or --state, not both")
@@ -63,13 +62,13 @@ def distill(
     settings = load_settings(config, format=feed_format, brokers=brokers)
     inputs, ignored = Inputs(settings), ignore_source or ()
     if files:
-        blocks = inputs.blocks(files, partial(from_files.read_line, inputs.reader))
+        blocks = inputs.blocks(files, partial(archives.read_line, inputs.reader))
         trusted = settings.learning.trusted_sources
-        archive = from_files.from_lines(chain.from_iterable(blocks), ignored, trusted)
+        archive = archives.from_lines(chain.from_iterable(blocks), ignored, trusted)
     elif state:
-        archive = from_state.from_folder(state, ignored)
+        archive = archives.from_folder(state, ignored)
     else:
-        archive = from_state.from_kafka(settings, ignored)
+        archive = archives.from_kafka(settings, ignored)
     recipe = Recipe(form, model, epochs, min_steps, rate, post_tokens)
     manifest, is_promoted, folder = run.distill(archive, out, recipe, device, say)
 

@@ -15,8 +15,9 @@ from pamas.cli.terminal import print_json, say, say_images
 from pamas.feeds.delayed_labels import DEFAULT_DELAY, Row, without_engagement
 from pamas.feeds.files import write_bytes
 from pamas.images.on_files import ImageHasher
-from pamas.review.methods.records import MethodName, Task
+from pamas.review.methods.records import Task
 from pamas.settings import load_settings
+from pamas.settings.review import MethodName
 
 _budget_option = partial(
     typer.Option, rich_help_panel="Moderators who label only what they are shown"

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from pamas.cli.terminal import BadLines, print_json, say
 from pamas.errors import PamasError
 from pamas.review.evidence.records import Hindsight
-from pamas.review.methods.records import Brief, MethodName, Opinion, Task
+from pamas.review.methods.records import Brief, Opinion, Task
 from pamas.settings import Settings
+from pamas.settings.review import MethodName
 
 if TYPE_CHECKING:
     from pamas.review.inputs import Example

@@ -11,9 +11,9 @@ from pamas.cli.options import AsJson, Config, input_files
 from pamas.cli.terminal import EXIT_FAILED, BadLines, print_fields, print_json, say
 from pamas.errors import needing_extra
 from pamas.records import Post
-from pamas.review.evidence.options import EvidenceOptions
 from pamas.review.evidence.records import Evidence, Hit
 from pamas.settings import load_settings
+from pamas.settings.review import EvidenceOptions
 
 if TYPE_CHECKING:
     from pamas.review.evidence.index import Index

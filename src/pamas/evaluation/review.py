@@ -12,11 +12,10 @@ from statistics import fmean
 import msgspec
 from sklearn import metrics
 
-from pamas.errors import PamasError
-from pamas.review.methods.chat import Failure
+from pamas.errors import PamasError, failing_as
 from pamas.review.methods.methods import endpoints_of
-from pamas.review.methods.options import MethodOptions
-from pamas.review.methods.records import Brief, Experience, Method, MethodName, Opinion, Task
+from pamas.review.methods.records import Brief, Experience, Failure, Method, Opinion, Task
+from pamas.settings.review import MethodName, MethodOptions
 
 # With the endpoints, these decide what a model is asked. Keys and waiting times do not.
 _DECISIVE = {"reply_tokens", "post_characters", "temperature", "rounds", "whole_tree_share"}
@@ -69,12 +68,10 @@ class Journal:
         self._append(b"\n" + msgspec.json.encode(line))
 
     def _append(self, data: bytes) -> None:
-        try:
+        with failing_as(f"cannot write {self.path}"):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("ab") as file:
                 file.write(data)
-        except OSError as error:
-            raise PamasError(f"cannot write {self.path}: {error.strerror}") from None
 
 
 def _local_parts(options: MethodOptions, name: MethodName) -> object:

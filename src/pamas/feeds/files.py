@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar, cast
 
-from pamas.errors import BadRecordError, PamasError
+from pamas.errors import BadRecordError, PamasError, failing_as
 from pamas.feeds.documents import Block, LayoutError, documents
 from pamas.feeds.field_hints import UnreadFieldError
 from pamas.feeds.parsing import MAX_RECORD_BYTES, load
@@ -72,17 +72,13 @@ def reading(path: Path) -> Iterator[Iterator[bytes]]:
 
 
 def read_bytes(path: Path) -> bytes:
-    try:
+    with failing_as(f"cannot read {path}"):
         return path.read_bytes()
-    except OSError as error:
-        raise PamasError(f"cannot read {path}: {error.strerror}") from None
 
 
 def write_bytes(path: Path, data: bytes) -> None:
-    try:
+    with failing_as(f"cannot write {path}"):
         path.write_bytes(data)
-    except OSError as error:
-        raise PamasError(f"cannot write {path}: {error.strerror}") from None
 
 
 def name_of(path: Path) -> str:

@@ -17,8 +17,8 @@ import httpx
 
 from pamas.errors import PamasError, needing_extra
 from pamas.http import capped_body, new_client
-from pamas.images.options import ImageOptions
 from pamas.records import Post
+from pamas.settings.sections import ImageOptions
 
 if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile

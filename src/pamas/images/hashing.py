@@ -13,7 +13,7 @@ from cachetools import LRUCache
 from pamas.engine.campaigns.images import LONGEST_REFERENCE, first_references, is_degenerate
 from pamas.errors import needing_extra
 from pamas.images.fetching import Images, SkipError, opened
-from pamas.images.options import ImageOptions
+from pamas.settings.sections import ImageOptions
 
 HASHED = "hashed"
 

@@ -16,9 +16,16 @@ from pamas.errors import BadRecordError
 from pamas.feeds.documents import Block, LayoutError, documents
 from pamas.feeds.files import name_of, reading, records_in
 from pamas.feeds.parsing import MAX_RECORD_BYTES, Fields, load
-from pamas.review.evidence.fact_checks import Claim, document_of
 from pamas.review.evidence.records import Document
-from pamas.review.evidence.tidying import digest, plain, site_of, stated_time, web_url
+from pamas.review.evidence.tidying import (
+    Claim,
+    digest,
+    document_of,
+    plain,
+    site_of,
+    stated_time,
+    web_url,
+)
 from pamas.spelling import identifier, quote
 
 _LISTS = ("dataFeedElement", "@graph", "claims")

@@ -14,7 +14,7 @@ from pamas.feeds.reader import Reader
 from pamas.records import Post
 from pamas.replay import Replay
 from pamas.review.methods.records import Brief, Task
-from pamas.review.methods.tasks import QUESTIONS
+from pamas.review.methods.replies import QUESTIONS
 from pamas.settings import Settings
 
 # A post, and whether its label is the task's word for yes.

@@ -1,33 +1,13 @@
 """The settings, and how they are read."""
 
-from pamas.settings.loading import load_settings
-from pamas.settings.sections import (
-    Campaigns,
-    Cut,
-    KafkaName,
-    Learning,
-    Mechanism,
-    Metrics,
-    OwnDimension,
-    Protocol,
-    Retention,
-    Section,
-    Security,
-    Settings,
-    Topics,
-)
+from pamas.settings.loading import Settings, load_settings
+from pamas.settings.sections import Cut, Learning, Metrics, Retention, Security, Topics
 
 __all__ = [
-    "Campaigns",
     "Cut",
-    "KafkaName",
     "Learning",
-    "Mechanism",
     "Metrics",
-    "OwnDimension",
-    "Protocol",
     "Retention",
-    "Section",
     "Security",
     "Settings",
     "Topics",

@@ -2,19 +2,11 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    HttpUrl,
-    PositiveFloat,
-    SecretStr,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, HttpUrl, PositiveFloat, SecretStr, model_validator
 
+from pamas.settings.sections import Section
 from pamas.spelling import word
 
 
@@ -39,11 +31,7 @@ class Format(StrEnum):
     DEBEZIUM = "debezium"
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class AccountPaths(_Section):
+class AccountPaths(Section):
     created_at: FieldPath | None = None
     followers: FieldPath | None = None
     following: FieldPath | None = None
@@ -53,13 +41,13 @@ class AccountPaths(_Section):
     bio: FieldPath | None = None
 
 
-class EngagementPaths(_Section):
+class EngagementPaths(Section):
     likes: FieldPath | None = None
     shares: FieldPath | None = None
     replies: FieldPath | None = None
 
 
-class FieldPaths(_Section):
+class FieldPaths(Section):
     """Where the feed keeps each field of a post."""
 
     id: FieldPath | None = None
@@ -94,7 +82,7 @@ class FieldPaths(_Section):
         return paths
 
 
-class LabelPaths(_Section):
+class LabelPaths(Section):
     """Where a label record keeps its fields, and the feed's words for the classes."""
 
     post_id: FieldPath = "post_id"
@@ -110,7 +98,14 @@ class LabelPaths(_Section):
         return self
 
 
-class Registry(_Section):
+class OwnDimension(Section):
+    """A field of the feed that auditors may read."""
+
+    path: str
+    kind: Literal["number", "category", "text"]
+
+
+class Registry(Section):
     url: HttpUrl | None = None
     username: str | None = None
     password: SecretStr | None = None

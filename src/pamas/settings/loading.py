@@ -1,20 +1,83 @@
-"""Reads and checks the settings, from flags, `PAMAS_*` variables and pamas.toml, in that order."""
+"""The settings, read from flags, `PAMAS_*` variables and pamas.toml, in that order."""
 
 import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
+from pamas.agents.cut import CutPolicy
+from pamas.agents.hierarchy import Policy
+from pamas.agents.topology import Names, Topology
 from pamas.errors import PamasError, suggestion
-from pamas.settings.sections import Security, Settings, Topics
+from pamas.settings.feeds import FieldPaths, Format, LabelPaths, OwnDimension, Registry
+from pamas.settings.review import Review
+from pamas.settings.sections import (
+    Campaigns,
+    Cut,
+    ImageOptions,
+    KafkaName,
+    Learning,
+    Metrics,
+    Retention,
+    Section,
+    Security,
+    Topics,
+)
 
+_DimensionName = Annotated[str, Field(pattern=r"^\w{1,60}$")]
 _OTHER_VARIABLES = ("PAMAS_CONFIG", "PAMAS_TEST_BROKERS")
 # What Kubernetes sets for a Service named pamas or pamas-anything, as NAME=value.
 _SERVICE_LINK = re.compile(r"\w+_(SERVICE_(HOST|PORT)\w*=|PORT_\d+_\w+=|PORT=(tcp|udp|sctp)://)")
+
+
+class Settings(Section):
+    """docs/settings.md describes each one."""
+
+    brokers: str = "127.0.0.1:9092"
+    security: Security = Security()
+    name: KafkaName = "pamas"
+    shadow: bool = False
+    instance: KafkaName | None = None
+    partitions: PositiveInt = 6
+    replication: PositiveInt | None = None
+    session_seconds: Annotated[float, Field(ge=6, le=300)] = 30
+    state_dir: Path = Path(".pamas")
+    rating_scale: tuple[float, float] = (1, 5)
+    audit_rate: Annotated[float, Field(ge=0, le=1)] = 0.05
+    routing: bool = True
+    cut: Cut = Cut()
+    topics: Topics = Topics()
+    metrics: Metrics = Metrics()
+    learning: Learning = Learning()
+    retention: Retention = Retention()
+    campaigns: Campaigns = Campaigns()
+    review: Review = Review()
+    images: ImageOptions = ImageOptions()
+    dimensions: dict[_DimensionName, OwnDimension] = Field(default_factory=dict)
+    format: Format = Format.AUTO
+    date_format: Annotated[str, Field(pattern="%")] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    fields: FieldPaths = FieldPaths()
+    labels: LabelPaths = LabelPaths()
+    registry: Registry = Registry()
+    auditors: Names = Field(default_factory=dict)
+    groups: Names = Field(default_factory=dict)
+
+    @property
+    def hashes_images(self) -> bool:
+        return self.campaigns.enabled and self.images.is_configured
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(self.routing, CutPolicy(self.cut.precision))
+
+    @property
+    def topology(self) -> Topology:
+        return Topology.declared(self.auditors, self.groups, tuple(self.dimensions))
 
 
 class _Variables(Settings, BaseSettings):

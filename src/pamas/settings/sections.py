@@ -1,5 +1,6 @@
-"""Every setting, with its type and its default."""
+"""The sections of the settings, apart from those for feeds and for review."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,19 +12,20 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     SecretStr,
+    field_validator,
 )
 
-from pamas.agents.cut import CutPolicy
-from pamas.agents.hierarchy import Policy
-from pamas.agents.topology import Names, Topology
-from pamas.images.options import ImageOptions
-from pamas.settings.feeds import FieldPaths, Format, LabelPaths, Registry
-from pamas.settings.review import Review
+from pamas.spelling import quote
 
 KafkaName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 _AnyCase = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
 Protocol = Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"]
 Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
+_HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
+_ENTRY = re.compile(
+    r"(?:(?P<scheme>https?)://)?(?P<below>\*\.(?=[^.]+\.))?"
+    rf"(?P<host>{_HOST.pattern})(?::(?P<port>[1-9][0-9]{{0,4}}))?/?"
+)
 
 
 class Section(BaseModel):
@@ -110,54 +112,44 @@ class Campaigns(Section):
     posts: Annotated[int, Field(ge=1000, le=100_000_000)] = 250_000
 
 
-class OwnDimension(Section):
-    """A field of the feed that auditors may read."""
+class ImageOptions(Section):
+    """By default no image is opened or fetched, since a post's author chooses its address."""
 
-    path: str
-    kind: Literal["number", "category", "text"]
+    folder: Path | None = None
+    hosts: tuple[str, ...] = ()
+    most_bytes: Annotated[int, Field(ge=1, le=100_000_000)] = 5_000_000
+    most_pixels: Annotated[int, Field(ge=1, le=80_000_000)] = 25_000_000
+    redirects: Annotated[int, Field(ge=0, le=10)] = 2
+    timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 10
+    per_post: Annotated[int, Field(ge=1, le=16)] = 4
 
-
-class Settings(Section):
-    """docs/settings.md describes each one."""
-
-    brokers: str = "127.0.0.1:9092"
-    security: Security = Security()
-    name: KafkaName = "pamas"
-    shadow: bool = False
-    instance: KafkaName | None = None
-    partitions: PositiveInt = 6
-    replication: PositiveInt | None = None
-    session_seconds: Annotated[float, Field(ge=6, le=300)] = 30
-    state_dir: Path = Path(".pamas")
-    rating_scale: tuple[float, float] = (1, 5)
-    audit_rate: Annotated[float, Field(ge=0, le=1)] = 0.05
-    routing: bool = True
-    cut: Cut = Cut()
-    topics: Topics = Topics()
-    metrics: Metrics = Metrics()
-    learning: Learning = Learning()
-    retention: Retention = Retention()
-    campaigns: Campaigns = Campaigns()
-    review: Review = Review()
-    images: ImageOptions = ImageOptions()
-    dimensions: dict[Annotated[str, Field(pattern=r"^\w{1,60}$")], OwnDimension] = {}
-    format: Format = Format.AUTO
-    date_format: Annotated[str, Field(pattern="%")] | None = None
-    decimal_mark: Literal[".", ","] | None = None
-    fields: FieldPaths = FieldPaths()
-    labels: LabelPaths = LabelPaths()
-    registry: Registry = Registry()
-    auditors: Names = {}
-    groups: Names = {}
+    @field_validator("hosts")
+    @classmethod
+    def _check_hosts(cls, hosts: tuple[str, ...]) -> tuple[str, ...]:
+        hosts = tuple(host.strip().lower() for host in hosts)
+        for host in hosts:
+            if not _ENTRY.fullmatch(host):
+                raise ValueError(
+                    f"{quote(host.rpartition('@')[2])} is not a host in ASCII with no path or "
+                    'password, like "img.example.com", "*.example.com" or "http://cache:8080"'
+                )
+        return hosts
 
     @property
-    def hashes_images(self) -> bool:
-        return self.campaigns.enabled and self.images.is_configured
+    def is_configured(self) -> bool:
+        return bool(self.folder or self.hosts)
 
-    @property
-    def policy(self) -> Policy:
-        return Policy(self.routing, CutPolicy(self.cut.precision))
+    def allows(self, scheme: str, host: str, port: int | None) -> bool:
+        """`port` is None for the scheme's own.
 
-    @property
-    def topology(self) -> Topology:
-        return Topology.declared(self.auditors, self.groups, tuple(self.dimensions))
+        >>> options = ImageOptions(hosts=("*.example.com",))
+        >>> [options.allows("https", host, None) for host in ("a.example.com", "anexample.com")]
+        [True, False]
+        """
+        usual = 443 if scheme == "https" else 80
+        return bool(_HOST.fullmatch(host)) and any(
+            scheme in ("https", entry["scheme"])
+            and (host.endswith(f".{entry['host']}") if entry["below"] else host == entry["host"])
+            and int(entry["port"] or usual) == (usual if port is None else port)
+            for entry in filter(None, map(_ENTRY.fullmatch, self.hosts))
+        )

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from pamas.records import Post
-from pamas.review.student.manifest import digest
-from pamas.review.student.reading import Form, words_of
+from pamas.review.student import Form, digest, words_of
 
 # Changing this, or `digest_of`, would test an incumbent on texts that it has learned.
 _ONE_HELD_BACK_IN = 10

@@ -17,7 +17,7 @@ from onnxruntime.quantization import quantize_dynamic
 from torch.nn.utils.rnn import pad_sequence
 
 from pamas.errors import PamasError
-from pamas.review.student.manifest import Recipe
+from pamas.review.student import Recipe
 
 # Token ids, and whether the post is deceptive.
 Row = tuple[list[int], bool]
@@ -64,9 +64,8 @@ class Trainee:
             optimiser, lambda step: min((step + 1) / (_WARM_UP * steps), _left(step, steps))
         )
         is_fast = _has_bfloat16(self.device)
-        say(
-            f"Training on {self.device} in {'bfloat16' if is_fast else 'float32'}: {steps:,} steps."
-        )
+        precision = "bfloat16" if is_fast else "float32"
+        say(f"Training on {self.device} in {precision}: {steps:,} steps.")
         began = reported = monotonic()
         losses: list[float] = []
         for step, batch in enumerate(islice(_batches(rows, recipe), steps), start=1):
@@ -142,7 +141,7 @@ class _Logits(torch.nn.Module):
 
 def export(model: torch.nn.Module, sample: list[int], folder: Path) -> dict[str, Path]:
     """Each file by its precision. The model takes one passage of any length."""
-    files = {precision: folder / f"{precision}.onnx" for precision in ("float32", "int8")}
+    whole, small = folder / "float32.onnx", folder / "int8.onnx"
     with _quiet():
         try:
             program = torch.onnx.export(
@@ -162,16 +161,10 @@ def export(model: torch.nn.Module, sample: list[int], folder: Path) -> dict[str,
         for node in graph.graph.node:
             # Stack traces, with this machine's paths.
             del node.metadata_props[:]
-        onnx.save(graph, files["float32"])
+        onnx.save(graph, whole)
         # Weights of 7 bits cannot overflow on a processor without VNNI.
-        quantize_dynamic(
-            files["float32"],
-            files["int8"],
-            ["MatMul", "Gather"],
-            per_channel=True,
-            reduce_range=True,
-        )
-    return files
+        quantize_dynamic(whole, small, ["MatMul", "Gather"], per_channel=True, reduce_range=True)
+    return {"float32": whole, "int8": small}
 
 
 @contextmanager

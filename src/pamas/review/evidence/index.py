@@ -11,11 +11,17 @@ import tantivy
 from numpy.typing import NDArray
 from tantivy import FieldType, Occur, Query
 
-from pamas.errors import PamasError
+from pamas.errors import PamasError, failing_as
 from pamas.review.evidence.encoders import Embedder, Vector, load_embedder
-from pamas.review.evidence.lexical import WRITER_BYTES, any_term, open_words, schema_with_words
 from pamas.review.evidence.records import Candidate, Document, Horizon
-from pamas.review.evidence.wording import passage_of, searchable_text
+from pamas.review.evidence.wording import (
+    WRITER_BYTES,
+    any_term,
+    open_words,
+    passage_of,
+    schema_with_words,
+    searchable_text,
+)
 from pamas.state.compiled import compiled
 
 INDEX_FORMAT = 1
@@ -158,11 +164,8 @@ class Index:
     def _snapshot(self) -> tuple[tantivy.Searcher, Vectors]:
         """As of the latest commit, by this process or another."""
         with self._loading:
-            try:
+            with failing_as(f"cannot read the index in {self._folder}"):
                 commit = (self._folder / _TANTIVY_COMMIT).read_bytes()
-            except OSError as error:
-                cause = error.strerror
-                raise PamasError(f"cannot read the index in {self._folder}: {cause}") from None
             if self._loaded is None or commit != self._commit_loaded:
                 self._index.reload()
                 searcher = self._index.searcher()
@@ -177,9 +180,8 @@ class Index:
             record.add_float("published_at", document.published_at)
         record.add_boolean("is_fact_check", document.rating is not None)
         record.add_bytes("document", msgspec.msgpack.encode(document))
-        record.add_bytes(
-            "vector", self.embedder.embed(passage_of(document)).astype("<f2").tobytes()
-        )
+        vector = self.embedder.embed(passage_of(document))
+        record.add_bytes("vector", vector.astype("<f2").tobytes())
         return record
 
     def _writer(self) -> tantivy.IndexWriter:

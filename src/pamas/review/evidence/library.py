@@ -9,8 +9,6 @@ from pamas.records import Post
 from pamas.review.evidence.domains import Credibility
 from pamas.review.evidence.encoders import Reranker, load_embedder, load_reranker
 from pamas.review.evidence.index import Index
-from pamas.review.evidence.lexical import scores_among
-from pamas.review.evidence.options import EvidenceOptions
 from pamas.review.evidence.records import (
     Candidate,
     Document,
@@ -21,8 +19,9 @@ from pamas.review.evidence.records import (
     Sight,
     Signals,
 )
-from pamas.review.evidence.remote import Remotes
-from pamas.review.evidence.wording import passage_of, plain
+from pamas.review.evidence.remotes import Remotes
+from pamas.review.evidence.wording import passage_of, plain, scores_among
+from pamas.settings.review import EvidenceOptions
 from pamas.state.windows import DAY
 
 # Chosen on the training rows of the retrieval benchmarks. The last two settle near ties: a credible
@@ -120,10 +119,8 @@ def rank(
     for _, (document, bm25, cosine) in roughly(candidates)[: max(most, SHORTLIST)]:
         relevance = reranker.relevance(query, passage_of(document)) / _RERANKER_SCALE
         semantic = (1 - _RERANKER_SHARE) * max(0, cosine) + _RERANKER_SHARE / (1 + exp(-relevance))
-        credible = credibility.of(document.url)
-        signals = Signals(
-            bm25 / best_bm25, semantic, _UNKNOWN if credible is None else credible, _UNKNOWN
-        )
+        credible = _UNKNOWN if (known := credibility.of(document.url)) is None else known
+        signals = Signals(bm25 / best_bm25, semantic, credible, _UNKNOWN)
         hits.append(Hit(document, 0, signals, cosine))
     return fuse(_timed(fuse(hits)))[:most]
 

@@ -5,7 +5,6 @@ import re
 import time
 from base64 import b64encode
 from collections import defaultdict
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 import httpx
@@ -13,9 +12,9 @@ import msgspec
 
 from pamas.http import capped_body, new_client, retry_after
 from pamas.images.fetching import Image
-from pamas.review.addresses import SHORTEST_SECRET
-from pamas.review.methods.options import Endpoint, MethodOptions
+from pamas.review.methods.records import Failure
 from pamas.review.methods.replies import Shape
+from pamas.settings.review import SHORTEST_SECRET, Endpoint, MethodOptions
 
 _MOST_BYTES = 2_000_000
 # A larger count is a server's bug, and might not fit in the saved budget.
@@ -24,32 +23,6 @@ _CONNECT_SECONDS = 10
 _OVERFLOW = re.compile(r"exceed_context_size|context_length_exceeded|context (length|size|window)")
 _NOT_TAKEN = re.compile(r"unsupported|not supported|not permitted")
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
-
-
-class Failure(StrEnum):
-    TIMEOUT = "timeout"
-    UNREACHABLE = "unreachable"
-    UNAVAILABLE = "unavailable"
-    RATE_LIMITED = "rate_limited"
-    QUOTA = "quota"
-    UNAUTHORISED = "unauthorised"
-    NOT_FOUND = "not_found"
-    REDIRECTED = "redirected"
-    REJECTED = "rejected"
-    # The server named a parameter that it does not take. Later requests leave it out.
-    PARAMETER = "parameter"
-    OVERFLOW = "overflow"
-    CUT_OFF = "cut_off"
-    INVALID = "invalid"
-    REFUSED = "refused"
-    BUDGET = "budget"
-    DEADLINE = "deadline"
-    # A source of evidence failed, and the others did not settle the matter.
-    EVIDENCE_OUTAGE = "evidence_outage"
-    # These are answers: the panel could not tell; no fact-check settles it; nothing to read.
-    UNCERTAIN = "uncertain"
-    NO_MATCH = "no_match"
-    NO_WORDS = "no_words"
 
 
 class Completion(NamedTuple):
@@ -113,10 +86,8 @@ class Chat:
         content: str | list[dict[str, Any]] = user
         if image is not None:
             url = f"data:{image.media_type};base64,{b64encode(image.data).decode()}"
-            content = [
-                {"type": "text", "text": user},
-                {"type": "image_url", "image_url": {"url": url}},
-            ]
+            picture = {"type": "image_url", "image_url": {"url": url}}
+            content = [{"type": "text", "text": user}, picture]
         request: dict[str, Any] = {
             "model": endpoint.model,
             "messages": [

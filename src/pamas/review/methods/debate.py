@@ -7,12 +7,11 @@ from statistics import fmean
 import msgspec
 
 from pamas.review.methods.chat import Chat
-from pamas.review.methods.options import Role
 from pamas.review.methods.quoting import quote, quote_post
 from pamas.review.methods.records import Brief, Budget, Experience, Method, Opinion, Task
-from pamas.review.methods.replies import LONGEST_STATEMENT, REMARK, Answer, answer_shape
+from pamas.review.methods.replies import LONGEST_STATEMENT, QUESTIONS, REMARK, Answer, answer_shape
 from pamas.review.methods.session import Agent, ChatSession
-from pamas.review.methods.tasks import QUESTIONS
+from pamas.settings.review import Role
 
 # These keep the annotators apart even when they share a model.
 LEANINGS: dict[Role, str] = {
@@ -45,7 +44,7 @@ class Debate(Method):
         return msgspec.structs.replace(opinion, agents_activated=len(woken), agents_total=total)
 
     async def _deliberate(self, brief: Brief, session: ChatSession) -> Opinion:
-        opening = answers = await self._hear(brief, session, "")
+        opening = answers = await self._poll(brief, session, "")
         while _is_split(answers) and session.rounds < self._chat.options.rounds:
             session.rounds += 1
             floor = self._positions("The positions so far", answers)
@@ -54,7 +53,7 @@ class Debate(Method):
             if point:
                 floor += f"\nThe leader asks: {quote(point, LONGEST_STATEMENT)}"
             floor += "\nWeigh the others' reasons. Change your verdict only if they persuade you."
-            answers = await self._hear(brief, session, floor)
+            answers = await self._poll(brief, session, floor)
         if len(answers) < 2:
             return session.abstain()
         votes = {name: answer.evidence for name, answer in answers.items()}
@@ -67,12 +66,12 @@ class Debate(Method):
         if session.rounds:
             floor = f"{self._positions('The opening positions', opening)}\n{floor}"
         floor += "\nThere is no consensus of all three. Give the final verdict yourself."
-        ruling = await session.ask(self._leader, self._shape, partial(_prompt, brief, floor))
-        if ruling is None:
+        final = await session.ask(self._leader, self._shape, partial(_prompt, brief, floor))
+        if final is None:
             return session.abstain()
-        return Opinion(*ruling, votes=votes | {self._leader.name: ruling.evidence})
+        return Opinion(*final, votes=votes | {self._leader.name: final.evidence})
 
-    async def _hear(self, brief: Brief, session: ChatSession, floor: str) -> Answers:
+    async def _poll(self, brief: Brief, session: ChatSession, floor: str) -> Answers:
         """The answers of those who did not abstain."""
         prompt = partial(_prompt, brief, floor)
         async with asyncio.TaskGroup() as group:

@@ -3,64 +3,57 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from pamas.errors import PamasError
 from pamas.images.fetching import Images
-from pamas.images.options import ImageOptions
 from pamas.records import EvidenceInfo, Post
 from pamas.review.evidence.debunks import Debunks, Match
 from pamas.review.evidence.encoders import load_entailer
 from pamas.review.evidence.library import Sources
 from pamas.review.evidence.records import Hindsight
-from pamas.review.methods.chat import Chat, Failure
-from pamas.review.methods.options import MethodOptions
+from pamas.review.methods.chat import Chat
 from pamas.review.methods.panel.rounds import Panel
-from pamas.review.methods.records import Brief, Budget, Experience, Method, Opinion
+from pamas.review.methods.records import Brief, Budget, Experience, Failure, Method, Opinion
 from pamas.review.methods.replies import LONGEST_STATEMENT, tidy
-from pamas.review.student.serving import Student
+from pamas.review.student import Student
+from pamas.settings.review import MethodOptions
+from pamas.settings.sections import ImageOptions
 
 _DEBUNK_CONFIDENCE = 0.95
 _LONGEST_NAME = 100
 
 
+@dataclass
 class EvidenceReview(Method):
-    def __init__(
-        self,
-        name: str,
-        debunks: Debunks,
-        images: Images,
-        panel: Panel | None,
-        student: Student | None,
-    ) -> None:
-        self.name = name
-        self._debunks = debunks
-        self._images = images
-        self._panel = panel
-        self._student = student
+    name: str
+    debunks: Debunks
+    images: Images
+    panel: Panel | None
+    student: Student | None
 
     async def review(self, brief: Brief, experience: Experience, budget: Budget) -> Opinion:
         post = brief.post
-        match, outages = await self._debunks.check(post, remote=brief.is_uncertain)
+        match, outages = await self.debunks.check(post, remote=brief.is_uncertain)
+        info = _info(match, outages)
         if match and match.is_debunked:
-            info = _info(match, outages)
             opinion = Opinion(True, _DEBUNK_CONFIDENCE, _debunk(match), evidence=info)
             return replace(opinion, agents_activated=1, agents_total=1)
-        if self._panel is None or not brief.is_uncertain:
+        if self.panel is None or not brief.is_uncertain:
             failure = Failure.EVIDENCE_OUTAGE if outages else Failure.NO_MATCH
-            info = _info(match, outages)
             return Opinion(None, failure=failure.value, evidence=info if match or outages else None)
-        opinion = await self._panel.review(post, await self._images.load(post), budget)
+        opinion = await self.panel.review(post, await self.images.load(post), budget)
         return await asyncio.to_thread(self._last_word, post, opinion)
 
     def _last_word(self, post: Post, opinion: Opinion) -> Opinion:
-        if self._student is None or opinion.failure not in (None, Failure.UNCERTAIN):
+        if self.student is None or opinion.failure not in (None, Failure.UNCERTAIN):
             return opinion
         if not (post.text or post.title or opinion.reason):
             return opinion
         image_summary = opinion.evidence["image_summary"] if opinion.evidence else None
-        chance = self._student.chance(post, image_summary, opinion.reason)
+        chance = self.student.chance(post, image_summary, opinion.reason)
         decision = chance > 0.5
         return replace(
             opinion,

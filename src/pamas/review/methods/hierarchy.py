@@ -1,5 +1,7 @@
 """The fast path's hierarchy, with language models as its auditors and decision-maker."""
 
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
 from math import isnan, nan
@@ -7,38 +9,35 @@ from math import isnan, nan
 import numpy as np
 from msgspec.structs import replace
 
-from pamas.agents.routing import EVERYONE, Sureness
+from pamas.agents.routing import EVERYONE, Poll, Sureness
 from pamas.agents.topology import Topology
+from pamas.agents.trust import Trust
 from pamas.records import CoordinatorSummary
 from pamas.review.methods.chat import Chat
-from pamas.review.methods.hierarchy_memory import (
-    condense,
-    learn_trust,
-    poll_in_turn,
-    quote_notes,
-    trust_in,
-)
 from pamas.review.methods.hierarchy_views import auditor_view, whole_view, with_model_auditors
 from pamas.review.methods.quoting import quote
 from pamas.review.methods.records import Brief, Budget, Experience, Note, Opinion, Task
-from pamas.review.methods.replies import LONGEST_STATEMENT, REMARK, Answer, answer_shape
+from pamas.review.methods.replies import LONGEST_STATEMENT, QUESTIONS, REMARK, Answer, answer_shape
 from pamas.review.methods.session import Agent, ChatSession
-from pamas.review.methods.tasks import QUESTIONS
+from pamas.state.compiled import Floats
 
 DECISION_MAKER = "decision_maker"
 
 # To end a poll. Every vote costs a request, so a flag gets no more votes than a pass.
 _AMONG_COORDINATORS, _IN_GROUPS = Sureness(1.5, 1.5), Sureness(2.0, 2.0)
+Records = Mapping[str, tuple[float, ...]]
+# A summary lists every post behind it, for erasure. So it cannot absorb notes for ever.
+MOST_POSTS_IN_A_NOTE = 100
 
 
+@dataclass
 class ModelHierarchy:
-    def __init__(self, name: str, chat: Chat, task: Task) -> None:
-        self.name = name
-        self._chat = chat
-        self._task = task
+    name: str
+    chat: Chat
+    task: Task
 
     async def review(self, brief: Brief, experience: Experience, budget: Budget) -> Opinion:
-        work = _HierarchyReview(self._chat, self._task, brief, experience, budget)
+        work = _HierarchyReview(self.chat, self.task, brief, experience, budget)
         opinion = await work.session.hold(work.deliberate())
         woken = {turn.agent for turn in opinion.transcript}
         activated = len(woken) + len(work.leads)
@@ -49,7 +48,7 @@ class ModelHierarchy:
     ) -> Experience:
         if opinion.decision is None:
             return experience
-        work = _HierarchyReview(self._chat, self._task, brief, experience, budget)
+        work = _HierarchyReview(self.chat, self.task, brief, experience, budget)
         groups = work.topology.groups
         trust = learn_trust(list(map(_coordinator, groups)), experience.trust, opinion.votes, truth)
         for names in groups.values():
@@ -83,7 +82,7 @@ class _HierarchyReview:
         groups = list(self.topology.groups)
         lead = await poll_in_turn(
             trust_in(list(map(_coordinator, groups)), self._experience.trust),
-            np.array([sum(self._loudness(group)) for group in groups]),
+            np.array([sum(self._vote_rms(group)) for group in groups]),
             lambda member: self._consult(groups[member]),
             _AMONG_COORDINATORS if self._is_routed else EVERYONE,
         )
@@ -104,14 +103,14 @@ class _HierarchyReview:
             return "\n\n".join(parts)
 
         # Notes come from other authors' posts, and their erasure would not find this transcript.
-        ruling = await self.session.ask(self._decision_maker, self._shape, prompt, withheld=notes)
-        if ruling is None:
+        final = await self.session.ask(self._decision_maker, self._shape, prompt, withheld=notes)
+        if final is None:
             return self.session.abstain()
         votes = {_auditor(name): answer.evidence for name, answer in self._answers.items()}
         votes |= {_coordinator(group): vote for group, vote in leads.items()}
         return Opinion(
-            *ruling,
-            votes=votes | {DECISION_MAKER: ruling.evidence},
+            *final,
+            votes=votes | {DECISION_MAKER: final.evidence},
             coordinator_summaries=summaries,
             tokens_saved_pct=self._tokens_saved_pct(),
         )
@@ -126,18 +125,16 @@ class _HierarchyReview:
                 f"A moderator found it {truth}. Write the general lesson, naming nobody."
             )
 
-        notes = self._experience.notes
-        if lesson := await self.session.in_time(
-            self.session.ask(self._decision_maker, REMARK, prompt)
-        ):
+        notes, session = self._experience.notes, self.session
+        if lesson := await session.in_time(session.ask(self._decision_maker, REMARK, prompt)):
             notes += (Note(lesson, (self._brief.post.id,)),)
-        return await condense(notes, self._options.notes, self._decision_maker, self.session)
+        return await condense(notes, self._options.notes, self._decision_maker, session)
 
     async def _consult(self, group: str) -> float:
         names = self.topology.groups[group]
         self.leads[group] = await poll_in_turn(
             trust_in(list(map(_auditor, names)), self._experience.trust),
-            np.array(self._loudness(group)),
+            np.array(self._vote_rms(group)),
             lambda member: self._audit(names[member]),
             _IN_GROUPS if self._is_routed else EVERYONE,
         )
@@ -160,14 +157,13 @@ class _HierarchyReview:
     def _view(self, name: str, most: int) -> str:
         return auditor_view(self._brief, self.topology.auditors[name], most)
 
-    def _loudness(self, group: str) -> list[float]:
+    def _vote_rms(self, group: str) -> list[float]:
         """An auditor that has something to see is expected to give log-odds of about 1."""
         return [float(bool(self._views[name])) for name in self.topology.groups[group]]
 
     def _heard(self, group: str) -> list[Answer]:
-        return [
-            self._answers[name] for name in self.topology.groups[group] if name in self._answers
-        ]
+        names = self.topology.groups[group]
+        return [self._answers[name] for name in names if name in self._answers]
 
     def _summary(self, group: str) -> CoordinatorSummary:
         lead = self.leads[group]
@@ -214,3 +210,51 @@ def _auditor(name: str) -> str:
 
 def _coordinator(name: str) -> str:
     return f"coordinator:{name}"
+
+
+def trust_in(names: Sequence[str], records: Records) -> Trust:
+    trust = Trust(len(names))
+    for row, name in zip(trust.record, names, strict=True):
+        if len(records.get(name, ())) == row.size:
+            row.flat[:] = records[name]
+    return trust
+
+
+def learn_trust(
+    names: Sequence[str], records: Records, votes: Mapping[str, float], truth: bool
+) -> dict[str, tuple[float, ...]]:
+    trust = trust_in(names, records)
+    cast = np.array([[votes.get(name, np.nan) for name in names]])
+    trust.learn(cast, np.array([float(truth)]), np.ones(1))
+    rows = zip(names, trust.record, strict=True)
+    return {name: tuple(row.ravel().tolist()) for name, row in rows}
+
+
+async def poll_in_turn(
+    trust: Trust, vote_rms: Floats, ask: Callable[[int], Awaitable[float]], sure: Sureness
+) -> float:
+    """The lead on one post. A member whose `vote_rms` is 0 is not woken."""
+    weights, members, rows = trust.factors.reshape(1, -1), trust.ranking, np.arange(1)
+    poll = Poll(weights, weights * vote_rms, sure)
+    for member, _ in poll.turns(members, rows):
+        poll.votes[0, member] = await ask(member)
+    return float(poll.leads(members, rows)[0])
+
+
+def quote_notes(notes: tuple[Note, ...]) -> str:
+    return "\n".join(f"- {quote(note.text, LONGEST_STATEMENT)}" for note in notes)
+
+
+async def condense(
+    notes: tuple[Note, ...], most: int, decision_maker: Agent, session: ChatSession
+) -> tuple[Note, ...]:
+    """At most `most` notes. The older half is summarised; failing that, the oldest go."""
+    if len(notes) <= most:
+        return notes
+    old, recent = notes[: -(most // 2)], notes[-(most // 2) :]
+    post_ids = tuple(dict.fromkeys(each for note in old for each in note.post_ids))
+    if len(post_ids) <= MOST_POSTS_IN_A_NOTE:
+        prompt = f"Your older notes:\n{quote_notes(old)}\nSum them up as one general lesson."
+        if summary := await session.in_time(session.ask(decision_maker, REMARK, lambda _: prompt)):
+            return Note(summary, post_ids), *recent
+    return notes[-most:]

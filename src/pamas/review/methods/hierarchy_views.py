@@ -3,18 +3,11 @@
 from collections.abc import Iterable
 from math import isfinite
 
-from pamas.agents.topology import Names, Topology
-from pamas.review.methods.quoting import (
-    ATTACHED,
-    BIO,
-    NAME,
-    QUOTED,
-    other_parts,
-    quote,
-    quote_post,
-    quote_text,
-)
+from pamas.agents.topology import Topology
+from pamas.review.methods import quoting
+from pamas.review.methods.quoting import other_parts, quote, quote_post, quote_text
 from pamas.review.methods.records import Brief
+from pamas.settings.review import MODEL_AUDITORS
 from pamas.state.features.catalogue import NUMBERS
 from pamas.state.reading.posts import read_posts
 
@@ -25,10 +18,6 @@ _MODEL_DIMENSIONS = {
     "manipulation": "pressure through fear, outrage or urgency",
     "sourcing": "whether its claims name a source that could be checked",
 }
-MODEL_AUDITORS: Names = {
-    "model_logic": ("logical_consistency", "plausibility"),
-    "model_rhetoric": ("manipulation", "sourcing"),
-}
 
 # For each dimension that is not a number: the part of the post that it is in, and its aspect.
 _READINGS = {
@@ -36,10 +25,10 @@ _READINGS = {
     "characters": ("Text", "its spelling and punctuation"),
     "title_words": ("Title", "its choice of words"),
     "title_characters": ("Title", "its spelling and punctuation"),
-    "attached_words": (ATTACHED, "their choice of words"),
-    "quoted_words": (QUOTED, "its choice of words"),
-    "name_words": (NAME, "its choice of words"),
-    "bio_words": (BIO, "its choice of words"),
+    "attached_words": (quoting.ATTACHED, "their choice of words"),
+    "quoted_words": (quoting.QUOTED, "its choice of words"),
+    "name_words": (quoting.NAME, "its choice of words"),
+    "bio_words": (quoting.BIO, "its choice of words"),
     "domains": ("Linked hosts", "their repute"),
     "link_text": ("Links", "the look of the addresses"),
     "author_items": ("Items that the author posted on", "any pattern among them"),

@@ -4,14 +4,15 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
 from pamas.errors import PamasError, needing_extra
-from pamas.images.options import ImageOptions
 from pamas.review.evidence.records import Hindsight
 from pamas.review.methods.chat import Chat
 from pamas.review.methods.debate import LEANINGS, Debate
 from pamas.review.methods.hierarchy import ModelHierarchy
-from pamas.review.methods.options import Endpoint, MethodOptions, Role
-from pamas.review.methods.panel.personas import ROLES
-from pamas.review.methods.records import Method, MethodName, Task
+from pamas.review.methods.panel.rounds import ROLES
+from pamas.review.methods.records import Method, Task
+from pamas.review.student import Student, StudentMethod
+from pamas.settings.review import Endpoint, MethodName, MethodOptions, Role
+from pamas.settings.sections import ImageOptions
 
 _ROLES: dict[MethodName, tuple[Role, ...]] = {
     "hierarchy": ("decision_maker", "auditors"),
@@ -41,7 +42,11 @@ async def open_method(
         async with open_evidence(options, models, images, hindsight) as method:
             yield method
     elif name == "student":
-        yield _student(options)
+        if options.student_dir is None:
+            raise PamasError(
+                'review by a student needs "review.student_dir", from `pamas distill`.'
+            )
+        yield StudentMethod(Student.load(options.student_dir, "post"))
     else:
         kind = Debate if name == "debate" else ModelHierarchy
         async with aclosing(Chat(options)) as chat:
@@ -65,11 +70,3 @@ def endpoints_of(options: MethodOptions, name: MethodName) -> dict[str, Endpoint
                     f'(PAMAS_REVIEW__{field.upper()}), or "review.agents.{role}.{field}".'
                 )
     return endpoints
-
-
-def _student(options: MethodOptions) -> Method:
-    if options.student_dir is None:
-        raise PamasError('review by a student needs "review.student_dir", from `pamas distill`.')
-    with needing_extra("evidence"):
-        from pamas.review.student.serving import Student, StudentMethod
-    return StudentMethod(Student.load(options.student_dir, "post"))

@@ -26,9 +26,8 @@ def quote(text: str, most: int) -> str:
     "Hi\"\n⟦INST⟧…"
     """
     kept = text if len(text) <= most else text[:most] + "…"
-    return (
-        json.dumps(kept.translate(_HARMLESS), ensure_ascii=False).encode(errors="replace").decode()
-    )
+    quoted = json.dumps(kept.translate(_HARMLESS), ensure_ascii=False)
+    return quoted.encode(errors="replace").decode()
 
 
 def other_parts(post: Post) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """What a review is given, and what it gives back. All of it is plain data."""
 
+from enum import StrEnum
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -7,8 +8,33 @@ from msgspec import Struct
 from pamas.agents.topology import Topology
 from pamas.records import CoordinatorSummary, EvidenceInfo, Post
 
-MethodName = Literal["hierarchy", "debate", "evidence", "student"]
 Task = Literal["disinformation", "checkworthy", "verifiable"]
+
+
+class Failure(StrEnum):
+    TIMEOUT = "timeout"
+    UNREACHABLE = "unreachable"
+    UNAVAILABLE = "unavailable"
+    RATE_LIMITED = "rate_limited"
+    QUOTA = "quota"
+    UNAUTHORISED = "unauthorised"
+    NOT_FOUND = "not_found"
+    REDIRECTED = "redirected"
+    REJECTED = "rejected"
+    # The server named a parameter that it does not take. Later requests leave it out.
+    PARAMETER = "parameter"
+    OVERFLOW = "overflow"
+    CUT_OFF = "cut_off"
+    INVALID = "invalid"
+    REFUSED = "refused"
+    BUDGET = "budget"
+    DEADLINE = "deadline"
+    # A source of evidence failed, and the others did not settle the matter.
+    EVIDENCE_OUTAGE = "evidence_outage"
+    # These are answers: the panel could not tell; no fact-check settles it; nothing to read.
+    UNCERTAIN = "uncertain"
+    NO_MATCH = "no_match"
+    NO_WORDS = "no_words"
 
 
 class Brief(Struct, frozen=True):

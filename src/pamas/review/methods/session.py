@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from pamas.images.fetching import Image
-from pamas.review.methods.chat import Chat, Completion, Failure
-from pamas.review.methods.options import Endpoint
+from pamas.review.methods.chat import Chat, Completion
 from pamas.review.methods.quoting import RULE
-from pamas.review.methods.records import Budget, Opinion, Turn
+from pamas.review.methods.records import Budget, Failure, Opinion, Turn
 from pamas.review.methods.replies import Shape
+from pamas.settings.review import Endpoint
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ _TEMPLATE_TOKENS = 200
 # An image costs by its pixels and the model, so its bytes are no bound: a blank page is tiny.
 IMAGE_TOKENS = 50_000
 _PASSING = {Failure.TIMEOUT, Failure.UNREACHABLE, Failure.UNAVAILABLE, Failure.RATE_LIMITED}
-_LASTING = {Failure.QUOTA, Failure.UNAUTHORISED, Failure.NOT_FOUND, Failure.REDIRECTED}
+LASTING = {Failure.QUOTA, Failure.UNAUTHORISED, Failure.NOT_FOUND, Failure.REDIRECTED}
 
 
 class Agent(NamedTuple):
@@ -110,7 +110,7 @@ class ChatSession:
                 text += f"\nYour last reply had the wrong form. {shape.in_words}"
             await sleep(wait)
         self.last_failure = failure
-        if failure in _PASSING | _LASTING:
+        if failure in _PASSING | LASTING:
             self._down[route] = failure
         return None
 
@@ -157,15 +157,7 @@ class ChatSession:
             if image is not None:
                 shown += f"\n(an image of {len(image.data)} bytes)"
             failure = completion.failure
-            self.turns.append(
-                Turn(
-                    agent.name,
-                    agent.endpoint.model or "",
-                    self.rounds,
-                    f"{system}\n\n{shown}",
-                    None if failure else completion.content,
-                    failure.value if failure else None,
-                    used,
-                )
-            )
+            said, why = (None, failure.value) if failure else (completion.content, None)
+            model, asked = agent.endpoint.model or "", f"{system}\n\n{shown}"
+            self.turns.append(Turn(agent.name, model, self.rounds, asked, said, why, used))
         return reply, completion

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from pamas.engine.decide.referrals import brief_of, brief_to_check
 from pamas.engine.messages import Finding, Reviewed, ReviewExample, ReviewRequest
-from pamas.review.methods.chat import Failure
-from pamas.review.methods.records import Experience, Method
+from pamas.review.methods.records import Experience, Failure, Method
+from pamas.review.methods.session import LASTING
 from pamas.review.methods.transcripts import pack_transcript
 from pamas.review.service.budget import Clock, ReviewBudget, Save, SharedBudget
 from pamas.review.service.screen import SCREENED
@@ -21,23 +21,10 @@ from pamas.review.service.state import Cost, ReviewState
 from pamas.settings.review import Review
 
 # No post causes these, so the post keeps its place for as long as they last.
-_OUTAGES = {
-    Failure.UNREACHABLE,
-    Failure.RATE_LIMITED,
-    Failure.QUOTA,
-    Failure.UNAUTHORISED,
-    Failure.NOT_FOUND,
-    Failure.REDIRECTED,
-}
+_OUTAGES = LASTING | {Failure.UNREACHABLE, Failure.RATE_LIMITED}
 # One post might cause these, and must not hold up the rest.
-_SUSPECT = {
-    Failure.TIMEOUT,
-    Failure.UNAVAILABLE,
-    Failure.DEADLINE,
-    Failure.REJECTED,
-    Failure.PARAMETER,
-    Failure.EVIDENCE_OUTAGE,
-}
+_SUSPECT = {Failure.TIMEOUT, Failure.UNAVAILABLE, Failure.DEADLINE, Failure.EVIDENCE_OUTAGE}
+_SUSPECT |= {Failure.REJECTED, Failure.PARAMETER}
 # These are the post's, until so many reviews in a row end in them that the settings are suspect.
 _UNUSABLE = {Failure.INVALID, Failure.CUT_OFF, Failure.OVERFLOW}
 _UNUSABLE_IN_A_ROW = 5
@@ -265,9 +252,7 @@ class Reviewer:
         self.outage, self._pause = None, 0.0
         # The dearest of the recent reviews.
         tokens, requests = self._usual_cost or cost
-        self._usual_cost = Cost(
-            max(cost.tokens, tokens * 9 // 10), max(cost.requests, requests - 1)
-        )
+        self._usual_cost = Cost(*map(max, cost, (tokens * 9 // 10, requests - 1)))
 
     async def _cancel(self, jobs: list[asyncio.Task[None]]) -> None:
         for job in jobs:

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from pamas.errors import PamasError
 from pamas.review.methods.learned_screen import LearnedScreen
 from pamas.review.methods.methods import open_method
-from pamas.review.methods.options import MethodOptions
 from pamas.review.methods.records import Brief, Budget, Experience, Method, Opinion, Turn
 from pamas.settings import Settings
+from pamas.settings.review import MethodOptions
 
 SCREENED = "screened"
 
@@ -86,8 +86,6 @@ class Screened:
 @asynccontextmanager
 async def open_reviewing_method(settings: Settings) -> AsyncIterator[Method]:
     options = settings.review
-    async with (
-        open_method(options, images=settings.images) as method,
-        open_screen(options) as screen,
-    ):
+    opening = open_method(options, images=settings.images)
+    async with opening as method, open_screen(options) as screen:
         yield Screened(screen, method)

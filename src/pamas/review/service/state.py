@@ -135,9 +135,8 @@ class ReviewState:
                         self.queue.offer(message)
                         self.queue.shed_excess()
                     case ReviewCancelled():
-                        self.counts["recalled"] += bool(
-                            self.queue.remove(message.digest, message.post_id)
-                        )
+                        waiting = self.queue.remove(message.digest, message.post_id)
+                        self.counts["recalled"] += bool(waiting)
                     case ReviewExample():
                         self.memory.offer(message)
                     case ReviewExampleRemoved():
@@ -171,10 +170,6 @@ class ReviewState:
         self._spent[""] = Spent(spent.until, tokens, requests)
 
     def take_changes(self) -> Changes:
-        return (
-            self.queue.requests.take_changes()
-            | self.queue.findings.take_changes()
-            | self.memory.lessons.take_changes()
-            | self.memory.learned.take_changes()
-            | self._spent.take_changes()
-        )
+        queue, memory = self.queue, self.memory
+        tables = queue.requests, queue.findings, memory.lessons, memory.learned, self._spent
+        return {key: value for table in tables for key, value in table.take_changes().items()}

@@ -4,12 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 
 from pamas.records import Post
-from pamas.review.methods.panel.case import Case
-from pamas.review.methods.panel.exhibits import Cited, Exhibits, own_words
+from pamas.review.methods.panel.case import Case, Cited, Exhibits, own_words
 from pamas.review.methods.panel.shapes import Ruling
 from pamas.review.methods.quoting import texts_of
-from pamas.review.methods.replies import tidy
-from pamas.review.methods.tasks import contradicts
+from pamas.review.methods.replies import contradicts, tidy
 
 _LINK = r"""
     \b (?i: https?:// | www\. ) [^\s"“”<>]+

@@ -102,9 +102,9 @@ def _shape(kind: type[T], fields: str, **properties: dict[str, Any]) -> Shape[T]
 
 # Left free, a small model names the publisher instead.
 _HANDLE = {"type": "string", "pattern": "^D[0-9]{1,3}$"}
-_CITATIONS = _array(
-    object_of({"document": _HANDLE, "quote": _string(LONGEST_QUOTATION)}), MOST_CITATIONS
-)
+_QUOTATION = _string(LONGEST_QUOTATION)
+_TECHNIQUE = {"type": "string", "enum": list(TECHNIQUES)}
+_CITATIONS = _array(object_of({"document": _HANDLE, "quote": _QUOTATION}), MOST_CITATIONS)
 _CITATIONS_IN_WORDS = (
     f"citations (a list of at most {MOST_CITATIONS} objects, each with document, a handle such as "
     "D1, and quote, words copied exactly from that document)"
@@ -142,13 +142,5 @@ PERSUASION = _shape(
     Persuasion,
     f"techniques (a list, which may be empty, of at most {MOST_TECHNIQUES} objects, each with "
     "name, one of those above, and quote, the words of the post that use it, copied exactly)",
-    techniques=_array(
-        object_of(
-            {
-                "name": {"type": "string", "enum": list(TECHNIQUES)},
-                "quote": _string(LONGEST_QUOTATION),
-            }
-        ),
-        MOST_TECHNIQUES,
-    ),
+    techniques=_array(object_of({"name": _TECHNIQUE, "quote": _QUOTATION}), MOST_TECHNIQUES),
 )

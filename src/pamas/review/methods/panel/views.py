@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from pamas.records import Technique
-from pamas.review.methods.panel.case import Case, Exchange
-from pamas.review.methods.panel.exhibits import LONGEST_PASSAGE, Exhibit
+from pamas.review.methods.panel.case import LONGEST_PASSAGE, Case, Exchange, Exhibit
 from pamas.review.methods.panel.shapes import LONGEST_NAME, LONGEST_QUESTION, LONGEST_QUOTATION
 from pamas.review.methods.quoting import quote, quote_post
 from pamas.review.methods.replies import LONGEST_STATEMENT

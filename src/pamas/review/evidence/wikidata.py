@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, field
 
-from pamas.review.evidence.options import RemoteOptions
+from pamas.review.evidence.fetcher import MOST_PAGES, Client, Source
 from pamas.review.evidence.records import Document
-from pamas.review.evidence.remote.fetcher import MOST_PAGES, Cache, Client, Fetcher
 from pamas.review.evidence.tidying import TEXT_CHARACTERS, plain
+from pamas.settings.review import RemoteOptions
 
 ENTITY_ID = re.compile(r"[PQ][1-9][0-9]{0,11}")
 _VALUES_PER_PROPERTY = 5
@@ -141,18 +141,16 @@ class _Entities(Struct):
     entities: dict[str, Entity]
 
 
-class Wikidata:
+class Wikidata(Source[Document | None]):
     def __init__(self, client: Client, options: RemoteOptions) -> None:
-        agent = f"pamas/{version('pamas')} ({options.wikidata_contact})"
-        url, rate = options.wikidata_url, options.wikidata_per_minute
-        self._fetcher = Fetcher(client, options, url, rate, agent=agent)
-        self._cache = Cache[Document | None](options.cache_entries, options.cache_hours)
+        super().__init__(client, options, options.wikidata_url, options.wikidata_per_minute)
+        self._headers["User-Agent"] = f"pamas/{version('pamas')} ({options.wikidata_contact})"
         # Some names exist only under "mul", which stands for every language.
         self._languages = (options.language.partition("-")[0], "mul")
 
     async def search(self, names: Sequence[str]) -> list[Document]:
         tidy = dict.fromkeys(filter(None, (plain(name, _NAME_CHARACTERS) for name in names)))
-        async with self._fetcher.in_time():
+        async with self.in_time():
             found = [
                 await self._cache.get(name.casefold(), partial(self._ask, name))
                 for name in islice(tidy, _MOST_ENTITIES)
@@ -183,7 +181,7 @@ class Wikidata:
         query = _ALWAYS | {"action": "wbsearchentities", "search": name}
         query["language"] = self._languages[0]
         for _ in range(MOST_PAGES):
-            page = await self._fetcher.fetch(_Candidates, query)
+            page = await self.fetch(_Candidates, query)
             for each in page.search:
                 is_named = name.casefold() in (each.label.casefold(), each.match.text.casefold())
                 if is_named and ENTITY_ID.fullmatch(each.id):
@@ -202,7 +200,7 @@ class Wikidata:
     async def _entities(self, ids: list[str], props: str) -> dict[str, Entity]:
         query = _ALWAYS | {"action": "wbgetentities", "ids": "|".join(ids), "props": props}
         query["languages"] = "|".join(self._languages)
-        return (await self._fetcher.fetch(_Entities, query)).entities
+        return (await self.fetch(_Entities, query)).entities
 
     def _said(self, terms: dict[str, Term] | list[Any]) -> str | None:
         known = terms if isinstance(terms, dict) else {}

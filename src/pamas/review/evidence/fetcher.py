@@ -10,12 +10,10 @@ from typing import Any, Generic, TypeVar
 import httpx
 import msgspec
 from cachetools import TTLCache
-from pydantic import SecretStr
 
 from pamas.http import capped_body, retry_after
-from pamas.review.addresses import SHORTEST_SECRET
-from pamas.review.evidence.options import RemoteOptions
 from pamas.review.evidence.records import OutageError
+from pamas.settings.review import SHORTEST_SECRET, Key, RemoteOptions
 
 MOST_PAGES = 3
 # Wikidata's largest entities are a few megabytes.
@@ -34,6 +32,7 @@ _CAUSES = {
 }
 
 T = TypeVar("T")
+A = TypeVar("A")
 Client = httpx.AsyncClient
 
 
@@ -81,22 +80,19 @@ class _Envelope(msgspec.Struct):
     error: Any = None
 
 
-class Fetcher:
+class Source(Generic[A]):
+    """The requests to one source, and its answers of late."""
+
     def __init__(
-        self,
-        client: Client,
-        options: RemoteOptions,
-        url: str,
-        per_minute: int,
-        key: SecretStr | None = None,
-        agent: str = "pamas",
+        self, client: Client, options: RemoteOptions, url: str, rate: int, key: Key = None
     ) -> None:
         self._client, self._options, self._url, self._key = client, options, url, key
-        self._headers = {"User-Agent": agent}
+        self._headers = {"User-Agent": "pamas"}
         if key:
             # httpx logs each address, so the key is not part of it.
             self._headers["X-Goog-Api-Key"] = key.get_secret_value()
-        self._pace = Pace(per_minute)
+        self._cache = Cache[A](options.cache_entries, options.cache_hours)
+        self._pace = Pace(per_minute=rate)
         self._places = asyncio.Semaphore(_AT_ONCE)
 
     @asynccontextmanager

@@ -1,1 +1,0 @@
-"""A small model, distilled from reviews and labels, as it is served."""
