@@ -36,9 +36,8 @@ def dead_letter(record: ConsumerRecord, cause: str, limit: int) -> Entry:
     size = sum(len(part or b"") for part in (key, value, *chain.from_iterable(own)))
     if size > limit - _MARGIN:
         key, value, own, cause = None, (value or b"")[:_EXCERPT_BYTES], [], cause + _CUT_SHORT
-    facts = zip(
-        Letter._fields, (record.topic, record.partition, record.offset, cause), strict=False
-    )
+    origin = record.topic, record.partition, record.offset
+    facts = zip(Letter._fields, (*origin, cause), strict=False)
     return key, value, [*((name, str(fact).encode()) for name, fact in facts), *own]
 
 
@@ -68,16 +67,10 @@ async def replay(settings: Settings) -> tuple[int, int]:
         plain_producer(settings) as producer,
     ):
         async for letter in letters:
-            is_ours = letter.topic in (settings.topics.posts, settings.topics.labels)
-            if (
-                is_ours
-                and letter.value
-                and len(letter.value) <= MAX_RECORD_BYTES
-                and not letter.cause.endswith(_CUT_SHORT)
-            ):
-                await producer.send_and_wait(
-                    letter.topic, letter.value, letter.key, headers=letter.headers
-                )
+            topic, _, _, cause, key, value, headers = letter
+            is_whole = value and len(value) <= MAX_RECORD_BYTES and not cause.endswith(_CUT_SHORT)
+            if is_whole and topic in (settings.topics.posts, settings.topics.labels):
+                await producer.send_and_wait(topic, value, key, headers=headers)
                 sent += 1
             else:
                 left += 1
@@ -87,6 +80,5 @@ async def replay(settings: Settings) -> tuple[int, int]:
 def _letter(record: ConsumerRecord) -> Letter:
     headers = {name: (value or b"").decode(errors="replace") for name, value in record.headers[:4]}
     topic, partition, offset, cause = (headers.get(name, "") for name in Letter._fields[:4])
-    return Letter(
-        topic, partition, offset, cause, record.key, record.value, list(record.headers[4:])
-    )
+    own = list(record.headers[4:])
+    return Letter(topic, partition, offset, cause, record.key, record.value, own)

@@ -3,16 +3,9 @@
 import logging
 from collections.abc import Mapping
 
+import prometheus_client
 from aiokafka import TopicPartition
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    ProcessCollector,
-    make_wsgi_app,
-    start_http_server,
-)
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from pamas import settings
 from pamas.agents.hierarchy import Hierarchy
@@ -42,16 +35,22 @@ class ProcessMetrics:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
 
+    def counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(f"pamas_{name}", meaning, labels, registry=self.registry)
+
+    def gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"pamas_{name}", meaning, labels, registry=self.registry)
+
     def serve(self, where: settings.Metrics, health: Health) -> None:
         """Without a set port, further workers on one machine take the ports that follow."""
         ports = range(DEFAULT_PORT, DEFAULT_PORT + 64) if where.port is None else [where.port]
         for port in ports:
             try:
-                server, _ = start_http_server(port, where.host, self.registry)
+                server, _ = prometheus_client.start_http_server(port, where.host, self.registry)
             except OSError as error:
                 cause = error.strerror
             else:
-                server.set_app(health.beside(make_wsgi_app(self.registry)))
+                server.set_app(health.beside(prometheus_client.make_wsgi_app(self.registry)))
                 log.info("metrics at http://%s:%d/metrics", where.host, server.server_port)
                 return
         raise PamasError(f"cannot serve metrics on {where.host}:{ports[0]}: {cause}")
@@ -60,14 +59,7 @@ class ProcessMetrics:
 class Metrics(ProcessMetrics):
     def __init__(self) -> None:
         super().__init__()
-        registry = self.registry
-
-        def counter(name: str, meaning: str, *labels: str) -> Counter:
-            return Counter(f"pamas_{name}", meaning, labels, registry=registry)
-
-        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
-            return Gauge(f"pamas_{name}", meaning, labels, registry=registry)
-
+        counter, gauge = self.counter, self.gauge
         self._records = counter("records", "Records read.", "topic")
         self._verdicts = counter("verdicts", "First verdicts on posts.", "action")
         self.events = counter("events", "What else became of input.", "kind", "outcome")
@@ -81,7 +73,7 @@ class Metrics(ProcessMetrics):
             "pamas_verdict_latency_seconds",
             "Time from intake to the commit of a published verdict.",
             buckets=_LATENCIES,
-            registry=registry,
+            registry=self.registry,
         )
         for action in ("flag", "pass"):
             self._verdicts.labels(action)

@@ -100,11 +100,8 @@ def _restart(cause: str, seconds_run: float) -> NoReturn:
     if restarts > _MOST_RESTARTS:
         raise PamasError(f"Kafka keeps failing: {cause}")
     log.warning("restarting as soon as Kafka can be reached, after this: %s", cause)
-    os.execve(
-        sys.executable,
-        [sys.executable, *sys.orig_argv[1:]],
-        os.environ | {_RESTARTS: str(restarts)},
-    )
+    command = [sys.executable, *sys.orig_argv[1:]]
+    os.execve(sys.executable, command, os.environ | {_RESTARTS: str(restarts)})
 
 
 def _wind_down(stopping: asyncio.Event, health: Health) -> None:

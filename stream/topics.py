@@ -5,7 +5,6 @@ import logging
 import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 
 from aiokafka import TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic, RecordsToDelete
@@ -15,8 +14,7 @@ from pamas.errors import PamasError
 from pamas.feeds.parsing import MAX_RECORD_BYTES
 from pamas.settings import Settings
 from pamas.state.windows import DAY, HOUR
-from pamas.stream.connection import connection
-from pamas.stream.diagnosis import why_unreachable
+from pamas.stream.connection import connection, why_unreachable
 
 # Room for the largest post with its context, and for a dead letter that was too large to be one.
 MAX_MESSAGE_BYTES = 8_000_000
@@ -26,61 +24,32 @@ _KAFKAS_MESSAGE_BYTES = 1 << 20
 _LARGE = {"max.message.bytes": str(MAX_MESSAGE_BYTES)}
 # Kafka compacts and deletes only closed segments, and by default closes one a week.
 _SHORT_SEGMENTS = {"segment.bytes": str(128 << 20), "segment.ms": str(HOUR * 1000)}
-_COMPACTED = (
-    _LARGE
-    | _SHORT_SEGMENTS
-    | {
-        "cleanup.policy": "compact",
-        "max.compaction.lag.ms": str(DAY * 1000),
-        "delete.retention.ms": str(TOMBSTONE_SECONDS * 1000),
-    }
-)
+_COMPACTED = {
+    **_LARGE,
+    **_SHORT_SEGMENTS,
+    "cleanup.policy": "compact",
+    "max.compaction.lag.ms": str(DAY * 1000),
+    "delete.retention.ms": str(TOMBSTONE_SECONDS * 1000),
+}
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
 class Internal:
     """The topics that belong to one deployment, whose state is split into `partitions`."""
 
-    name: str
-    partitions: int
-
-    @property
-    def hops(self) -> str:
-        return f"{self.name}-hops-{self.partitions}"
-
-    @property
-    def state(self) -> str:
-        return f"{self.name}-state-{self.partitions}"
-
-    @property
-    def model(self) -> str:
-        return f"{self.name}-model"
-
-    @property
-    def writers(self) -> str:
-        return f"{self.name}-writers"
-
-    @property
-    def replies(self) -> str:
-        return f"{self.name}-replies"
-
-    @property
-    def review_requests(self) -> str:
-        return f"{self.name}-review-requests"
-
-    @property
-    def review_state(self) -> str:
-        return f"{self.name}-review-state"
-
-    @property
-    def review_experience(self) -> str:
-        return f"{self.name}-review-experience"
-
-    @property
-    def image_requests(self) -> str:
-        return f"{self.name}-image-requests"
+    def __init__(self, name: str, partitions: int) -> None:
+        self.name = name
+        self.partitions = partitions
+        self.hops = f"{name}-hops-{partitions}"
+        self.state = f"{name}-state-{partitions}"
+        self.model = f"{name}-model"
+        self.writers = f"{name}-writers"
+        self.replies = f"{name}-replies"
+        self.review_requests = f"{name}-review-requests"
+        self.review_state = f"{name}-review-state"
+        self.review_experience = f"{name}-review-experience"
+        self.image_requests = f"{name}-image-requests"
 
 
 def reviewers_group(settings: Settings) -> str:
@@ -268,9 +237,8 @@ async def delete_layout(admin: AIOKafkaAdminClient, internal: Internal) -> None:
     for topic in (internal.state, internal.hops):
         for _, code in (await admin.delete_topics([topic])).topic_error_codes:
             if code not in (errors.NoError.errno, errors.UnknownTopicOrPartitionError.errno):
-                raise PamasError(
-                    f"cannot delete the topic {topic}: {errors.for_code(code).message}"
-                )
+                cause = errors.for_code(code).message
+                raise PamasError(f"cannot delete the topic {topic}: {cause}")
         while topic in await admin.list_topics():
             await asyncio.sleep(0.1)
 

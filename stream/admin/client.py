@@ -15,15 +15,8 @@ from pamas.engine.messages import Command, Outbox, Reply
 from pamas.errors import PamasError, suggestion
 from pamas.records import CampaignLabel, Delete, Edit, Erase, Event, Label, Post
 from pamas.settings import Settings
-from pamas.stream.clients import (
-    assign_whole,
-    committed_reader,
-    fetches_until,
-    plain_producer,
-    publisher,
-    read_whole,
-    send_hops,
-)
+from pamas.stream import clients
+from pamas.stream.clients import committed_reader, plain_producer, read_whole
 from pamas.stream.connection import connection
 from pamas.stream.topics import admin_client, create_public_topics, in_use, partition_counts
 
@@ -77,7 +70,7 @@ async def send(
     keys, due = Keys(), 0.0
     async with admin_client(settings) as admin:
         await create_public_topics(admin, settings)
-        async with publisher(settings) as out:
+        async with clients.publisher(settings) as out:
             while (block := await asyncio.to_thread(next, blocks, None)) is not None:
                 for events, record in block:
                     are_labels = events and all(type(x) in (Label, CampaignLabel) for x in events)
@@ -128,13 +121,13 @@ async def latest(settings: Settings, topic: str, most: int) -> list[ConsumerReco
                 "under [topics]." + suggestion(topic, await admin.list_topics())
             )
         async with committed_reader(settings) as consumer:
-            ends = await assign_whole(consumer, topic, count)
+            ends = await clients.assign_whole(consumer, topic, count)
             starts = await consumer.beginning_offsets(list(ends))
             for place in ends:
                 consumer.seek(place, max(starts[place], ends[place] - max(20, most // count)))
             with suppress(TimeoutError):
                 async with asyncio.timeout(_PEEK_SECONDS):
-                    async for records in fetches_until(consumer, ends):
+                    async for records in clients.fetches_until(consumer, ends):
                         found += records
     return sorted(found, key=lambda record: (record.timestamp, record.offset), reverse=True)[:most]
 
@@ -152,7 +145,7 @@ async def ask(settings: Settings, commands: Sequence[Command]) -> list[Reply]:
         async with committed_reader(settings) as replies, plain_producer(settings) as producer:
             replies.assign([TopicPartition(topics.replies, 0)])
             await replies.seek_to_end()
-            await send_hops(producer, topics, out)
+            await clients.send_hops(producer, topics, out)
             try:
                 async with asyncio.timeout(_REPLY_SECONDS):
                     while len(answers) < len(tokens):

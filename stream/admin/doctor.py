@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from uuid import uuid4
 
 from aiokafka import errors
-from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin import AIOKafkaAdminClient as Admin
 from aiokafka.client import AIOKafkaClient, CoordinationType
 
 from pamas.errors import PamasError, suggestion
@@ -20,8 +20,7 @@ from pamas.feeds.registry import Schemas
 from pamas.settings import Security, Settings, Topics
 from pamas.settings.feeds import Registry
 from pamas.stream import topics
-from pamas.stream.connection import connection
-from pamas.stream.diagnosis import probe
+from pamas.stream.connection import connection, probe
 
 _COORDINATOR_SECONDS = 15
 _GIB = 1 << 30
@@ -113,7 +112,7 @@ async def _brokers(settings: Settings) -> list[Finding]:
     return findings
 
 
-async def _public_topics(admin: AIOKafkaAdminClient, settings: Settings) -> AsyncIterator[Finding]:
+async def _public_topics(admin: Admin, settings: Settings) -> AsyncIterator[Finding]:
     existing = await admin.list_topics()
     for kind, topic in settings.topics:
         if topic in existing:
@@ -127,9 +126,7 @@ async def _public_topics(admin: AIOKafkaAdminClient, settings: Settings) -> Asyn
             yield Finding("note", f"topic {topic}", "does not exist yet; `pamas run` creates it")
 
 
-async def _internal_topics(
-    admin: AIOKafkaAdminClient, settings: Settings
-) -> AsyncIterator[Finding]:
+async def _internal_topics(admin: Admin, settings: Settings) -> AsyncIterator[Finding]:
     if not await topics.layouts(admin, settings):
         detail = f'none yet for the name "{settings.name}"; `pamas run` creates them'
         yield Finding("note", "internal topics", detail)
@@ -140,10 +137,8 @@ async def _internal_topics(
         yield Finding("problem", "internal topics", str(error))
         return
     if internal.partitions < settings.partitions:
-        detail = (
-            f"the state has {internal.partitions} partitions: "
-            f"`pamas repartition {settings.partitions}` gives it the number that is set"
-        )
+        remedy = f"`pamas repartition {settings.partitions}` gives it the number that is set"
+        detail = f"the state has {internal.partitions} partitions: {remedy}"
         yield Finding("note", "internal topics", detail)
     existing = await admin.list_topics()
     for topic, partitions, policy in (
@@ -163,11 +158,7 @@ async def _internal_topics(
 
 
 async def _topic(
-    admin: AIOKafkaAdminClient,
-    topic: str,
-    least_bytes: int,
-    least_partitions: int = 1,
-    policy: str | None = None,
+    admin: Admin, topic: str, least_bytes: int, least_partitions: int = 1, policy: str | None = None
 ) -> Finding:
     [described] = await admin.describe_topics([topic])
     partitions, config = described["partitions"], await topics.topic_config(admin, topic)

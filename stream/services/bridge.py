@@ -107,7 +107,7 @@ async def run_bridge(settings: Settings, endpoint: Endpoint, resume: bool) -> No
         async with publisher(settings) as out:
             bridge = _Bridge(endpoint, out, settings.topics.posts, cursors)
             for signal_number in (signal.SIGTERM, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(signal_number, bridge.stop)
+                asyncio.get_running_loop().add_signal_handler(signal_number, bridge.stopping.set)
             await bridge.run(int(cursor) if cursor else None)
             log.info("stopped, having copied %d events", bridge.copied)
 
@@ -121,10 +121,7 @@ class _Bridge:
         self._cursors = cursors
         self._cursor: int | None = None
         self._saved: int | None = None
-        self._stopping = asyncio.Event()
-
-    def stop(self) -> None:
-        self._stopping.set()
+        self.stopping = asyncio.Event()
 
     async def run(self, cursor: int | None) -> None:
         self._cursor = self._saved = cursor
@@ -134,16 +131,16 @@ class _Bridge:
             self._cursor = time.time_ns() // 1000
             await self._save()
         wait = _FIRST_WAIT_SECONDS
-        while not self._stopping.is_set():
+        while not self.stopping.is_set():
             before = self._cursor
             cause = await self._follow(url)
             await self._save()
-            if self._stopping.is_set():
+            if self.stopping.is_set():
                 return
             wait = _FIRST_WAIT_SECONDS if self._cursor != before else wait
             log.warning("connecting again within %g seconds, after this: %s", wait, cause)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._stopping.wait(), random.uniform(wait / 2, wait))
+                await asyncio.wait_for(self.stopping.wait(), random.uniform(wait / 2, wait))
             wait = min(2 * wait, _LONGEST_WAIT_SECONDS)
             url = self._endpoint.url(self._cursor)
 
@@ -168,7 +165,7 @@ class _Bridge:
             return type(error).__name__
         log.info("copying %s into %s", name, self._posts)
         try:
-            while not self._stopping.is_set():
+            while not self.stopping.is_set():
                 await self._copy_for_a_while(socket)
                 await self._save()
         except ConnectionClosed as error:

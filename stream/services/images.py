@@ -3,16 +3,16 @@
 import asyncio
 import logging
 import time
+from asyncio import FIRST_COMPLETED
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Self
 
 import msgspec
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import CommitFailedError, IllegalStateError
-from prometheus_client import Counter, Gauge
 
 from pamas.engine.campaigns.images import answer_to, is_too_late
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY
@@ -42,17 +42,13 @@ log = logging.getLogger(__name__)
 class ImageMetrics(ProcessMetrics):
     def __init__(self) -> None:
         super().__init__()
-
-        def by_outcome(name: str, meaning: str) -> Counter:
-            return Counter(f"pamas_{name}", meaning, ["outcome"], registry=self.registry)
-
-        def gauge(name: str, meaning: str) -> Gauge:
-            return Gauge(f"pamas_image_{name}", meaning, registry=self.registry)
-
-        self.images = by_outcome("images", "Images hashed, or skipped for that cause.")
-        self.requests = by_outcome("image_requests", "What became of the posts asked about.")
-        self.running = gauge("running", "Posts whose images are being fetched.")
-        self.partitions = gauge("partitions", "Partitions of the requests that it owns.")
+        counter, gauge = self.counter, self.gauge
+        self.images = counter("images", "Images hashed, or skipped for that cause.", "outcome")
+        self.requests = counter(
+            "image_requests", "What became of the posts asked about.", "outcome"
+        )
+        self.running = gauge("image_running", "Posts whose images are being fetched.")
+        self.partitions = gauge("image_partitions", "Partitions of the requests that it owns.")
         for outcome in _OUTCOMES:
             self.requests.labels(outcome)
 
@@ -80,11 +76,7 @@ async def run_image_service(settings: Settings) -> None:
 
 class ImageService:
     def __init__(
-        self,
-        settings: Settings,
-        internal: topics.Internal,
-        hashing: Hashing,
-        metrics: ImageMetrics,
+        self, settings: Settings, internal: topics.Internal, hashing: Hashing, metrics: ImageMetrics
     ) -> None:
         self._internal = internal
         self._hashing = hashing
@@ -99,19 +91,18 @@ class ImageService:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
-        async with AsyncExitStack() as stack:
-            for client in (self._answers, self._requests):
-                await stack.enter_async_context(client)
-            stack.callback(self._cancel)
+        async with self._answers, self._requests:
             self._requests.subscribe([self._internal.image_requests])
-            yield self
+            try:
+                yield self
+            finally:
+                for task in self._running:
+                    task.cancel()
 
     async def work(self) -> None:
         """A slow image keeps one place, and the requests behind it go on."""
         if self._running:
-            await asyncio.wait(
-                self._running, timeout=_POLL_MS / 1000, return_when=asyncio.FIRST_COMPLETED
-            )
+            await asyncio.wait(self._running, timeout=_POLL_MS / 1000, return_when=FIRST_COMPLETED)
         await self._answer()
         if room := _POSTS_AT_ONCE - len(self._running):
             wait = 0 if self._running else _POLL_MS
@@ -169,7 +160,3 @@ class ImageService:
         # The position is also past the markers of transactions.
         taken = self._taken[place]
         return taken[0][0] if taken else int(await self._requests.position(place))
-
-    def _cancel(self) -> None:
-        for task in self._running:
-            task.cancel()

@@ -6,9 +6,8 @@ from random import Random
 import pytest
 
 from pamas import Label, Post, Replay, Settings
-from pamas.evaluation import moderation
-from pamas.evaluation.moderation import Moderators, moderate
 from pamas.evaluation.modes import thinned, with_known_bad
+from pamas.evaluation.run import Moderators, _queue, moderate
 from tests.cli.test_evaluate import Page, figures
 from tests.support.feeds import shop, write_lines
 
@@ -28,7 +27,7 @@ def sent(monkeypatch):
             events.extend(batch)
             return super().run(batch)
 
-    monkeypatch.setattr(moderation, "Replay", Recorded)
+    monkeypatch.setattr("pamas.evaluation.run.Replay", Recorded)
     return events
 
 
@@ -65,7 +64,7 @@ def test_the_queue_is_flags_by_probability_and_then_audits():
         verdict("seen", "flag", 1.0),
         verdict("retracted", "retract", 0.1),
     ]
-    assert moderation._queue(verdicts, {"seen"}) == ["sure", "mild", "audit"]
+    assert _queue(verdicts, {"seen"}) == ["sure", "mild", "audit"]
 
 
 def test_with_removals_only_no_truthful_label_comes_back(sent):

@@ -51,7 +51,7 @@ from pamas.state.table import STATE_FORMAT, Table, route_of
 from pamas.stream.envelopes import pack, unpack
 from pamas.stream.outputs import Outputs
 from pamas.stream.round import Partitions
-from pamas.stream.services.review_log import ReviewLog
+from pamas.stream.services.reviewer import ReviewLog
 from pamas.stream.topics import Internal, create_internal_topics, create_public_topics
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 import typer
 
-from pamas.cli.evaluate_review import evaluate_review
+from pamas.cli.evaluate import evaluate_review
 from pamas.errors import PamasError
 from pamas.settings import Settings
 from tests.review.reviewing import options_for

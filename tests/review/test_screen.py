@@ -9,8 +9,8 @@ from pamas.cli import app
 from pamas.errors import PamasError
 from pamas.records import Post
 from pamas.review.methods.learned_screen import LearnedScreen
+from pamas.review.methods.methods import open_screen
 from pamas.review.methods.records import Brief
-from pamas.review.service.screen import open_screen
 from tests.review.reviewing import Purse, options_for
 from tests.support.chat_server import LOADING, always
 from tests.support.feeds import write_lines

@@ -8,12 +8,11 @@ import pytest
 
 from pamas import Delete, Erase, Post, Replay
 from pamas.records import Account
-from pamas.review.methods.methods import open_method
+from pamas.review.methods.methods import Screened, open_method
 from pamas.review.methods.records import Opinion
 from pamas.review.on_files import review_events
 from pamas.review.service.budget import ReviewBudget, SharedBudget
 from pamas.review.service.reviewer import Reviewer
-from pamas.review.service.screen import Screened
 from pamas.review.service.state import ReviewState
 from tests.support.chat_server import answer, chat_server
 from tests.support.deployment import ENVIRONMENT, PAMAS

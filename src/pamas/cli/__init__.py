@@ -8,23 +8,20 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli import campaigns, evidence, labels, model
+from pamas.cli import campaigns, evidence, model
 from pamas.cli.compare import compare
 from pamas.cli.demo import demo
-from pamas.cli.distill import distill
 from pamas.cli.evaluate import evaluate
-from pamas.cli.kafka import dead_letters, doctor, send, watch
-from pamas.cli.posts import erase, explain
+from pamas.cli.kafka import bridge, dead_letters, doctor, images, repartition, run, send, watch
+from pamas.cli.posts import erase, explain, labels
 from pamas.cli.preview import preview
-from pamas.cli.review import review
-from pamas.cli.score import score
-from pamas.cli.serving import bridge, images, repartition, run
+from pamas.cli.score import review, score
 from pamas.cli.terminal import EXIT_FAILED, notice_of_compiling, say
-from pamas.cli.train import train, train_screen
+from pamas.cli.train import distill, train, train_screen
 from pamas.errors import PamasError
 
 _FILES, _KAFKA = "On files, with no broker", "On Kafka"
-_DESK = "Look and correct, on Kafka or in a --state folder"
+_EITHER = "Look and correct, on Kafka or in a --state folder"
 _OPTIONAL = "Optional: review and images"
 
 app = typer.Typer(
@@ -38,7 +35,7 @@ app = typer.Typer(
 _PANELS: dict[str, list[Callable[..., None]]] = {
     _FILES: [demo, preview, score, evaluate, train],
     _KAFKA: [doctor, run, send, watch, compare, repartition],
-    _DESK: [explain, erase],
+    _EITHER: [explain, erase],
     _OPTIONAL: [review, images, distill, train_screen],
 }
 for panel, commands in _PANELS.items():
@@ -46,9 +43,9 @@ for panel, commands in _PANELS.items():
         app.command(rich_help_panel=panel)(command)
 app.add_typer(dead_letters, name="dead-letters", rich_help_panel=_KAFKA)
 app.add_typer(bridge, name="bridge", rich_help_panel=_KAFKA)
-app.add_typer(campaigns.app, name="campaigns", rich_help_panel=_DESK)
-app.add_typer(labels.app, name="labels", rich_help_panel=_DESK)
-app.add_typer(model.app, name="model", rich_help_panel=_DESK)
+app.add_typer(campaigns.app, name="campaigns", rich_help_panel=_EITHER)
+app.add_typer(labels, name="labels", rich_help_panel=_EITHER)
+app.add_typer(model.app, name="model", rich_help_panel=_EITHER)
 app.add_typer(evidence.app, name="evidence", rich_help_panel=_OPTIONAL)
 
 

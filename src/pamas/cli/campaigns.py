@@ -1,14 +1,13 @@
 """`pamas campaigns`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import typer
 from rich.console import Console
 
 from pamas.cli.command_client import CommandClient, with_client
-from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow
-from pamas.cli.terminal import campaign_item, excerpt, print_table, printable, say
-from pamas.cli.verdict_styles import printable_json
+from pamas.cli.options import AsJson, Brokers, Config, Folder, Shadow, option, switch
+from pamas.cli.terminal import campaign_item, excerpt, print_table, printable, printable_json, say
 from pamas.engine.messages import ListCampaigns, Reply
 from pamas.errors import PamasError
 from pamas.feeds.parsing import campaign_label_from
@@ -25,12 +24,8 @@ app = typer.Typer()
 @app.callback(invoke_without_command=True)
 def campaigns(
     context: typer.Context,
-    with_crowds: Annotated[
-        bool, typer.Option("--all", help="Harmless and cleared crowds too.")
-    ] = False,
-    limit: Annotated[
-        int, typer.Option(min=1, max=_MOST, metavar="N", help="List at most N.")
-    ] = _LISTED,
+    with_crowds: Annotated[bool, switch("--all", "Harmless and cleared crowds too.")] = False,
+    limit: Annotated[int, option("N", "List at most N.", min=1, max=_MOST)] = _LISTED,
     state: Folder = None,
     as_json: AsJson = False,
     shadow: Shadow = False,
@@ -64,14 +59,12 @@ def campaigns(
 def show(
     client: CommandClient,
     campaign_id: CampaignId,
-    limit: Annotated[
-        int, typer.Option(min=1, max=_MOST, metavar="N", help="Show at most N of its posts.")
-    ] = 5,
+    limit: Annotated[int, option("N", "Show at most N of its posts.", min=1, max=_MOST)] = 5,
     as_json: AsJson = False,
 ) -> None:
     """Show one campaign, and what some of its posts say."""
     campaign = _find(client, campaign_id, limit)
-    posts = list(map(_member, campaign["examples"], client.dossiers(campaign["examples"])))
+    posts = list(map(_member, campaign["examples"], client.post_reports(campaign["examples"])))
     if as_json:
         print(printable_json({**campaign, "members": posts}))
         return
@@ -89,16 +82,13 @@ def label(
     client: CommandClient,
     campaign_id: CampaignId,
     answer: Annotated[Answer, typer.Argument(case_sensitive=False)],
-    source: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The queue or team that gives the label.")
-    ] = None,
+    source: Annotated[str | None, option("NAME", "The queue or team that gives the label.")] = None,
 ) -> None:
     """Label a whole campaign, which revises its posts' verdicts and counts as one example."""
     name = _find(client, campaign_id, 1)["campaign_id"]
     judgement = None if answer == "withdraw" else answer
-    counts = client.label(
-        campaign_label_from({"campaign_id": name, "label": judgement, "source": source})
-    )
+    fields = {"campaign_id": name, "label": judgement, "source": source}
+    counts = client.label(campaign_label_from(fields))
     if counts is None:
         say(f"The label on {name} is in {client.settings.topics.labels}, for the workers to apply.")
         if client.settings.shadow:
@@ -116,10 +106,8 @@ def label(
 def _find(client: CommandClient, campaign_id: str, members: int) -> Campaign:
     if not 0 < len(campaign_id := campaign_id.strip()) <= 512:
         raise typer.BadParameter("a campaign's id has 1 to 512 characters")
-    found: Campaign = client.ask(ListCampaigns(0, client.token, campaign_id, most=members))[
-        "campaigns"
-    ][0]
-    return found
+    reply = client.ask(ListCampaigns(0, client.token, campaign_id, most=members))
+    return cast(Campaign, reply["campaigns"][0])
 
 
 def _member(post_id: str, post_report: Reply) -> dict[str, object]:

@@ -42,12 +42,12 @@ class CommandClient:
         with self._open(self.state, may_create) as engine:
             return engine.ask(commands, write_verdicts)
 
-    def dossiers(self, post_ids: Sequence[str]) -> list[Reply]:
+    def post_reports(self, post_ids: Sequence[str]) -> list[Reply]:
         """What `pamas explain` knows of each, or why it knows nothing."""
         commands = [Explain(0, uuid4().hex, post_id) for post_id in post_ids]
         if self.state is None:
             return asyncio.run(self._ask_workers(commands))
-        with self._open(self.state, may_create=False) as engine:
+        with self._open(self.state) as engine:
             return [_reply_or_error(engine, command) for command in commands]
 
     def label(self, label: CampaignLabel) -> Counter[tuple[str, str]] | None:
@@ -58,7 +58,7 @@ class CommandClient:
             fields = msgspec.json.encode(msgspec.structs.asdict(label))
             asyncio.run(client.send(self.settings, iter([[([label], fields)]]), rate=None))
             return None
-        with self._open(self.state, may_create=False) as engine:
+        with self._open(self.state) as engine:
             engine.feed([label], write_verdicts)
         return engine.counts
 
@@ -67,7 +67,7 @@ class CommandClient:
             from pamas.stream.admin import client
 
             return asyncio.run(client.read_archive(self.settings))
-        with self._open(self.state, may_create=False) as engine:
+        with self._open(self.state) as engine:
             return engine.archive()
 
     async def _ask_workers(self, commands: Sequence[Command]) -> list[Reply]:
@@ -77,7 +77,7 @@ class CommandClient:
         asyncio.get_running_loop().call_later(_QUIET_SECONDS, say, notice)
         return await client.ask(self.settings, commands)
 
-    def _open(self, state: Path, may_create: bool) -> Replay:
+    def _open(self, state: Path, may_create: bool = False) -> Replay:
         if not may_create and not (state / "CURRENT").exists():
             raise PamasError(
                 f"{state} is not a folder that `pamas score --state` or `pamas train` has written; "

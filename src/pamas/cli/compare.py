@@ -8,10 +8,9 @@ from typing import Annotated
 import msgspec
 import typer
 
-from pamas.cli.inputs import Inputs
-from pamas.cli.options import AsJson, Brokers, Config
-from pamas.cli.terminal import BadLines, printable
-from pamas.cli.verdict_styles import printable_json
+from pamas.cli.inputs import Inputs, file_option
+from pamas.cli.options import AsJson, Brokers, Config, option
+from pamas.cli.terminal import BadLines, printable, printable_json
 from pamas.errors import BadRecordError, PamasError
 from pamas.evaluation import comparison
 from pamas.evaluation.comparison import Comparison, Opinion, Side, parse_opinion
@@ -27,12 +26,9 @@ def compare(
     a: Source = None,
     b: Source = None,
     on: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FEED", exists=True, dir_okay=False, help="Posts for two models to judge."
-        ),
+        Path | None, file_option("Posts for two models to judge.", "FEED", exists=True)
     ] = None,
-    limit: Annotated[int, typer.Option(min=0, metavar="N", help="Disagreements to show.")] = 10,
+    limit: Annotated[int, option("N", "Disagreements to show.", min=0)] = 10,
     as_json: AsJson = False,
     brokers: Brokers = None,
     config: Config = None,

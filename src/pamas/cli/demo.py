@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from pamas.cli.options import switch
 from pamas.cli.terminal import campaign_item, verdict_line
 from pamas.evaluation.synthetic import Fields, campaign, generate
 from pamas.feeds.parsing import parse_event
@@ -29,10 +30,10 @@ def demo(
     posts: Annotated[int, typer.Option(min=100, max=1_000_000, help="The feed's length.")] = 4000,
     seed: Annotated[int, typer.Option(help="Picks another feed.")] = 0,
     feed_only: Annotated[
-        bool, typer.Option("--feed", help="Print the events instead, for `score` or `send`.")
+        bool, switch("--feed", "Print the events instead, for `score` or `send`.")
     ] = False,
     campaign_only: Annotated[
-        bool, typer.Option("--campaign", help="Print the campaign that follows that feed instead.")
+        bool, switch("--campaign", "Print the campaign that follows that feed instead.")
     ] = False,
 ) -> None:
     """Run a synthetic feed with planted deception through the engine. Needs no broker."""

@@ -1,5 +1,7 @@
 """`pamas evaluate`."""
 
+import asyncio
+from dataclasses import asdict
 from functools import partial
 from itertools import chain
 from math import isfinite
@@ -7,24 +9,24 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+from msgspec.structs import replace
 
-from pamas.cli.evaluate_review import evaluate_review
-from pamas.cli.inputs import Inputs
-from pamas.cli.options import AsJson, Config, Engagement, FeedFormat
-from pamas.cli.terminal import print_json, say, say_images
+from pamas.cli.inputs import Inputs, file_option, input_file
+from pamas.cli.options import AsJson, Config, Engagement, FeedFormat, option, switch
+from pamas.cli.terminal import BadLines, print_json, say, say_images
+from pamas.errors import PamasError
 from pamas.feeds.delayed_labels import DEFAULT_DELAY, Row, without_engagement
 from pamas.feeds.files import write_bytes
 from pamas.images.on_files import ImageHasher
-from pamas.review.methods.records import Task
-from pamas.settings import load_settings
+from pamas.review.evidence.records import Hindsight
+from pamas.review.methods.records import Brief, Opinion, Task
+from pamas.settings import Settings, load_settings
 from pamas.settings.review import MethodName
 
-_budget_option = partial(
-    typer.Option, rich_help_panel="Moderators who label only what they are shown"
-)
-LabelledFile = Annotated[
-    Path, typer.Argument(help="A file of posts with a `label`.", exists=True, dir_okay=False)
-]
+_BUDGET = "Moderators who label only what they are shown"
+_budget_option = partial(option, rich_help_panel=_BUDGET)
+_PROGRESS_EVERY = 10
+_TITLES = {"macro_f1": "macro-F1", "tokens_saved_pct": "tokens saved, %"}
 
 
 def _check_budget(budget: float | None) -> float | None:
@@ -40,64 +42,53 @@ def _check_share(share: float | None) -> float | None:
 
 
 def evaluate(
-    train: LabelledFile,
+    train: Annotated[Path, input_file("A file of posts with a `label`.")],
     test: Annotated[
-        Path | None,
-        typer.Argument(
-            help="Later ones; by default, the last third of TRAIN.", exists=True, dir_okay=False
-        ),
+        Path | None, input_file("Later ones; by default, the last third of TRAIN.")
     ] = None,
     delay: Annotated[
-        int | None,
-        typer.Option(
-            min=0, metavar="N", help="Each label comes N posts late (200; 100 with a budget)."
-        ),
+        int | None, option("N", "Each label comes N posts late (200; 100 with a budget).", min=0)
     ] = None,
     frozen: Annotated[
-        bool, typer.Option("--frozen", help="Learn all of TRAIN's labels and none of TEST's.")
+        bool, switch("--frozen", "Learn all of TRAIN's labels and none of TEST's.")
     ] = False,
     by: Annotated[
         Literal["post", "author"], typer.Option(help="Judge each author by their last verdict.")
     ] = "post",
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write an HTML page too.")
-    ] = None,
+    report: Annotated[Path | None, file_option("Write an HTML page too.")] = None,
     base_rate: Annotated[
         float, typer.Option(min=1e-6, max=0.99, help="Your feed's deceptive share, for the report.")
     ] = 0.02,
     budget: Annotated[
         float | None,
         _budget_option(
-            metavar="N",
+            "N",
+            "They decide N posts in every 100 (6 if only another of these options is given).",
             callback=_check_budget,
-            help="They decide N posts in every 100 (6 if only another of these options is given).",
         ),
     ] = None,
     first_decisions: Annotated[
-        int | None,
-        _budget_option(min=0, metavar="N", help="And N more at the start (50 by default)."),
+        int | None, _budget_option("N", "And N more at the start (50 by default).", min=0)
     ] = None,
     removals_only: Annotated[
-        bool, _budget_option("--removals-only", help="Only deceptive labels come back.")
+        bool, switch("--removals-only", "Only deceptive labels come back.", rich_help_panel=_BUDGET)
     ] = False,
     known_bad: Annotated[
         int | None,
         _budget_option(
-            min=0,
-            metavar="N",
-            help="First send N deceptive posts by other authors, with their labels.",
+            "N", "First send N deceptive posts by other authors, with their labels.", min=0
         ),
     ] = None,
     thin: Annotated[
         float | None,
         _budget_option(
-            metavar="SHARE",
+            "SHARE",
+            "Drop deceptive posts at random until they are this share, such as 0.03.",
             callback=_check_share,
-            help="Drop deceptive posts at random until they are this share, such as 0.03.",
         ),
     ] = None,
     seed: Annotated[
-        int | None, _budget_option(metavar="N", help="Fixes what --thin and --known-bad draw.")
+        int | None, _budget_option("N", "Fixes what --thin and --known-bad draw.")
     ] = None,
     review: Annotated[
         MethodName | None, typer.Option(help="Measure this review method, on your own endpoints.")
@@ -106,13 +97,12 @@ def evaluate(
         Task | None, typer.Option(help="What --review asks (disinformation if not given).")
     ] = None,
     limit: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Review only the first N posts of TEST.")
+        int | None, option("N", "Review only the first N posts of TEST.", min=1)
     ] = None,
     undated_evidence: Annotated[
         bool,
-        typer.Option(
-            "--undated-evidence",
-            help="Use evidence even if it, or the post, has no date to compare.",
+        switch(
+            "--undated-evidence", "Use evidence even if it, or the post, has no date to compare."
         ),
     ] = False,
     engagement: Engagement = False,
@@ -121,14 +111,12 @@ def evaluate(
     config: Config = None,
 ) -> None:
     """Replay TRAIN and then TEST, and measure the verdicts on TEST; with a budget, on both."""
-    from pamas.evaluation.moderation import Moderators
     from pamas.evaluation.modes import Sampling, with_every_label, with_moderators
-    from pamas.evaluation.report import render
-    from pamas.evaluation.summary import as_record, as_text
+    from pamas.evaluation.report import as_record, as_text, render
+    from pamas.evaluation.run import Moderators
 
-    staff = _given(
-        budget=budget, first_decisions=first_decisions, removals_only=removals_only or None
-    )
+    staff = _given(budget=budget, first_decisions=first_decisions)
+    staff |= _given(removals_only=removals_only or None)
     sampling = _given(thin=thin, known_bad=known_bad, seed=seed)
     has_budget = bool(staff or sampling)
     if seed is not None and thin is None and not known_bad:
@@ -180,11 +168,75 @@ def evaluate(
 
 def _split(rows: list[Row]) -> tuple[list[Row], list[Row]]:
     middle = 2 * len(rows) // 3
-    say(
-        f"With no TEST, the file's last {len(rows) - middle:,} posts of {len(rows):,} are measured."
-    )
-    return rows[:middle], rows[middle:]
+    earlier, later = rows[:middle], rows[middle:]
+    say(f"With no TEST, the file's last {len(later):,} posts of {len(rows):,} are measured.")
+    return earlier, later
 
 
 def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
+
+
+def evaluate_review(
+    train: Path,
+    test: Path,
+    settings: Settings,
+    name: MethodName,
+    task: Task | None = None,
+    limit: int | None = None,
+    engagement: bool = False,
+    as_json: bool = False,
+    undated_evidence: bool = False,
+) -> None:
+    """Only the hierarchy's disinformation task reads `train`, for the fast path's features."""
+    from pamas.evaluation.review import Journal, gather_opinions, measure_review
+    from pamas.review.inputs import Example, read_examples, replayed_briefs
+    from pamas.review.methods.methods import open_method
+
+    asked = task or "disinformation"
+    hindsight: Hindsight = "undated" if undated_evidence else "none"
+    folder = settings.state_dir / "review-evaluations"
+    journal = Journal(folder, settings.review, name, asked, [hindsight, repr(settings.images)])
+    bad_lines = BadLines()
+
+    def read(path: Path) -> list[Example]:
+        rows = read_examples(path, asked, bad_lines, settings)
+        return rows if engagement else [(replace(post, engagement=None), yes) for post, yes in rows]
+
+    if not (examples := read(test)[:limit]):
+        raise PamasError(f'the test file has no posts labelled for the task "{asked}"')
+    posts = [post for post, _ in examples]
+    if (name, asked) == ("hierarchy", "disinformation"):
+        briefs = replayed_briefs(read(train), posts, settings)
+    else:
+        briefs = [Brief(post, topology=settings.topology) for post in posts]
+    if name == "evidence" and not undated_evidence:
+        undated = sum(post.created_at is None for post in posts)
+        say(
+            "Only evidence that is dated no later than its post is used"
+            + (f", so the {undated:,} posts with no time get none" if undated else "")
+            + ". --undated-evidence admits the rest, unless it is known to be later."
+        )
+    if done := sum(journal.get(brief) is not None for brief in briefs):
+        say(f"Resuming: {done:,} of {len(briefs):,} posts are in {journal.path}.")
+
+    def on_progress(count: int) -> None:
+        if count > done and count % _PROGRESS_EVERY == 0:
+            say(f"Reviewed {count:,} of {len(briefs):,} posts.")
+
+    async def run() -> tuple[str, list[Opinion]]:
+        async with open_method(settings.review, name, asked, settings.images, hindsight) as method:
+            return method.name, await gather_opinions(method, briefs, journal, on_progress)
+
+    reviewer, opinions = asyncio.run(run())
+    figures = asdict(measure_review(opinions, [yes for _, yes in examples]))
+    if as_json:
+        print_json({"review": name, "task": asked, "reviewer": reviewer} | figures)
+    else:
+        print(reviewer)
+        failures = {f"failed: {kind}": count for kind, count in figures.pop("failures").items()}
+        for key, value in (figures | failures).items():
+            if value is not None:
+                shown = f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
+                print(f"  {_TITLES.get(key, key.replace('_', ' ')):22} {shown}")
+    bad_lines.finish()

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pamas.cli.options import AsJson, Config, input_files
+from pamas.cli.inputs import input_files
+from pamas.cli.options import AsJson, Config, switch
 from pamas.cli.terminal import EXIT_FAILED, BadLines, print_fields, print_json, say
 from pamas.errors import needing_extra
 from pamas.records import Post
 from pamas.review.evidence.records import Evidence, Hit
 from pamas.settings import load_settings
-from pamas.settings.review import EvidenceOptions
+from pamas.settings.review import EvidenceOptions, Review
 
 if TYPE_CHECKING:
     from pamas.review.evidence.index import Index
@@ -47,7 +48,7 @@ def add(
         if count % _PROGRESS_EVERY == 0:
             say(f"Read {count:,} documents.")
 
-    options, bad_lines = _options(config, folder), BadLines()
+    options, bad_lines = _review(config, folder).evidence, BadLines()
     index = _open(options, create=True)
     counts = index.add((x for path in files for x in read_documents(path, bad_lines)), on_progress)
     say(
@@ -64,7 +65,7 @@ def remove(
     config: Config = None,
 ) -> None:
     """Take documents out of the index, such as a fact-check that was withdrawn."""
-    removed = _open(_options(config, folder)).remove(ids)
+    removed = _open(_review(config, folder).evidence).remove(ids)
     say(f"Removed {removed:,} of {len(set(ids)):,}.")
     if removed < len(set(ids)):
         raise typer.Exit(EXIT_FAILED)
@@ -74,7 +75,7 @@ def remove(
 def search(
     query: Annotated[str, typer.Argument(help="A claim, or a post's text.")],
     top: Annotated[int | None, typer.Option(min=1, max=20, metavar="N")] = None,
-    remote: Annotated[bool, typer.Option("--remote", help="Ask the remote sources too.")] = False,
+    remote: Annotated[bool, switch("--remote", "Ask the remote sources too.")] = False,
     folder: IndexDir = None,
     as_json: AsJson = False,
     config: Config = None,
@@ -83,9 +84,7 @@ def search(
     with needing_extra("evidence"):
         from pamas.review.evidence.library import Sources
 
-    review = load_settings(
-        config, review={"evidence": {"index_dir": folder, "documents": top}}
-    ).review
+    review = _review(config, folder, top)
     options = review.evidence if remote else review.evidence.without_remote_sources()
 
     async def ask() -> Evidence:
@@ -107,8 +106,9 @@ def search(
         say("Nothing was found.")
 
 
-def _options(config: Path | None, folder: Path | None) -> EvidenceOptions:
-    return load_settings(config, review={"evidence": {"index_dir": folder}}).review.evidence
+def _review(config: Path | None, folder: Path | None, top: int | None = None) -> Review:
+    flags = {"evidence": {"index_dir": folder, "documents": top}}
+    return load_settings(config, review=flags).review
 
 
 def _open(options: EvidenceOptions, create: bool = False) -> "Index":

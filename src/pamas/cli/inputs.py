@@ -1,9 +1,11 @@
-"""The files that a command was given, read as the settings say."""
+"""The files that a command is given, read as the settings say."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, Any, TypeVar
+
+import typer
 
 from pamas.cli.terminal import BadLines, say
 from pamas.feeds.files import read_records
@@ -11,6 +13,22 @@ from pamas.feeds.reader import Reader
 from pamas.settings import Settings
 
 T = TypeVar("T")
+
+
+def input_files(meaning: str, metavar: str | None = None) -> Any:
+    return input_file(meaning, metavar=metavar, allow_dash=True)
+
+
+def input_file(meaning: str, **more: Any) -> Any:
+    return typer.Argument(help=meaning, exists=True, dir_okay=False, **more)
+
+
+def file_option(meaning: str, metavar: str = "FILE", exists: bool = False) -> Any:
+    return typer.Option(metavar=metavar, help=meaning, exists=exists, dir_okay=False)
+
+
+_FEED = "Posts and labels as JSON, CSV or TSV, gzipped or not; - is standard input."
+Files = Annotated[list[Path], input_files(_FEED, "FILE...")]
 
 
 class Inputs:

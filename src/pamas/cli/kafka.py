@@ -1,7 +1,9 @@
-"""`pamas doctor`, `send`, `watch` and `dead-letters`."""
+"""The commands that need Kafka: the services, and those that check, feed and read its topics."""
 
 import asyncio
+import logging
 import signal
+from collections.abc import Coroutine
 from contextlib import aclosing
 from pathlib import Path
 from typing import Annotated
@@ -10,14 +12,21 @@ import msgspec
 import orjson
 import typer
 
-from pamas.cli.inputs import Inputs
-from pamas.cli.options import Brokers, Config, FeedFormat, Files, Shadow
-from pamas.cli.terminal import print_json, printable, say
+from pamas.cli.inputs import Files, Inputs
+from pamas.cli.options import Brokers, Config, FeedFormat, Shadow, option, switch
+from pamas.cli.terminal import EXIT_FAILED, print_json, printable, say
 from pamas.cli.verdict_styles import Style, printer
 from pamas.errors import PamasError
 from pamas.records import Event, Verdict
 from pamas.settings import load_settings
+from pamas.stream.logs import start_logging
 
+MetricsPort = Annotated[int | None, typer.Option(metavar="PORT")]
+Verbose = Annotated[bool, switch("--verbose", "Log what aiokafka does.")]
+ServeShadow = Annotated[bool, switch("--shadow", "Serve the shadow's workers.")]
+bridge = typer.Typer(
+    help="Copy a feed that is not on Kafka to the posts topic.", no_args_is_help=True
+)
 _EXIT_PROBLEMS = 1
 _EXCERPT = 120
 
@@ -26,11 +35,89 @@ dead_letters = typer.Typer(
 )
 
 
+def run(
+    brokers: Brokers = None,
+    state: Annotated[Path | None, option("DIR", "Where to keep this worker's tables.")] = None,
+    metrics_port: MetricsPort = None,
+    verbose: Annotated[bool, switch("--verbose", "Log what Faust does too.")] = False,
+    shadow: Annotated[
+        bool, switch("--shadow", "Read the same feed, but write only to own topics.")
+    ] = False,
+    config: Config = None,
+) -> None:
+    """Run a worker: posts and labels in from Kafka, verdicts out. Start more to share the load."""
+    from pamas.stream.process import run_worker
+
+    flags = {"state_dir": state, "metrics": {"port": metrics_port}, "shadow": shadow or None}
+    settings = load_settings(config, brokers=brokers, **flags)
+    serve(run_worker(settings), verbose)
+
+
+def repartition(
+    partitions: Annotated[int, typer.Argument(min=1, help="The new number.")],
+    state: Annotated[Path | None, option("DIR", "A folder with room for all of the state.")] = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Split the state into more partitions, so that more workers can share it. Stop them first."""
+    from pamas.stream.admin import repartition
+
+    settings = load_settings(config, brokers=brokers, state_dir=state)
+    start_logging(verbose=False)
+    if entries := asyncio.run(repartition.repartition(settings, partitions)):
+        say(f"Moved {entries:,} entries into {partitions} partitions. Start the workers again.")
+    else:
+        say("The unfinished repartition is called off.")
+
+
+def serve(service: Coroutine[None, None, None], verbose: bool) -> None:
+    """A failure goes to the log."""
+
+    start_logging(verbose)
+    try:
+        asyncio.run(service)
+    except Exception as error:
+        is_ours = isinstance(error, PamasError)
+        logging.getLogger("pamas").error(error if is_ours else "crashed", exc_info=not is_ours)
+        raise typer.Exit(EXIT_FAILED) from None
+
+
+def images(
+    brokers: Brokers = None,
+    metrics_port: MetricsPort = None,
+    verbose: Verbose = False,
+    shadow: ServeShadow = False,
+    config: Config = None,
+) -> None:
+    """Fetch and hash posts' images for the workers on Kafka. Start more to share the load."""
+    from pamas.stream.services.images import run_image_service
+
+    metrics = {"port": metrics_port}
+    settings = load_settings(config, brokers=brokers, metrics=metrics, shadow=shadow or None)
+    serve(run_image_service(settings), verbose)
+
+
+@bridge.command()
+def jetstream(
+    url: Annotated[str, typer.Argument(help="The WebSocket's whole address, v1 or v2.")],
+    resume: Annotated[
+        bool, switch("--resume/--from-now", "Whether to use the saved cursor.")
+    ] = True,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Copy Bluesky's Jetstream until stopped. The next run resumes where this one ends."""
+    from pamas.stream.services.bridge import Endpoint, run_bridge
+
+    # One bridge feeds both the live workers and their shadow.
+    settings = load_settings(config, brokers=brokers, shadow=False)
+    start_logging(verbose=False)
+    asyncio.run(run_bridge(settings, Endpoint(url), resume))
+
+
 def doctor(
-    state: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The folder that `run` will be given.")
-    ] = None,
-    shadow: Annotated[bool, typer.Option("--shadow", help="Check the shadow instead.")] = False,
+    state: Annotated[Path | None, option("DIR", "The folder that `run` will be given.")] = None,
+    shadow: Annotated[bool, switch("--shadow", "Check the shadow instead.")] = False,
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
@@ -54,9 +141,7 @@ def doctor(
 
 def send(
     files: Files,
-    rate: Annotated[
-        float | None, typer.Option(min=0.001, metavar="N", help="At most N events a second.")
-    ] = None,
+    rate: Annotated[float | None, option("N", "At most N events a second.", min=0.001)] = None,
     feed_format: FeedFormat = None,
     brokers: Brokers = None,
     config: Config = None,
@@ -80,20 +165,16 @@ def send(
 
 def watch(
     everything: Annotated[
-        bool, typer.Option("--all", help="Passes too; needs the topics.verdicts setting.")
+        bool, switch("--all", "Passes too; needs the topics.verdicts setting.")
     ] = False,
-    audit: Annotated[bool, typer.Option("--audit", help="The passes drawn for audit.")] = False,
+    audit: Annotated[bool, switch("--audit", "The passes drawn for audit.")] = False,
     from_start: Annotated[
-        bool, typer.Option("--from-start/--from-now", help="Where in the topic to begin.")
+        bool, switch("--from-start/--from-now", "Where in the topic to begin.")
     ] = True,
-    limit: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Stop after N verdicts.")
-    ] = None,
-    style: Annotated[Style, typer.Option("--as", help="How to print each verdict.")] = Style.TEXT,
-    src: Annotated[
-        str | None, typer.Option(metavar="DID", help="The labeller, for --as atproto.")
-    ] = None,
-    shadow: Annotated[bool, typer.Option("--shadow", help="The shadow's verdicts.")] = False,
+    limit: Annotated[int | None, option("N", "Stop after N verdicts.", min=1)] = None,
+    style: Annotated[Style, switch("--as", "How to print each verdict.")] = Style.TEXT,
+    src: Annotated[str | None, option("DID", "The labeller, for --as atproto.")] = None,
+    shadow: Annotated[bool, switch("--shadow", "The shadow's verdicts.")] = False,
     brokers: Brokers = None,
     config: Config = None,
 ) -> None:
@@ -129,10 +210,8 @@ def watch(
 
 @dead_letters.command("list")
 def list_letters(
-    replayed_too: Annotated[
-        bool, typer.Option("--all", help="Those already replayed too.")
-    ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Whole, one JSON object a line.")] = False,
+    replayed_too: Annotated[bool, switch("--all", "Those already replayed too.")] = False,
+    as_json: Annotated[bool, switch("--json", "Whole, one JSON object a line.")] = False,
     shadow: Shadow = False,
     brokers: Brokers = None,
     config: Config = None,

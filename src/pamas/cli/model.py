@@ -10,14 +10,15 @@ from pamas.agents.versions.archive import Archive
 from pamas.agents.versions.codec import export_model, import_model
 from pamas.agents.versions.summary import summarise
 from pamas.cli.command_client import CommandClient, with_client
-from pamas.cli.options import AsJson
+from pamas.cli.inputs import input_file
+from pamas.cli.options import AsJson, option
 from pamas.cli.terminal import print_fields, print_json, print_table, say
 from pamas.engine.trainer.model_imports import pieces_of
 from pamas.errors import PamasError
 from pamas.feeds.files import read_bytes, write_bytes
 from pamas.spelling import iso_time
 
-Version = Annotated[int | None, typer.Option(min=0, metavar="N", help="By default, the latest.")]
+Version = Annotated[int | None, option("N", "By default, the latest.", min=0)]
 
 _LATEST_SHOWN = 10
 
@@ -80,10 +81,7 @@ def export(
 
 @app.command("import")
 @with_client
-def import_(
-    client: CommandClient,
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A model file.")],
-) -> None:
+def import_(client: CommandClient, file: Annotated[Path, input_file("A model file.")]) -> None:
     """Make a model file the next version, on every worker. Learning goes on from it."""
     data = read_bytes(file)
     import_model(data)  # so that a wrong file is refused before anything is sent

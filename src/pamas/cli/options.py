@@ -1,39 +1,32 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from typer.models import ArgumentInfo
 
 from pamas.settings.feeds import Format
 
 
-def input_files(meaning: str, metavar: str | None = None) -> ArgumentInfo:
-    argument: ArgumentInfo = typer.Argument(
-        metavar=metavar, help=meaning, exists=True, dir_okay=False, allow_dash=True
-    )
-    return argument
+def option(metavar: str | None, meaning: str, **more: Any) -> Any:
+    return typer.Option(metavar=metavar, help=meaning, **more)
 
 
-_FEED = "Posts and labels as JSON, CSV or TSV, gzipped or not; - is standard input."
-Files = Annotated[list[Path], input_files(_FEED, "FILE...")]
-Config = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="The settings file, in place of ./pamas.toml.")
-]
+def switch(name: str, meaning: str, **more: Any) -> Any:
+    return typer.Option(name, help=meaning, **more)
+
+
+Config = Annotated[Path | None, option("FILE", "The settings file, in place of ./pamas.toml.")]
 Folder = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="Act on a folder that `score` keeps, instead of on Kafka."),
+    Path | None, option("DIR", "Act on a folder that `score` keeps, instead of on Kafka.")
 ]
 FeedFormat = Annotated[
     Format | None,
     typer.Option("--format", help="The feed's format, if it is not to be recognised."),
 ]
-Shadow = Annotated[bool, typer.Option("--shadow", help="Act on the shadow instead.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Shadow = Annotated[bool, switch("--shadow", "Act on the shadow instead.")]
+AsJson = Annotated[bool, switch("--json", "Print JSON.")]
 Engagement = Annotated[
-    bool, typer.Option("--engagement", help="Use likes and shares; only if known at posting time.")
+    bool, switch("--engagement", "Use likes and shares; only if known at posting time.")
 ]
-Brokers = Annotated[
-    str | None, typer.Option(metavar="HOST:PORT,...", help="Kafka's bootstrap list.")
-]
+Brokers = Annotated[str | None, option("HOST:PORT,...", "Kafka's bootstrap list.")]

@@ -1,4 +1,4 @@
-"""`pamas explain` and `erase`."""
+"""`pamas explain`, `erase` and `labels`."""
 
 from typing import Annotated
 
@@ -7,8 +7,12 @@ import typer
 from pamas.cli.command_client import CommandClient, with_client
 from pamas.cli.options import AsJson
 from pamas.cli.terminal import print_fields, print_json, print_table, printable, say
-from pamas.engine.messages import Explain, Forget, Reply
+from pamas.engine.messages import Explain, Forget, ListSources, Reply, Revoke
 from pamas.state.features.catalogue import NUMBERS
+
+Source = Annotated[str, typer.Argument(help="As the labels' `source` field has it.")]
+
+labels = typer.Typer(help="See where labels come from, and undo a source's.", no_args_is_help=True)
 
 
 @with_client
@@ -75,3 +79,41 @@ def erase(
     say("Erased." if client.state else "The workers have the erasure, and carry it out in turn.")
     if not client.state and not client.settings.shadow:
         say("A shadow keeps its own tables: if you run one, repeat this with --shadow.")
+
+
+@labels.command()
+@with_client
+def sources(client: CommandClient, as_json: AsJson = False) -> None:
+    """List the sources of labels, and how often each agrees with the verdicts."""
+    known = client.ask(ListSources(0, client.token))["sources"]
+    if as_json:
+        print_json(known)
+    else:
+        print_table("Sources of labels", known)
+
+
+@labels.command()
+@with_client
+def revoke(client: CommandClient, source: Source) -> None:
+    """Unlearn a source's labels, revise the verdicts that they turned, and refuse any more."""
+    reply = client.ask(Revoke(0, client.token, _checked(source), revoked=True))
+    for warning in reply["warnings"]:
+        say(warning)
+    say(
+        f'Revoked "{source}". Examples removed: {reply["removed"]:,}; '
+        f"model version: {reply['model_version']}."
+    )
+
+
+@labels.command()
+@with_client
+def allow(client: CommandClient, source: Source) -> None:
+    """Take new labels from a revoked source again. Its earlier ones stay withdrawn."""
+    client.ask(Revoke(0, client.token, _checked(source), revoked=False))
+    say(f'New labels from "{source}" are accepted.')
+
+
+def _checked(source: str) -> str:
+    if not 0 < len(source.strip()) <= 512:
+        raise typer.BadParameter("a source's name has 1 to 512 characters")
+    return source.strip()

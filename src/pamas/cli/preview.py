@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from pamas.cli.options import AsJson, Brokers, Config, FeedFormat, input_files
+from pamas.cli.inputs import input_files
+from pamas.cli.options import AsJson, Brokers, Config, FeedFormat, option, switch
 from pamas.cli.terminal import EXIT_BAD_LINES, excerpt, print_table, printable
 from pamas.errors import PamasError
 from pamas.feeds.files import name_of, numbered_records
@@ -24,9 +25,9 @@ def preview(
         input_files("A file, or - for standard input. Without one, the end of the posts topic."),
     ] = None,
     labels: Annotated[
-        bool, typer.Option("--labels", help="Read labels; without FILE, from the labels topic.")
+        bool, switch("--labels", "Read labels; without FILE, from the labels topic.")
     ] = False,
-    limit: Annotated[int, typer.Option(min=1, metavar="N", help="Show N records.")] = 3,
+    limit: Annotated[int, option("N", "Show N records.", min=1)] = 3,
     feed_format: FeedFormat = None,
     as_json: AsJson = False,
     brokers: Brokers = None,
@@ -81,14 +82,12 @@ def _print(seen: Preview) -> None:
     if idle := seen["idle_auditors"]:
         wants = [{"auditor": name, "needs": fields} for name, fields in idle.items()]
         print_table("Auditors with nothing to see", wants)
-    print(
-        printable(
-            f"Records sampled: {seen['sampled']:,}. Read: {_tally(seen['events'])}. "
-            f"Skipped: {_tally(seen['skipped'])}. Refused: {seen['refused']:,}."
-        )
+    totals = (
+        f"Records sampled: {seen['sampled']:,}. Read: {_tally(seen['events'])}. "
+        f"Skipped: {_tally(seen['skipped'])}. Refused: {seen['refused']:,}."
     )
-    for warning in seen["warnings"]:
-        print(printable(warning))
+    for line in (totals, *seen["warnings"]):
+        print(printable(line))
 
 
 def _tally(counts: Mapping[str, int]) -> str:

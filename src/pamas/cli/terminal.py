@@ -1,5 +1,6 @@
 """Output for people. Text from a feed is never allowed to act on the terminal."""
 
+import json
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -73,6 +74,16 @@ def print_json(data: object) -> None:
     print(orjson.dumps(data).decode())
 
 
+def printable_json(data: object) -> str:
+    r"""JSON itself escapes only some of the characters that a terminal acts on.
+
+    >>> print(printable_json(["é"]), printable_json(["\x9b2J"]))
+    ["é"] ["\u009b2J"]
+    """
+    text = orjson.dumps(data).decode()
+    return text if text.isprintable() else json.dumps(data, separators=(",", ":"))
+
+
 def write_verdicts(verdicts: list[Verdict]) -> None:
     lines = [orjson.dumps(verdict, option=orjson.OPT_APPEND_NEWLINE) for verdict in verdicts]
     sys.stdout.buffer.write(b"".join(lines))
@@ -86,9 +97,8 @@ def print_table(title: str, rows: Sequence[Mapping[str, object]], if_empty: str 
     if rows:
         table = Table(box=None, show_header="" not in rows[0], header_style="dim")
         for name, value in rows[0].items():
-            side: Literal["left", "right"] = (
-                "right" if type(value) in (int, float) and "" not in rows[0] else "left"
-            )
+            is_figure = type(value) in (int, float) and "" not in rows[0]
+            side: Literal["left", "right"] = "right" if is_figure else "left"
             table.add_column(name.replace("_", " "), overflow="fold", justify=side)
         for row in rows:
             table.add_row(*(Text(printable(_cell(value))) for value in row.values()))

@@ -1,5 +1,6 @@
-"""`pamas train` and `train-screen`."""
+"""`pamas train`, `train-screen` and `distill`."""
 
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,32 +8,30 @@ from typing import Annotated, Literal
 import typer
 
 from pamas.agents.versions.codec import export_model
-from pamas.cli.inputs import Inputs
-from pamas.cli.options import Config, Engagement, FeedFormat, Files
-from pamas.cli.terminal import BadLines, say, say_images, say_notes
+from pamas.cli.inputs import Files, Inputs, file_option, input_file, input_files
+from pamas.cli.options import Brokers, Config, Engagement, FeedFormat, Folder, option
+from pamas.cli.terminal import BadLines, print_table, say, say_images, say_notes
 from pamas.errors import PamasError
 from pamas.feeds.delayed_labels import DEFAULT_DELAY, with_delayed_labels, without_engagement
 from pamas.feeds.files import write_bytes
 from pamas.images.on_files import ImageHasher
 from pamas.replay import Replay
+from pamas.review.student import Form, Recipe
 from pamas.settings import load_settings
 
 _DEFAULT_OUTPUT = Path("model.pamas")
+EXIT_NOT_PROMOTED = 3
+
+_USUAL = Recipe()
 
 
 def train(
     files: Files,
     output: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            dir_okay=False,
-            help=f"The model file to write; without --state, {_DEFAULT_OUTPUT}.",
-        ),
+        Path | None, file_option(f"The model file to write; without --state, {_DEFAULT_OUTPUT}.")
     ] = None,
     state: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Keep the model and all history here, for `score`."),
+        Path | None, option("DIR", "Keep the model and all history here, for `score`.")
     ] = None,
     engagement: Engagement = False,
     feed_format: FeedFormat = None,
@@ -49,9 +48,8 @@ def train(
     inputs = Inputs(settings)
     rows = chain.from_iterable(inputs.blocks(files, inputs.reader.read_past))
     with ImageHasher(settings) as hasher, Replay(settings, state) as engine:
-        events = with_delayed_labels(
-            rows if engagement else without_engagement(rows), DEFAULT_DELAY
-        )
+        kept = rows if engagement else without_engagement(rows)
+        events = with_delayed_labels(kept, DEFAULT_DELAY)
         blocks = iter(lambda: list(islice(events, 1000)), [])
         engine.resume(blocks, deliver=lambda _: None, prepare=hasher.add_hashes)
         engine.release()
@@ -76,11 +74,8 @@ def train(
 
 
 def train_screen(
-    file: Annotated[
-        Path,
-        typer.Argument(help="JSON Lines of posts with a `label`.", exists=True, dir_okay=False),
-    ],
-    out: Annotated[Path, typer.Option(metavar="FILE", dir_okay=False, help="Where to write it.")],
+    file: Annotated[Path, input_file("JSON Lines of posts with a `label`.")],
+    out: Annotated[Path, file_option("Where to write it.")],
     task: Annotated[
         Literal["checkworthy", "verifiable"],
         typer.Option(help="The labels are this word, or not_ and this word."),
@@ -95,3 +90,75 @@ def train_screen(
     write_bytes(out, LearnedScreen.train(examples).encode())
     say(f"Learned from {len(examples):,} posts. Name {out} in the setting review.screen_file.")
     bad_lines.finish()
+
+
+def distill(
+    out: Annotated[Path, option("DIR", "The student's folder.", file_okay=False)],
+    files: Annotated[
+        list[Path] | None,
+        input_files(
+            "Posts, labels and verdicts, in place of a state; - is standard input.", "[FILE...]"
+        ),
+    ] = None,
+    state: Folder = None,
+    form: Annotated[
+        Form,
+        typer.Option(help="Read the post alone, or also a review's image summary and reasons."),
+    ] = "post",
+    model: Annotated[str, option("NAME|FOLDER", "The pretrained encoder.")] = _USUAL.model,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1, mps...")] = "auto",
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the posts.")] = _USUAL.epochs,
+    min_steps: Annotated[
+        int, typer.Option(min=1, help="A small archive gets more passes, up to so many batches.")
+    ] = _USUAL.min_steps,
+    rate: Annotated[float, typer.Option(help="The peak learning rate.")] = _USUAL.rate,
+    post_tokens: Annotated[
+        int, typer.Option(min=8, help="How much of a post is read.")
+    ] = _USUAL.post_tokens,
+    ignore_source: Annotated[
+        list[str] | None, option("NAME", "Leave out this source's labels.")
+    ] = None,
+    feed_format: FeedFormat = None,
+    brokers: Brokers = None,
+    config: Config = None,
+) -> None:
+    """Train a small model on past reviews and labels, and promote it if it wins."""
+    from pamas.review.distillation import archives, run
+
+    if files and state:
+        raise typer.BadParameter("give files or --state, not both")
+    if not 0 < rate < 1:
+        raise typer.BadParameter("--rate is between 0 and 1")
+    settings = load_settings(config, format=feed_format, brokers=brokers)
+    inputs, ignored = Inputs(settings), ignore_source or ()
+    if files:
+        blocks = inputs.blocks(files, partial(archives.read_line, inputs.reader))
+        trusted = settings.learning.trusted_sources
+        archive = archives.from_lines(chain.from_iterable(blocks), ignored, trusted)
+    elif state:
+        archive = archives.from_folder(state, ignored)
+    else:
+        archive = archives.from_kafka(settings, ignored)
+    recipe = Recipe(form, model, epochs, min_steps, rate, post_tokens)
+    manifest, is_promoted, folder = run.distill(archive, out, recipe, device, say)
+
+    rows = [
+        {
+            "rival": bout.rival,
+            "labels": bout.labels,
+            "student's accuracy": round(bout.ours.accuracy, 3),
+            "rival's accuracy": round(bout.theirs.accuracy, 3),
+            "student's macro-F1": round(bout.ours.macro_f1, 3),
+            "rival's macro-F1": round(bout.theirs.macro_f1, 3),
+            "won": bout.is_won,
+        }
+        for bout in manifest.bouts
+    ]
+    print_table(f"Student {manifest.name} ({manifest.precision}) on held-back human labels", rows)
+    if not is_promoted:
+        rivals = " or ".join(bout.rival for bout in manifest.bouts if not bout.is_won)
+        say(f"Not promoted: it did not beat {rivals}. It is kept aside in {folder}.")
+        raise typer.Exit(EXIT_NOT_PROMOTED)
+    setting = "review.student_dir" if form == "post" else "review.evidence.student_dir"
+    say(f"Promoted. Name {folder} in the setting {setting}, and restart the reviewers.")
+    inputs.finish()

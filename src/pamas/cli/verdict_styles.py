@@ -1,7 +1,6 @@
 """The forms in which `pamas watch` prints a verdict."""
 
 import csv
-import json
 import re
 import sys
 from collections.abc import Callable, Mapping
@@ -9,27 +8,17 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from functools import partial
 
-import orjson
 import typer
 from rich.console import Console
 
-from pamas.cli.terminal import printable, say, verdict_line
+from pamas.cli.terminal import printable, printable_json, say, verdict_line
 from pamas.records import Verdict
 
 # Takes a verdict and the time at which it was published.
 Printer = Callable[[Verdict, float], None]
 
-_COLUMNS = (
-    "post_id",
-    "author_id",
-    "revision",
-    "cause",
-    "action",
-    "probability",
-    "model_version",
-    "explanation",
-    "campaign_id",
-)
+_COLUMNS = ["post_id", "author_id", "revision", "cause", "action", "probability"]
+_COLUMNS += ["model_version", "explanation", "campaign_id"]
 # Where the list separator is a semicolon, a spreadsheet starts a cell after each one too.
 _BEFORE_FORMULA = re.compile(r'(^|;)(?=[\s"]*[=+\-@＝＋－＠])')
 _DID = re.compile(r"did:[a-z]+:[A-Za-z0-9._:%-]*[A-Za-z0-9._-]")
@@ -57,16 +46,6 @@ def printer(style: Style, src: str | None) -> Printer:
         return _print_row
     console = Console(soft_wrap=True)
     return lambda verdict, _: console.print(verdict_line(verdict))
-
-
-def printable_json(data: object) -> str:
-    r"""JSON itself escapes only some of the characters that a terminal acts on.
-
-    >>> print(printable_json(["é"]), printable_json(["\x9b2J"]))
-    ["é"] ["\u009b2J"]
-    """
-    text = orjson.dumps(data).decode()
-    return text if text.isprintable() else json.dumps(data, separators=(",", ":"))
 
 
 def _print_row(verdict: Verdict, published_at: float) -> None:

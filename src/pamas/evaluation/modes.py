@@ -7,8 +7,16 @@ from random import Random
 
 from pamas.errors import PamasError
 from pamas.evaluation.figures import Workload, from_first_verdicts, workload
-from pamas.evaluation.moderation import SHIFT, Moderators, moderate
-from pamas.evaluation.run import Outcome, Run, by_author, check_ids, evaluate
+from pamas.evaluation.run import (
+    SHIFT,
+    Moderators,
+    Outcome,
+    Run,
+    by_author,
+    check_ids,
+    evaluate,
+    moderate,
+)
 from pamas.feeds.delayed_labels import Row
 from pamas.settings import Settings
 
@@ -97,10 +105,8 @@ def with_moderators(
 def _scaled(settings: Settings, factor: float) -> Settings:
     """More moderators gain nothing unless they are shown more."""
     daily, hourly = settings.cut.decisions_per_day, settings.cut.flags_per_hour
-    budgets = {
-        "decisions_per_day": daily and ceil(factor * daily),
-        "flags_per_hour": hourly and factor * hourly,
-    }
+    daily, hourly = daily and ceil(factor * daily), hourly and factor * hourly
+    budgets = {"decisions_per_day": daily, "flags_per_hour": hourly}
     cut, rate = settings.cut.model_copy(update=budgets), min(factor * settings.audit_rate, 1)
     return settings.model_copy(update={"cut": cut, "audit_rate": rate})
 

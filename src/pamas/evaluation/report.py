@@ -1,7 +1,8 @@
-"""One self-contained HTML page about a run, and the lines of its charts."""
+"""An evaluation as JSON, text or one HTML page. Each begins with what the decisions buy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from itertools import compress
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -9,20 +10,84 @@ from sklearn import metrics
 
 from pamas.agents.hierarchy import Policy
 from pamas.agents.versions.summary import summarise
-from pamas.evaluation.figures import Columns, Operating, at_base_rate, measure
+from pamas.evaluation.figures import Columns, Operating, Workload, at_base_rate, measure
 from pamas.evaluation.modes import Evaluation
 from pamas.evaluation.run import Run
-from pamas.evaluation.summary import BUDGET_TITLES, headline
 
+BUDGET_TITLES = {"half": "half the budget", "this": "this run", "double": "double the budget"}
+
+_TITLES = {"auc": "AUC", "macro_f1": "macro-F1", "brier_score": "Brier score"}
 _MOST_POINTS = 300
 _CURVE_STEPS = 20
 _FEWEST_IN_STEP = 100
 _CALIBRATION_BINS = 10
 _FEWEST_IN_BIN = 20
-
-Points = Sequence[tuple[float, float]]
 _MISTAKES_SHOWN = 10
 _RECALLS = (0.1, 0.25, 0.5, 0.75, 0.9)
+
+Points = Sequence[tuple[float, float]]
+
+
+def as_record(evaluation: Evaluation) -> dict[str, object]:
+    loads = {name: asdict(each) for name, each in evaluation.workloads.items()}
+    return {
+        "moderation": loads["this"] | {"with_half": loads["half"], "with_double": loads["double"]},
+        **evaluation.options,
+        **_figures(evaluation),
+        "missed_ids": [each.post.id for each in evaluation.missed],
+    }
+
+
+def as_text(evaluation: Evaluation) -> str:
+    lines = [*headline(evaluation), "", _row("", "decisions", "caught", "missed", "flags right")]
+    for name, load in evaluation.workloads.items():
+        cells = load.decisions, _share(load.caught), load.missed, _share(load.flag_precision)
+        lines.append(_row(BUDGET_TITLES[name], *cells))
+    lines += [evaluation.comparison, "", evaluation.method]
+    for name, value in _figures(evaluation).items():
+        lines.append(f"  {_TITLES.get(name, name.replace('_', ' ')):18} {_number(value)}")
+    return "\n".join(lines)
+
+
+def headline(evaluation: Evaluation) -> list[str]:
+    load, unit = evaluation.workloads["this"], evaluation.unit
+    daily = f" ({load.decisions_per_day:,.1f} a day)" if load.decisions_per_day else ""
+    spent = f"{load.decisions:,} decision{'s' * (load.decisions != 1)}{daily}"
+    if load.caught is None:
+        return [f"{spent} caught nothing, since no {unit} is deceptive.", _about_flags(load)]
+    missed = f"Missed, as neither flagged nor shown to a moderator: {load.missed:,}"
+    authors = {each.post.author_id for each in evaluation.missed}
+    if unit == "post" and len(authors) > 1 and None not in authors:
+        missed += f", by {len(authors):,} authors"
+    caught = f"{spent} caught {_share(load.caught)} of the deceptive {unit}s."
+    return [caught, _about_flags(load), f"{missed}."]
+
+
+def _about_flags(load: Workload) -> str:
+    if not load.flags:
+        return "Nothing was flagged."
+    unseen = f"; the moderators did not get to {load.flags_unseen:,}" * bool(load.flags_unseen)
+    return f"Flags: {load.flags:,}, of which {_share(load.flag_precision)} were right{unseen}."
+
+
+def _figures(evaluation: Evaluation) -> dict[str, float | None]:
+    figures = asdict(measure(evaluation.outcomes))
+    return {f"{evaluation.unit}s": figures.pop("judged")} | figures
+
+
+def _row(title: str, *cells: int | str) -> str:
+    shown = (f"{cell:,}" if isinstance(cell, int) else cell for cell in cells)
+    return f"  {title:18}" + "".join(f"{cell:>13}" for cell in shown)
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}"
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "needs both classes"
+    return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
 
 
 @dataclass(frozen=True)
@@ -117,9 +182,7 @@ def render(evaluation: Evaluation, policy: Policy, base_rate: float) -> str:
     run, outcomes, missed = evaluation.run, evaluation.outcomes, evaluation.missed
     columns = Columns.of(outcomes)
     ranked = [precision_and_recall(columns)] if columns.has_both_classes else []
-    wrong = [
-        o for o, right in zip(outcomes, columns.truth == columns.flagged, strict=True) if not right
-    ]
+    wrong = list(compress(outcomes, columns.truth != columns.flagged))
     wrong.sort(key=lambda outcome: -outcome.verdict["confidence"])
     environment = Environment(
         loader=PackageLoader(__name__.rpartition(".")[0], "."),

@@ -34,16 +34,9 @@ class Journal:
     """One file for each method, task and settings. It holds figures, and no post's words."""
 
     def __init__(
-        self,
-        folder: Path,
-        options: MethodOptions,
-        name: MethodName,
-        task: Task,
-        more: object = None,
+        self, folder: Path, options: MethodOptions, name: MethodName, task: Task, more: object
     ) -> None:
-        models = {
-            role: (each.url, each.model) for role, each in endpoints_of(options, name).items()
-        }
+        models = {role: (x.url, x.model) for role, x in endpoints_of(options, name).items()}
         decisive = options.model_dump(include=_DECISIVE)
         run = _digest([version("pamas"), models, decisive, more, _local_parts(options, name)])
         self.path = folder / f"{name}-{task}-{run[:16]}.jsonl"

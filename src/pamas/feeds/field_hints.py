@@ -14,11 +14,7 @@ _PEOPLE = ("author", "user", "account", "reviewer", "poster", "sender", "custome
 _NAMES = {
     "id": ["id", "uuid", *(f"{post}id" for post in _POSTS), "guid", "uri"],
     "text": [
-        *(
-            f"{post}{part}"
-            for post in ("", "full", *_POSTS)
-            for part in ("text", "body", "content")
-        ),
+        *(post + part for post in ("", "full", *_POSTS) for part in ("text", "body", "content")),
         *("message", "review", "comment", "tweet", "selftext", "caption", "msg"),
     ],
     "author_id": [

@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from pamas.errors import BadRecordError, PamasError, failing_as
-from pamas.feeds.documents import Block, LayoutError, documents
 from pamas.feeds.field_hints import UnreadFieldError
+from pamas.feeds.layouts import Block, LayoutError, Table, documents, header_in
 from pamas.feeds.parsing import MAX_RECORD_BYTES, load
-from pamas.feeds.tables import Table, header_in
 
 _BLOCK_BYTES = 256 * 1024
 _GZIP_MAGIC = b"\x1f\x8b"

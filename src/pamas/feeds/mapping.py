@@ -3,20 +3,9 @@
 from typing import Any
 
 from pamas.errors import BadRecordError
-from pamas.feeds import field_hints
+from pamas.feeds import field_hints, parsing
 from pamas.feeds.debezium import Change
-from pamas.feeds.parsing import (
-    DERIVED,
-    LENIENT,
-    Fields,
-    campaign_label_from,
-    deletion,
-    is_campaign_label,
-    is_label,
-    label_from,
-    post_or_edit_from,
-    removal_from,
-)
+from pamas.feeds.parsing import DERIVED, LENIENT, Fields, is_campaign_label
 from pamas.feeds.reading import ABSENT, Reading, find, fold
 from pamas.records import Account, CampaignLabel, Edit, Engagement, Event, Judgement, Label, Post
 from pamas.settings import Settings
@@ -78,7 +67,7 @@ class Mapping:
             if (value := find(record, path)) is not ABSENT
         }
         post = {name: value for name, value in reading.fields.items() if name != "label"}
-        if not change and signs and (removal := removal_from(post | signs)):
+        if not change and signs and (removal := parsing.removal_from(post | signs)):
             reading.origins = {name: name for name in signs}
             return removal
         is_removed = change is not None and change.operation == "d"
@@ -89,7 +78,7 @@ class Mapping:
             return self._label(label | signs, is_removed)
         self._check_id(reading)
         if is_removed:
-            return deletion(post.get("id"))
+            return parsing.deletion(post.get("id"))
         edited_at = post.get("edited_at")
         if change:
             edited_at = change.time if change.operation == "u" else None
@@ -100,7 +89,7 @@ class Mapping:
 
     def _is_label(self, record: Fields, fields: Fields) -> bool:
         # With a text and no label, it is a post that calls its id post_id, and is told so.
-        return is_label(fields) and (
+        return parsing.is_label(fields) and (
             "label" in fields or not any(field_hints.likeness("text", n[:200]) for n in record)
         )
 
@@ -120,9 +109,8 @@ class Mapping:
             name: self._label_paths[name] if name in mapped else name
             for name in CampaignLabel.__struct_fields__
         }
-        return campaign_label_from(
-            fields | {"label": None} if is_removed else fields, self.spelling
-        )
+        fields = fields | {"label": None} if is_removed else fields
+        return parsing.campaign_label_from(fields, self.spelling)
 
     def _label(self, fields: Fields, is_removed: bool) -> Label:
         if is_removed and not fields.get("post_id"):
@@ -136,7 +124,7 @@ class Mapping:
                     f"not a valid label: missing required field `{self._label_paths[name]}`; "
                     f'if it has another name, set {name} = "..." in pamas.toml under [labels]'
                 )
-        return label_from(fields | {"label": None} if is_removed else fields, self.spelling)
+        return parsing.label_from(fields | {"label": None} if is_removed else fields, self.spelling)
 
     def _copy_native(self, reading: Reading) -> None:
         for name, value in reading.record.items():
@@ -174,7 +162,7 @@ class Mapping:
             "alias": identifier(fields.get("alias"), "alias"),
             "link_card": fields.get("link_card"),
         }
-        return post_or_edit_from(fields, edited_at, self.spelling, extras)
+        return parsing.post_or_edit_from(fields, edited_at, self.spelling, extras)
 
     def _check_id(self, reading: Reading) -> None:
         if "id" not in reading.fields:

@@ -53,10 +53,6 @@ Time = str | int | float | None
 E = TypeVar("E", Post, Label, CampaignLabel, Delete, Erase)
 
 
-class NotAnObjectError(BadRecordError):
-    """The record is not a JSON object at all, so it may be part of a file in another format."""
-
-
 class _TidyAccount(Account, frozen=True, forbid_unknown_fields=True):
     created_at: Time = None  # type: ignore[assignment]
 
@@ -140,13 +136,13 @@ def load(record: bytes) -> Fields:
         fields = orjson.loads(record.removeprefix(BOM_UTF8).decode())
     except UnicodeDecodeError as error:
         byte = f"byte {error.start + 1} is {error.object[error.start]:#04x}"
-        raise NotAnObjectError(f"not UTF-8 text ({byte}): save it as UTF-8") from None
+        raise BadRecordError(f"not UTF-8 text ({byte}): save it as UTF-8") from None
     except orjson.JSONDecodeError as error:
         rest = error.doc[error.pos :].strip()
         place = f"column {error.colno}" + (f", where it reads {quote(rest)}" if rest else "")
-        raise NotAnObjectError(f"not JSON: {error.msg} at {place}") from None
+        raise BadRecordError(f"not JSON: {error.msg} at {place}") from None
     if not isinstance(fields, dict):
-        raise NotAnObjectError('expected one JSON object, such as {"id": "p1"}')
+        raise BadRecordError('expected one JSON object, such as {"id": "p1"}')
     if len(record) > 2 * _DEEPEST and record.count(b"{") + record.count(b"[") > _DEEPEST:
         _check_depth(fields)
     return fields

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypedDict
 
 import msgspec
+from msgspec.structs import asdict
 
 from pamas.errors import BadRecordError
 from pamas.feeds.framing import Headers
@@ -56,17 +58,12 @@ class Sample(NamedTuple):
     headers: Headers | None = None
 
 
-class ReadField(TypedDict):
-    field: str
-    source: str | None
-    value: Any
-
-
 class Shown(TypedDict):
     place: str
     format: str
     event: str
-    fields: list[ReadField]
+    # Each has the `field`, its `source` and its `value`.
+    fields: list[dict[str, Any]]
     ignored: list[str]
 
 
@@ -103,7 +100,7 @@ def preview_of(
             if (event := reading.event) is None:
                 skipped[str(reading.skipped)[:40]] += 1
                 continue
-            events[_kind(event)] += 1
+            events[name_of(type(event))] += 1
             if isinstance(event, Post | Edit):
                 posts.append(event.post if isinstance(event, Edit) else event)
             if len(shown) < most_shown:
@@ -136,9 +133,9 @@ def _show(place: str, reading: Reading, event: Event) -> Shown:
     return Shown(
         place=place,
         format=str(reading.format),
-        event=_kind(event),
+        event=name_of(type(event)),
         fields=[
-            ReadField(field=name, source=reading.origins.get(name), value=_plain(name, value))
+            {"field": name, "source": reading.origins.get(name), "value": _plain(name, value)}
             for name, value in leaves(values)
             if value != {}
         ],
@@ -146,16 +143,10 @@ def _show(place: str, reading: Reading, event: Event) -> Shown:
     )
 
 
-def _kind(event: Event) -> str:
-    return name_of(type(event))
-
-
 def _plain(name: str, value: Any) -> Any:
     if name in ("created_at", "edited_at", "author.created_at"):
-        try:
+        with suppress(ValueError, OverflowError, OSError):
             return datetime.fromtimestamp(value, UTC).isoformat().replace("+00:00", "Z")
-        except (ValueError, OverflowError, OSError):
-            pass
     return value
 
 
@@ -180,9 +171,7 @@ def _given(post: Post) -> frozenset[str]:
     names = {name for name in Post.__struct_fields__ if getattr(post, name) not in (None, "", ())}
     for group in ("author", "engagement"):
         inner = getattr(post, group)
-        known = (
-            [n for n in inner.__struct_fields__ if getattr(inner, n) is not None] if inner else []
-        )
+        known = [n for n, x in asdict(inner).items() if x is not None] if inner else []
         names = names | {f"{group}.{name}" for name in known} if known else names - {group}
     names |= {f"fields.{name}" for name in (*(post.fields or ()), *(post.texts or ()))}
     return frozenset(names | {"urls"} if read_posts([post])[0].owners else names)

@@ -105,9 +105,8 @@ class Schemas:
     ) -> None:
         """Add the types that a schema refers to, each after those that it refers to itself."""
         for reference in references:
-            path = (
-                f"subjects/{quote(reference['subject'], '')}/versions/{int(reference['version'])}"
-            )
+            subject, version = quote(reference["subject"], ""), int(reference["version"])
+            path = f"subjects/{subject}/versions/{version}"
             if path not in seen and len(seen) < _MOST_REFERENCES:
                 seen.add(path)
                 entry = self._get(client, f"{path}?deleted=true")

@@ -87,9 +87,8 @@ class Images:
             if not (path.is_relative_to(self._folder) and stat.S_ISREG(path.stat().st_mode)):
                 raise SkipError("not_allowed")
             # The flags matter if the file has been swapped for a link or a pipe since.
-            with os.fdopen(
-                os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb"
-            ) as file:
+            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            with os.fdopen(descriptor, "rb") as file:
                 data = file.read(self.options.most_bytes + 1) or b""
         except (OSError, ValueError):
             raise SkipError("missing") from None

@@ -13,19 +13,12 @@ from typing import Any
 import msgspec
 
 from pamas.errors import BadRecordError
-from pamas.feeds.documents import Block, LayoutError, documents
 from pamas.feeds.files import name_of, reading, records_in
+from pamas.feeds.layouts import Block, LayoutError, documents
 from pamas.feeds.parsing import MAX_RECORD_BYTES, Fields, load
+from pamas.review.evidence import tidying
 from pamas.review.evidence.records import Document
-from pamas.review.evidence.tidying import (
-    Claim,
-    digest,
-    document_of,
-    plain,
-    site_of,
-    stated_time,
-    web_url,
-)
+from pamas.review.evidence.tidying import digest, plain, site_of, stated_time, web_url
 from pamas.spelling import identifier, quote
 
 _LISTS = ("dataFeedElement", "@graph", "claims")
@@ -104,7 +97,7 @@ def _read(fields: Fields) -> Iterator[Document | BadRecordError]:
     kind = str(fields.get("@type", ""))
     inside = [fields[name] for name in (*_LISTS, "item") if name in fields]
     if "ClaimReview" in kind or ("claimReviewed" in fields and "MediaReview" not in kind):
-        yield document_of(fields)
+        yield tidying.document_of(fields)
     elif "claimReview" in fields:
         yield from _checks(fields)
     elif not kind and ("text" in fields or "title" in fields):
@@ -118,7 +111,7 @@ def _read(fields: Fields) -> Iterator[Document | BadRecordError]:
 
 def _checks(fields: Fields) -> Iterator[Document]:
     try:
-        claim = msgspec.convert(fields, Claim)
+        claim = msgspec.convert(fields, tidying.Claim)
     except msgspec.ValidationError as error:
         raise BadRecordError(f"not a claim of Fact Check Tools: {error}") from None
     if not plain(claim.text):

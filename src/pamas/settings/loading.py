@@ -13,20 +13,10 @@ from pamas.agents.cut import CutPolicy
 from pamas.agents.hierarchy import Policy
 from pamas.agents.topology import Names, Topology
 from pamas.errors import PamasError, suggestion
+from pamas.settings import sections
 from pamas.settings.feeds import FieldPaths, Format, LabelPaths, OwnDimension, Registry
 from pamas.settings.review import Review
-from pamas.settings.sections import (
-    Campaigns,
-    Cut,
-    ImageOptions,
-    KafkaName,
-    Learning,
-    Metrics,
-    Retention,
-    Section,
-    Security,
-    Topics,
-)
+from pamas.settings.sections import KafkaName, Section, Security, Topics
 
 _DimensionName = Annotated[str, Field(pattern=r"^\w{1,60}$")]
 _OTHER_VARIABLES = ("PAMAS_CONFIG", "PAMAS_TEST_BROKERS")
@@ -49,14 +39,14 @@ class Settings(Section):
     rating_scale: tuple[float, float] = (1, 5)
     audit_rate: Annotated[float, Field(ge=0, le=1)] = 0.05
     routing: bool = True
-    cut: Cut = Cut()
+    cut: sections.Cut = sections.Cut()
     topics: Topics = Topics()
-    metrics: Metrics = Metrics()
-    learning: Learning = Learning()
-    retention: Retention = Retention()
-    campaigns: Campaigns = Campaigns()
+    metrics: sections.Metrics = sections.Metrics()
+    learning: sections.Learning = sections.Learning()
+    retention: sections.Retention = sections.Retention()
+    campaigns: sections.Campaigns = sections.Campaigns()
     review: Review = Review()
-    images: ImageOptions = ImageOptions()
+    images: sections.ImageOptions = sections.ImageOptions()
     dimensions: dict[_DimensionName, OwnDimension] = Field(default_factory=dict)
     format: Format = Format.AUTO
     date_format: Annotated[str, Field(pattern="%")] | None = None

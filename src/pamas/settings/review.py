@@ -6,16 +6,8 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    NonNegativeInt,
-    PositiveInt,
-    SecretStr,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+import pydantic
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, SecretStr, ValidationError
 
 from pamas.agents.topology import Names, Topology
 from pamas.errors import PamasError, suggestion
@@ -24,21 +16,10 @@ from pamas.settings.sections import Section
 # Anything shorter is a placeholder such as "x", and masking it would mangle replies.
 SHORTEST_SECRET = 12
 MethodName = Literal["hierarchy", "debate", "evidence", "student"]
-Role = Literal[
-    "leader",
-    "annotator_1",
-    "annotator_2",
-    "annotator_3",
-    "decision_maker",
-    "auditors",
-    "supervisor",
-    "journalist",
-    "legal_analyst",
-    "scientific_expert",
-    "answerer",
-    "persuasion",
-    "vision",
-]
+_InDebate = Literal["leader", "annotator_1", "annotator_2", "annotator_3"]
+_Questioner = Literal["supervisor", "journalist", "legal_analyst", "scientific_expert"]
+_OnPanel = Literal[_Questioner, "answerer", "persuasion", "vision"]
+Role = Literal[_InDebate, "decision_maker", "auditors", _OnPanel]
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 # Those that only the hierarchy of language models has.
 MODEL_AUDITORS: Names = {
@@ -104,7 +85,7 @@ class RemoteOptions(Section):
     timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 20
     longest_wait_seconds: Annotated[float, Field(ge=0, le=600)] = 5
 
-    @field_validator("wikidata_contact")
+    @pydantic.field_validator("wikidata_contact")
     @classmethod
     def _check_contact(cls, contact: str | None) -> str | None:
         contact = (contact or "").strip()
@@ -112,7 +93,7 @@ class RemoteOptions(Section):
             raise ValueError("give an email or web address, in printable ASCII")
         return contact or None
 
-    @field_validator("language")
+    @pydantic.field_validator("language")
     @classmethod
     def _check_language(cls, language: str) -> str:
         if not re.fullmatch(r"[a-z]{2,3}(-[A-Za-z]{2,4})?", language):
@@ -155,7 +136,7 @@ class Endpoint(Section):
     model: str | None = None
     key: Key = None
 
-    @field_validator("url")
+    @pydantic.field_validator("url")
     @classmethod
     def _check_url(cls, url: str | None) -> str | None:
         if url is None:
@@ -198,7 +179,7 @@ class MethodOptions(Endpoint):
     evidence: EvidenceOptions = EvidenceOptions()
     student_dir: Path | None = None
 
-    @model_validator(mode="before")
+    @pydantic.model_validator(mode="before")
     @classmethod
     def _choose_method(cls, given: Any) -> Any:
         """Naming a source of evidence, or a student, says which method is wanted."""

@@ -4,16 +4,8 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PositiveFloat,
-    PositiveInt,
-    SecretStr,
-    field_validator,
-)
+import pydantic
+from pydantic import BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, SecretStr
 
 from pamas.spelling import quote
 
@@ -28,7 +20,7 @@ _ENTRY = re.compile(
 )
 
 
-class Section(BaseModel):
+class Section(pydantic.BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
 
@@ -123,7 +115,7 @@ class ImageOptions(Section):
     timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 10
     per_post: Annotated[int, Field(ge=1, le=16)] = 4
 
-    @field_validator("hosts")
+    @pydantic.field_validator("hosts")
     @classmethod
     def _check_hosts(cls, hosts: tuple[str, ...]) -> tuple[str, ...]:
         hosts = tuple(host.strip().lower() for host in hosts)

@@ -123,7 +123,7 @@ def _review(site):
         opinion = internals.Opinion(True, 0.95, "It was rated false.", evidence=evidence)
         finding = internals.Finding("evidence/disinformation/", opinion, "debunked")
         queue = engine.review_state.queue
-        engine.take_reviews(queue.finish(request, finding, None, request.at, False), list)
+        engine.take_reviews(queue.answer(request.digest, finding, None, request.at), list)
         engine.release()
 
 

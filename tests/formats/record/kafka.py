@@ -154,9 +154,8 @@ def _answers(cluster, prefix):
     for queue in (cluster.reviewer(number).queue for number in range(PARTITIONS)):
         for request in [x for x in queue.requests.values() if x.post_id.startswith(prefix)]:
             finding = internals.Finding("debate/disinformation/m", opinion, request.post_id)
-            answers = queue.finish(
-                request, finding, internals.pack_transcript([]), cluster.now, False
-            )
+            transcript = internals.pack_transcript([])
+            answers = queue.answer(request.digest, finding, transcript, cluster.now)
             hops += [(Stage.DECIDE, each.post_id, each) for each in answers]
     return hops
 

@@ -66,9 +66,7 @@ def read(reading: Reading) -> None:
     else:
         _read_post(reading, top)
         _read_includes(reading, top)
-        _read_quoted(
-            reading, [each.get("id") for each in references if each.get("type") == "quoted"]
-        )
+        _read_quoted(reading, [x.get("id") for x in references if x.get("type") == "quoted"])
 
 
 def _read_post(reading: Reading, top: str) -> None:
@@ -78,9 +76,7 @@ def _read_post(reading: Reading, top: str) -> None:
     reading.take("text", *(f"{top}{note}text" for note in _NOTES), via=unescaped)
     reading.take("urls", *(f"{top}{note}entities.urls" for note in _NOTES), via=addresses)
     reading.take("mentions", *(f"{top}{note}entities.mentions" for note in _NOTES))
-    cards = (
-        f"{top}{note}entities.urls.*.{part}" for note in _NOTES for part in ("title", "description")
-    )
+    cards = (f"{top}{note}entities.urls.*.{x}" for note in _NOTES for x in ("title", "description"))
     reading.gather("attached_text", *cards)
     for name, metrics in _METRICS.items():
         reading.take(name, *(f"{top}public_metrics.{metric}" for metric in metrics))

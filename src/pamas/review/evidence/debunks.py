@@ -29,6 +29,7 @@ _ENTAILED_COSINE, _ENTAILED = 0.55, log(0.7)
 _LEANING, _LEAST_ENTAILMENT = 1.5, log(0.02)
 _HITS_READ = 3
 _LEAST_ROUGH_LEAD = 0.2
+
 # Entailment models read "the myth that X" as X, so these words are looked for outright.
 _DENIAL = re.compile(
     r"^\W*(?:no|nope|wrong)[,.!:]|(?<!not a )(?<!not )(?<!no )\b(?:"
@@ -77,7 +78,7 @@ class Debunks:
         """The match, if any, and the outages."""
         if not (text := said_in(post)):
             return None, {}
-        found, outages = await self._sources.remote_fact_checks(text) if remote else ([], {})
+        found, outages = await self._sources.remotes.fact_checks(text) if remote else ([], {})
         return await asyncio.to_thread(self._search, post, text, found), outages
 
     def _search(self, post: Post, text: str, found: Sequence[Document]) -> Match | None:

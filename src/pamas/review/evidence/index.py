@@ -12,16 +12,9 @@ from numpy.typing import NDArray
 from tantivy import FieldType, Occur, Query
 
 from pamas.errors import PamasError, failing_as
+from pamas.review.evidence import wording
 from pamas.review.evidence.encoders import Embedder, Vector, load_embedder
 from pamas.review.evidence.records import Candidate, Document, Horizon
-from pamas.review.evidence.wording import (
-    WRITER_BYTES,
-    any_term,
-    open_words,
-    passage_of,
-    schema_with_words,
-    searchable_text,
-)
 from pamas.state.compiled import compiled
 
 INDEX_FORMAT = 1
@@ -32,7 +25,7 @@ _BY_WORDS, _BY_MEANING = 40, 20
 # An interruption loses no more work than this.
 _COMMIT_EVERY = 5000
 _SCHEMA = (
-    schema_with_words()
+    wording.schema_with_words()
     .add_text_field("id", tokenizer_name="raw", index_option="basic")
     .add_float_field("published_at", fast=True)
     .add_boolean_field("is_fact_check", indexed=True)
@@ -91,7 +84,7 @@ class Index:
             if create and not (folder / _MANIFEST).exists():
                 _create(folder, embedder)
             _check(msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=Manifest), embedder)
-            self._index = open_words(_SCHEMA, str(folder))
+            self._index = wording.open_words(_SCHEMA, str(folder))
         except FileNotFoundError:
             raise PamasError(f"{folder} holds no index: `pamas evidence add` makes one") from None
         except (OSError, ValueError, msgspec.DecodeError) as error:
@@ -145,7 +138,7 @@ class Index:
     ) -> list[Candidate]:
         """The best by BM25, and the nearest by meaning, each with both scores."""
         searcher, vectors = self._snapshot()
-        vector, words = self.embedder.embed(text), any_term(_SCHEMA, text)
+        vector, words = self.embedder.embed(text), wording.any_term(_SCHEMA, text)
         limits = _within(horizon) if horizon else []
         if fact_checks:
             limits.append((Occur.MustNot, Query.term_query(_SCHEMA, "is_fact_check", False)))
@@ -175,18 +168,18 @@ class Index:
             return self._loaded
 
     def _record(self, document: Document) -> tantivy.Document:
-        record = tantivy.Document(id=document.id, words=searchable_text(document))
+        record = tantivy.Document(id=document.id, words=wording.searchable_text(document))
         if document.published_at is not None:
             record.add_float("published_at", document.published_at)
         record.add_boolean("is_fact_check", document.rating is not None)
         record.add_bytes("document", msgspec.msgpack.encode(document))
-        vector = self.embedder.embed(passage_of(document))
+        vector = self.embedder.embed(wording.passage_of(document))
         record.add_bytes("vector", vector.astype("<f2").tobytes())
         return record
 
     def _writer(self) -> tantivy.IndexWriter:
         try:
-            writer = self._index.writer(WRITER_BYTES, 1)
+            writer = self._index.writer(wording.WRITER_BYTES, 1)
         except ValueError as error:
             cause = "another process is adding to it" if "LockBusy" in str(error) else error
             raise PamasError(f"cannot write to the index in {self._folder}: {cause}") from None

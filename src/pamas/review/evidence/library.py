@@ -6,19 +6,11 @@ from math import exp
 from statistics import median
 
 from pamas.records import Post
+from pamas.review.evidence import records
 from pamas.review.evidence.domains import Credibility
 from pamas.review.evidence.encoders import Reranker, load_embedder, load_reranker
 from pamas.review.evidence.index import Index
-from pamas.review.evidence.records import (
-    Candidate,
-    Document,
-    Evidence,
-    Hindsight,
-    Hit,
-    Horizon,
-    Sight,
-    Signals,
-)
+from pamas.review.evidence.records import Candidate, Document, Evidence, Hit, Signals
 from pamas.review.evidence.remotes import Remotes
 from pamas.review.evidence.wording import passage_of, plain, scores_among
 from pamas.settings.review import EvidenceOptions
@@ -42,7 +34,7 @@ class Sources:
         self,
         options: EvidenceOptions,
         trust_environment: bool = False,
-        hindsight: Hindsight = "all",
+        hindsight: records.Hindsight = "all",
     ) -> None:
         # A remote source can do without the index, unless one was named.
         is_needed = "index_dir" in options.model_fields_set or not options.has_remote_source
@@ -52,26 +44,22 @@ class Sources:
         self._credibility = Credibility.load(table) if table else Credibility()
         self._embedder = load_embedder(options.embedder)
         self._reranker = load_reranker(options.reranker)
-        self._remotes = Remotes(options, trust_environment)
+        self.remotes = Remotes(options, trust_environment)
         self._documents = options.documents
         self._hindsight = hindsight
 
     async def aclose(self) -> None:
-        await self._remotes.aclose()
+        await self.remotes.aclose()
 
     async def search(
         self, query: str, post: Post, entities: Sequence[str] = (), pages: Sequence[Document] = ()
     ) -> Evidence:
-        found, outages = await self._remotes.search(query, entities)
+        found, outages = await self.remotes.search(query, entities)
         hits = await asyncio.to_thread(self._best, plain(query), post, [*found, *pages])
         return Evidence(hits, outages)
 
-    async def look_at(self, images: Sequence[bytes]) -> Sight | None:
-        return await self._remotes.look_at(images)
-
-    async def remote_fact_checks(self, text: str) -> tuple[list[Document], dict[str, str]]:
-        found, outages = await self._remotes.fact_checks(text)
-        return [each for each in found if each.rating is not None], outages
+    async def look_at(self, images: Sequence[bytes]) -> records.Sight | None:
+        return await self.remotes.look_at(images)
 
     def ranked(self, query: str, pool: Sequence[Candidate], most: int = SHORTLIST) -> list[Hit]:
         return rank(query, pool, self._reranker, self._credibility, most)
@@ -93,7 +81,7 @@ class Sources:
         """The index's candidates, and those `found` elsewhere. This blocks."""
         horizon = None
         if self._hindsight != "all":
-            horizon = Horizon(post.created_at, admits_undated=self._hindsight == "undated")
+            horizon = records.Horizon(post.created_at, admits_undated=self._hindsight == "undated")
         local = [] if self._index is None else self._index.search(query, horizon, fact_checks)
         known = {each.document.id for each in local}
         fresh = {x.id: x for x in found if x.id not in known and (not horizon or horizon.admits(x))}

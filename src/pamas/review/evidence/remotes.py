@@ -68,11 +68,11 @@ class Remotes:
         return documents, outages
 
     async def fact_checks(self, text: str) -> tuple[list[Document], dict[str, str]]:
-        """As `search`, from Fact Check Tools alone."""
+        """As `search`, from Fact Check Tools alone, and only those that have a rating."""
         if not (self._fact_check and (query := plain(text, _QUERY_CHARACTERS))):
             return [], {}
         try:
-            return list(await self._fact_check.search(query)), {}
+            return [x for x in await self._fact_check.search(query) if x.rating is not None], {}
         except OutageError as outage:
             return [], {"fact_check": str(outage)}
 

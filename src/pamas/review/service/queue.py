@@ -86,23 +86,10 @@ class ReviewQueue:
                 return self.requests[digest + post_id]
         return None
 
-    def finish(
-        self,
-        request: ReviewRequest,
-        finding: Finding,
-        transcript: bytes | None,
-        now: float,
-        keep: bool,
-    ) -> list[Reviewed]:
-        """Answer it and its twins. The transcript shows its author's history, so they get none."""
-        if keep:
-            self.findings[request.digest] = Cached(now, request.author, finding)
-        return self._answer(request.digest, finding, transcript, now)
-
     def finish_check(self, request: ReviewRequest, finding: Finding, now: float) -> list[Reviewed]:
         """No fact-check settles it. That answers the twins that need no new review."""
         if cached := self.findings.get(request.digest):
-            return self._answer(request.digest, cached.finding, None, now)
+            return self.answer(request.digest, cached.finding, None, now)
         answers = []
         for post_id in list(self._twins.get(request.digest, ())):
             if not self.requests[request.digest + post_id].is_uncertain:
@@ -117,7 +104,7 @@ class ReviewQueue:
         answers = []
         for digest in digests:
             if cached := self.findings.get(digest):
-                answers += self._answer(digest, cached.finding, None, now)
+                answers += self.answer(digest, cached.finding, None, now)
             else:  # it has expired or been erased since
                 for post_id in list(self._twins[digest]):
                     self.offer(self.requests[digest + post_id])
@@ -145,9 +132,10 @@ class ReviewQueue:
         for digest in [k for k, each in self.findings.items() if each.finding.reviewer != reviewer]:
             del self.findings[digest]
 
-    def _answer(
+    def answer(
         self, digest: str, finding: Finding, transcript: bytes | None, now: float
     ) -> list[Reviewed]:
+        """A post and its twins. The transcript shows its author's history, so they get none."""
         answers = []
         for post_id in list(self._twins.get(digest, ())):
             self.remove(digest, post_id)

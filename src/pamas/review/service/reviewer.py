@@ -12,11 +12,12 @@ from msgspec.structs import replace
 
 from pamas.engine.decide.referrals import brief_of, brief_to_check
 from pamas.engine.messages import Finding, Reviewed, ReviewExample, ReviewRequest
+from pamas.review.methods.methods import SCREENED
 from pamas.review.methods.records import Experience, Failure, Method
 from pamas.review.methods.session import LASTING
 from pamas.review.methods.transcripts import pack_transcript
 from pamas.review.service.budget import Clock, ReviewBudget, Save, SharedBudget
-from pamas.review.service.screen import SCREENED
+from pamas.review.service.queue import Cached
 from pamas.review.service.state import Cost, ReviewState
 from pamas.settings.review import Review
 
@@ -170,7 +171,7 @@ class Reviewer:
             finding, now = Finding(self._method.name, opinion, request.post_id), self._arrival()
             if opinion.is_debunk:
                 # Not cached, so that taking a fact-check out of the index acts at once.
-                self._answers += queue.finish(request, finding, None, now, keep=False)
+                self._answers += queue.answer(request.digest, finding, None, now)
             else:
                 self._answers += queue.finish_check(request, finding, now)
 
@@ -213,8 +214,9 @@ class Reviewer:
         now = self._arrival()
         # The screen's no and the panel's doubt are answers.
         # After a failure, a later copy may fare better.
-        keep = opinion.decision is not None or failure in (SCREENED, Failure.UNCERTAIN)
-        self._answers += state.queue.finish(request, finding, transcript, now, keep)
+        if opinion.decision is not None or failure in (SCREENED, Failure.UNCERTAIN):
+            state.queue.findings[request.digest] = Cached(now, request.author, finding)
+        self._answers += state.queue.answer(request.digest, finding, transcript, now)
 
     async def _learn(self, lesson: ReviewExample, state: ReviewState) -> None:
         budget = ReviewBudget(self.shared_budget)

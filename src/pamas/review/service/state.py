@@ -8,14 +8,8 @@ from typing import NamedTuple
 from msgspec import field
 from msgspec.structs import replace
 
-from pamas.engine.messages import (
-    Erased,
-    ForReviewer,
-    ReviewCancelled,
-    ReviewExample,
-    ReviewExampleRemoved,
-    ReviewRequest,
-)
+from pamas.engine import messages
+from pamas.engine.messages import ReviewExample, ReviewRequest
 from pamas.review.methods.records import Experience
 from pamas.review.service.queue import ReviewQueue
 from pamas.settings.review import Review
@@ -126,22 +120,22 @@ class ReviewState:
         self._period = options.budget_hours * HOUR
         self._spent = MemoryTable(b"review/spent", Spent, saved)
 
-    def take(self, messages: Iterable[ForReviewer]) -> None:
-        for _, run in groupby(messages, type):
+    def take(self, received: Iterable[messages.ForReviewer]) -> None:
+        for _, run in groupby(received, type):
             erased = set()
             for message in run:
                 match message:
                     case ReviewRequest():
                         self.queue.offer(message)
                         self.queue.shed_excess()
-                    case ReviewCancelled():
+                    case messages.ReviewCancelled():
                         waiting = self.queue.remove(message.digest, message.post_id)
                         self.counts["recalled"] += bool(waiting)
                     case ReviewExample():
                         self.memory.offer(message)
-                    case ReviewExampleRemoved():
+                    case messages.ReviewExampleRemoved():
                         self.memory.unteach(message.key)
-                    case Erased():
+                    case messages.Erased():
                         erased.add(message.author)
             if erased:
                 self.queue.erase(erased)

@@ -30,8 +30,7 @@ _FILLER = re.compile(
 _TELLING = re.compile(r"\d+|not|no|never|who|when|where|why|how")
 # The share of their words above which two questions are one.
 _ALIKE = 0.8
-# Keys of `outages`. The vision model describes the post, and so is no source of evidence.
-IMAGE_SEARCH = "vision"
+# A key of `outages`. The vision model describes the post, and so is no source of evidence.
 VISION_MODEL = "vision_model"
 
 

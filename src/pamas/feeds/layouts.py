@@ -1,28 +1,103 @@
-"""Turns each row of a CSV or TSV file into one JSON record."""
+"""Cuts a JSON array, a run of indented objects, or a CSV or TSV file into JSON records."""
 
+import codecs
 import csv
+import json
+import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
 import orjson
 
 from pamas.errors import BadRecordError
-from pamas.feeds.documents import Block, LayoutError
 from pamas.feeds.field_hints import likeness
 from pamas.feeds.mapping import NATIVE_NAMES
 from pamas.feeds.parsing import MAX_RECORD_BYTES, Fields
 from pamas.feeds.reading import fold
 from pamas.spelling import quote
 
+# Each record with the number of its first line, or why there is none at that line.
+Block = list[tuple[int, bytes | BadRecordError]]
+
+_LONGEST_TOKEN = 16
+_BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
+# Only the end of each value is wanted here, so numbers are left unconverted.
+_decode = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 _DELIMITERS = ",;\t|"
-_NULLS = frozenset(
-    {"", "NULL", "null", "\\N", "NaN", "nan", "NA", "N/A", "n/a", "-", "#N/A", "None"}
-)
 # Any word may be a text or somebody's name, so in these columns only a database's null is one.
 _SURE_NULLS = frozenset({"", "NULL", "\\N"})
+_NULLS = _SURE_NULLS | {"null", "NaN", "nan", "NA", "N/A", "n/a", "-", "#N/A", "None"}
 _TOTALS = frozenset({"total", "totals", "grand total", "subtotal"})
 _UNCLOSED = "a quote is not closed, or one inside a quoted cell is not doubled"
+
+
+class LayoutError(Exception):
+    """The rest of the file cannot be read."""
+
+
+def documents(chunks: Iterable[bytes], is_member: bool = False) -> Iterator[Block]:
+    """With `is_member`, `chunks` begin at an array inside an object, and run to that one's end."""
+    text, line, open_arrays = "", 1, 0
+    pieces = _decoded(chunks)
+    for piece in chain(pieces, [None]):
+        text += piece or ""
+        block: Block = []
+        at, fault = 0, None
+        while (gap := _BETWEEN.match(text, at)) and not fault:
+            open_arrays += gap[0].count("[") - gap[0].count("]")
+            line, at = line + gap[0].count("\n"), gap.end()
+            if at == len(text):
+                break
+            if is_member and not open_arrays:
+                yield block
+                _check_end(chain([text[at:]], pieces), line)
+                return
+            try:
+                _, end = _decode(text, at)
+            except json.JSONDecodeError as error:
+                fault = f"line {line + text.count(chr(10), at, error.pos)}: not JSON: {error.msg}"
+                is_at_end = len(text) - error.pos < _LONGEST_TOKEN or "Unterminated" in error.msg
+                if piece is not None and is_at_end:  # so the rest may be yet to come
+                    fault = None
+                    break
+            except RecursionError:
+                fault = f"line {line}: the record is nested too deeply"
+            else:
+                block.append((line, text[at:end].encode()))
+                line, at = line + text.count("\n", at, end), end
+        text = text[at:]
+        yield block
+        if fault:
+            raise LayoutError(fault)
+        if len(text) > MAX_RECORD_BYTES:
+            raise LayoutError(
+                f"line {line}: an object is longer than the limit of {MAX_RECORD_BYTES:,} bytes; "
+                "if it holds a list of posts, take them out with jq -c '.NAME[]'"
+            )
+    if open_arrays:
+        raise LayoutError(f"line {line}: the array is not closed, so the file may be cut short")
+
+
+def _check_end(pieces: Iterable[str], line: int) -> None:
+    rest = "{"
+    for piece in pieces:
+        if len(rest := rest + piece) > MAX_RECORD_BYTES:
+            break
+    try:
+        json.loads(rest)
+    except (ValueError, RecursionError):
+        raise LayoutError(
+            f"line {line}: after this list the object should end, and the file with it"
+        ) from None
+
+
+def _decoded(chunks: Iterable[bytes]) -> Iterator[str]:
+    try:
+        yield from codecs.iterdecode(chunks, "utf-8")
+    except UnicodeDecodeError:
+        raise LayoutError("not UTF-8 text: save it as UTF-8") from None
 
 
 class Header(NamedTuple):
@@ -44,14 +119,8 @@ def header_in(line: bytes, expected: Collection[str]) -> Header | None:
     cells, delimiter = max(splits, key=lambda split: len(split[0]))
     names = _names(cells)
     ids = [name for name in names if likeness("id", name) or name in ("delete", "erase")]
-    known = [
-        name
-        for name in names
-        if name in expected
-        or name in NATIVE_NAMES
-        or likeness("text", name)
-        or likeness("author_id", name)
-    ]
+    usual = {*expected, *NATIVE_NAMES}
+    known = [x for x in names if x in usual or likeness("text", x) or likeness("author_id", x)]
     return Header(delimiter, names) if ids or len(known) > 1 else None
 
 
@@ -72,7 +141,7 @@ class Table:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
         lines: list[str] = []
         for block in chain(blocks, [None]):
-            lines += _decoded(block or [], first_line + len(lines))
+            lines += _decoded_lines(block or [], first_line + len(lines))
             found, done = self._rows(lines, first_line, is_over=block is None)
             lines, first_line = lines[done:], first_line + done
             yield found
@@ -153,7 +222,7 @@ def _is_free(name: str, expected: Collection[str]) -> bool:
     return is_known or any(likeness(field, name) for field in ("id", "text", "author_id"))
 
 
-def _decoded(lines: list[bytes], first_line: int) -> Iterator[str]:
+def _decoded_lines(lines: list[bytes], first_line: int) -> Iterator[str]:
     for number, line in enumerate(lines, first_line):
         try:
             yield line.decode() + "\n"
@@ -164,10 +233,8 @@ def _decoded(lines: list[bytes], first_line: int) -> Iterator[str]:
 def _value(name: str, cell: str) -> Any:
     """A database exports an object or a list as JSON inside the cell."""
     if cell.startswith(('{"', "[{")) and name != "title" and not likeness("text", name):
-        try:
+        with suppress(orjson.JSONDecodeError):
             return orjson.loads(cell)
-        except orjson.JSONDecodeError:
-            pass
     return cell.strip() if name == "lang" else cell
 
 
