@@ -58,6 +58,4 @@ def _warm_up_campaigns() -> None:
     ring.find(posts, digests(["p"]), False, 1, 1, 1)
     ring.sharing_a_band(posts, signatures, zero, zero, 1, 1)
     rules, scoring = weighing.Rules(True, True, True), CrowdAuditors().scoring("items")
-    weighing.count(
-        np.zeros(99, weighing.TALLY), posts, rules, joiners, is_new, scoring, posts, zero
-    )
+    weighing.count(np.zeros(99, weighing.TALLY), posts, rules, joiners, is_new, scoring, rows, zero)

@@ -161,7 +161,7 @@ class Crowds:
         if crowd.part_of and (found := self.touched.get(name, at)) and found[1] is not crowd:
             name, whole = found
             if crowd.kind in LOOSE_KINDS and is_due:
-                measured = Measured.of(index.measure(crowd.latest, crowd.posts, now))
+                measured = Measured(index.measure(crowd.latest, crowd.posts, now))
                 crowd.is_taken_up = not whole.is_ordinary and is_ordinary(measured.values)
                 crowd.weigh_at = weighing.next_weighing(crowd.posts, crowd.log_odds)
             # A post that has two kinds of tie to the campaign is counted by the first.
@@ -198,7 +198,7 @@ class Crowds:
 
     def _take(self, crowd: Crowd, stored: bytes) -> None:
         """Keep a new measurement, unless it is of others than those who made the crowd."""
-        is_loose, measured = crowd.kind in LOOSE_KINDS, Measured.of(stored)
+        is_loose, measured = crowd.kind in LOOSE_KINDS, Measured(stored)
         seems_ordinary = crowd.kind in DECOY_KINDS and is_ordinary(measured.values)
         if self._is_diluted(crowd, measured) or (is_loose and crowd.label == "deceptive"):
             crowd.is_taken_up = is_loose and seems_ordinary

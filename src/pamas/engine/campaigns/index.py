@@ -65,7 +65,7 @@ class SimilarityIndex:
         places = joiners % len(self.rows)
         on_feed = self._on_feed(places) if self._rules.is_loose else places
         slots, left = weighing.count(
-            self._tallies, self.ring, self._rules, joiners, is_new, scoring, feed.ring, on_feed
+            self._tallies, self.ring, self._rules, joiners, is_new, scoring, feed.rows, on_feed
         )
         self._changed.append((places, slots))
         tasks = [(task, joiners[start:end]) for task, start, end in left]
@@ -76,11 +76,9 @@ class SimilarityIndex:
         if self.kind in posts.marks:
             self.last -= int(posts.marks[self.kind].sizes.sum())
             ring.keep(self.ring, self.last, posts.rows, *self._take(posts))
-        if len(amendments := section.amendments.ravel().view(AMENDMENT)):
-            ring.amend(self.ring, amendments)
-        if len(section.tallies):
-            tallies = section.tallies.ravel().view(TALLY)
-            weighing.restore(self._tallies, tallies, self.last - len(self.rows))
+        ring.amend(self.ring, section.amendments.ravel().view(AMENDMENT))
+        tallies = section.tallies.ravel().view(TALLY)
+        weighing.restore(self._tallies, tallies, self.last - len(self.rows))
         self.last = last
 
     def label(self, posts: Ints, changes: Sequence[int]) -> list[tuple[int, int]]:
@@ -111,11 +109,10 @@ class SimilarityIndex:
 
     def measure(self, numbers: Sequence[int] | Ints, posts: int, latest: int) -> bytes:
         """`Measured`, of a crowd whose latest posts these are."""
-        sample, feed = np.asarray(numbers, np.int64), (self._feed or self).ring
+        sample, feed = np.asarray(numbers, np.int64), (self._feed or self).rows
         place = self._on_feed(sample[-1:] % len(self.rows))[0] if self._rules.is_loose else -1
-        return weighing.measure(
-            self.ring, self._rules, sample, posts, latest, feed, place
-        ).tobytes()
+        table = weighing.measure(self.ring, self._rules, sample, posts, latest, feed, place)
+        return table.tobytes()
 
     def has_tally(self, name: int, at: float) -> bool:
         tally = self._tallies[self._slot_of(name)]
@@ -135,8 +132,7 @@ class SimilarityIndex:
         crowd.latest = weighing.sample_of(self.rows, newest, oldest).tolist()
         if then <= oldest and not crowd.is_ordinary:
             then, posts = newest, crowd.posts
-        sample = weighing.sample_of(self.rows, then, oldest)
-        crowd.measured = self.measure(sample, posts, now)
+        crowd.measured = self.measure(weighing.sample_of(self.rows, then, oldest), posts, now)
         return crowd
 
     def amend_tally(self, name: int, crowd: Crowd) -> None:
@@ -174,8 +170,7 @@ class SimilarityIndex:
     def is_current(self, places: Ints, now: int, at: float) -> Bools:
         numbers, arrivals = self.rows["number"][places], self.rows["at"][places]
         is_near = (now - self.ring.span < numbers) & (numbers <= now)
-        is_current: Bools = is_near & (arrivals >= at - self.ring.keep)
-        return is_current
+        return is_near & (arrivals >= at - self.ring.keep)
 
     def _slot_of(self, name: int) -> int:
         return weighing.slot_of(self._tallies, name, self.last - len(self.rows))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from pamas.engine.campaigns.ring import ROW
-from pamas.engine.campaigns.tables import CHUNKS, FirstChunk, Head, Marks, Signatures, as_table
+from pamas.engine.campaigns.tables import CHUNKS, FirstChunk, Head, Marks, Signatures
 from pamas.state.compiled import Ints
 from pamas.state.store import Transaction
 from pamas.state.table import EXPIRY
@@ -127,4 +127,4 @@ def _converted(chunk: FirstChunk, kind: str, expires: float) -> Chunk:
     posts = Signatures(chunk.post_ids, widened(chunk.rows, ROW, 6), marks)
     posts.rows["is_low"], posts.rows["has_items"] = posts.rows["side"], posts.rows["is_signed"]
     amendments = widened(chunk.amendments, AMENDMENT, 4)
-    return Chunk(posts, {kind: Section(chunk.last, amendments, as_table(np.empty(0)))}, expires)
+    return Chunk(posts, {kind: Section(chunk.last, amendments, amendments[:0])}, expires)

@@ -16,8 +16,7 @@ from pamas.engine.campaigns.signatures import signatures_of
 from pamas.engine.campaigns.sketches import digests
 from pamas.engine.campaigns.tables import HEAD, JUST_ERASED, LABELLED_CROWDS, Head, Signatures
 from pamas.engine.campaigns.touched import Touched
-from pamas.engine.copies.earlier import Stragglers, find_earlier
-from pamas.engine.copies.register import register
+from pamas.engine.copies.register import Stragglers, find_earlier, register
 from pamas.engine.messages import Accepted, CrowdGrew, Erased, ForCampaigns, Outbox, Visit
 from pamas.records import CampaignLabel
 from pamas.settings import Settings

@@ -161,7 +161,7 @@ class Crowd(Stored):
 
     @property
     def measurement(self) -> Measured:
-        return Measured.of(self.measured)
+        return Measured(self.measured)
 
     @property
     def label(self) -> Judgement | None:

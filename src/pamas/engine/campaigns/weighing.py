@@ -1,7 +1,7 @@
 """Measures and scores crowds, and keeps a tally of each for as long as nobody need hear of it.
 
-Most crowds are reposts and popular links, and are never more than a tally. Its posts are linked
-through the ring, so what was measured of it can be measured again, and is not kept.
+Most crowds are reposts and popular links, and are never more than a tally. A crowd's posts are
+linked through the ring, so what was measured of it can be measured again, and is not kept.
 """
 
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pamas.engine.campaigns.ring import FEWEST_AUTHORS, Ring
-from pamas.state.compiled import Floats, Ints, compiled, compiled_in_place
+from pamas.state.compiled import Floats, Ints, Records, compiled, compiled_in_place
 from pamas.state.windows import DAY
 
 # A crowd is measured by so many of its latest posts, one for each author.
@@ -46,11 +46,9 @@ _PROBES = 16
 TALLIED = {
     **dict.fromkeys(("posts", "weigh_at", "offered_at"), "<i8"),
     **dict.fromkeys(("deceptive", "truthful"), "<i4"),
+    **dict.fromkeys(("is_ordinary", "is_audited", "is_tallied"), "?"),
     "log_odds": "<f4",
     "side": "i1",
-    "is_ordinary": "?",
-    "is_audited": "?",
-    "is_tallied": "?",
 }
 # The last three are the numbers of its last post, and of the one that it was last measured at; and
 # its size then.
@@ -70,30 +68,17 @@ class Rules(NamedTuple):
     has_decoys: bool
 
 
-class Measured(NamedTuple):
-    """Each has a column for each dimension, NaN where it is unknown."""
+class Measured:
+    """Each row has a column for each dimension, NaN where it is unknown."""
 
-    # As they are said; what is usual on the feed, for some shares; and as auditors read them.
-    values: Floats
-    usual: Floats
-    inputs: Floats
-
-    @classmethod
-    def of(cls, stored: bytes) -> "Measured":
+    def __init__(self, stored: bytes) -> None:
         table = np.frombuffer(bytearray(stored)).reshape(3, -1)
-        return cls(table[0], table[1], table[2])
-
-    @property
-    def posts(self) -> float:
-        return float(self.values[_POSTS])
-
-    @property
-    def young_share(self) -> float:
-        return float(self.values[_YOUNG])
-
-    @property
-    def newcomer_share(self) -> float:
-        return float(self.values[_NEW])
+        # As they are said; what is usual on the feed, for some shares; and as auditors read them.
+        self.values, self.usual, self.inputs = table[0], table[1], table[2]
+        said: list[float] = self.values.tolist()
+        self.posts, self.young_share, self.newcomer_share = (
+            said[x] for x in (_POSTS, _YOUNG, _NEW)
+        )
 
 
 @compiled_in_place
@@ -132,11 +117,11 @@ def read_curves(curves: Floats, scales: Floats, inputs: Floats) -> Floats:
 
 
 @compiled_in_place
-def _note_usual(ring: Ring, now: int, oldest: int, crowd: int, own: Ints, table: Floats) -> None:
+def _note_usual(rows: Records, now: int, oldest: int, crowd: int, own: Ints, table: Floats) -> None:
     """From the posts just before `now`, less those in this `crowd`, or whose digests are `own`."""
     young = aged = newcomers = known = 0
     is_inside = has_crowd = False
-    rows, first = ring.rows, max(now - _BACKGROUND, oldest + 1)
+    first = max(now - _BACKGROUND, oldest + 1)
     place = first % len(rows)
     for number in range(first, now):
         row, place = rows[place], (place + 1) * (place + 1 < len(rows))
@@ -230,7 +215,7 @@ def _measure_posts(ring: Ring, places: Ints, is_text: bool, table: Floats) -> No
 
 @compiled
 def measure(
-    ring: Ring, rules: Rules, numbers: Ints, posts: int, latest: int, feed: Ring, on_feed: int
+    ring: Ring, rules: Rules, numbers: Ints, posts: int, latest: int, feed: Records, on_feed: int
 ) -> Floats:
     """`Measured`, of a crowd as it was when the last of these, its latest posts, joined it.
 
@@ -245,9 +230,9 @@ def measure(
         for earlier in range(count):
             is_new &= rows[places[earlier]].author != rows[place].author
         count += is_new
-    _note_usual(ring, numbers[-1], oldest, rows[numbers[-1] % len(rows)].crowd, own[:0], table)
+    _note_usual(rows, numbers[-1], oldest, rows[numbers[-1] % len(rows)].crowd, own[:0], table)
     if on_feed >= 0:
-        _note_usual(feed, feed.rows[on_feed].number, 0, -1, own, table)
+        _note_usual(feed, feed[on_feed].number, 0, -1, own, table)
     _measure_posts(ring, places[:count], rules.is_text, table)
     table[0, _POSTS] = posts
     for column in (_SPREAD, _FOLLOWERS, _POSTS, _GAP, _UNEVEN):
@@ -256,7 +241,7 @@ def measure(
 
 
 @compiled
-def sample_of(rows: np.ndarray, newest: int, oldest: int) -> Ints:
+def sample_of(rows: Records, newest: int, oldest: int) -> Ints:
     """The numbers of a tallied crowd's latest posts, up to this one, in the order they joined."""
     numbers, start = np.empty(SAMPLE, np.int64), SAMPLE
     for _ in range(SAMPLE):
@@ -269,7 +254,7 @@ def sample_of(rows: np.ndarray, newest: int, oldest: int) -> Ints:
 
 
 @compiled_in_place
-def slot_of(tallies: np.ndarray, name: int, oldest: int) -> int:
+def slot_of(tallies: Records, name: int, oldest: int) -> int:
     """Where that crowd's tally is; or else a slot whose crowd has left the ring; or else -1."""
     home, free = (name >> 1) % (len(tallies) - _PROBES), -1
     for slot in range(home, home + _PROBES):
@@ -283,7 +268,7 @@ def slot_of(tallies: np.ndarray, name: int, oldest: int) -> int:
 
 
 @compiled_in_place
-def restore(tallies: np.ndarray, saved: np.ndarray, oldest: int) -> None:
+def restore(tallies: Records, saved: Records, oldest: int) -> None:
     for tally in saved:
         slot = slot_of(tallies, tally.name, oldest)
         if slot >= 0:
@@ -291,7 +276,7 @@ def restore(tallies: np.ndarray, saved: np.ndarray, oldest: int) -> None:
 
 
 @compiled_in_place
-def _count_in(tally: Any, rows: np.ndarray, joiners: Ints) -> None:
+def _count_in(tally: Any, rows: Records, joiners: Ints) -> None:
     last, now = rows[tally.newest % len(rows)], rows[joiners[-1] % len(rows)]
     # With two ties to a crowd, a post comes twice.
     is_new = not tally.newest or last.post != now.post
@@ -308,7 +293,7 @@ def _count_in(tally: Any, rows: np.ndarray, joiners: Ints) -> None:
 
 @compiled
 def _weigh(
-    tally: Any, ring: Ring, rules: Rules, scoring: Scoring, feed: Ring, on_feed: int
+    tally: Any, ring: Ring, rules: Rules, scoring: Scoring, feed: Records, on_feed: int
 ) -> float:
     now, (base, curves, scales) = tally.newest, scoring
     sample = sample_of(ring.rows, now, now - ring.span)
@@ -327,13 +312,13 @@ def _weigh(
 
 @compiled
 def count(
-    tallies: np.ndarray,
+    tallies: Records,
     ring: Ring,
     rules: Rules,
     joiners: Ints,
     is_new: Ints,
     scoring: Scoring,
-    feed: Ring,
+    feed: Records,
     on_feed: Ints,
 ) -> tuple[Ints, list[tuple[int, int, int]]]:
     """Tally what `ring.add` returned. `on_feed` has each joiner's place there, for a loose tie.
@@ -342,6 +327,7 @@ def count(
     """
     rows, blank = ring.rows, np.zeros(1, TALLY)
     slots, left, end = np.full(len(is_new), -1), [], 0
+    # A tally with a post from this number on has been changed already.
     first = rows[joiners[0] % len(rows)].joined if len(joiners) else 0
     for run in range(len(is_new)):
         start, now = end, rows[joiners[end] % len(rows)].joined
