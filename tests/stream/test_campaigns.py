@@ -11,6 +11,7 @@ from pamas.stream.topics import Internal
 from tests.support.campaigns import chatter, close_campaign
 from tests.support.deployment import Deployment
 from tests.support.schemas import violations
+from tests.support.stored import holding
 
 pytestmark = pytest.mark.kafka
 
@@ -116,9 +117,9 @@ def test_a_campaign_outlives_a_lost_disk_a_repartition_and_an_erasure(deployment
     assert (item["campaign_id"], item["posts"]) == (published(deployment)[0]["campaign_id"], 50)
 
     def traces():
-        entries = [key + value for x in deployment.tables().values() for key, value in x.items()]
+        tables = deployment.tables().values()
         names = gone.id.encode(), gone.author_id.encode(), digests([gone.author_id]).tobytes()
-        return [any(name in entry for entry in entries) for name in names]
+        return [any(holding(name, entries) for entries in tables) for name in names]
 
     gone = PLOT[0]
     assert traces() == [True] * 3

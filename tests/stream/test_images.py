@@ -47,8 +47,8 @@ def test_verdicts_never_wait_for_images_and_each_post_counts_once_through_a_cras
 
         def crowds():
             deployment.settle()
-            listed = map(json.loads, deployment.pamas("campaigns", "--all").stdout.splitlines())
-            return [(*each["ties"], each["posts"]) for each in listed]
+            lines = deployment.pamas("campaigns", "--all", "--json").stdout.splitlines()
+            return [(*each["ties"], each["posts"]) for each in map(json.loads, lines)]
 
         deployment.launch("disk")
         deployment.program = PAMAS

@@ -1,10 +1,11 @@
 """What raw entries of the store hold."""
 
+from pamas.engine.campaigns.log import Chunk
 from pamas.engine.campaigns.tables import CHUNKS
 from pamas.state.blocks import BLOCKS
 from pamas.state.profiles import DECEPTIVE, POSTS, TRUTHFUL, unpack_profiles
 from pamas.state.table import EXPIRY
-from pamas.state.windows import decompress
+from pamas.state.windows import decoder, decompress
 
 
 def holding(words, entries):
@@ -12,7 +13,8 @@ def holding(words, entries):
 
     def plain(key, value):
         if key.startswith(CHUNKS.prefix) and type(chunk := CHUNKS.decode(value)) is bytes:
-            return bytes(decompress(chunk))
+            # Its rows are stored a byte at a time.
+            return bytes(data := decompress(chunk)) + decoder(Chunk)(data).posts.rows.tobytes()
         return bytes(decompress(value[EXPIRY.size :])) if key.startswith(BLOCKS.prefix) else value
 
     return [key for key, value in dict(entries).items() if words in key + plain(key, value)]
