@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pamas.engine.campaigns.index import SimilarityIndex
-from pamas.engine.campaigns.members import members_of
-from pamas.engine.campaigns.membership import CampaignMembers
+from pamas.engine.campaigns.membership import CampaignMembers, members_of
 from pamas.engine.campaigns.reasons import describe
 from pamas.engine.campaigns.sketches import post_keys
 from pamas.engine.campaigns.tables import IMPLIED_BY, LOOSE_KINDS, SHOWN, Crowd, Head

@@ -8,8 +8,7 @@ import numpy as np
 from pamas.engine.campaigns import tables, weighing
 from pamas.engine.campaigns.audits import is_open_question
 from pamas.engine.campaigns.index import SimilarityIndex
-from pamas.engine.campaigns.members import members_among, members_of
-from pamas.engine.campaigns.membership import CampaignMembers
+from pamas.engine.campaigns.membership import CampaignMembers, members_among, members_of
 from pamas.engine.campaigns.ring import LIKENESSES
 from pamas.engine.campaigns.sketches import post_keys
 from pamas.engine.campaigns.tables import DECOY_KINDS, LOOSE_KINDS, SUSPECTED, Crowd, name_of

@@ -153,8 +153,9 @@ class SimilarityIndex:
         """Of a few of its posts, by which it can be known again."""
         return self.ring.signatures[self.places_at(crowd.latest[: ring.KNOWN_BY])].tobytes()
 
-    def members(self, crowd: int, now: int, at: float) -> Ints:
+    def members(self, name: str, now: int, at: float) -> Ints:
         """The places of a crowd's posts, oldest first, as it stood when post `now` had come."""
+        crowd = tables.number_of(name)
         places = np.flatnonzero(self.ring.crowds == crowd & 0xFFFFFFFF)
         rows = self.rows.take(places)
         is_in = (rows["crowd"] == crowd) & (rows["joined"] <= now)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from pamas.engine.campaigns.ring import ROW
+from pamas.engine.campaigns.sketches import digests
 from pamas.engine.campaigns.tables import CHUNKS, FirstChunk, Head, Marks, Signatures
 from pamas.state.compiled import Ints
 from pamas.state.store import Transaction
@@ -105,6 +106,8 @@ class Log:
         return f"{self._name}{number:015}"
 
     def _write(self, number: int, chunk: Chunk, transaction: Transaction) -> None:
+        # These follow from the ids, and the rings have taken them by now.
+        chunk.posts.rows["post"] = 0
         CHUNKS.put(transaction, self._key(number), compress(encode(chunk)), chunk.expires)
 
     def _read(self, number: int, transaction: Transaction) -> Chunk | None:
@@ -115,6 +118,7 @@ class Log:
         if isinstance(stored := CHUNKS.decode(value), FirstChunk):
             return _converted(stored, self._name, *EXPIRY.unpack_from(value))
         chunk: Chunk = _decode(decompress(stored))
+        chunk.posts.rows["post"] = digests(chunk.posts.ids) * (chunk.posts.rows["author"] != 0)
         return chunk
 
 

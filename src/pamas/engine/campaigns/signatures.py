@@ -1,6 +1,7 @@
 """The sketch stage: tells the campaign stage of the posts that have been round the profiles."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from math import isnan, nan
 from statistics import fmean
 
@@ -9,10 +10,9 @@ import numpy as np
 from pamas.engine.batch import COMPARED_CHARACTERS, PostBatch
 from pamas.engine.campaigns import sketches
 from pamas.engine.campaigns.images import first_references, telling_hashes
-from pamas.engine.campaigns.ring import ROW, SLICE
-from pamas.engine.campaigns.sketches import TEXT_BYTES, digests, sketch_texts
+from pamas.engine.campaigns.ring import MOST_OF_A_KIND, ROW, SLICE
+from pamas.engine.campaigns.sketches import TEXT_BYTES, digest_of, digests, sketch_texts
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY, Marks, Signatures, as_table
-from pamas.engine.campaigns.ties import is_pointed, ties_of
 from pamas.engine.copies.wording import keys_of, pages_of, short_keys
 from pamas.engine.messages import Inbox, Outbox, Stage, Visit
 from pamas.records import Post
@@ -20,6 +20,7 @@ from pamas.settings import Settings
 from pamas.state.blocks import POSTS
 from pamas.state.compiled import Floats, Ints
 from pamas.state.profiles import AT, EXTREME, HISTORY, NEWCOMER, RATING, TIME
+from pamas.state.reading.dictionary import is_word
 from pamas.state.reading.memo import READINGS
 from pamas.state.reading.posts import Reading
 from pamas.state.store import Transactions
@@ -45,7 +46,7 @@ def sketch(settings: Settings, inbox: Inbox, state: Transactions, out: Outbox) -
         batch.text_keys = keys_of(readings, pages)
         out.send_posts(Stage.DECIDE, batch)
         if settings.campaigns.enabled:
-            _send(batch, readings, ties_of(readings, pages, batch.links), settings, out)
+            _send(batch, readings, _ties(readings, pages, batch.links), settings, out)
 
 
 def batch_of(visits: Sequence[Visit]) -> PostBatch:
@@ -83,7 +84,7 @@ def _send(
     said = (f"{each.title}\n{each.whole}" if each.title else each.whole for each in readings)
     own = sketch_texts([each[:COMPARED_CHARACTERS] for each in said])
     for row in np.flatnonzero(own.has_phrase).tolist():
-        own.has_phrase[row] = is_pointed(readings[row])
+        own.has_phrase[row] = _is_pointed(readings[row])
     marks["text"] = Marks.where(own.has_words, own.words)
     marks["passage"] = Marks.where(own.has_passages, own.passages)
     marks["phrase"] = Marks.where(own.has_phrase, own.phrases)
@@ -102,6 +103,50 @@ def _send(
         if references := first_references(unhashed, settings.images.per_post):
             request = _request(batch, row, accounts[row], int(sides[row]), references)
             out.image_requests.append(request)
+
+
+def _ties(
+    readings: Sequence[Reading], pages: Sequence[dict[str, str]], first_links: Sequence[str | None]
+) -> dict[str, Marks]:
+    """Their links, sites and contacts, as digests. The `first_links` are already, in hex."""
+    links = [bytes.fromhex(each) if each else b"" for each in first_links]
+    sites, contacts, profiles = ([b""] * len(readings) for _ in range(3))
+    for row, (reading, owners) in enumerate(zip(readings, pages, strict=True)):
+        names, handles = [], [*reading.contacts]
+        for page, owner in owners.items():
+            if owner.startswith(("@", "+")):
+                handles.append(owner)
+            # A shortened link is its own owner, and needs no second tie.
+            elif owner and ("/" not in owner or owner != page.lower()):
+                names.append(owner)
+        if len(owners) > 1:
+            links[row] += _sample(_spread(list(owners.items())[1:]))
+        if names or handles or reading.profile_owners:
+            sites[row], contacts[row] = _sample(names), _sample(handles)
+            profiles[row] = _sample(reading.profile_owners)
+    ties = {"link": links, "site": sites, "contact": contacts, "profile": profiles}
+    return {kind: Marks.of(kind, each) for kind, each in ties.items() if any(each)}
+
+
+def _spread(pages: Sequence[tuple[str, str]]) -> list[str]:
+    """Each owner's first page comes before any's second, so one site's decoys push nothing out."""
+    seen, ranked = Counter[str](), []
+    for page, owner in pages:
+        seen[owner] += 1
+        ranked.append((seen[owner], digest_of(page), page))
+    return [page for *_, page in sorted(ranked)[: MOST_OF_A_KIND - 1]]
+
+
+def _sample(names: Collection[str]) -> bytes:
+    """Of too many, the lowest digests are kept, so no place in a post is safe to hide one in."""
+    return b"".join(sorted(set(map(digest_of, names)))[:MOST_OF_A_KIND]) if names else b""
+
+
+def _is_pointed(reading: Reading) -> bool:
+    """New accounts greet the world in the same few words, but name nobody and nothing."""
+    if reading.mentions or reading.links or reading.contacts:
+        return True
+    return any(x.isascii() and x.isalpha() and not is_word(x) for x in reading.whole.split())
 
 
 def _accounts(posts: Sequence[Post]) -> Floats:
