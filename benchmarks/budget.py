@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.data import read_set
 from benchmarks.printing import table
 from pamas import Replay, Settings
-from pamas.state.windows import DAY
+from pamas.records import DAY
 from tests.support.scored_feeds import SHAPES, candidates, daily, feed, share_of_best, spend
 
 BUDGETS = {"honeypot-tweets": 200, "mediaeval-tweets": 200, "yelp-chi": 20, "spamassassin": 20}

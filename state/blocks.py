@@ -13,10 +13,10 @@ from typing import Any, cast
 
 import numpy as np
 
+from pamas.state.encoding import Columns, compress, decoder, decompress, encode
 from pamas.state.posts import Case, Snapshot, StoredPost, Subjects
 from pamas.state.store import Transaction
 from pamas.state.table import EXPIRY, Table
-from pamas.state.windows import Columns, compress, decoder, decompress, encode
 
 # More would compress better, and cost more to open for each label.
 _MOST_POSTS, _MOST_BYTES = 48, 32_000

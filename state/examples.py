@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import field
 
+from pamas.state.encoding import Stored
 from pamas.state.features.contents import Contents
 from pamas.state.features.matrix import Features, unpack
 from pamas.state.posts import Subjects, decode_snapshot
 from pamas.state.reading.memo import READINGS
 from pamas.state.table import Table, with_trainer
-from pamas.state.windows import Stored
 
 _RECENT_POSTS, _RECENT_LABELS = 2000, 300
 # Once this share of posts is labelled both ways, the labels are a fair picture of the feed.

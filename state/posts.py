@@ -4,8 +4,8 @@ import msgspec
 from msgspec import field
 
 from pamas.records import Cause, Edit, Label, Post
+from pamas.state.encoding import Stored
 from pamas.state.table import Table, everywhere
-from pamas.state.windows import Stored
 
 # Those that a post's label says something about: its author, its item, and then the keys of its
 # links' owners and of its contacts.

@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from pamas.records import DAY, HOUR
 from pamas.state.compiled import Floats, Ints, compiled, compiled_in_place
+from pamas.state.encoding import decoder, encode
 from pamas.state.store import Transactions
 from pamas.state.table import EXPIRY, Table
-from pamas.state.windows import DAY, HOUR, decoder, encode
 
 TIMES_KEPT = 100
 ITEMS_KEPT = 50

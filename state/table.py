@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, takewhile
 from typing import Generic, TypeVar
 
+from pamas.state.encoding import decoder, encode
 from pamas.state.store import Store, Transaction
-from pamas.state.windows import decoder, encode
 
 # Covers the layout here and every struct that is stored in a table.
 STATE_FORMAT = 2

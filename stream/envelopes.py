@@ -9,7 +9,7 @@ from pamas.engine.campaigns.signatures import batch_of
 from pamas.engine.messages import TRAINER_KEY, Inbox, Message, Outbox, Stage, Visit
 from pamas.engine.step import route
 from pamas.errors import check_format
-from pamas.state.windows import Columns, compress, decoder, decompress, encode
+from pamas.state.encoding import Columns, compress, decoder, decompress, encode
 
 # The first byte of every envelope. Covers the structs in engine/messages.py and `partition_of`.
 ENVELOPE_FORMAT = 2

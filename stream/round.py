@@ -133,7 +133,7 @@ class Partitions:
 
     def _add_records(self, round_: Round) -> None:
         output, out = round_.output, round_.step.out
-        out.send_label_counts()
+        out.send_feedback()
         for partition, envelope in pack(out, self._internal.partitions, round_.step.leaving):
             output[self._internal.hops, partition].append((None, envelope, NO_HEADERS))
         self._outputs.add(out, output)

@@ -12,8 +12,8 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from pamas.errors import PamasError
 from pamas.feeds.parsing import MAX_RECORD_BYTES
+from pamas.records import DAY, HOUR
 from pamas.settings import Settings
-from pamas.state.windows import DAY, HOUR
 from pamas.stream.connection import connection, why_unreachable
 
 # Room for the largest post with its context, and for a dead letter that was too large to be one.

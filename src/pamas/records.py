@@ -4,6 +4,10 @@ from typing import Annotated, Literal, NotRequired, TypedDict
 
 from msgspec import Meta, Struct
 
+# Times are in seconds.
+HOUR = 3600
+DAY = 24 * HOUR
+
 MOST_LINKS = 1000
 
 Id = Annotated[str, Meta(min_length=1, max_length=512)]

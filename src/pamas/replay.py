@@ -34,12 +34,11 @@ from pamas.engine.messages import (
 from pamas.engine.retention import Sweeper
 from pamas.engine.step import Engine, Step
 from pamas.engine.trainer.model_imports import pieces_of
-from pamas.records import Campaign, CampaignLabel, Erase, Event, Label, Verdict
+from pamas.records import DAY, Campaign, CampaignLabel, Erase, Event, Label, Verdict
 from pamas.resume import InputChecksum, skip_done
 from pamas.review.service.state import REVIEW_PREFIX, ReviewState
 from pamas.settings import Settings
 from pamas.state.store import Store
-from pamas.state.windows import DAY
 
 # A file has no arrival times, so its events are taken to come at this steady rate.
 EVENTS_PER_SECOND = 100
@@ -60,7 +59,9 @@ class _Progress(msgspec.Struct):
     labels_at_release: int = 0
     last_run: InputChecksum = msgspec.field(default_factory=InputChecksum)
     # Held for the next release, so that where a batch ends does not matter.
-    lessons: list[tuple[Stage, str | None, Feedback]] = msgspec.field(default_factory=list)
+    feedback: list[tuple[Stage, str | None, Feedback]] = msgspec.field(
+        default_factory=list, name="lessons"
+    )
 
 
 class Replay:
@@ -189,7 +190,7 @@ class Replay:
         self._settle(step)
         if any(isinstance(command, Revoke | Forget) for command in commands):
             # A folder has no clock, so nothing may be left for later.
-            step.out.send_label_counts()
+            step.out.send_feedback()
             step.out.hops[Stage.TRAINER].append(
                 (TRAINER_KEY, MakeVersion(commands[0].at, urgent=True))
             )
@@ -229,7 +230,7 @@ class Replay:
 
     def _begin(self) -> Step:
         step = self._engine.begin()
-        step.out.lessons = list(self._progress.lessons)
+        step.out.feedback = list(self._progress.feedback)
         return step
 
     def _restore(self) -> None:
@@ -270,7 +271,7 @@ class Replay:
     def _release(self, progress: _Progress, step: Step) -> None:
         self._settle(step)
         now = progress.events / EVENTS_PER_SECOND
-        step.out.send_label_counts()
+        step.out.send_feedback()
         step.out.hops[Stage.TRAINER].append((TRAINER_KEY, MakeVersion(now)))
         self._settle(step)
         keep = self.settings.retention
@@ -280,7 +281,7 @@ class Replay:
         progress.events_at_release, progress.labels_at_release = progress.events, progress.labels
 
     def _send_feedback(self, step: Step) -> None:
-        step.out.send_label_counts()
+        step.out.send_feedback()
         self._settle(step)
 
     def _settle(self, step: Step) -> None:
@@ -301,7 +302,7 @@ class Replay:
         deliver([each for _, each in out.verdicts if shows_passes or each["action"] != "pass"])
         self.review_state.take(sorted([m for _, m in out.for_reviewers], key=attrgetter("at")))
         transaction.changes |= self.review_state.take_changes()
-        progress.lessons = out.lessons
+        progress.feedback = out.feedback
         transaction.changes[_PROGRESS_KEY] = msgspec.msgpack.encode(progress)
         self._store.write(transaction.changes, logged_elsewhere=not self._is_kept)
         self._progress = progress

@@ -3,11 +3,11 @@
 from functools import partial
 from typing import Any
 
+from pamas.records import DAY
 from pamas.state.features.dimension import Dimension, LabelRecord, Number, Terms
 from pamas.state.features.style import WORDS_COMPARED
 from pamas.state.profiles import BURST_POSTS, ITEMS_KEPT, RECENT_POSTS, TIMES_KEPT
 from pamas.state.reading.posts import OTHER_LIMIT
-from pamas.state.windows import DAY
 
 _POST = "this post"
 _HISTORY = "while the profile is kept"

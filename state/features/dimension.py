@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import floor, log10
 
-from pamas.state.windows import DAY, HOUR
+from pamas.records import DAY, HOUR
 
 _COUNTED = "posts", "words", "letters", "links", "followers", "reactions", "accounts", "contacts"
 _DURATIONS = (("year", 365 * DAY), ("day", DAY), ("hour", HOUR), ("minute", 60))

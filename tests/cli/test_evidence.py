@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.evidence.checks import DAM, FEED, REPEAT
+from tests.review.evidence.checks import DAM, FEED, REPEAT
 from tests.review.panelling import ruling, script
 from tests.support.chat_server import LOADING, Reply, chat_server
 from tests.support.evidence_services import KEY, fact_check

@@ -7,10 +7,10 @@ import pytest
 
 from pamas.engine.budget.accounts import Place
 from pamas.engine.budget.controller import Budget
+from pamas.records import DAY, HOUR
 from pamas.settings import Cut
 from pamas.state.posts import MODEL_IN_USE
 from pamas.state.store import Transaction
-from pamas.state.windows import DAY, HOUR
 from tests.support.scored_feeds import (
     SHAPES,
     START,

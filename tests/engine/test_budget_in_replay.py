@@ -6,8 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from pamas import PamasError, Replay, Settings, load_settings
-from pamas.records import Edit
-from pamas.state.windows import DAY
+from pamas.records import DAY, Edit
 from tests.support.feeds import first_verdicts, labelled, posts_of, replay, shop
 
 ROWS = shop(3000)

@@ -10,8 +10,8 @@ from pamas.engine.campaigns import membership
 from pamas.engine.campaigns.log import Chunk
 from pamas.engine.campaigns.tables import CHUNKS, CROWDS
 from pamas.engine.messages import Explain, ListCampaigns, Revoke
+from pamas.state.encoding import decoder, decompress
 from pamas.state.store import Store
-from pamas.state.windows import decoder, decompress
 from tests.support.campaigns import (
     CLAIM,
     DAY,

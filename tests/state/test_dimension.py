@@ -1,7 +1,7 @@
 import pytest
 
+from pamas.records import DAY
 from pamas.state.features.dimension import Number
-from pamas.state.windows import DAY
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,11 @@ from math import isnan, nan
 import pytest
 
 from pamas.engine import score
-from pamas.records import Account, Engagement, Label, Post
+from pamas.records import DAY, Account, Engagement, Label, Post
 from pamas.replay import Replay
 from pamas.settings import Settings
 from pamas.state.features.catalogue import NUMBERS
 from pamas.state.features.measures import MEASURES, measure
-from pamas.state.windows import DAY
 
 NOW = 1_600_000_000
 YEAR_3000 = 32_503_680_000

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pamas.records import DAY, HOUR
 from pamas.state.profiles import (
     AUTHORS,
     HISTORY,
@@ -21,7 +22,6 @@ from pamas.state.profiles import (
     Profiles,
 )
 from pamas.state.store import Transactions
-from pamas.state.windows import DAY, HOUR
 
 WINDOWS = {"posts_1h": HOUR, "posts_24h": DAY, "posts_30d": 30 * DAY}
 NOW = 1_772_366_400

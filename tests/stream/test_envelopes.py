@@ -14,9 +14,9 @@ from pamas.engine.messages import (
 )
 from pamas.errors import PamasError
 from pamas.records import Account, Label, Post
+from pamas.state.encoding import encode
 from pamas.state.reading.posts import read_posts
 from pamas.state.store import partition_of
-from pamas.state.windows import encode
 from pamas.stream.envelopes import ENVELOPE_FORMAT, TRAINER_PARTITION, pack, unpack
 
 

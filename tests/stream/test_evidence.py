@@ -4,7 +4,7 @@ import orjson
 import pytest
 
 from pamas.review.evidence.index import Index
-from tests.evidence.checks import DAM, EMBEDDER, LEMON, REPEAT
+from tests.review.evidence.checks import DAM, EMBEDDER, LEMON, REPEAT
 from tests.support.deployment import Deployment
 
 pytestmark = pytest.mark.kafka

@@ -14,11 +14,11 @@ from pamas.agents.versions.archive import LatestOnly
 from pamas.engine.messages import Outbox
 from pamas.engine.retention import Sweeper
 from pamas.feeds.reader import Reader
+from pamas.records import DAY
 from pamas.state.blocks import BLOCKS, POSTS
 from pamas.state.posts import WRITTEN_BY, pair_key
 from pamas.state.profiles import AUTHORS
 from pamas.state.store import Store, Transaction
-from pamas.state.windows import DAY
 from pamas.stream.outputs import Outputs
 from pamas.stream.round import Partitions
 from pamas.stream.topics import Internal

@@ -7,9 +7,9 @@ import numpy as np
 
 from pamas.engine.budget.accounts import Place
 from pamas.engine.budget.controller import Budget, Candidate
+from pamas.records import DAY, HOUR
 from pamas.settings import Cut
 from pamas.state.store import Transaction
-from pamas.state.windows import DAY, HOUR
 
 # A Monday.
 START = 20_458 * DAY

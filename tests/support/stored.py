@@ -3,9 +3,9 @@
 from pamas.engine.campaigns.log import Chunk
 from pamas.engine.campaigns.tables import CHUNKS
 from pamas.state.blocks import BLOCKS
+from pamas.state.encoding import decoder, decompress
 from pamas.state.profiles import DECEPTIVE, POSTS, TRUTHFUL, unpack_profiles
 from pamas.state.table import EXPIRY
-from pamas.state.windows import decoder, decompress
 
 
 def holding(words, entries):

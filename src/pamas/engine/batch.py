@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 
 from pamas.engine.campaigns.sketches import digest_of
+from pamas.state.encoding import Columns
 from pamas.state.features.tokens import Texts
 from pamas.state.profiles import AT, FACTS, HISTORY
 from pamas.state.reading.links import without_tracking
 from pamas.state.reading.posts import Reading
-from pamas.state.windows import Columns
 
 COMPARED_CHARACTERS = 2000
 # Shorter texts, such as "nice song", repeat by chance.

@@ -16,14 +16,13 @@ from pamas.engine.messages import (
     Outbox,
     Stage,
 )
-from pamas.records import Edit
+from pamas.records import DAY, Edit
 from pamas.settings import Retention, Settings
 from pamas.state.blocks import POSTS
 from pamas.state.posts import ALIASES, WRITTEN_BY, Alias, StoredPost, encode, pair_key
 from pamas.state.reading.memo import READINGS
 from pamas.state.store import Transaction, Transactions
 from pamas.state.table import EXPIRY
-from pamas.state.windows import DAY
 
 _TRUE = encode(True)
 

@@ -17,6 +17,7 @@ from pamas.engine.messages import (
     Outbox,
     Stage,
 )
+from pamas.records import DAY
 from pamas.settings import Retention
 from pamas.state.blocks import POSTS, remove_from_blocks
 from pamas.state.posts import (
@@ -30,7 +31,6 @@ from pamas.state.posts import (
 )
 from pamas.state.reading.memo import READINGS
 from pamas.state.store import Transaction
-from pamas.state.windows import DAY
 
 # Each may be in another block, which has to be written again.
 _REMOVED_AT_ONCE = 500

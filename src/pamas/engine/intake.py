@@ -17,8 +17,7 @@ from pamas.engine.messages import (
     Outbox,
     Stage,
 )
-from pamas.records import CampaignLabel, Delete, Edit, Erase, Event, Label, Post
-from pamas.state.windows import DAY
+from pamas.records import DAY, CampaignLabel, Delete, Edit, Erase, Event, Label, Post
 
 # Wide enough for local times that were written without their zone.
 CLOCK_SKEW = DAY

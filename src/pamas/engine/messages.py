@@ -20,10 +20,10 @@ from pamas.records import (
     Verdict,
 )
 from pamas.review.methods.records import Opinion
+from pamas.state.encoding import Stored, decoder
 from pamas.state.examples import Sample
 from pamas.state.posts import Subjects, Weight
 from pamas.state.store import Changes
-from pamas.state.windows import Stored, decoder
 
 
 class Timed(Stored):
@@ -464,8 +464,8 @@ class Outbox:
     hops: dict[Stage, list[tuple[str | None, Message]]] = field(
         default_factory=lambda: {stage: [] for stage in Stage}
     )
-    # These flow against the feed, so the driver chooses when: see `send_label_counts`.
-    lessons: list[tuple[Stage, str | None, Feedback]] = field(default_factory=list)
+    # These flow against the feed, so the driver chooses when: see `send_feedback`.
+    feedback: list[tuple[Stage, str | None, Feedback]] = field(default_factory=list)
     # Each with the arrival time of the event that caused it.
     verdicts: list[tuple[float, Verdict]] = field(default_factory=list)
     # Keyed as hops are. Requests go by their digest, so that identical posts meet.
@@ -486,10 +486,10 @@ class Outbox:
         if len(batch):
             self.hops[stage].append(("", batch))
 
-    def send_label_counts(self) -> None:
-        for stage, key, lesson in self.lessons:
-            self.hops[stage].append((key, lesson))
-        self.lessons = []
+    def send_feedback(self) -> None:
+        for stage, key, message in self.feedback:
+            self.hops[stage].append((key, message))
+        self.feedback = []
 
     def send_command(self, command: Command) -> None:
         if isinstance(command, Explain):

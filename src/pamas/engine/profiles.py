@@ -4,10 +4,10 @@ from itertools import groupby
 
 from pamas.engine.batch import PostBatch
 from pamas.engine.messages import Erased, Inbox, LabelCounts, Outbox, Stage
+from pamas.records import DAY
 from pamas.settings import Retention
 from pamas.state.profiles import AUTHORS, ITEMS, LINKS, TEXTS, Profiles
 from pamas.state.store import Transactions
-from pamas.state.windows import DAY
 
 # Each stage's table, and the stage after it.
 PROFILERS = {

@@ -9,6 +9,7 @@ from typing import Any
 from pamas.engine.campaigns.tables import CHUNKS
 from pamas.engine.copies.tables import COPIES
 from pamas.engine.messages import Outbox
+from pamas.records import DAY, HOUR
 from pamas.settings import Retention
 from pamas.state.blocks import BLOCKS, POSTS, key_at, merge_blocks, remove_from_blocks
 from pamas.state.posts import (
@@ -23,7 +24,6 @@ from pamas.state.posts import (
 from pamas.state.profiles import AUTHORS, ITEMS, LINKS, TEXTS
 from pamas.state.store import Store, Transaction
 from pamas.state.table import EXPIRY, FIRST_KEY, LAST_KEY
-from pamas.state.windows import DAY, HOUR
 
 # Of the limit: what shedding leaves, and what the newest passes and the newest profiles each keep
 # ahead of flags, since no post could be judged without them.

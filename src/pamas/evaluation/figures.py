@@ -8,8 +8,8 @@ import numpy as np
 from sklearn import metrics
 
 from pamas.evaluation.run import Outcome
+from pamas.records import DAY
 from pamas.state.compiled import Bools, Floats
-from pamas.state.windows import DAY
 
 
 class Columns(NamedTuple):

@@ -6,9 +6,8 @@ from datetime import UTC, datetime
 from random import Random
 from typing import Any
 
-from pamas.records import Judgement
+from pamas.records import DAY, Judgement
 from pamas.spelling import iso_time
-from pamas.state.windows import DAY
 
 _START = datetime(2026, 3, 1, tzinfo=UTC).timestamp()
 _THINGS = ["kettle", "lamp", "backpack", "charger", "blender", "tent", "keyboard", "pan"]

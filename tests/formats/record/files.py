@@ -8,11 +8,11 @@ import msgspec
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from pamas import Post
-from tests.evidence.checks import DOCUMENTS, REPEAT
 from tests.formats import internals
 from tests.formats.record.feed import plain
 from tests.formats.recordings import command
-from tests.student import tiny
+from tests.review.evidence.checks import DOCUMENTS, REPEAT
+from tests.review.student import tiny
 from tests.support.feeds import write_lines
 
 _QUERIES = REPEAT, "lemons curing cancers", "Is the bridge closing?", "bicycle taxes"

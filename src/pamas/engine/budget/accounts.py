@@ -3,10 +3,11 @@
 from math import floor
 from typing import NamedTuple
 
+from pamas.records import DAY
+from pamas.state.encoding import Stored
 from pamas.state.posts import MODEL_IN_USE
 from pamas.state.store import Transaction
 from pamas.state.table import Table, everywhere
-from pamas.state.windows import DAY, Stored
 
 _KEPT_DAYS = 35
 

@@ -10,11 +10,12 @@ from msgspec import field
 from pamas.engine.budget.accounts import Account, Accounts, Place
 from pamas.engine.budget.scores import RecentScores, StoredScores
 from pamas.engine.budget.traffic import Traffic
+from pamas.records import DAY, HOUR
 from pamas.settings import Cut
+from pamas.state.encoding import Stored
 from pamas.state.posts import Case
 from pamas.state.store import Transaction
 from pamas.state.table import Table, everywhere
-from pamas.state.windows import DAY, HOUR, Stored
 
 # Shares of the budget: drawn at random; open to flags and draws once it is spent; for extras.
 _RANDOM, _OVERDRAFT, _EXTRAS = 0.1, 0.1, 0.1

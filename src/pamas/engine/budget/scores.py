@@ -4,7 +4,7 @@ from math import asinh, log, sinh
 
 import numpy as np
 
-from pamas.state.windows import Stored
+from pamas.state.encoding import Stored
 
 # Bins are 0.05 wide near a log-odds of 0, and widen towards ±40.
 _BINS, _SCALE, _REACH = 512, 4.0, 3.0

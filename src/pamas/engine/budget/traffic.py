@@ -8,7 +8,8 @@ from statistics import median_low
 
 from msgspec import field
 
-from pamas.state.windows import DAY, HOUR, Stored
+from pamas.records import DAY, HOUR
+from pamas.state.encoding import Stored
 
 # The clock is the median of this many dates, so a stray one cannot move it.
 _CLOCK_DATES = 5

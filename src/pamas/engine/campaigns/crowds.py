@@ -16,10 +16,9 @@ from pamas.engine.campaigns.touched import Touched
 from pamas.engine.campaigns.weighing import LET_OFF, LEVELS, SAMPLE, Measured, is_ordinary
 from pamas.engine.messages import CrowdGrew, LabelCounts, Outbox, Stage
 from pamas.engine.precedence import with_answer
-from pamas.records import CampaignLabel
+from pamas.records import DAY, CampaignLabel
 from pamas.state.compiled import Ints
 from pamas.state.posts import pair_key
-from pamas.state.windows import DAY
 
 _PROVEN_POSTS = 15
 _MOST_RECONSIDERED = 5000
@@ -82,23 +81,23 @@ class Crowds:
             self._score(crowd)
             self._announce(name, crowd, at, enlists=bool(crowd.labels) or crowd.is_campaign)
 
-    def count_labels(self, lessons: list[LabelCounts]) -> None:
+    def count_labels(self, labelled: list[LabelCounts]) -> None:
         """Labels on posts. Each is noted on its post too, for a crowd that it has yet to join."""
-        told = self.membership.campaigns_of(each.key for each in lessons)
-        names = [[told[each.key]] if each.key in told else [] for each in lessons]
-        posts = np.array([int(each.key) for each in lessons], np.int64)
-        changes = [each.deceptive - each.truthful for each in lessons]
+        told = self.membership.campaigns_of(each.key for each in labelled)
+        names = [[told[each.key]] if each.key in told else [] for each in labelled]
+        posts = np.array([int(each.key) for each in labelled], np.int64)
+        changes = [each.deceptive - each.truthful for each in labelled]
         for index in (self._indexes[kind] for kind in sorted(self._indexes.keys() - {"copy"})):
             for row, number in index.label(posts, changes):
                 names[row].append(name_of(number))
-        for lesson, some in zip(lessons, names, strict=True):
-            wholes = dict(filter(None, (self.touched.get(name, lesson.at) for name in some)))
+        for counts, some in zip(labelled, names, strict=True):
+            wholes = dict(filter(None, (self.touched.get(name, counts.at) for name in some)))
             for name, crowd in wholes.items():
-                crowd.deceptive = max(0, crowd.deceptive + lesson.deceptive)
-                crowd.truthful = max(0, crowd.truthful + lesson.truthful)
-                self._weigh(name, crowd, lesson.at)
+                crowd.deceptive = max(0, crowd.deceptive + counts.deceptive)
+                crowd.truthful = max(0, crowd.truthful + counts.truthful)
+                self._weigh(name, crowd, counts.at)
                 self._examples.note(name, crowd, self._transaction)
-        self._reconsider(lessons[-1].at)
+        self._reconsider(labelled[-1].at)
 
     def take_review(self, name: str, log_odds: float, at: float) -> None:
         if found := self.touched.get(name, at):
@@ -187,7 +186,7 @@ class Crowds:
     def _offer(self, name: str, at: float) -> None:
         """As feedback, so that in a file the moment does not depend on where a batch ends."""
         if self._settings.audit_rate > 0:
-            self._out.lessons.append((Stage.CAMPAIGN, tables.CAMPAIGN_KEY, CrowdGrew(at, name)))
+            self._out.feedback.append((Stage.CAMPAIGN, tables.CAMPAIGN_KEY, CrowdGrew(at, name)))
 
     def _enlist(
         self, index: SimilarityIndex, name: str, crowd: Crowd, joiners: Ints, at: float

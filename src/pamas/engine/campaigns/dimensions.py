@@ -2,8 +2,8 @@
 
 from pamas.engine.campaigns.ring import FEWEST_AUTHORS
 from pamas.engine.campaigns.weighing import SAMPLE
+from pamas.records import DAY
 from pamas.state.features.dimension import Number
-from pamas.state.windows import DAY
 
 _LATEST = f"last {SAMPLE} posts"
 

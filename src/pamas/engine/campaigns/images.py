@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pamas.engine.campaigns.ring import LIKENESSES
 from pamas.engine.messages import Message, Visit
-from pamas.state.windows import HOUR
+from pamas.records import HOUR
 
 MOST_IMAGES = 4
 LONGEST_REFERENCE = 2048

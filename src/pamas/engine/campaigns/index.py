@@ -12,10 +12,10 @@ from pamas.engine.campaigns.ring import LIKENESSES, MOST_OF_A_KIND, OFFSETS, ROW
 from pamas.engine.campaigns.sketches import digests
 from pamas.engine.campaigns.tables import Crowd, Head, Kind, Signatures, as_table
 from pamas.engine.campaigns.weighing import TALLIED, TALLY, Rules, Scoring
+from pamas.records import DAY, HOUR
 from pamas.settings import Settings
 from pamas.state.compiled import Bools, Ints
 from pamas.state.store import Transaction
-from pamas.state.windows import DAY, HOUR
 
 # Numbers begin beyond any ring's span, so that an empty pointer leads nowhere.
 _FIRST_NUMBER = 1 << 30

@@ -12,9 +12,9 @@ from pamas.engine.campaigns.ring import ROW
 from pamas.engine.campaigns.sketches import digests
 from pamas.engine.campaigns.tables import CHUNKS, FirstChunk, Head, Marks, Signatures
 from pamas.state.compiled import Ints
+from pamas.state.encoding import Stored, compress, decoder, decompress, encode
 from pamas.state.store import Transaction
 from pamas.state.table import EXPIRY
-from pamas.state.windows import Stored, compress, decoder, decompress, encode
 
 MAIN = "all"
 # What can change in a row. Format 1 had all but the last.

@@ -14,10 +14,9 @@ from pamas.engine.campaigns.tables import CAMPAIGN_KEY, CAMPAIGN_OF, LOOSE_KINDS
 from pamas.engine.campaigns.touched import Touched
 from pamas.engine.campaigns.weighing import SAMPLE, YOUNG
 from pamas.engine.messages import JoinedCampaign, Notice, NotifyMembers, Outbox, Stage
-from pamas.records import Campaign
+from pamas.records import DAY, Campaign
 from pamas.spelling import iso_time
 from pamas.state.compiled import Ints
-from pamas.state.windows import DAY
 
 _EXAMPLES, _MOST_LISTED = 5, 1000
 _TOLD_AT_ONCE = 2000

@@ -5,9 +5,12 @@ cut into bands, and the posts that share a band form a chain from the newest bac
 only the start of each chain, so the 100,000th copy of a text costs no more than the tenth.
 """
 
+import mmap
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from pamas.engine.campaigns.sketches import ITEMS_BYTES, PASSAGE_BANDS, TEXT_BYTES
 from pamas.state.compiled import Ints, compiled, compiled_in_place
@@ -119,16 +122,22 @@ class Ring(NamedTuple):
 def new_ring(likeness: Likeness, span: int, window: float, keep: float) -> Ring:
     size, bands = span + SLICE, likeness.bands + likeness.by_author + 1
     return Ring(
-        np.zeros(size, ROW),
-        np.zeros((size, likeness.width // 4), np.uint32),
-        np.zeros(size, np.uint32),
-        np.zeros((bands, 1 << (span - 1).bit_length()), np.uint32),
-        np.zeros((size, bands + 1), np.uint32),
+        _reserved(ROW, size),
+        _reserved(np.uint32, size, likeness.width // 4),
+        _reserved(np.uint32, size),
+        _reserved(np.uint32, bands, 1 << (span - 1).bit_length()),
+        _reserved(np.uint32, size, bands + 1),
         likeness,
         span,
         float(window),
         float(keep),
     )
+
+
+def _reserved(kind: DTypeLike, *shape: int) -> np.ndarray:
+    """Zeros that take memory only as they are written. NumPy's take it megabytes at a time."""
+    pages = mmap.mmap(-1, prod(shape) * np.dtype(kind).itemsize, access=mmap.ACCESS_COPY)
+    return np.frombuffer(pages, kind).reshape(shape)
 
 
 def as_signatures(data: bytes, kind: str) -> Ints:

@@ -18,11 +18,10 @@ from pamas.engine.campaigns.tables import HEAD, JUST_ERASED, LABELLED_CROWDS, He
 from pamas.engine.campaigns.touched import Touched
 from pamas.engine.copies.register import Stragglers, find_earlier, register
 from pamas.engine.messages import Accepted, CrowdGrew, Erased, ForCampaigns, Outbox, Visit
-from pamas.records import CampaignLabel
+from pamas.records import DAY, HOUR, CampaignLabel
 from pamas.settings import Settings
 from pamas.state.posts import REVOKED, pair_key
 from pamas.state.store import Transaction
-from pamas.state.windows import DAY, HOUR
 
 # A post may be this far behind its author's erasure, having come by the longer road.
 _OVERTAKEN_SECONDS = 60
@@ -46,7 +45,7 @@ class Campaigns:
         # Until the end of this call, what is in memory matches nothing that is stored.
         self._batches, indexes = -1, self._indexes
         crowds = Crowds(Touched(settings, indexes, self._examples, transaction), out)
-        # These two wait for the end, or they would break the runs of lessons into single ones.
+        # These two wait for the end, or they would break the runs of label counts into single ones.
         accepted = [each for each in inbox if type(each) is Accepted]
         grown = [each for each in inbox if type(each) is CrowdGrew]
         for kind, run in groupby((x for x in inbox if type(x) not in (Accepted, CrowdGrew)), type):

@@ -10,8 +10,8 @@ from pamas.engine.campaigns.ring import LIKENESSES, ROW, as_signatures
 from pamas.engine.campaigns.weighing import Measured
 from pamas.records import Judgement, Tie
 from pamas.state.compiled import Bools, Ints
+from pamas.state.encoding import Columns, Stored
 from pamas.state.table import Table
-from pamas.state.windows import Columns, Stored
 
 V = TypeVar("V")
 

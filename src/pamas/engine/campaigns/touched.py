@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pamas.engine.campaigns.auditors import CrowdExamples
 from pamas.engine.campaigns.index import Indexes, SimilarityIndex
 from pamas.engine.campaigns.tables import CROWDS, IMPLIED_BY, Crowd, name_of, number_of
+from pamas.records import DAY
 from pamas.settings import Settings
 from pamas.state.store import Transaction
-from pamas.state.windows import DAY
 
 _IS_NAME = re.compile("c[0-9a-f]{12}").fullmatch
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pamas.engine.campaigns.ring import FEWEST_AUTHORS, Ring
+from pamas.records import DAY
 from pamas.state.compiled import Floats, Ints, Records, compiled, compiled_in_place
-from pamas.state.windows import DAY
 
 # A crowd is measured by so many of its latest posts, one for each author.
 SAMPLE = 50

@@ -58,7 +58,9 @@ class AcceptedLabels:
         self._added = []
 
     def _queue(self, key: str, at: float) -> Accepted:
-        self._out.lessons.append((Stage.CAMPAIGN, CAMPAIGN_KEY, message := Accepted(at, key, None)))
+        self._out.feedback.append(
+            (Stage.CAMPAIGN, CAMPAIGN_KEY, message := Accepted(at, key, None))
+        )
         return message
 
 

@@ -4,8 +4,8 @@ from msgspec import field
 
 from pamas.engine.campaigns.tables import CAMPAIGN_KEY
 from pamas.engine.copies.wording import KEY_BYTES, Wording
+from pamas.state.encoding import Stored
 from pamas.state.table import Table
-from pamas.state.windows import Stored
 
 
 class TextLabel(Stored):

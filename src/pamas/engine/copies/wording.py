@@ -12,9 +12,9 @@ import numpy as np
 from pamas.engine.campaigns import sketches
 from pamas.engine.campaigns.sketches import COMMON_WORDS, DENIALS, digests, tokens_of
 from pamas.state.compiled import Ints, compiled, compiled_in_place
+from pamas.state.encoding import Stored
 from pamas.state.reading.links import without_tracking
 from pamas.state.reading.posts import Reading
-from pamas.state.windows import Stored
 
 # A post has three keys: of its whole text, of its start and of its end. Each covers its links too.
 # One changed word leaves one end as it was, so a near copy shares a key with its original.

@@ -10,10 +10,9 @@ from pamas.engine.decide.labels import apply_label
 from pamas.engine.decide.updates import PostUpdates
 from pamas.engine.precedence import is_trusted
 from pamas.engine.score import ScoreRequest
-from pamas.records import Verdict
+from pamas.records import DAY, Verdict
 from pamas.state.blocks import put_in_blocks
 from pamas.state.posts import Case
-from pamas.state.windows import DAY
 
 
 class Judged(NamedTuple):

@@ -43,7 +43,7 @@ from pamas.engine.messages import (
     UseVersion,
 )
 from pamas.engine.score import ScoreRequest, score_posts
-from pamas.records import Label, Verdict
+from pamas.records import DAY, Label, Verdict
 from pamas.settings import Settings
 from pamas.state.blocks import POSTS
 from pamas.state.posts import LABELLED_BY, MODEL_IN_USE, REVOKED, STANDINGS, Case, pair_key
@@ -51,7 +51,6 @@ from pamas.state.profiles import AT
 from pamas.state.reading.memo import READINGS
 from pamas.state.reputation import count_labels
 from pamas.state.store import Transaction, Transactions
-from pamas.state.windows import DAY
 
 _WITHDRAWN_AT_ONCE = 2000
 # Partitions' posts are scored together, to share a batch's fixed cost. More would only take memory.

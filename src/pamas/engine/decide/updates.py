@@ -10,7 +10,7 @@ from pamas.engine.copies.tables import COPIES
 from pamas.engine.decide.referrals import Referrer
 from pamas.engine.erasure import is_gone
 from pamas.engine.messages import Outbox
-from pamas.records import Verdict
+from pamas.records import DAY, Verdict
 from pamas.settings import Settings
 from pamas.state.blocks import POSTS
 from pamas.state.posts import (
@@ -22,7 +22,6 @@ from pamas.state.posts import (
     pair_key,
 )
 from pamas.state.store import Transaction
-from pamas.state.windows import DAY
 
 
 class PostUpdates:

@@ -7,6 +7,7 @@ from pamas.engine.campaigns.tables import CAMPAIGN_KEY
 from pamas.engine.copies.accepted import AcceptedLabels
 from pamas.engine.messages import EVERYWHERE, LabelCounts, LabelsChanged, Outbox, Stage
 from pamas.engine.trainer import labellers
+from pamas.records import DAY
 from pamas.settings import Settings
 from pamas.state.examples import (
     EXAMPLES,
@@ -21,7 +22,6 @@ from pamas.state.examples import (
 from pamas.state.posts import pair_key
 from pamas.state.store import Transaction
 from pamas.state.table import FOREVER
-from pamas.state.windows import DAY
 
 # A domain can be on nearly every post, so each partition keeps its own copy.
 _ROUTES = {Stage.DECIDE: EVERYWHERE, Stage.CAMPAIGN: CAMPAIGN_KEY}
@@ -77,8 +77,8 @@ class ExampleLog:
             self._unfile(key, receipt, at)
             self._remove(key, receipt, at)
         self._send()
-        # The profile is gone, so its lessons could only reach a new one under the same name.
-        self._out.lessons[:] = [x for x in self._out.lessons if x[:2] != (Stage.AUTHOR, author)]
+        # The profile is gone, so its label counts could only reach a new one under the same name.
+        self._out.feedback[:] = [x for x in self._out.feedback if x[:2] != (Stage.AUTHOR, author)]
 
     def trim(self, at: float) -> None:
         """Drop the oldest examples. Their receipts stay while their posts may get other labels."""
@@ -140,7 +140,7 @@ class ExampleLog:
 
     def _send(self) -> None:
         self._accepted.finish()
-        lessons: dict[tuple[Stage, str], LabelCounts] = {}
+        totals: dict[tuple[Stage, str], LabelCounts] = {}
         posts = post_keys([key.partition("\0")[0] for key, *_ in self._changes])
         for post, (_, label, sign, at) in zip(posts, self._changes, strict=True):
             author, item, *owners = label.subjects
@@ -148,9 +148,9 @@ class ExampleLog:
             learners = [(Stage.AUTHOR, author), (Stage.ITEM, item), (Stage.CAMPAIGN, crowd)]
             for stage, key in learners + [(Stage.DECIDE, owner) for owner in owners]:
                 if key is not None:
-                    lesson = lessons.setdefault((stage, key), LabelCounts(at, key, 0, 0))
-                    lesson.at = at
-                    lesson.deceptive += sign * label.deceptive
-                    lesson.truthful += sign * (not label.deceptive)
-        self._out.lessons += [(to, _ROUTES.get(to, key), x) for (to, key), x in lessons.items()]
+                    counts = totals.setdefault((stage, key), LabelCounts(at, key, 0, 0))
+                    counts.at = at
+                    counts.deceptive += sign * label.deceptive
+                    counts.truthful += sign * (not label.deceptive)
+        self._out.feedback += [(to, _ROUTES.get(to, key), x) for (to, key), x in totals.items()]
         self._changes = []

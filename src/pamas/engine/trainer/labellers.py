@@ -4,9 +4,9 @@ from collections.abc import Collection
 from math import sqrt
 
 from pamas.engine.messages import LabelsChanged, Reply
+from pamas.records import DAY
 from pamas.state.examples import LABELLERS, Labellers, Source
 from pamas.state.store import Transaction
-from pamas.state.windows import DAY
 
 # The name under which labels without a source are counted.
 UNNAMED = ""

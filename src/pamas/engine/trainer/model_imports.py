@@ -10,10 +10,10 @@ from pamas.agents.versions.journal import Base, Origin
 from pamas.agents.versions.migration import is_as_declared
 from pamas.engine.messages import ModelPiece
 from pamas.errors import PamasError
+from pamas.records import DAY
 from pamas.state.examples import MODEL_PIECES, TrainerState
 from pamas.state.store import Transaction
 from pamas.state.table import FOREVER
-from pamas.state.windows import DAY
 
 
 def pieces_of(data: bytes, token: str, is_rollback: bool) -> list[ModelPiece]:

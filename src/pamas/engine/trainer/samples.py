@@ -8,12 +8,12 @@ from pamas.agents import learning
 from pamas.agents.cut import BINS
 from pamas.agents.hierarchy import Hierarchy
 from pamas.engine.messages import FeedSample
+from pamas.records import DAY
 from pamas.state.examples import RECEIPTS, RESERVOIR, SAMPLES, Sample, TrainerState
 from pamas.state.features.matrix import unpack
 from pamas.state.features.measures import NUMBER_COLUMNS
 from pamas.state.posts import decode_post, decode_snapshot
 from pamas.state.store import Transaction
-from pamas.state.windows import DAY
 
 # In each of the two.
 KEPT = 500

@@ -90,8 +90,8 @@ class TrackRecords:
             scores = news.log_odds, evidence_of(news.finding.opinion)
             grades[news.digest] = Grade(news.key, author, receipt.source, *scores, truth)
             parts = news.finding, truth, news.post, news.snapshot, context_of(model)
-            lesson = ReviewExample(news.at, news.key, news.post_id, author, *parts)
-            self.out.for_reviewers.append((TRAINER_KEY, lesson))
+            example = ReviewExample(news.at, news.key, news.post_id, author, *parts)
+            self.out.for_reviewers.append((TRAINER_KEY, example))
         self._save(reviewer, dict(list(grades.items())[-_GRADES_KEPT:]))
 
     def remove_author(self, author: str) -> None:

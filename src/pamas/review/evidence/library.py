@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import exp
 from statistics import median
 
-from pamas.records import Post
+from pamas.records import DAY, Post
 from pamas.review.evidence import records
 from pamas.review.evidence.domains import Credibility
 from pamas.review.evidence.encoders import Reranker, load_embedder, load_reranker
@@ -14,7 +14,6 @@ from pamas.review.evidence.records import Candidate, Document, Evidence, Hit, Si
 from pamas.review.evidence.remotes import Remotes
 from pamas.review.evidence.wording import passage_of, plain, scores_among
 from pamas.settings.review import EvidenceOptions
-from pamas.state.windows import DAY
 
 # Chosen on the training rows of the retrieval benchmarks. The last two settle near ties: a credible
 # or timely page on another subject is no evidence.

@@ -5,9 +5,8 @@ from typing import Literal, NamedTuple, Protocol
 
 from msgspec import Struct
 
-from pamas.records import Citation, Post
+from pamas.records import DAY, Citation, Post
 from pamas.spelling import iso_time
-from pamas.state.windows import DAY
 
 # Which documents may be used: all; those not known to be later than the post; or only those that
 # are known not to be.

@@ -7,9 +7,10 @@ from collections.abc import Container, Mapping
 from msgspec.structs import replace
 
 from pamas.engine.messages import Finding, Reviewed, ReviewRequest
+from pamas.records import HOUR
 from pamas.settings.review import Review
+from pamas.state.encoding import Stored
 from pamas.state.memory_table import MemoryTable
-from pamas.state.windows import HOUR, Stored
 
 _MOST_FINDINGS = 20_000
 _MOST_ANSWERABLE = 20_000

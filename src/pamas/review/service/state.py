@@ -10,12 +10,13 @@ from msgspec.structs import replace
 
 from pamas.engine import messages
 from pamas.engine.messages import ReviewExample, ReviewRequest
+from pamas.records import HOUR
 from pamas.review.methods.records import Experience
 from pamas.review.service.queue import ReviewQueue
 from pamas.settings.review import Review
+from pamas.state.encoding import Stored
 from pamas.state.memory_table import MemoryTable
 from pamas.state.store import Changes
-from pamas.state.windows import HOUR, Stored
 
 EXPERIENCE_PREFIX = b"review/experience/"
 

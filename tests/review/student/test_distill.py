@@ -14,7 +14,7 @@ from pamas.feeds.delayed_labels import with_delayed_labels
 from pamas.review.distillation.examples import Archived, Review, split
 from pamas.review.distillation.run import distill, install, score, workshop
 from pamas.review.student import MANIFEST, Student, read_manifest
-from tests.student import tiny
+from tests.review.student import tiny
 from tests.support.feeds import write_lines
 
 

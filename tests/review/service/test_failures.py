@@ -9,7 +9,7 @@ from pamas import Post, Replay
 from pamas.cli import app
 from pamas.review.methods.methods import open_reviewing_method
 from pamas.review.on_files import review_events
-from tests.reviewing.test_reviewer import Bench, posts
+from tests.review.service.test_reviewer import Bench, posts
 from tests.support.chat_server import CUT_OFF, NO_MODEL, REFUSAL, answer, chat_server, error
 from tests.support.reviews import reviewing
 

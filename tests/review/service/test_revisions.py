@@ -7,12 +7,12 @@ from pamas import Delete, Edit, Erase, Label, PamasError, Post, Replay, Settings
 from pamas.engine.decide.referrals import digest_of
 from pamas.engine.messages import Explain, Finding, Outbox, Reviewed
 from pamas.engine.retention import Sweeper
+from pamas.records import DAY
 from pamas.review.methods.records import Opinion, Turn
 from pamas.review.methods.transcripts import MOST_BYTES, pack_transcript, read_transcript
 from pamas.state.blocks import POSTS
 from pamas.state.posts import TRANSCRIPTS
 from pamas.state.store import Store, Transaction
-from pamas.state.windows import DAY
 from tests.support.feeds import labelled, replay, shop
 from tests.support.reviews import Scripted, review, reviewing
 from tests.support.schemas import violations

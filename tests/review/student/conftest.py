@@ -5,7 +5,7 @@ from pamas.review.distillation.examples import Archived, Review
 from pamas.review.distillation.run import distill
 from pamas.review.student import Recipe
 from tests.cli.conftest import pamas  # noqa: F401
-from tests.student import tiny
+from tests.review.student import tiny
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from pamas import Post
 from pamas.review.distillation.examples import Archived, Review, digest_of, split
 from pamas.review.distillation.run import calibrate, contest
-from tests.student import tiny
+from tests.review.student import tiny
 
 TAUGHT, HELD_BACK = (part[0].post for part in split(tiny.labelled(50), "post"))
 

@@ -1,7 +1,7 @@
 import pytest
 
 from pamas.review.evidence.index import Index
-from tests.evidence.checks import DOCUMENTS, EMBEDDER
+from tests.review.evidence.checks import DOCUMENTS, EMBEDDER
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ from pamas.review.evidence.index import Index
 from pamas.review.evidence.library import Sources
 from pamas.review.evidence.records import Document, Horizon
 from pamas.settings.review import EvidenceOptions
-from tests.evidence.checks import DAM, DAY, DOCUMENTS, EMBEDDER, LEMON, REPEAT, REPORT, check
+from tests.review.evidence.checks import DAM, DAY, DOCUMENTS, EMBEDDER, LEMON, REPEAT, REPORT, check
 
 DEFAULTS = EvidenceOptions()
 FILLER = "We met for lunch and talked of this and that. " * 10

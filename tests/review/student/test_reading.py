@@ -2,7 +2,7 @@ import pytest
 
 from pamas import Post
 from pamas.review.student import Reading
-from tests.student import tiny
+from tests.review.student import tiny
 
 
 def read(form, post, image_summary=None, justification=None, post_tokens=20):

@@ -10,9 +10,6 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-HOUR = 3600
-DAY = 24 * HOUR
-
 
 class Stored(Struct, array_like=True, gc=False):
     """Base of what is stored or sent by position: append fields with defaults, never reorder."""
