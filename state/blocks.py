@@ -6,7 +6,7 @@ once anything has happened to it.
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from itertools import accumulate, groupby, repeat
 from typing import Any, cast
@@ -121,17 +121,12 @@ def remove_from_blocks(entries: Mapping[str, StoredPost], transaction: Transacti
         if entry.block:
             leaving[entry.block.hex()].add(post_id)
     for key, value in zip(leaving, BLOCKS.read(transaction, list(leaving)), strict=True):
-        if value and (rest := only(value, set(BLOCKS.decode(value).ids) - leaving[key])):
-            BLOCKS.write(transaction, [key], [rest])
-        elif value:
-            BLOCKS.delete(transaction, key)
-
-
-def only(value: bytes, post_ids: Collection[str]) -> bytes | None:
-    """A stored block with just these of its posts; None if that leaves none."""
-    block = BLOCKS.decode(value)
-    rows = [row for row, post_id in enumerate(block.ids) if post_id in post_ids]
-    return BLOCKS.encode(block.take(rows), *EXPIRY.unpack_from(value)) if rows else None
+        if value:
+            block = BLOCKS.decode(value)
+            if rows := [row for row, each in enumerate(block.ids) if each not in leaving[key]]:
+                BLOCKS.put(transaction, key, block.take(rows), *EXPIRY.unpack_from(value))
+            else:
+                BLOCKS.delete(transaction, key)
 
 
 def _opened(

@@ -202,6 +202,8 @@ class Alias(Stored):
 
     post_id: str | None
     deleted: bool
+    # As its post does.
+    matters: bool = True
 
 
 def pair_key(owner: str, post_id: str = "") -> str:

@@ -6,7 +6,7 @@ from itertools import chain, groupby
 from zlib import crc32
 
 from pamas.engine.campaigns.signatures import batch_of
-from pamas.engine.messages import TRAINER_KEY, Inbox, Message, Outbox, Stage, Visit
+from pamas.engine.messages import TRAINER_KEY, FeedSample, Inbox, Message, Outbox, Stage, Visit
 from pamas.engine.step import route
 from pamas.errors import check_format
 from pamas.state.encoding import Columns, compress, decoder, decompress, encode
@@ -52,5 +52,9 @@ def _seal(stage: Stage, messages: list[Message]) -> Iterator[bytes]:
     elif len(body) > _SPLIT_BYTES and isinstance(first, Columns) and (half := len(first) // 2):
         yield from _seal(stage, [first.take(range(half))])
         yield from _seal(stage, [first.take(range(half, len(first)))])
+    elif len(body) > _SPLIT_BYTES and type(first) is FeedSample and len(first.samples) > 1:
+        half = len(first.samples) // 2
+        yield from _seal(stage, [FeedSample(first.at, first.tally, first.samples[:half])])
+        yield from _seal(stage, [FeedSample(first.at, {}, first.samples[half:])])
     else:
         yield bytes([ENVELOPE_FORMAT]) + compress(body)

@@ -88,8 +88,9 @@ class Metrics(ProcessMetrics):
                 self._verdicts.labels(outcome).inc(count)
             else:
                 self.events.labels(kind, outcome).inc(count)
-        for arrived_at, _ in round_.step.out.verdicts:
-            self._latency.observe(committed_at - arrived_at)
+        for each in round_.published:
+            if each.verdict:
+                self._latency.observe(committed_at - each.at)
 
     def show_partitions(self, sizes: Mapping[int, int], lag: Mapping[TopicPartition, int]) -> None:
         self._partitions.set(len(sizes))

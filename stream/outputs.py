@@ -1,13 +1,13 @@
 """Puts verdicts, campaigns and requests for review on the topics that they belong on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import msgspec
 import orjson
 from aiokafka.admin import AIOKafkaAdminClient
 
-from pamas.engine.messages import EVERYWHERE, Outbox
+from pamas.engine.messages import EVERYWHERE, Outbox, Publish, Stage
 from pamas.settings import Topics
 from pamas.state.store import partition_of
 from pamas.stream.commit import NO_HEADERS, Entry, OutputRecords
@@ -41,26 +41,32 @@ class Outputs:
         return cls(topics, sizes, compacted, letter_bytes, review_requests, image_requests)
 
     def add(self, out: Outbox, output: OutputRecords) -> None:
-        self._add_verdicts(out, output)
         self._add_campaigns(out, output)
         self._add_for_reviewers(out, output)
         self._add_image_requests(out, output)
 
-    def _add_verdicts(self, out: Outbox, output: OutputRecords) -> None:
-        for _, verdict in out.verdicts:
-            post_id = verdict["post_id"]
-            entry: Entry = post_id.encode(), orjson.dumps(verdict), NO_HEADERS
-            for topic in (
-                verdict["action"] != "pass" and self.topics.flagged,
-                verdict["audit"] and self.topics.audit,
-                self.topics.verdicts,
-            ):
+    def queue_verdicts(self, out: Outbox) -> None:
+        """They go through the hops, so that they are committed before any consumer can see them.
+
+        A round that is done again may take other posts together, and so judge them differently.
+        """
+        hops, has_passes = out.hops[Stage.PUBLISH], self.topics.verdicts is not None
+        for at, each in out.verdicts:
+            post_id, is_pass = each["post_id"], each["action"] == "pass"
+            if has_passes or each["audit"] or not is_pass:
+                value = orjson.dumps(each)
+                hops.append((post_id, Publish(at, post_id, value, is_pass, each["audit"])))
+        if self.compacted:
+            hops += [(post_id, Publish(0, post_id, None)) for post_id in out.erased_posts]
+
+    def add_verdicts(self, queued: Iterable[Publish], output: OutputRecords) -> None:
+        topics = self.topics
+        for each in queued:
+            wanted = not each.is_pass and topics.flagged, each.is_audit and topics.audit
+            entry: Entry = each.post_id.encode(), each.verdict, NO_HEADERS
+            for topic in (*wanted, topics.verdicts) if each.verdict else self.compacted:
                 if topic:
-                    output[topic, partition_of(post_id, self.sizes[topic])].append(entry)
-        for topic in self.compacted:
-            for post_id in out.erased_posts:
-                tombstone = post_id.encode(), None, NO_HEADERS
-                output[topic, partition_of(post_id, self.sizes[topic])].append(tombstone)
+                    output[topic, partition_of(each.post_id, self.sizes[topic])].append(entry)
 
     def _add_campaigns(self, out: Outbox, output: OutputRecords) -> None:
         topic = self.topics.campaigns

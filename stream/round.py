@@ -11,7 +11,7 @@ from aiokafka import ConsumerRecord
 from pamas.agents.versions.archive import Models
 from pamas.engine.campaigns.images import is_too_late
 from pamas.engine.intake import admit
-from pamas.engine.messages import MakeVersion, Stage, UseVersion
+from pamas.engine.messages import MakeVersion, Publish, Stage, UseVersion
 from pamas.engine.step import Engine, Step
 from pamas.errors import BadRecordError
 from pamas.feeds.reader import Reader
@@ -42,6 +42,10 @@ class Round:
     fetched: Fetched
     step: Step
     output: OutputRecords = field(default_factory=OutputRecords)
+
+    @property
+    def published(self) -> list[Publish]:
+        return [each for _, each in self.step.inboxes[Stage.PUBLISH]]
 
 
 class Partitions:
@@ -134,6 +138,8 @@ class Partitions:
     def _add_records(self, round_: Round) -> None:
         output, out = round_.output, round_.step.out
         out.send_feedback()
+        self._outputs.queue_verdicts(out)
+        self._outputs.add_verdicts(round_.published, output)
         for partition, envelope in pack(out, self._internal.partitions, round_.step.leaving):
             output[self._internal.hops, partition].append((None, envelope, NO_HEADERS))
         self._outputs.add(out, output)

@@ -10,8 +10,8 @@ from pamas.settings import Retention
 from pamas.state.store import Store
 
 _SWEEP_SECONDS = 10.0
-# A busy partition sweeps after this many new entries, so that no sweep holds up a round for long.
-_LEAST_SWEPT = 2000
+# A busy partition sweeps for so many new entries at a time, so as not to hold up a round.
+_LEAST_SWEPT, _MOST_SWEPT = 2000, 20_000
 # How many entries are looked at for each new one. The first keeps up with expiry at any rate. At
 # the second, a full partition grows by a twentieth during a sweep.
 _PACE, _PACE_WHEN_FULL = 2, 20
@@ -59,8 +59,10 @@ class Upkeep:
             is_full = (now >= each.sweep_at or bool(transaction.changes)) and each.is_full
             is_urgent = is_full and each.can_shed
             if is_urgent or now >= each.sweep_at or each.unswept >= _LEAST_SWEPT:
-                budget = (_PACE_WHEN_FULL if is_urgent else _PACE) * max(each.unswept, _LEAST_SWEPT)
-                each.sweep_at, each.unswept = now + (0 if is_urgent else _SWEEP_SECONDS), 0
+                owed = min(max(each.unswept, _LEAST_SWEPT), _MOST_SWEPT)
+                budget = owed * (_PACE_WHEN_FULL if is_urgent else _PACE)
+                each.unswept = max(0, each.unswept - owed)
+                each.sweep_at = now + (0 if is_urgent else _SWEEP_SECONDS)
                 each.sweeper.merge(transaction, now)
                 is_done = each.sweeper.sweep(transaction, now, budget, step.out)
                 each.awaits_compaction = is_done and is_full

@@ -119,7 +119,8 @@ class Worker:
 
     async def _round(self, partitions: Partitions) -> None:
         fetched, now = await self._fetch(partitions), time.time()
-        if fetched or (partitions.needs_maintenance(now) and not self._draining):
+        is_due = partitions.needs_maintenance(now) and not self._draining
+        if fetched or is_due or partitions.engine.may_need_migration:
             try:
                 round_ = partitions.begin(fetched)
                 await self._models.wait_for(partitions.model_needed)

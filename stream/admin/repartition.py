@@ -7,16 +7,16 @@ old changelog is the one step that switches over, so an interrupted run can simp
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from aiokafka.admin import AIOKafkaAdminClient
 
 from pamas.errors import PamasError
 from pamas.settings import Settings
-from pamas.state.blocks import BLOCKS, only
-from pamas.state.store import partition_of
-from pamas.state.table import FIRST_KEY, FORMAT_KEY, LAST_KEY, STATE_FORMAT, route_of
+from pamas.state.blocks import BLOCKS, Block
+from pamas.state.store import Store, partition_of
+from pamas.state.table import EXPIRY, FIRST_KEY, FORMAT_KEY, LAST_KEY, STATE_FORMAT, route_of
 from pamas.stream import topics
 from pamas.stream.checkpoint import CHECKPOINT_KEY, Checkpoint
 from pamas.stream.commit import NO_HEADERS, OutputRecords, Writer
@@ -87,7 +87,7 @@ def _moved(owned: Partitions, old: Internal, new: Internal) -> Iterator[tuple[in
             if key >= LAST_KEY:
                 break
             if key.startswith(BLOCKS.prefix):
-                yield from ((n, key, part) for n, part in _shared_out(value, new.partitions))
+                yield from _shared_out(key, number, owned.engine.stores, new.partitions)
             elif isinstance(route := route_of(key), int):
                 yield route % new.partitions, key, value
             elif route is not None:
@@ -99,12 +99,20 @@ def _moved(owned: Partitions, old: Internal, new: Internal) -> Iterator[tuple[in
         yield partition, CHECKPOINT_KEY, checkpoint.encode()
 
 
-def _shared_out(block: bytes, partitions: int) -> Iterator[tuple[int, bytes]]:
-    """Each new partition's part of a block. The parts keep its key, by which posts find them."""
-    homes = {post_id: partition_of(post_id, partitions) for post_id in BLOCKS.decode(block).ids}
-    for number in set(homes.values()):
-        if part := only(block, {post_id for post_id, home in homes.items() if home == number}):
-            yield number, part
+def _shared_out(
+    key: bytes, number: int, stores: Mapping[int, Store], partitions: int
+) -> Iterator[tuple[int, bytes, bytes]]:
+    """Each new partition's part of a block. The parts keep its key, by which posts find them.
+
+    An earlier move may have left parts on several partitions. The lowest moves them all.
+    """
+    parts = {n: value for n, store in stores.items() if (value := store.read([key])[0])}
+    if number == min(parts):
+        block = Block.joined(list(map(BLOCKS.decode, parts.values())))
+        homes = [partition_of(post_id, partitions) for post_id in block.ids]
+        for home in set(homes):
+            part = block.take([row for row, each in enumerate(homes) if each == home])
+            yield home, key, BLOCKS.encode(part, *EXPIRY.unpack_from(parts[number]))
 
 
 async def _write(

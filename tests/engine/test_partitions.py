@@ -7,7 +7,7 @@ import pytest
 from pamas import Replay, Settings
 from pamas.engine.decide import stage
 from pamas.engine.intake import admit
-from pamas.engine.messages import Stage, UseVersion
+from pamas.engine.messages import JoinedCampaign, Notice, Stage, UseVersion
 from pamas.engine.step import Engine
 from pamas.state.store import Store, partition_of
 from tests.support.feeds import labelled, posts_of, shop
@@ -73,3 +73,19 @@ def test_posts_that_cross_between_workers_are_each_judged_once(archive, tmp_path
     verdicts = judge(tmp_path / "two", archive, [[0, 2], [1, 3]], range(4))
     assert verdicts.keys() == {post.id for post in POSTS}
     assert {each["model_version"] for each in verdicts.values()} == {archive.latest}
+
+
+def test_news_of_a_campaign_never_overtakes_a_post_that_came_out_of_order(archive, tmp_path):
+    notice = Notice("c", 9, True, "deceptive", 5.0, "alike", [])
+    with closing(Store.open(tmp_path)) as store:
+        engine = Engine(SETTINGS, {0: store}, 1, archive, False, False)
+        step, arrivals = engine.begin(), {POSTS[0].id: 10.0, POSTS[1].id: 9.0}
+        for post in POSTS[:2]:
+            admit(post, arrivals[post.id], 1.0, 2e9, step.out)
+        for each in list(Stage)[: list(Stage).index(Stage.DECIDE)]:
+            engine.run_stage(each, step)
+        news = [(x, JoinedCampaign(at, x, notice, False)) for x, at in arrivals.items()]
+        step.out.hops[Stage.DECIDE] += news[::-1]
+        engine.run_stage(Stage.DECIDE, step)
+    flagged = {each["post_id"] for _, each in step.out.verdicts if each["cause"] == "campaign"}
+    assert flagged == arrivals.keys()

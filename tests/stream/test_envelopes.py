@@ -1,9 +1,12 @@
+from random import Random
+
 import pytest
 
 from pamas.engine.batch import PostBatch
 from pamas.engine.messages import (
     EVERYWHERE,
     TRAINER_KEY,
+    FeedSample,
     LabelCounts,
     Labelled,
     LabelsChanged,
@@ -15,6 +18,7 @@ from pamas.engine.messages import (
 from pamas.errors import PamasError
 from pamas.records import Account, Label, Post
 from pamas.state.encoding import encode
+from pamas.state.examples import Sample
 from pamas.state.reading.posts import read_posts
 from pamas.state.store import partition_of
 from pamas.stream.envelopes import ENVELOPE_FORMAT, TRAINER_PARTITION, pack, unpack
@@ -83,6 +87,16 @@ def test_posts_in_columns_are_shared_out_by_the_stages_key_and_split_when_large(
         parts = inboxes_of(each for n, each in envelopes if n == number)[Stage.AUTHOR]
         rows = [row for row, x in enumerate(posts) if partition_of(x.author_id, 2) == number]
         assert encode(PostBatch.joined(parts)) == encode(batch.take(rows))
+
+
+def test_a_sample_of_long_posts_is_split_and_its_tally_is_sent_once():
+    samples = [Sample(0, None, None, Random(n).randbytes(50_000), b"", False) for n in range(40)]
+    out = outbox(trainer=[(TRAINER_KEY, FeedSample(0, {3: 40}, samples))])
+    envelopes = [envelope for _, envelope in pack(out, 1)]
+    parts = inboxes_of(envelopes)[Stage.TRAINER]
+    assert max(map(len, envelopes)) < 600_000
+    assert [x for each in parts for x in each.samples] == samples
+    assert [each.tally for each in parts if each.tally] == [{3: 40}]
 
 
 def test_a_message_too_large_to_split_travels_alone():

@@ -1,7 +1,8 @@
 """A feed many times the size limit, through a worker's rounds and real RocksDB."""
 
 import asyncio
-from contextlib import closing
+from collections import defaultdict
+from contextlib import ExitStack, closing
 from random import Random
 from types import SimpleNamespace
 
@@ -16,9 +17,11 @@ from pamas.engine.retention import Sweeper
 from pamas.feeds.reader import Reader
 from pamas.records import DAY
 from pamas.state.blocks import BLOCKS, POSTS
-from pamas.state.posts import WRITTEN_BY, pair_key
+from pamas.state.posts import ALIASES, WRITTEN_BY, pair_key
 from pamas.state.profiles import AUTHORS
-from pamas.state.store import Store, Transaction
+from pamas.state.store import Store, Transaction, partition_of
+from pamas.stream.admin.repartition import _moved
+from pamas.stream.checkpoint import Checkpoint
 from pamas.stream.outputs import Outputs
 from pamas.stream.round import Partitions
 from pamas.stream.topics import Internal
@@ -165,7 +168,10 @@ def test_whatever_is_shed_an_erasure_finds_all_that_is_left(feed):
     run(feed, 1, lambda: [{"erase": "secret"}])
     run(feed, 12, list)
     assert holding(b"secret", feed.store.scan(b"A")) == []
-    assert feed.kept(others) == others != {}
+    assert [(x.post, x.case) for x in feed.kept(others).values()] == [
+        (x.post, x.case) for x in others.values()
+    ]
+    assert others
 
 
 def test_the_blocks_of_a_light_feed_are_merged_and_their_posts_stay_as_they_were(tmp_path):
@@ -181,7 +187,7 @@ def test_the_blocks_of_a_light_feed_are_merged_and_their_posts_stay_as_they_were
         assert [(x.post, x.case) for x in before.values()] == [
             (after[x].post, after[x].case) for x in before
         ]
-        assert after["p7"].block == after["p50"].block != before["p7"].block
+        assert after["p7"].block == after["p30"].block != before["p7"].block
         assert sum(len(each) for _, each, _ in BLOCKS.entries(feed.store)) == 199
         run(feed, 1, lambda: [{"erase": "a7"}, {"erase": "a3"}])
         left = {x for _, each, _ in BLOCKS.entries(feed.store) for x in each.ids}
@@ -193,6 +199,35 @@ def test_long_posts_make_no_block_too_large_for_the_changelog(tmp_path):
     with closing(Feed(tmp_path, limit=2**30)) as feed:
         run(feed, 1, lambda: [{"id": f"p{n}", "text": text} for n, text in enumerate(texts)])
         assert [len(each) for _, each, _ in BLOCKS.entries(feed.store)] == [1] * 40
+
+
+def test_a_labelled_post_keeps_its_alias_while_those_of_passes_are_shed(feed):
+    def records():
+        statuses = [
+            {"id": f"at-{x['id']}", "uri": x["id"], "content": x["text"], "account": {"uri": "a"}}
+            for x in feed.new_posts()
+        ]
+        return [*statuses, {"post_id": statuses[0]["uri"], "label": "truthful"}]
+
+    run(feed, 50, records)
+    assert list(ALIASES.load(Transaction(feed.store), ["at-p0", "at-p1"])) == ["at-p0"]
+
+
+def test_blocks_survive_two_moves_to_more_partitions(feed, tmp_path):
+    run(feed, 1, feed.new_posts)
+    stores, ids = {0: feed.store}, [f"p{n}" for n in range(A_ROUND)]
+    before = feed.kept(ids)
+    with ExitStack() as stack:
+        for count in (2, 3):
+            owned = SimpleNamespace(
+                engine=SimpleNamespace(stores=stores), checkpoints=defaultdict(Checkpoint)
+            )
+            entries = list(_moved(owned, Internal("pamas", len(stores)), Internal("pamas", count)))
+            stores = {n: Store.open(tmp_path / f"{n}-of-{count}") for n in range(count)}
+            for number, store in stores.items():
+                stack.callback(store.close)
+                store.write({key: value for n, key, value in entries if n == number})
+        assert {x: POSTS.get(Transaction(stores[partition_of(x, 3)]), x) for x in ids} == before
 
 
 def test_under_the_limit_nothing_is_shed(tmp_path):

@@ -76,7 +76,7 @@ def _file(
             if post.author_id:
                 authored[pair_key(post.author_id, post.id)] = expiry + _TRUE
             if post.alias:
-                news = AliasUpdate(at, post.alias, post.id, False)
+                news = AliasUpdate(at, post.alias, post.id, False, matters=False)
                 out.hops[Stage.DEDUPE].append((post.alias, news))
             filed[id(arrival)] = entry.post
     POSTS.write(transaction, records, records.values())
@@ -92,8 +92,8 @@ def _resolve(
         ALIASES.delete(transaction, news.alias)
         return
     known = ALIASES.get(transaction, news.alias) or Alias(None, False)
-    alias = Alias(news.post_id or known.post_id, news.deleted or known.deleted)
+    alias = Alias(news.post_id or known.post_id, news.deleted or known.deleted, news.matters)
     if alias.deleted and alias.post_id:
         out.hops[Stage.DECIDE].append((alias.post_id, Deleted(news.at, alias.post_id)))
-    days = max(retention.passed_days, retention.flagged_days)
+    days = max(retention.passed_days, retention.flagged_days * news.matters)
     ALIASES.put(transaction, news.alias, alias, news.at + days * DAY)

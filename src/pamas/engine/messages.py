@@ -90,6 +90,8 @@ class AliasUpdate(Timed, tag=16):
     alias: str
     post_id: str | None
     deleted: bool
+    # Whether it is to be kept as long as a flag.
+    matters: bool = True
 
 
 class Erased(Timed, tag=17):
@@ -334,6 +336,15 @@ class ReviewExampleRemoved(Timed, tag=36):
     key: str
 
 
+class Publish(Timed, tag=83):
+    """A verdict for the public topics, in JSON; None if its post has been erased."""
+
+    post_id: str
+    verdict: bytes | None
+    is_pass: bool = False
+    is_audit: bool = False
+
+
 # What operators ask, and the replies that they get.
 
 
@@ -403,6 +414,8 @@ class Stage(StrEnum):
     CAMPAIGN = "campaign"
     DECIDE = "decide"
     TRAINER = "trainer"
+    # Only on Kafka, and no part of the engine.
+    PUBLISH = "publish"
 
 
 ForDedupe = NewPost | AliasUpdate | Erased
@@ -445,7 +458,7 @@ ForCampaigns = (
     | CrowdGrew
 )
 ForReviewer = ReviewRequest | ReviewCancelled | ReviewExample | ReviewExampleRemoved | Erased
-Message = ForDedupe | ForCampaigns | ForDecide | ForTrainer
+Message = ForDedupe | ForCampaigns | ForDecide | ForTrainer | Publish
 # Messages for one stage, each with its partition.
 Inbox = list[tuple[int, Any]]
 # What flows against the feed.

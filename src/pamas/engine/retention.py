@@ -9,7 +9,7 @@ from typing import Any
 from pamas.engine.campaigns.tables import CHUNKS
 from pamas.engine.copies.tables import COPIES
 from pamas.engine.messages import Outbox
-from pamas.records import DAY, HOUR
+from pamas.records import DAY
 from pamas.settings import Retention
 from pamas.state.blocks import BLOCKS, POSTS, key_at, merge_blocks, remove_from_blocks
 from pamas.state.posts import (
@@ -48,7 +48,7 @@ class Tier(IntEnum):
 _TIERS = {
     **{table.prefix: Tier.PASSES for table in (BLOCKS, CHUNKS, WRITTEN_BY, TRANSCRIPTS)},
     **{table.prefix: Tier.PROFILES for table in (AUTHORS, ITEMS, TEXTS, LINKS, DOMAINS)},
-    **{table.prefix: Tier.FLAGS for table in (ALIASES, LABELLED_BY, COPIES)},
+    **{table.prefix: Tier.FLAGS for table in (LABELLED_BY, COPIES)},
 }
 # These last as long as their posts.
 _FOLLOWERS = WRITTEN_BY.prefix, TRANSCRIPTS.prefix
@@ -79,11 +79,11 @@ class Sweeper:
         return is_done
 
     def merge(self, transaction: Transaction, now: float) -> None:
-        """Merge the small blocks of the last hour, as enough of them gather."""
+        """Merge the small blocks of this worker's time, as enough of them gather."""
         latest, stem = now + self._passes_last, BLOCKS.prefix
-        start, end = (stem + key_at(latest - ago).hex().encode() for ago in (HOUR, 2))
+        start, end = (stem + key_at(latest - ago).hex().encode() for ago in (60, 2))
         keys, size, until = list[str](), 0, inf
-        for key, value in transaction.store.scan(max(start, self._unmerged)):
+        for key, value in transaction.store.scan(self._unmerged or start):
             if key >= end:
                 break
             [expires] = EXPIRY.unpack_from(value)
@@ -95,6 +95,9 @@ class Sweeper:
             if len(value) < _SMALL_BYTES:
                 keys.append(key[len(stem) :].decode())
                 size, until = size + len(value), min(until, expires + self._merged_span)
+            elif keys:
+                # Or a busy feed's blocks would be read again and again behind a few small ones.
+                size += _SMALL_BYTES
 
     def plan(self, size: int) -> bool:
         """Have later sweeps shed enough of what now takes `size` bytes. False if none will go."""
@@ -122,10 +125,11 @@ class Sweeper:
             [expires] = expiry_of(value)
             if expires <= latest and key not in transaction.changes:
                 if expires <= now or expires <= self._horizons[self._tier(key, value, now)]:
-                    yield key, value
+                    # A slice may hold thousands of blocks, and only posts' values are needed.
+                    yield key, value if key.startswith(POSTS.prefix) else b""
                     continue
                 if key[:1] in _FOLLOWERS and expires <= self._horizons[Tier.FLAGS]:
-                    yield key, value
+                    yield key, b""
             left -= len(key) + len(value)
             while left < 0:
                 self._samples.append((self._tier(key, value, now), expires))
@@ -138,6 +142,8 @@ class Sweeper:
                 return Tier.PASSES
             is_awaited = entry.post and not entry.case
             return Tier.KEPT if is_awaited else Tier.FLAGS if entry.matters else Tier.PASSES
+        if key.startswith(ALIASES.prefix):
+            return Tier.FLAGS if ALIASES.decode(value).matters else Tier.PASSES
         tier = _TIERS.get(key[:2], _TIERS.get(key[:1], Tier.KEPT))
         is_brief = EXPIRY.unpack_from(value)[0] <= now + self._passes_last
         if key.startswith(_FOLLOWERS) and not is_brief:

@@ -80,6 +80,10 @@ class Engine:
         number = min(self.stores)
         return self._deciders[number].model(Transaction(self.stores[number]))
 
+    @property
+    def may_need_migration(self) -> bool:
+        return bool(self._unstamped)
+
     def begin(self) -> Step:
         """A step's changes must be written before the next begins."""
         state = Transactions(self.stores, self.partitions)

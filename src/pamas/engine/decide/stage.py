@@ -150,7 +150,7 @@ class Decide:
             )
             passes, judged = file_passes(updates, batch, request, set(mentioned))
         start = len(out.verdicts)
-        for message in merge(judged, others, key=attrgetter("at")):
+        for message in _in_order(judged, others):
             match message:
                 case Judged():
                     file_first_verdict(updates, message)
@@ -197,6 +197,20 @@ class Decide:
             out.hops[Stage.DECIDE].append(
                 (ids[-1], RevokeSource(order.at, order.source, True, ids[-1]))
             )
+
+
+def _in_order(
+    judged: Sequence[Judged], others: Sequence[AboutAPost]
+) -> Iterator[Judged | AboutAPost]:
+    """By arrival. Posts that took other ways may be out of order, but none follows its news."""
+    waiting = {each.post_id: each for each in judged}
+    for message in merge(judged, others, key=attrgetter("at")):
+        if isinstance(message, Judged):
+            yield from [message] if waiting.pop(message.post_id, None) else []
+            continue
+        if isinstance(message, JoinedCampaign | AuditCrowd | Recheck):
+            yield from [waiting.pop(each) for each in _post_ids(message) if each in waiting]
+        yield message
 
 
 def _joined(requests: Sequence[ScoreRequest]) -> Iterator[list[ScoreRequest]]:

@@ -9,7 +9,7 @@ from pamas.engine.copies.matching import Matcher
 from pamas.engine.copies.tables import COPIES
 from pamas.engine.decide.referrals import Referrer
 from pamas.engine.erasure import is_gone
-from pamas.engine.messages import Outbox
+from pamas.engine.messages import AliasUpdate, Outbox, Stage
 from pamas.records import DAY, Verdict
 from pamas.settings import Settings
 from pamas.state.blocks import POSTS
@@ -19,6 +19,7 @@ from pamas.state.posts import (
     TRANSCRIPTS,
     WRITTEN_BY,
     StoredPost,
+    decode_post,
     pair_key,
 )
 from pamas.state.store import Transaction
@@ -85,6 +86,14 @@ class PostUpdates:
                 entry.labels_sent = {source: entry.labels_sent[source] for source in sources}
             expires = at + (longer if matters else briefly)
             POSTS.put(self.transaction, post_id, entry, expires)
+            if (
+                entry.post
+                and case
+                and not case.deleted
+                and (alias := decode_post(entry.post).alias)
+            ):
+                renewal = AliasUpdate(at, alias, post_id, False, matters)
+                self.out.hops[Stage.DEDUPE].append((alias, renewal))
             is_reviewed = case and case.referral and case.referral.finding
             if is_reviewed and (transcript := TRANSCRIPTS.get(self.transaction, post_id)):
                 TRANSCRIPTS.put(self.transaction, post_id, transcript, expires)
