@@ -18,40 +18,44 @@ from pamas.state.posts import Case
 class Judged(NamedTuple):
     at: float
     post_id: str
-    case: Case
+    # None for a pass that is in a block.
+    case: Case | None
     verdict: Verdict | None
 
 
 def file_passes(
     updates: PostUpdates, batch: PostBatch, request: ScoreRequest, mentioned: Collection[str]
-) -> tuple[list[tuple[float, Verdict]], list[Judged]]:
-    """Returns their verdicts, and the posts that need records of their own.
+) -> list[Judged]:
+    """Returns, in order, those that have a verdict to give or need records of their own.
 
-    Those include the `mentioned` ones, which other messages of the batch are about.
+    The latter include the `mentioned` ones, which other messages of the batch are about.
     """
     scored, entries, matcher = request.scored, updates.entries, updates.matcher
     matcher.load(batch.text_keys)
-    passes, verdicts, others = [], [], []
+    passes, judged = [], []
     columns = request.rows, batch.ids, request.posts, request.arrivals, batch.text_keys
     for row, post_id, post, at, keys in zip(*columns, strict=True):
         copy = matcher.copy_for(post, at, None, keys) if matcher.may_match(keys) else None
         verdict = scored.verdicts.get(row)
         if copy or row in scored.cases or post_id in mentioned or entries[post_id].has_history:
-            others.append(Judged(at, post_id, case := scored.case(row), verdict))
+            judged.append(Judged(at, post_id, case := scored.case(row), verdict))
             case.copy = copy
         else:
             passes.append(row)
             if verdict:
-                verdicts.append((at, verdict))
+                judged.append(Judged(at, post_id, None, verdict))
     expires = max(request.arrivals) + updates.settings.retention.passed_days * DAY
     put_in_blocks(scored.block.take(passes), expires, updates.transaction)
     updates.out.counts["verdict", "pass"] += len(passes)
-    return verdicts, others
+    return judged
 
 
 def file_first_verdict(updates: PostUpdates, judged: Judged) -> None:
     """File a first verdict, then apply what came before it."""
     at, post_id, case, verdict = judged
+    if case is None:
+        updates.out.verdicts += [(at, verdict)] if verdict else []
+        return
     entry, verdict = updates.touch(post_id, at), as_a_copy(updates, post_id, case, verdict)
     entry.case, updates.opened[post_id] = case, at
     updates.out.counts["verdict", "flag" if case.stands_flagged else "pass"] += 1

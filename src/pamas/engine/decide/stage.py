@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from heapq import merge
 from itertools import groupby
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import cast
 
 from pamas.agents.hierarchy import Hierarchy
@@ -43,7 +43,7 @@ from pamas.engine.messages import (
     UseVersion,
 )
 from pamas.engine.score import ScoreRequest, score_posts
-from pamas.records import DAY, Label, Verdict
+from pamas.records import DAY, Label
 from pamas.settings import Settings
 from pamas.state.blocks import POSTS
 from pamas.state.posts import LABELLED_BY, MODEL_IN_USE, REVOKED, STANDINGS, Case, pair_key
@@ -140,7 +140,6 @@ class Decide:
         # A post that was erased and sent again may come twice.
         found = {row: post for row, x in enumerate(ids) if (post := waiting.pop(x, None))}
         out.counts["post", "expired"] += len(ids) - len(found)
-        passes: list[tuple[float, Verdict]] = []
         judged: list[Judged] = []
         if found:
             batch = PostBatch.joined(batches).take(list(found))
@@ -148,9 +147,8 @@ class Decide:
             yield (
                 request := ScoreRequest(model, *seen, batch.author_items, transaction, self._budget)
             )
-            passes, judged = file_passes(updates, batch, request, set(mentioned))
-        start = len(out.verdicts)
-        for message in _in_order(judged, others):
+            judged = file_passes(updates, batch, request, set(mentioned))
+        for message in _in_order(judged, others) if others else judged:
             match message:
                 case Judged():
                     file_first_verdict(updates, message)
@@ -170,7 +168,6 @@ class Decide:
                     apply_crowd_audit(updates, message)
         updates.close()
         READINGS.release([*found.values(), *keys])
-        out.verdicts[start:] = merge(passes, out.verdicts[start:], key=itemgetter(0))
 
     def _recheck(
         self, texts: Collection[str], after: str, at: float, transaction: Transaction, out: Outbox
