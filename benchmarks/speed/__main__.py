@@ -52,7 +52,7 @@ def main() -> None:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of data sets")
-    parser.add_argument("--posts", type=int, default=100_000, help="the length of the feed")
+    parser.add_argument("--posts", type=int, default=200_000, help="the length of the feed")
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument(
         "--rows", nargs="+", choices=ROWS, default=ROWS, help="targets to measure; by default all"
