@@ -18,6 +18,17 @@ def test_score_ignores_a_posts_own_label(pamas):
     assert true.records[0].keys() == Verdict.__required_keys__
 
 
+def test_flags_only_prints_the_same_flags_and_retractions_and_no_pass(pamas):
+    records = []
+    for post, label in generate(600):
+        records += [post, {"post_id": post["id"], "label": label}]
+    write_lines(Path("feed.jsonl"), records)
+    everything, flags = pamas("score", "feed.jsonl"), pamas("score", "feed.jsonl", "--flags-only")
+    assert flags.records == [each for each in everything.records if each["action"] != "pass"]
+    assert {each["action"] for each in flags.records} == {"flag", "retract"}
+    assert flags.err == everything.err
+
+
 def test_a_bad_line_is_reported_and_the_rest_is_scored(pamas):
     Path("feed.jsonl").write_text('{"id": "a"}\n{"text": "no id"}\n{"id": "b"}\n')
     result = pamas("score", "feed.jsonl")

@@ -230,6 +230,14 @@ def test_blocks_survive_two_moves_to_more_partitions(feed, tmp_path):
         assert {x: POSTS.get(Transaction(stores[partition_of(x, 3)]), x) for x in ids} == before
 
 
+def test_a_verdict_is_published_only_in_the_round_after_it_was_committed(feed):
+    run(feed, 1, lambda: labelled([{"id": "p", "text": "Some words"}], every=1))
+    assert feed.kept(["p"])["p"].case.stands_flagged
+    assert feed.flagged == set()
+    run(feed, 1, list)
+    assert feed.flagged == {"p"}
+
+
 def test_under_the_limit_nothing_is_shed(tmp_path):
     with closing(Feed(tmp_path, limit=2**30)) as feed:
         run(feed, 30, feed.new_posts)
