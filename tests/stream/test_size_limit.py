@@ -105,6 +105,7 @@ def labelled(posts, every, label="deceptive"):
 
 def test_the_oldest_passes_go_first_and_flags_labels_and_profiles_stay(feed):
     run(feed, 100, lambda: labelled(feed.new_posts(), every=100))
+    run(feed, 1, list)
     assert 0.7 * LIMIT < min(feed.sizes[50:]) <= max(feed.sizes) < 1.2 * LIMIT
     everything = [f"p{n}" for n in range(feed.posts)]
     kept = feed.kept(everything)
