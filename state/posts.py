@@ -217,7 +217,6 @@ def post_in(key: str) -> str:
 
 
 # Posts and snapshots stay encoded where they are only passed along.
-encode = msgspec.msgpack.Encoder().encode
 decode_post = msgspec.msgpack.Decoder(Post).decode
 decode_snapshot = msgspec.msgpack.Decoder(Snapshot).decode
 

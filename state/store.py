@@ -168,5 +168,5 @@ class Transactions(dict[int, Transaction]):
             return [(each, list(keys)) for each in self.values()]
         shares, count = defaultdict[int, list[str]](list), self.partitions
         for key in keys:
-            shares[crc32(key.encode()) % count].append(key)
+            shares[partition_of(key, count)].append(key)
         return [(self[number], share) for number, share in shares.items()]

@@ -4,10 +4,11 @@ import pytest
 from pamas import Post
 from pamas.engine.trainer import feature_cache
 from pamas.engine.trainer.feature_cache import FeatureCache
+from pamas.state.encoding import encode
 from pamas.state.examples import Example, features_of
 from pamas.state.features.catalogue import BAGS, NUMBERS
 from pamas.state.features.measures import MEASURES
-from pamas.state.posts import Snapshot, encode
+from pamas.state.posts import Snapshot
 
 
 def example(number):

@@ -12,7 +12,7 @@ from pamas.records import Account, Post
 from pamas.review.methods.hierarchy_views import auditor_view, whole_view
 from pamas.review.methods.quoting import quote_post
 from pamas.review.methods.records import Brief
-from pamas.state.posts import encode
+from pamas.state.encoding import encode
 from tests.review.reviewing import review
 from tests.review.test_quoting_and_reasons import UNRULY
 from tests.support.chat_server import always

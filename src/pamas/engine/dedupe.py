@@ -19,7 +19,8 @@ from pamas.engine.messages import (
 from pamas.records import DAY, Edit
 from pamas.settings import Retention, Settings
 from pamas.state.blocks import POSTS
-from pamas.state.posts import ALIASES, WRITTEN_BY, Alias, StoredPost, encode, pair_key
+from pamas.state.encoding import encode
+from pamas.state.posts import ALIASES, WRITTEN_BY, Alias, StoredPost, pair_key
 from pamas.state.reading.memo import READINGS
 from pamas.state.store import Transaction, Transactions
 from pamas.state.table import EXPIRY

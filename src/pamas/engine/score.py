@@ -21,11 +21,12 @@ from pamas.records import Verdict
 from pamas.settings import Settings
 from pamas.state.blocks import Block
 from pamas.state.compiled import Bools, Floats, Ints
+from pamas.state.encoding import encode
 from pamas.state.examples import Sample
 from pamas.state.features.contents import Contents
 from pamas.state.features.matrix import Features
 from pamas.state.features.measures import measure
-from pamas.state.posts import Case, encode
+from pamas.state.posts import Case
 from pamas.state.reading.memo import READINGS
 from pamas.state.reading.posts import Reading
 from pamas.state.reputation import Reputation, keys_to_teach, reputation_after_edit, reputations

@@ -9,7 +9,7 @@ from pamas.engine.campaigns.sketches import digests
 from pamas.engine.copies.tables import TextLabel
 from pamas.engine.copies.wording import Wording, text_of
 from pamas.records import Post
-from pamas.state.posts import encode
+from pamas.state.encoding import encode
 from pamas.state.reading.posts import OTHER_LIMIT, TEXT_LIMIT, Reading
 
 _ADDRESSEES = re.compile(r"\A(?:\W*+(?:rt\b|(?<=@)\w++))*+")

@@ -14,6 +14,7 @@ from pamas.engine.decide.verdicts import record, revise
 from pamas.engine.score import ScoreRequest, score_posts
 from pamas.records import Account, Edit, Post, Verdict
 from pamas.state.compiled import Floats
+from pamas.state.encoding import encode
 from pamas.state.features.matrix import unpack
 from pamas.state.features.measures import MEASURES
 from pamas.state.posts import (
@@ -25,7 +26,6 @@ from pamas.state.posts import (
     StoredPost,
     decode_post,
     decode_snapshot,
-    encode,
     pair_key,
 )
 from pamas.state.profiles import HISTORY

@@ -15,9 +15,10 @@ from pamas.records import Post
 from pamas.review.methods.quoting import other_parts, own_parts
 from pamas.review.methods.records import Brief
 from pamas.settings.review import Review
+from pamas.state.encoding import encode
 from pamas.state.features.matrix import unpack
 from pamas.state.features.measures import MEASURES
-from pamas.state.posts import Case, Referral, StoredPost, decode_post, decode_snapshot, encode
+from pamas.state.posts import Case, Referral, StoredPost, decode_post, decode_snapshot
 
 _LEAST_VALUE = 1e-9
 _decode_context = msgspec.msgpack.Decoder(tuple[dict[str, float], Topology]).decode

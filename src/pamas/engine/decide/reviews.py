@@ -13,7 +13,8 @@ from pamas.engine.decide.verdicts import first_verdict, record
 from pamas.engine.messages import Finding, Reviewed
 from pamas.engine.trainer.track_record import UNTRIED, evidence_of
 from pamas.records import Judgement, ReviewInfo, Verdict
-from pamas.state.posts import STANDINGS, TRANSCRIPTS, Case, Referral, StoredPost, Weight, encode
+from pamas.state.encoding import encode
+from pamas.state.posts import STANDINGS, TRANSCRIPTS, Case, Referral, StoredPost, Weight
 
 _JUDGEMENTS: dict[bool | None, Judgement] = {True: "deceptive", False: "truthful"}
 
